@@ -1,0 +1,3 @@
+module github.com/laketune/laketune
+
+go 1.26.8
