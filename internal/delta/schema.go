@@ -1,0 +1,51 @@
+package delta
+
+// Kind is a Delta data type, without its parameters.
+type Kind uint8
+
+// The kinds of type.
+const (
+	Unrecognized Kind = iota
+	Boolean
+	Byte
+	Short
+	Integer
+	Long
+	Float
+	Double
+	Decimal
+	String
+	Binary
+	Date
+	Timestamp
+	TimestampNTZ
+	Variant
+	Void
+	Struct
+	Array
+	Map
+)
+
+// Type is a Delta data type.
+type Type struct {
+	Kind             Kind
+	Name             string  // as the schema spells it
+	Precision, Scale int     // Decimal
+	Fields           []Field // Struct
+	Key              *Type   // Map
+	Element          *Type   // an Array's element or a Map's value
+	ContainsNull     bool    // of Element
+}
+
+// Field is a column or a member of a struct.
+type Field struct {
+	Name     string
+	Type     Type
+	Nullable bool
+	Metadata map[string]any
+
+	// PhysicalName names the field in data files, statistics and partition values. Without column mapping it is Name.
+	PhysicalName string
+	// ID is the column mapping id, or nil without column mapping.
+	ID *int32
+}
