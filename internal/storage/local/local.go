@@ -1,0 +1,138 @@
+// Package local is the store for the machine's own file system.
+package local
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/laketune/laketune/internal/storage"
+)
+
+type store struct {
+	mu sync.Mutex
+	// newFolders were made by this store, and their entries in their parents are not durable yet.
+	newFolders map[string]bool
+}
+
+// New returns the store. Its names are absolute paths with forward slashes.
+func New() storage.Store { return &store{newFolders: map[string]bool{}} }
+
+// Name gives the store's name for an operating system path, which may be relative.
+func Name(osPath string) (string, error) {
+	absolute, err := filepath.Abs(osPath)
+	return filepath.ToSlash(absolute), err
+}
+
+func (*store) Location(name string) string { return filepath.FromSlash(name) }
+
+func (*store) Resolve(uri *url.URL) (string, bool) {
+	isFile := uri.Scheme == "" || strings.EqualFold(uri.Scheme, "file")
+	isHere := uri.Host == "" || strings.EqualFold(uri.Host, "localhost")
+	if !isFile || !isHere || !path.IsAbs(uri.Path) {
+		return "", false
+	}
+	name := path.Clean(uri.Path)
+	if filepath.VolumeName(name[1:]) != "" { // file:/C:/table
+		name = name[1:]
+	}
+	return name, true
+}
+
+func (*store) Remote() bool { return false }
+
+func (*store) Read(ctx context.Context, name string, buf []byte) ([]byte, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return readFile(filepath.FromSlash(name), buf)
+}
+
+type file struct {
+	*os.File
+	size int64
+}
+
+func (f file) Size() int64 { return f.size }
+
+func (*store) Open(ctx context.Context, name string) (storage.File, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	opened, err := os.Open(filepath.FromSlash(name))
+	if err != nil {
+		return nil, err
+	}
+	info, err := opened.Stat()
+	if err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	return file{opened, info.Size()}, nil
+}
+
+const listBatch = 1024
+
+func (*store) List(ctx context.Context, folder string, options storage.ListOptions) iter.Seq2[storage.Entry, error] {
+	return func(yield func(storage.Entry, error) bool) {
+		if err := list(ctx, filepath.FromSlash(folder), options, yield); err != nil {
+			yield(storage.Entry{}, err)
+		}
+	}
+}
+
+func list(ctx context.Context, folder string, options storage.ListOptions, yield func(storage.Entry, error) bool) error {
+	opened, err := os.Open(folder)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = opened.Close() }()
+	for ctx.Err() == nil {
+		batch, err := opened.ReadDir(listBatch)
+		if err == io.EOF {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		for _, found := range batch {
+			if found.Name() <= options.After {
+				continue
+			}
+			entry, err := describe(found, options.NamesOnly)
+			if errors.Is(err, fs.ErrNotExist) { // deleted while we were listing
+				continue
+			}
+			if err != nil || !yield(entry, nil) {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func describe(found fs.DirEntry, namesOnly bool) (storage.Entry, error) {
+	entry := storage.Entry{Name: found.Name()}
+	switch {
+	case found.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0: // Windows reports a junction as irregular
+		entry.Kind = storage.KindLink
+	case found.IsDir():
+		entry.Kind = storage.KindFolder
+	}
+	if namesOnly {
+		return entry, nil
+	}
+	info, err := found.Info()
+	if err != nil {
+		return entry, err
+	}
+	entry.Size, entry.Modified = info.Size(), info.ModTime()
+	return entry, nil
+}

@@ -1,0 +1,24 @@
+package local
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"syscall"
+)
+
+// errNoHardLinks is ERROR_INVALID_FUNCTION, which is how FAT answers CreateHardLink.
+const errNoHardLinks = syscall.Errno(1)
+
+func readFile(osPath string, buf []byte) ([]byte, error) {
+	opened, err := os.Open(osPath)
+	if err != nil {
+		return nil, err
+	}
+	content := bytes.NewBuffer(buf[:0])
+	_, err = content.ReadFrom(opened)
+	return content.Bytes(), errors.Join(err, opened.Close())
+}
+
+// syncFolder has nothing to do: Windows cannot flush a folder, and NTFS journals its entries.
+func syncFolder(string) error { return nil }
