@@ -1,0 +1,179 @@
+package parquet
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+)
+
+// headerGuess is read past each page in the hope that it holds the next page's header.
+const headerGuess = 256
+
+// chunkReader decodes the pages of one column chunk. Readers are pooled for the sake of their buffers.
+type chunkReader struct {
+	file   *File
+	column *Column
+	codec  Codec
+
+	offset, end int64
+	ahead       []byte // the file's bytes from offset on, as far as they have been read
+	entriesLeft int64
+	rowsLeft    int64
+
+	dictionary       Dictionary
+	hasDictionary    bool
+	dictionaryMemory pageDecoder
+	current, next    *pageDecoder
+	peeked           bool // next holds a page
+	joined           Page
+}
+
+var chunkReaders = sync.Pool{New: func() any { return &chunkReader{current: &pageDecoder{}, next: &pageDecoder{}} }}
+
+// Pages reads a column of a row group. The source gives exactly the row group's rows, or an error.
+func (f *File) Pages(rowGroup int, column *Column) PageSource {
+	chunk := &f.RowGroups[rowGroup].Chunks[column.Index]
+	r := chunkReaders.Get().(*chunkReader)
+	r.file, r.column, r.codec = f, column, chunk.Codec
+	r.offset, r.end, r.entriesLeft, r.rowsLeft = chunk.Offset, chunk.Offset+chunk.Size, chunk.Entries, f.RowGroups[rowGroup].Rows
+	r.hasDictionary, r.peeked = false, false
+	if r.rowsLeft == 0 {
+		r.entriesLeft = 0
+	} else if f.whole != nil {
+		r.ahead = f.whole[r.offset:r.end]
+	}
+	return r
+}
+
+func (r *chunkReader) Close() {
+	r.file, r.ahead = nil, nil
+	chunkReaders.Put(r)
+}
+
+func (r *chunkReader) Next() (*Page, error) {
+	if r.rowsLeft == 0 {
+		return nil, io.EOF
+	}
+	page, err := r.wholeRows()
+	if err == nil {
+		r.rowsLeft -= int64(page.Rows)
+		if exhausted := r.entriesLeft == 0 && !r.peeked; r.rowsLeft < 0 || exhausted != (r.rowsLeft == 0) {
+			err = corrupt("its pages and its row group disagree on the number of rows")
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("column %s: %w", r.column, err)
+	}
+	return page, nil
+}
+
+// wholeRows looks one page ahead in a repeated column, because a V1 page may end within a row.
+func (r *chunkReader) wholeRows() (*Page, error) {
+	if r.peeked {
+		r.current, r.next, r.peeked = r.next, r.current, false
+	} else if err := r.readData(r.current); err != nil {
+		return nil, err
+	}
+	page := &r.current.page
+	if r.column.MaxRep > 0 && page.Rep[0] != 0 {
+		return nil, corrupt("it starts within a row")
+	}
+	for r.column.MaxRep > 0 && r.entriesLeft > 0 && !r.peeked {
+		if err := r.readData(r.next); err != nil {
+			return nil, err
+		}
+		next := &r.next.page
+		if r.peeked = next.Rows > 0; next.Rep[0] == 0 {
+			break
+		}
+		if page != &r.joined {
+			r.joined.Reset(r.column)
+			r.join(page)
+			page = &r.joined
+		}
+		cut := next.end()
+		if r.peeked {
+			entry := bytes.IndexByte(next.Rep, 0)
+			cut = position{0, entry, next.valuesBetween(0, entry, r.column.MaxDef)}
+		}
+		r.join(new(next.slice(position{}, cut)))
+		*next = next.slice(cut, next.end())
+		next.stored = nil
+		if len(page.Values.Data) > maxPageBytes || page.Entries > maxPageEntries {
+			return nil, corrupt("a row passes the limit of %d bytes or %d values", maxPageBytes, maxPageEntries)
+		}
+	}
+	return page, nil
+}
+
+func (r *chunkReader) join(part *Page) {
+	r.joined.appendLevels(part, r.column.MaxDef)
+	r.joined.appendValues(part)
+}
+
+// readData decodes the next data page that has any entries.
+func (r *chunkReader) readData(into *pageDecoder) error {
+	for {
+		header, body, err := r.readPage(into)
+		switch {
+		case err != nil:
+			return err
+		case header.kind == dictionaryPage:
+			if r.hasDictionary {
+				return corrupt("it has two dictionaries")
+			}
+			// The dictionary outlives the page, so it takes the bytes that were read.
+			into.read, r.dictionaryMemory.read = r.dictionaryMemory.read, into.read
+			r.dictionary.Values, err = r.dictionaryMemory.decodeDictionary(r.column, r.codec, &header, body)
+			if err != nil {
+				return err
+			}
+			r.dictionary.Renew()
+			r.hasDictionary = true
+		case header.entries > 0 && (header.kind == dataPageV1 || header.kind == dataPageV2):
+			if r.entriesLeft -= int64(header.entries); r.entriesLeft < 0 {
+				return corrupt("its pages hold more values than its footer says")
+			}
+			var dictionary *Dictionary
+			if r.hasDictionary {
+				dictionary = &r.dictionary
+			}
+			return into.decodeData(r.column, r.codec, &header, body, dictionary)
+		}
+	}
+}
+
+func (r *chunkReader) readPage(into *pageDecoder) (pageHeader, []byte, error) {
+	header, length, err := decodePageHeader(r.ahead)
+	for errors.Is(err, io.ErrUnexpectedEOF) && int64(len(r.ahead)) < min(r.end-r.offset, maxPageBytes) {
+		if err := r.fetch(into, max(4*len(r.ahead), headerGuess)); err != nil {
+			return header, nil, err
+		}
+		header, length, err = decodePageHeader(r.ahead)
+	}
+	size := length + header.size
+	if err != nil || int64(size) > r.end-r.offset || header.size > maxPageBytes {
+		return header, nil, corrupt("the page at byte %d is damaged or missing", r.offset)
+	}
+	if r.file.whole == nil {
+		if err := r.fetch(into, size+headerGuess); err != nil {
+			return header, nil, err
+		}
+	}
+	body := r.ahead[length:size]
+	r.ahead, r.offset = r.ahead[size:], r.offset+int64(size)
+	return header, body, header.check(body)
+}
+
+// fetch moves what has been read ahead into a decoder's memory, and lengthens it to size if the chunk has that much.
+func (r *chunkReader) fetch(into *pageDecoder, size int) error {
+	known := len(r.ahead)
+	into.read = resize(into.read, max(known, int(min(int64(size), r.end-r.offset))))
+	copy(into.read, r.ahead)
+	if r.ahead = into.read; known == len(r.ahead) {
+		return nil
+	}
+	return r.file.readAt(r.ahead[known:], r.offset+int64(known))
+}

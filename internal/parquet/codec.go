@@ -1,0 +1,151 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+)
+
+// Codec is how pages are compressed.
+type Codec int
+
+// The codecs, numbered as in the format.
+const (
+	Uncompressed Codec = 0
+	Snappy       Codec = 1
+	Gzip         Codec = 2
+	Brotli       Codec = 4
+	LZ4Hadoop    Codec = 5
+	Zstd         Codec = 6
+	LZ4Raw       Codec = 7
+)
+
+// The options are constant and valid, so the constructors cannot fail.
+var (
+	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+		return decoder
+	})
+	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
+		return encoder
+	})
+	gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+)
+
+var errWrongSize = errors.New("its size is not the one declared")
+
+// decompress fills dst exactly.
+func (c Codec) decompress(dst, src []byte) error {
+	if len(dst) == 0 {
+		return nil
+	}
+	switch c {
+	case Snappy:
+		if size, err := s2.DecodedLen(src); err != nil || size != len(dst) {
+			return errWrongSize
+		}
+		_, err := s2.Decode(dst, src)
+		return err
+	case Zstd:
+		out, err := zstdDecoder().DecodeAll(src, dst[:0])
+		if err == nil && len(out) != len(dst) {
+			return errWrongSize
+		}
+		copy(dst, out)
+		return err
+	case Gzip:
+		reader, err := gzip.NewReader(bytes.NewReader(src))
+		if err != nil {
+			return err
+		}
+		return readExactly(reader, dst)
+	case Brotli:
+		return readExactly(brotli.NewReader(bytes.NewReader(src)), dst)
+	case LZ4Hadoop:
+		// Old Arrow wrote bare blocks under this number.
+		if decompressHadoopLZ4(dst, src) == nil {
+			return nil
+		}
+		return decompressLZ4(dst, src)
+	case LZ4Raw:
+		return decompressLZ4(dst, src)
+	}
+	return fmt.Errorf("codec %d is not supported", c)
+}
+
+func readExactly(stream io.Reader, dst []byte) error {
+	if _, err := io.ReadFull(stream, dst); err != nil {
+		return err
+	}
+	// Reading to the end is what checks the stream's checksum.
+	if _, err := io.ReadFull(stream, make([]byte, 1)); !errors.Is(err, io.EOF) {
+		return errors.Join(errWrongSize, err)
+	}
+	return nil
+}
+
+func decompressLZ4(dst, src []byte) error {
+	n, err := lz4.UncompressBlock(src, dst)
+	if err == nil && n != len(dst) {
+		return errWrongSize
+	}
+	return err
+}
+
+// decompressHadoopLZ4 reads frames that each give their decoded size and then one or more blocks.
+func decompressHadoopLZ4(dst, src []byte) error {
+	for frameLeft := 0; len(dst) > 0; {
+		if frameLeft == 0 && len(src) >= 4 {
+			frameLeft, src = int(binary.BigEndian.Uint32(src)), src[4:]
+		}
+		if len(src) < 4 || frameLeft > len(dst) || int(binary.BigEndian.Uint32(src)) > len(src)-4 {
+			return errWrongSize
+		}
+		end := 4 + int(binary.BigEndian.Uint32(src))
+		n, err := lz4.UncompressBlock(src[4:end], dst[:frameLeft])
+		if err != nil {
+			return err
+		}
+		dst, src, frameLeft = dst[n:], src[end:], frameLeft-n
+	}
+	return nil
+}
+
+// Writable reports whether laketune writes this codec. The others need readers that Spark may lack.
+func (c Codec) Writable() bool {
+	return c == Uncompressed || c == Snappy || c == Gzip || c == Zstd || c == LZ4Raw
+}
+
+// compress overwrites buf.
+func (c Codec) compress(buf, src []byte) ([]byte, error) {
+	switch c {
+	case Uncompressed:
+		return append(buf[:0], src...), nil
+	case Snappy:
+		return s2.EncodeSnappy(resize(buf, s2.MaxEncodedLen(len(src))), src), nil
+	case Zstd:
+		return zstdEncoder().EncodeAll(src, buf[:0]), nil
+	case Gzip:
+		writer, out := gzipWriters.Get().(*gzip.Writer), bytes.NewBuffer(buf[:0])
+		defer gzipWriters.Put(writer)
+		writer.Reset(out)
+		_, err := writer.Write(src)
+		err = errors.Join(err, writer.Close())
+		return out.Bytes(), err
+	case LZ4Raw:
+		buf = resize(buf, lz4.CompressBlockBound(len(src)))
+		n, err := lz4.CompressBlock(src, buf, nil)
+		return buf[:n], err
+	}
+	return nil, fmt.Errorf("codec %d cannot be written", c)
+}

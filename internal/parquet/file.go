@@ -1,0 +1,70 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+)
+
+const (
+	trailerSize = 4 + len(magic)
+	// tailGuess is read in the hope that it holds the whole footer.
+	tailGuess = 64 << 10
+)
+
+// File is an open Parquet file. Its columns may be read concurrently.
+type File struct {
+	Footer
+	whole  []byte // the file, if it is in memory
+	source io.ReaderAt
+}
+
+// OpenBytes opens a file that is in memory, whose pages are then read without copying. The cache may be nil.
+func OpenBytes(data []byte, schemas *SchemaCache) (*File, error) {
+	return (&File{whole: data}).open(data, int64(len(data)), schemas)
+}
+
+// Open reads a file's footer; pages are read from source as they are needed. The cache may be nil.
+func Open(source io.ReaderAt, size int64, schemas *SchemaCache) (*File, error) {
+	file := &File{source: source}
+	tail := make([]byte, min(size, tailGuess))
+	if err := file.readAt(tail, size-int64(len(tail))); err != nil {
+		return nil, err
+	}
+	return file.open(tail, size, schemas)
+}
+
+func (f *File) open(tail []byte, size int64, schemas *SchemaCache) (*File, error) {
+	if len(tail) < len(magic)+trailerSize || string(tail[len(tail)-len(magic):]) != magic {
+		return nil, corrupt("it does not end in %s, so it is cut short, encrypted or not Parquet", magic)
+	}
+	tail, trailer := tail[:len(tail)-trailerSize], tail[len(tail)-trailerSize:]
+	length := int64(binary.LittleEndian.Uint32(trailer))
+	dataEnd := size - int64(trailerSize) - length
+	if dataEnd < int64(len(magic)) || length > maxFooterBytes {
+		return nil, corrupt("a footer of %d bytes is larger than the file or the limit of %d", length, maxFooterBytes)
+	}
+	if length > int64(len(tail)) {
+		tail = make([]byte, length)
+		if err := f.readAt(tail, dataEnd); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if f.Footer, err = decodeFooter(tail[len(tail)-int(length):], dataEnd, schemas); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// WithSource gives the same file with its pages read from elsewhere, such as ranges fetched ahead.
+func (f *File) WithSource(source io.ReaderAt) *File {
+	return &File{Footer: f.Footer, source: source}
+}
+
+func (f *File) readAt(buf []byte, offset int64) error {
+	if n, err := f.source.ReadAt(buf, offset); n < len(buf) {
+		return fmt.Errorf("read %d bytes at %d: %w", len(buf), offset, err)
+	}
+	return nil
+}

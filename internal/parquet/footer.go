@@ -1,0 +1,171 @@
+package parquet
+
+import "github.com/laketune/laketune/internal/parquet/thrift"
+
+// Footer is a file's metadata.
+type Footer struct {
+	Schema    *Schema
+	RowGroups []RowGroup
+	KeyValues map[string]string
+	CreatedBy string
+}
+
+// RowGroup has one chunk for each of the schema's columns.
+type RowGroup struct {
+	Rows   int64
+	Chunks []Chunk
+}
+
+// Chunk locates the pages of one column in one row group.
+type Chunk struct {
+	Codec            Codec
+	Entries          int64 // values and nulls
+	Offset, Size     int64
+	UncompressedSize int64
+
+	// What the writer claims. Min and Max are PLAIN values, nil if absent; Nulls is -1 if absent.
+	Min, Max []byte
+	Nulls    int64
+}
+
+// Rows is the number of rows in the row groups.
+func (f *Footer) Rows() (rows int64) {
+	for _, group := range f.RowGroups {
+		rows += group.Rows
+	}
+	return rows
+}
+
+// decodeFooter also checks that every chunk lies before dataEnd. Chunks' bounds point into data.
+func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, error) {
+	var footer Footer
+	var err error
+	r := thrift.NewReader(data)
+	for id := range r.Fields {
+		switch id {
+		case 2:
+			if footer.Schema, err = schemas.decode(&r, data); err != nil {
+				return footer, err
+			}
+		case 4:
+			for range r.Elements {
+				footer.RowGroups = append(footer.RowGroups, decodeRowGroup(&r))
+			}
+		case 5:
+			footer.KeyValues = decodeKeyValues(&r)
+		case 6:
+			footer.CreatedBy = string(r.Bytes())
+		case 8:
+			return footer, corrupt("its columns are encrypted")
+		}
+	}
+	if r.Err() != nil || footer.Schema == nil {
+		return footer, corrupt("the footer is damaged")
+	}
+	return footer, footer.validate(dataEnd)
+}
+
+func (f *Footer) validate(dataEnd int64) error {
+	for _, group := range f.RowGroups {
+		if group.Rows < 0 || len(group.Chunks) != len(f.Schema.Columns) {
+			return corrupt("a row group does not match the schema")
+		}
+		for i, chunk := range group.Chunks {
+			inside := chunk.Offset >= int64(len(magic)) && chunk.Size >= 0 && chunk.Size <= dataEnd-chunk.Offset
+			if group.Rows > 0 && (!inside || chunk.Entries < group.Rows) {
+				return corrupt("column %s has an impossible position or size", f.Schema.Columns[i])
+			}
+		}
+	}
+	return nil
+}
+
+func decodeKeyValues(r *thrift.Reader) map[string]string {
+	pairs := map[string]string{}
+	for range r.Elements {
+		var key, value []byte
+		for id := range r.Fields {
+			switch id {
+			case 1:
+				key = r.Bytes()
+			case 2:
+				value = r.Bytes()
+			}
+		}
+		pairs[string(key)] = string(value)
+	}
+	return pairs
+}
+
+func decodeRowGroup(r *thrift.Reader) (group RowGroup) {
+	for id := range r.Fields {
+		switch id {
+		case 1:
+			for i, length := range r.Elements {
+				if i == 0 {
+					group.Chunks = make([]Chunk, 0, min(length, 1024))
+				}
+				group.Chunks = append(group.Chunks, decodeChunk(r))
+			}
+		case 3:
+			group.Rows = r.Int()
+		}
+	}
+	return group
+}
+
+func decodeChunk(r *thrift.Reader) Chunk {
+	chunk := Chunk{Nulls: -1}
+	elsewhere := false
+	for id := range r.Fields {
+		switch id {
+		case 1:
+			elsewhere = len(r.Bytes()) > 0
+		case 3:
+			chunk.decodeMetadata(r)
+		}
+	}
+	if elsewhere {
+		chunk.Offset = -1
+	}
+	return chunk
+}
+
+func (c *Chunk) decodeMetadata(r *thrift.Reader) {
+	var dictionaryOffset int64
+	for id := range r.Fields {
+		switch id {
+		case 4:
+			c.Codec = Codec(r.Count())
+		case 5:
+			c.Entries = r.Int()
+		case 6:
+			c.UncompressedSize = r.Int()
+		case 7:
+			c.Size = r.Int()
+		case 9:
+			c.Offset = r.Int()
+		case 11:
+			dictionaryOffset = r.Int()
+		case 12:
+			c.decodeStatistics(r)
+		}
+	}
+	// Some writers put 0 for "no dictionary".
+	if dictionaryOffset > 0 && dictionaryOffset < c.Offset {
+		c.Offset = dictionaryOffset
+	}
+}
+
+func (c *Chunk) decodeStatistics(r *thrift.Reader) {
+	for id := range r.Fields {
+		switch id {
+		case 3:
+			c.Nulls = r.Int()
+		case 5:
+			c.Max = r.Bytes()
+		case 6:
+			c.Min = r.Bytes()
+		}
+	}
+}

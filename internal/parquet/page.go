@@ -1,0 +1,208 @@
+package parquet
+
+import (
+	"bytes"
+	"io"
+)
+
+// Page is whole rows of one column. An entry is a value, a null or an empty list.
+type Page struct {
+	Rows    int
+	Entries int
+	Rep     []uint8 // each entry's repetition level; empty if the column is not repeated
+	Def     []uint8 // each entry's definition level; may be empty if every entry is a value
+
+	// The values are Dictionary's at Indices or, if Dictionary is nil, Values.
+	Dictionary *Dictionary
+	Indices    []uint32
+	Values     Values
+
+	// stored is set if these rows are, or are part of, a page that a writer could copy still compressed.
+	stored *storedPage
+	// firstRow is where they start in it.
+	firstRow int
+}
+
+// storedPage is a V1 page of PLAIN values, as it was in the file.
+type storedPage struct {
+	decoded          *Page
+	column           *Column
+	codec            Codec
+	body             []byte
+	uncompressedSize int
+}
+
+// PageSource gives a column's pages in order.
+type PageSource interface {
+	// Next gives a page of at least one row, valid until the next call, or io.EOF.
+	Next() (*Page, error)
+	// Close ends the source and its last page.
+	Close()
+}
+
+// Len is the number of non-null values.
+func (p *Page) Len() int {
+	if p.Dictionary != nil {
+		return len(p.Indices)
+	}
+	return p.Values.Len()
+}
+
+// Value gives the bytes of the i-th non-null value.
+func (p *Page) Value(i int) []byte {
+	if p.Dictionary != nil {
+		return p.Dictionary.At(int(p.Indices[i]))
+	}
+	return p.Values.At(i)
+}
+
+// Level gives an entry's definition level.
+func (p *Page) Level(entry int, column *Column) uint8 {
+	if len(p.Def) == 0 {
+		return column.MaxDef
+	}
+	return p.Def[entry]
+}
+
+// Reset empties a page that is built by Add, keeping its memory.
+func (p *Page) Reset(column *Column) {
+	*p = Page{Rep: p.Rep[:0], Def: p.Def[:0], Indices: p.Indices[:0], Values: p.Values}
+	p.Values.Reset(column.Width())
+}
+
+// Add appends an entry. The value is ignored unless def is the column's highest level.
+func (p *Page) Add(column *Column, rep, def uint8, value []byte) {
+	p.Entries++
+	if rep == 0 {
+		p.Rows++
+	}
+	if column.MaxRep > 0 {
+		p.Rep = append(p.Rep, rep)
+	}
+	p.Def = append(p.Def, def)
+	if def == column.MaxDef {
+		p.Values.Append(value)
+	}
+}
+
+// appendLevels adds another page's rows, but not its values.
+func (p *Page) appendLevels(from *Page, maxDef uint8) {
+	p.Rep = append(p.Rep, from.Rep...)
+	if len(from.Def) > 0 || len(p.Def) > 0 {
+		p.Def = append(padLevels(p.Def, p.Entries, maxDef), from.Def...)
+		p.Def = padLevels(p.Def, p.Entries+from.Entries, maxDef)
+	}
+	p.Rows += from.Rows
+	p.Entries += from.Entries
+}
+
+// appendValues adds another page's values to a page that has no dictionary.
+func (p *Page) appendValues(from *Page) {
+	if from.Dictionary != nil {
+		p.Values.appendIndexed(&from.Dictionary.Values, from.Indices)
+	} else {
+		p.Values.appendAll(&from.Values)
+	}
+}
+
+func padLevels(levels []uint8, length int, level uint8) []uint8 {
+	levels, added := extend(levels, length-len(levels))
+	fill(added, level)
+	return levels
+}
+
+func countLevel(levels []uint8, level uint8) int { return bytes.Count(levels, []byte{level}) }
+
+// position is a place in a page.
+type position struct{ row, entry, value int }
+
+func (p *Page) end() position { return position{p.Rows, p.Entries, p.Len()} }
+
+// advance finds the place that is some rows past from.
+func (p *Page) advance(from position, rows int, maxDef uint8) position {
+	if from.row+rows == p.Rows {
+		return p.end()
+	}
+	entry := from.entry + rows
+	if len(p.Rep) > 0 {
+		entry = from.entry
+		for range rows {
+			entry += 1 + bytes.IndexByte(p.Rep[entry+1:], 0)
+		}
+	}
+	return position{from.row + rows, entry, from.value + p.valuesBetween(from.entry, entry, maxDef)}
+}
+
+func (p *Page) valuesBetween(fromEntry, toEntry int, maxDef uint8) int {
+	if len(p.Def) == 0 {
+		return toEntry - fromEntry
+	}
+	return countLevel(p.Def[fromEntry:toEntry], maxDef)
+}
+
+func (p *Page) slice(from, to position) Page {
+	part := Page{
+		Rows: to.row - from.row, Entries: to.entry - from.entry, Dictionary: p.Dictionary,
+		stored: p.stored, firstRow: p.firstRow + from.row,
+	}
+	if len(p.Rep) > 0 {
+		part.Rep = p.Rep[from.entry:to.entry]
+	}
+	if len(p.Def) > 0 {
+		part.Def = p.Def[from.entry:to.entry]
+	}
+	if p.Dictionary != nil {
+		part.Indices = p.Indices[from.value:to.value]
+	} else {
+		part.Values = p.Values.slice(from.value, to.value)
+	}
+	return part
+}
+
+// Cursor cuts a source's pages at the rows that its caller chooses, so that columns can be walked in step.
+type Cursor struct {
+	source PageSource
+	maxDef uint8
+	page   *Page
+	at     position
+	part   Page
+}
+
+// NewCursor starts at the source's first row.
+func NewCursor(source PageSource, column *Column) *Cursor {
+	return &Cursor{source: source, maxDef: column.MaxDef}
+}
+
+// Take gives between one and rows rows, valid until the next call, or io.EOF.
+func (c *Cursor) Take(rows int) (*Page, error) {
+	if c.page == nil || c.at.row == c.page.Rows {
+		var err error
+		if c.page, err = c.source.Next(); err != nil {
+			return nil, err
+		}
+		c.at = position{}
+	}
+	from := c.at
+	c.at = c.page.advance(from, min(rows, c.page.Rows-from.row), c.maxDef)
+	c.part = c.page.slice(from, c.at)
+	return &c.part, nil
+}
+
+// Close closes the source.
+func (c *Cursor) Close() { c.source.Close() }
+
+// Pages is a source of pages that are already in memory.
+type Pages []*Page
+
+// Next implements PageSource.
+func (s *Pages) Next() (*Page, error) {
+	if len(*s) == 0 {
+		return nil, io.EOF
+	}
+	page := (*s)[0]
+	*s = (*s)[1:]
+	return page, nil
+}
+
+// Close implements PageSource.
+func (s *Pages) Close() {}

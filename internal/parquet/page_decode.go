@@ -1,0 +1,125 @@
+package parquet
+
+import "hash/crc32"
+
+// pageDecoder owns the memory of one decoded page.
+type pageDecoder struct {
+	read         []byte // the page as read, unless its file is in memory
+	uncompressed []byte
+	rep, def     []uint8
+	indices      []uint32
+	values       valueDecoder
+	stored       storedPage
+	page         Page
+}
+
+func (d *pageDecoder) decompress(codec Codec, body []byte, size int) ([]byte, error) {
+	if codec == Uncompressed {
+		return body, nil
+	}
+	// Spare capacity lets bit-packed runs be unpacked in place.
+	d.uncompressed = resize(d.uncompressed, size+64)[:size]
+	if err := codec.decompress(d.uncompressed, body); err != nil {
+		return nil, corrupt("a page does not decompress: %v", err)
+	}
+	return d.uncompressed, nil
+}
+
+func (h *pageHeader) check(body []byte) error {
+	if h.uncompressedSize > maxPageBytes || h.entries > maxPageEntries {
+		return corrupt("a page passes the limit of %d bytes or %d values", maxPageBytes, maxPageEntries)
+	}
+	if h.hasCRC && crc32.ChecksumIEEE(body) != h.crc {
+		return corrupt("a page fails its checksum")
+	}
+	return nil
+}
+
+func (d *pageDecoder) decodeDictionary(column *Column, codec Codec, h *pageHeader, body []byte) (Values, error) {
+	if h.encoding != encodingPlain && h.encoding != encodingPlainDictionary {
+		return Values{}, corrupt("a dictionary has encoding %d", h.encoding)
+	}
+	data, err := d.decompress(codec, body, h.uncompressedSize)
+	if err != nil {
+		return Values{}, err
+	}
+	return d.values.decode(column, encodingPlain, data, h.entries)
+}
+
+// decodeData fills d.page, which may start or end within a row.
+func (d *pageDecoder) decodeData(column *Column, codec Codec, h *pageHeader, body []byte, dictionary *Dictionary) error {
+	decodeLevels := d.decodeLevelsV1
+	if h.kind == dataPageV2 {
+		decodeLevels = d.decodeLevelsV2
+	}
+	d.rep, d.def = d.rep[:0], d.def[:0]
+	data, err := decodeLevels(column, codec, h, body)
+	if err != nil {
+		return err
+	}
+	d.page = Page{Rows: h.entries, Entries: h.entries, Rep: d.rep, Def: d.def}
+	if column.MaxRep > 0 {
+		d.page.Rows = countLevel(d.rep, 0)
+	}
+	count := d.page.valuesBetween(0, h.entries, column.MaxDef)
+	if count == h.entries {
+		d.page.Def = nil
+	}
+	if count > 0 && (h.encoding == encodingDictionary || h.encoding == encodingPlainDictionary) {
+		if dictionary == nil {
+			return corrupt("a page has indices but no dictionary")
+		}
+		d.indices = resize(d.indices, count)
+		d.page.Dictionary, d.page.Indices = dictionary, d.indices
+		return decodeIndices(d.indices, data, dictionary.Len())
+	}
+	oldLevels := column.MaxRep > 0 && h.repEncoding != encodingRLE || column.MaxDef > 0 && h.defEncoding != encodingRLE
+	if h.kind == dataPageV1 && h.encoding == encodingPlain && !oldLevels {
+		d.stored = storedPage{&d.page, column, codec, body, h.uncompressedSize}
+		d.page.stored = &d.stored
+	}
+	d.page.Values, err = d.values.decode(column, h.encoding, data, count)
+	return err
+}
+
+// decodeLevelsV1 gives the encoded values that follow the levels.
+func (d *pageDecoder) decodeLevelsV1(column *Column, codec Codec, h *pageHeader, body []byte) ([]byte, error) {
+	data, err := d.decompress(codec, body, h.uncompressedSize)
+	if err == nil && column.MaxRep > 0 {
+		d.rep, data, err = cutLevels(d.rep, data, h.repEncoding, h.entries, column.MaxRep, false)
+	}
+	if err == nil && column.MaxDef > 0 {
+		d.def, data, err = cutLevels(d.def, data, h.defEncoding, h.entries, column.MaxDef, true)
+	}
+	return data, err
+}
+
+func cutLevels(buf, data []byte, how encoding, count int, highest uint8, skipFull bool) (levels, rest []byte, err error) {
+	if how == encodingBitPacked {
+		return decodeOldLevels(buf, data, count, highest)
+	}
+	if how != encodingRLE {
+		return nil, nil, corrupt("levels have encoding %d", how)
+	}
+	if data, rest, err = cutPrefixed(data); err == nil {
+		levels, err = decodeLevels(buf, data, count, highest, skipFull)
+	}
+	return levels, rest, err
+}
+
+func (d *pageDecoder) decodeLevelsV2(column *Column, codec Codec, h *pageHeader, body []byte) (_ []byte, err error) {
+	levelsSize := h.repSize + h.defSize
+	if levelsSize > len(body) || levelsSize > h.uncompressedSize {
+		return nil, errShortRun
+	}
+	if column.MaxRep > 0 {
+		d.rep, err = decodeLevels(d.rep, body[:h.repSize], h.entries, column.MaxRep, false)
+	}
+	if err == nil && column.MaxDef > 0 {
+		d.def, err = decodeLevels(d.def, body[h.repSize:levelsSize], h.entries, column.MaxDef, true)
+	}
+	if err != nil || h.storedPlainly {
+		return body[levelsSize:], err
+	}
+	return d.decompress(codec, body[levelsSize:], h.uncompressedSize-levelsSize)
+}

@@ -1,0 +1,194 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/parquet-go/bitpack"
+)
+
+var errShortRun = corrupt("levels or indices end early")
+
+// run is one run of the RLE and bit-packing hybrid.
+type run struct {
+	count  int
+	value  uint32 // of a repeated run
+	packed []byte // of a bit-packed run, with all that follows it; nil for a repeated run
+}
+
+// nextRun reads a run of at most limit values, and gives the data after it.
+func nextRun(data []byte, width, limit int) (run, []byte, error) {
+	header, n := binary.Uvarint(data)
+	if n <= 0 || header>>1 > 1<<31 {
+		return run{}, nil, errShortRun
+	}
+	data = data[n:]
+	length := int(header >> 1)
+	if header&1 == 1 {
+		// Some writers leave out the padding of the last group.
+		count := min(length*8, limit)
+		if (count*width+7)/8 > len(data) {
+			return run{}, nil, errShortRun
+		}
+		if width == 0 {
+			return run{count: count}, data, nil
+		}
+		return run{count: count, packed: data}, data[min(length*width, len(data)):], nil
+	}
+	size := (width + 7) / 8
+	if size > len(data) {
+		return run{}, nil, errShortRun
+	}
+	repeated := run{count: min(length, limit)}
+	for i, b := range data[:size] {
+		repeated.value |= uint32(b) << (8 * i)
+	}
+	return repeated, data[size:], nil
+}
+
+// decodeLevels gives count levels in buf. If skipFull is set and all are known to be highest, it gives none.
+func decodeLevels(buf, data []byte, count int, highest uint8, skipFull bool) ([]uint8, error) {
+	width := bits.Len8(highest)
+	if first, _, err := nextRun(data, width, count); skipFull && err == nil &&
+		first.count == count && first.value == uint32(highest) {
+		return buf[:0], nil
+	}
+	// Groups of eight are written whole.
+	buf = resize(buf, count+8)
+	for done := 0; done < count; {
+		run, rest, err := nextRun(data, width, count-done)
+		if err != nil {
+			return nil, err
+		}
+		if run.packed != nil {
+			unpackLevels(buf[done:], run.packed, run.count, width)
+		} else if run.count <= 8 {
+			binary.LittleEndian.PutUint64(buf[done:], uint64(uint8(run.value))*everyByte)
+		} else {
+			fill(buf[done:done+run.count], uint8(run.value))
+		}
+		if run.value > uint32(highest) && run.count > 0 {
+			return nil, errHighLevel
+		}
+		done, data = done+run.count, rest
+	}
+	return buf[:count], checkLevels(buf[:count], highest)
+}
+
+var errHighLevel = corrupt("a level is higher than the schema allows")
+
+const everyByte = 0x0101010101010101
+
+func checkLevels(levels []uint8, highest uint8) error {
+	if highest&(highest+1) == 0 {
+		return nil
+	}
+	for _, level := range levels {
+		if level > highest {
+			return errHighLevel
+		}
+	}
+	return nil
+}
+
+// spreadBits turns each bit of its index into a byte.
+var spreadBits = func() (table [256]uint64) {
+	for i := range table {
+		for bit := range 8 {
+			table[i] |= uint64(i>>bit&1) << (8 * bit)
+		}
+	}
+	return table
+}()
+
+// unpackLevels may write up to seven bytes past count.
+func unpackLevels(dst, packed []byte, count, width int) {
+	if width == 1 {
+		for i, b := range packed[:(count+7)/8] {
+			binary.LittleEndian.PutUint64(dst[i*8:], spreadBits[b])
+		}
+		return
+	}
+	mask := uint64(1)<<width - 1
+	for done := 0; done < count; done += 8 {
+		var group [8]byte
+		packed = packed[copy(group[:width], packed):]
+		word := binary.LittleEndian.Uint64(group[:])
+		for i := range dst[done : done+8] {
+			dst[done+i], word = uint8(word&mask), word>>width
+		}
+	}
+}
+
+// decodeOldLevels reads the deprecated BIT_PACKED encoding, which starts at each byte's highest bit.
+func decodeOldLevels(buf, data []byte, count int, highest uint8) (levels, rest []byte, err error) {
+	width := bits.Len8(highest)
+	size := (count*width + 7) / 8
+	if size > len(data) {
+		return nil, nil, errShortRun
+	}
+	buf = resize(buf, count)
+	clear(buf)
+	for bit := range count * width {
+		buf[bit/width] = buf[bit/width]<<1 | data[bit/8]>>(7-bit%8)&1
+	}
+	return buf, data[size:], checkLevels(buf, highest)
+}
+
+// decodeIndices fills dst, and checks each index against the dictionary's size.
+func decodeIndices(dst []uint32, data []byte, dictionarySize int) error {
+	if len(dst) == 0 {
+		return nil
+	}
+	if len(data) == 0 || data[0] > 32 {
+		return corrupt("dictionary indices have no valid bit width")
+	}
+	width, data := int(data[0]), data[1:]
+	for left := dst; len(left) > 0; {
+		run, rest, err := nextRun(data, width, len(left))
+		if err != nil {
+			return err
+		}
+		if run.packed != nil {
+			unpack(left[:run.count], run.packed, width)
+		} else {
+			fill(left[:run.count], run.value)
+		}
+		left, data = left[run.count:], rest
+	}
+	if !allBelow(dst, dictionarySize) {
+		return corrupt("an index lies outside the dictionary")
+	}
+	return nil
+}
+
+// unpack copies the end of its input where the library's routines would read past it.
+func unpack[T uint32 | uint64](dst []T, packed []byte, width int) {
+	const padding = bitpack.PaddingInt64
+	if (len(dst)*width+7)/8+padding <= cap(packed) {
+		bitpack.Unpack(dst, packed, uint(width))
+		return
+	}
+	groups := max(cap(packed)-padding, 0) / width
+	if groups > 0 {
+		bitpack.Unpack(dst[:groups*8], packed, uint(width))
+	}
+	var tail [2*padding + 64]byte
+	copy(tail[:], packed[min(groups*width, len(packed)):])
+	bitpack.Unpack(dst[groups*8:], tail[:], uint(width))
+}
+
+// allBelow checks two indices at a time: adding 2^31-limit carries into the top bit only for one that is too large.
+func allBelow(indices []uint32, limit int) bool {
+	const bothHalves, topBits = 1<<32 | 1, 1<<63 | 1<<31
+	slack, seen := uint64(1<<31-limit)*bothHalves, uint64(0)
+	pairs := reinterpret[uint64](indices)
+	for ; len(pairs) >= 4; pairs = pairs[4:] {
+		a, b, c, d := pairs[0], pairs[1], pairs[2], pairs[3]
+		seen |= (a | b | c | d) | ((a + slack) | (b + slack)) | ((c + slack) | (d + slack))
+	}
+	for _, index := range indices[len(indices)&^7:] {
+		seen |= uint64(index) | (uint64(index) + slack&(1<<32-1))
+	}
+	return seen&topBits == 0
+}

@@ -1,0 +1,116 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"sync/atomic"
+)
+
+const lengthPrefix = 4
+
+// Values are non-null values of one column in PLAIN layout, except that a boolean takes a byte.
+type Values struct {
+	Width int // 0 for byte arrays
+	Data  []byte
+	// Offsets has the position in Data of each byte array's length prefix, and then the end of the last.
+	Offsets []uint32
+}
+
+// Len is the number of values.
+func (v *Values) Len() int {
+	if v.Width == 0 {
+		return max(len(v.Offsets)-1, 0)
+	}
+	return len(v.Data) / v.Width
+}
+
+// At gives a value's bytes, without a length prefix.
+func (v *Values) At(i int) []byte {
+	if v.Width == 0 {
+		return v.Data[v.Offsets[i]+lengthPrefix : v.Offsets[i+1]]
+	}
+	return v.Data[i*v.Width : (i+1)*v.Width]
+}
+
+// Reset empties the values, keeping their memory.
+func (v *Values) Reset(width int) {
+	v.Width, v.Data, v.Offsets = width, v.Data[:0], v.Offsets[:0]
+}
+
+// Append copies one value in.
+func (v *Values) Append(value []byte) {
+	if v.Width != 0 {
+		v.Data = append(v.Data, value...)
+		return
+	}
+	if len(v.Offsets) == 0 {
+		v.Offsets = append(v.Offsets, 0)
+	}
+	v.Data = append(binary.LittleEndian.AppendUint32(v.Data, uint32(len(value))), value...)
+	v.Offsets = append(v.Offsets, uint32(len(v.Data)))
+}
+
+func (v *Values) slice(from, to int) Values {
+	switch {
+	case v.Width != 0:
+		return Values{Width: v.Width, Data: v.Data[from*v.Width : to*v.Width]}
+	case from == to:
+		return Values{}
+	}
+	return Values{Data: v.Data, Offsets: v.Offsets[from : to+1]}
+}
+
+// plain is the bytes of just these values.
+func (v *Values) plain() []byte {
+	if len(v.Offsets) == 0 {
+		return v.Data
+	}
+	return v.Data[v.Offsets[0]:v.Offsets[len(v.Offsets)-1]]
+}
+
+func (v *Values) appendAll(from *Values) {
+	if v.Width == 0 && len(from.Offsets) > 0 {
+		shift := uint32(len(v.Data)) - from.Offsets[0]
+		var added []uint32
+		v.Offsets, added = extend(v.Offsets[:v.Len()], len(from.Offsets))
+		for i, offset := range from.Offsets {
+			added[i] = offset + shift
+		}
+	}
+	v.Data = append(v.Data, from.plain()...)
+}
+
+// appendIndexed copies in from's values at the given positions.
+func (v *Values) appendIndexed(from *Values, indices []uint32) {
+	var added []byte
+	switch v.Width {
+	case 4:
+		v.Data, added = extend(v.Data, 4*len(indices))
+		gather(View[uint32](added), View[uint32](from.Data), indices)
+	case 8:
+		v.Data, added = extend(v.Data, 8*len(indices))
+		gather(View[uint64](added), View[uint64](from.Data), indices)
+	default:
+		for _, index := range indices {
+			v.Append(from.At(int(index)))
+		}
+	}
+}
+
+func gather[T any](dst, from []T, indices []uint32) {
+	dst = dst[:len(indices)]
+	for i, index := range indices {
+		dst[i] = from[index]
+	}
+}
+
+// Dictionary is the values that a chunk's indices refer to.
+type Dictionary struct {
+	Values
+	// Serial tells one dictionary from any other that has used the same memory, so that work on it can be kept.
+	Serial uint64
+}
+
+var lastSerial atomic.Uint64
+
+// Renew marks the dictionary as holding other values than before.
+func (d *Dictionary) Renew() { d.Serial = lastSerial.Add(1) }
