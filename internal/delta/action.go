@@ -1,5 +1,13 @@
 package delta
 
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
 // Add is a live data file. Strings are exactly as the log spells them, so that a remove can repeat them.
 type Add struct {
 	Path                    string // a URI, still percent-encoded
@@ -15,13 +23,137 @@ type Add struct {
 
 	// NumRecords comes from the statistics and counts deleted rows too. It is -1 when unknown.
 	NumRecords int64
+
+	// partitionKey is worked out once for all the files that log replay finds in a partition.
+	partitionKey string
+}
+
+// Clone gives a copy that may be kept after a visit. Its maps are shared and must not be changed.
+func (a *Add) Clone() *Add {
+	clone := *a
+	clone.Path, clone.Stats = strings.Clone(a.Path), strings.Clone(a.Stats)
+	clone.ClusteringProvider = strings.Clone(a.ClusteringProvider)
+	clone.BaseRowID, clone.DefaultRowCommitVersion = copyOf(a.BaseRowID), copyOf(a.DefaultRowCommitVersion)
+	if clone.DeletionVector = copyOf(a.DeletionVector); a.DeletionVector != nil {
+		clone.DeletionVector.StorageType = strings.Clone(a.DeletionVector.StorageType)
+		clone.DeletionVector.PathOrInlineDV = strings.Clone(a.DeletionVector.PathOrInlineDV)
+		clone.DeletionVector.Offset = copyOf(a.DeletionVector.Offset)
+	}
+	return &clone
+}
+
+func copyOf[T any](value *T) *T {
+	if value == nil {
+		return nil
+	}
+	return new(*value)
+}
+
+// PartitionKey is equal for two files exactly when the log spells their partition values alike. It is not for display.
+func (a *Add) PartitionKey() string {
+	if a.partitionKey != "" || len(a.PartitionValues) == 0 {
+		return a.partitionKey
+	}
+	var key []byte
+	for _, name := range slices.Sorted(maps.Keys(a.PartitionValues)) {
+		key = append(strconv.AppendQuote(key, name), '=')
+		if value := a.PartitionValues[name]; value != nil {
+			key = strconv.AppendQuote(key, *value)
+		}
+		key = append(key, '/')
+	}
+	return string(key)
+}
+
+// DeletedCount is the number of rows that the file's deletion vector hides.
+func (a *Add) DeletedCount() int64 {
+	if a.DeletionVector == nil {
+		return 0
+	}
+	return a.DeletionVector.Cardinality
+}
+
+// Remove is a tombstone: a file that has left the table. It has no statistics or tags.
+type Remove struct {
+	Add
+	DeletionTimestamp int64 // milliseconds; 0 if the log does not say
+	// ExtendedFileMetadata says that Size and PartitionValues are known.
+	ExtendedFileMetadata bool
 }
 
 // DeletionVector describes where a file's deleted row indexes are kept.
 type DeletionVector struct {
-	StorageType    string
-	PathOrInlineDV string
-	Offset         *int32
-	SizeInBytes    int32
-	Cardinality    int64
+	StorageType    string `json:"storageType"`
+	PathOrInlineDV string `json:"pathOrInlineDv"`
+	Offset         *int32 `json:"offset,omitempty"`
+	SizeInBytes    int32  `json:"sizeInBytes"`
+	Cardinality    int64  `json:"cardinality"`
+}
+
+// Protocol says what a reader and a writer of the table must understand.
+type Protocol struct {
+	MinReaderVersion int      `json:"minReaderVersion"`
+	MinWriterVersion int      `json:"minWriterVersion"`
+	ReaderFeatures   []string `json:"readerFeatures,omitzero"`
+	WriterFeatures   []string `json:"writerFeatures,omitzero"`
+}
+
+// Metadata is a table's identity, schema and properties.
+type Metadata struct {
+	ID               string            `json:"id"`
+	Name             *string           `json:"name,omitempty"`
+	Description      *string           `json:"description,omitempty"`
+	Format           Format            `json:"format"`
+	SchemaString     string            `json:"schemaString"`
+	PartitionColumns []string          `json:"partitionColumns"` // logical names
+	Configuration    map[string]string `json:"configuration"`
+	CreatedTime      *int64            `json:"createdTime,omitempty"`
+}
+
+// Format is the encoding of the data files.
+type Format struct {
+	Provider string            `json:"provider"`
+	Options  map[string]string `json:"options"`
+}
+
+// DomainMetadata is one feature's or application's state in the log.
+type DomainMetadata struct {
+	Domain        string `json:"domain"`
+	Configuration string `json:"configuration"`
+	Removed       bool   `json:"removed"`
+}
+
+// SetTransaction is how far an application, such as a stream, has written.
+type SetTransaction struct {
+	AppID       string `json:"appId"`
+	Version     int64  `json:"version"`
+	LastUpdated *int64 `json:"lastUpdated,omitempty"`
+}
+
+// Commit is what one version of the log did. Fields that its writer left out are zero.
+type Commit struct {
+	Version int64
+	// Timestamp is the in-commit timestamp or else commitInfo's. History falls back on the file's time.
+	Timestamp  time.Time
+	Operation  string
+	EngineInfo string
+	// Info is the whole commitInfo as JSON, or empty. Details parses it.
+	Info string
+
+	FilesAdded, FilesRemoved int
+	BytesAdded               int64
+	// DataChange says that a file action changed the table's rows.
+	DataChange bool
+
+	txnID             string
+	inCommitTimestamp int64
+}
+
+// CommitDetails is the rest of a commitInfo. A value that is not a JSON string is given as its JSON text.
+type CommitDetails struct {
+	Parameters, Metrics, Tags map[string]string
+	UserName, UserMetadata    string
+	IsolationLevel            string
+	ReadVersion               *int64
+	IsBlindAppend             *bool
 }
