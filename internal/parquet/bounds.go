@@ -1,0 +1,232 @@
+package parquet
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math"
+	"unicode/utf8"
+)
+
+// Bounds are the least and greatest of some values, as PLAIN bytes without a length.
+type Bounds struct {
+	Min, Max []byte
+	// Any is set if there was a value.
+	Any bool
+	// NaN is set if one was not a number. Engines disagree on where that sorts, so Min and Max are then of no use.
+	NaN bool
+}
+
+// Usable reports whether Min and Max hold.
+func (b *Bounds) Usable() bool { return b.Any && !b.NaN }
+
+// include widens the bounds, copying what it keeps.
+func (b *Bounds) include(column *Column, other Bounds) {
+	b.NaN = b.NaN || other.NaN
+	if !other.Any {
+		return
+	}
+	if !b.Any || column.Compare(other.Min, b.Min) < 0 {
+		b.Min = append(b.Min[:0], other.Min...)
+	}
+	if !b.Any || column.Compare(other.Max, b.Max) > 0 {
+		b.Max = append(b.Max[:0], other.Max...)
+	}
+	b.Any = true
+}
+
+// Compare orders two values of a column that laketune writes, none of which is unsigned.
+func (c *Column) Compare(a, b []byte) int {
+	switch {
+	case c.Type == Int32:
+		return compareAs[int32](a, b)
+	case c.Type == Int64:
+		return compareAs[int64](a, b)
+	case c.Type == Float:
+		return compareAs[float32](a, b)
+	case c.Type == Double:
+		return compareAs[float64](a, b)
+	case c.Type == Int96:
+		return cmp.Compare(Int96Micros(a), Int96Micros(b))
+	case c.Type == FixedLenByteArray && c.Logical.Kind == LogicalDecimal && a[0] != b[0]:
+		return cmp.Compare(int8(a[0]), int8(b[0]))
+	}
+	return bytes.Compare(a, b)
+}
+
+func compareAs[T Number](a, b []byte) int { return cmp.Compare(View[T](a)[0], View[T](b)[0]) }
+
+// Int96Micros gives microseconds since 1970. It never passes through nanoseconds, which end in the year 2262.
+func Int96Micros(value []byte) int64 {
+	const julianDayOf1970, microsPerDay = 2440588, 86_400_000_000
+	nanos, day := int64(binary.LittleEndian.Uint64(value)), int64(int32(binary.LittleEndian.Uint32(value[8:])))
+	return (day-julianDayOf1970)*microsPerDay + nanos/1000
+}
+
+// boundsFinder owns the memory for finding a page's bounds.
+type boundsFinder struct {
+	used     []bool
+	distinct []uint32
+	gathered Values
+}
+
+// find gives bounds that may point into the page or the finder.
+func (f *boundsFinder) find(column *Column, page *Page) Bounds {
+	if page.Len() == 0 {
+		return Bounds{}
+	}
+	values := &page.Values
+	if page.Dictionary != nil {
+		values = &f.gathered
+		values.Reset(column.Width())
+		values.appendIndexed(&page.Dictionary.Values, f.withoutRepeats(page))
+	}
+	switch column.Type {
+	case Int32:
+		return integerBounds(View[int32](values.Data))
+	case Int64:
+		return integerBounds(View[int64](values.Data))
+	case Float:
+		return floatBounds(View[float32](values.Data))
+	case Double:
+		return floatBounds(View[float64](values.Data))
+	case ByteArray:
+		return byteArrayBounds(values)
+	}
+	bounds := Bounds{Min: values.At(0), Max: values.At(0), Any: true}
+	for i := range values.Len() {
+		if value := values.At(i); column.Compare(value, bounds.Min) < 0 {
+			bounds.Min = value
+		} else if column.Compare(value, bounds.Max) > 0 {
+			bounds.Max = value
+		}
+	}
+	return bounds
+}
+
+// withoutRepeats gives each of the page's indices once, unless repeats are few and cheap to compare.
+func (f *boundsFinder) withoutRepeats(page *Page) []uint32 {
+	size := page.Dictionary.Len()
+	if width := page.Dictionary.Width; (width == 4 || width == 8) && size > len(page.Indices)/4 {
+		return page.Indices
+	}
+	f.used, f.distinct = resize(f.used, size), f.distinct[:0]
+	used := f.used
+	clear(used)
+	// A small dictionary is often used up early in the page.
+	probe := min(len(page.Indices), 16*size)
+	for _, index := range page.Indices[:probe] {
+		used[index] = true
+	}
+	if bytes.IndexByte(reinterpret[byte](used), 0) >= 0 {
+		for _, index := range page.Indices[probe:] {
+			used[index] = true
+		}
+	}
+	for index, isUsed := range used {
+		if isUsed {
+			f.distinct = append(f.distinct, uint32(index))
+		}
+	}
+	return f.distinct
+}
+
+func numberBounds[T Number](low, high T) Bounds {
+	return Bounds{Min: reinterpret[byte]([]T{low}), Max: reinterpret[byte]([]T{high}), Any: true}
+}
+
+func integerBounds[T int32 | int64](values []T) Bounds {
+	low, high := values[len(values)-1], values[len(values)-1]
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d := values[0], values[1], values[2], values[3]
+		low, high = min(low, min(min(a, b), min(c, d))), max(high, max(max(a, b), max(c, d)))
+	}
+	for _, value := range values {
+		low, high = min(low, value), max(high, value)
+	}
+	return numberBounds(low, high)
+}
+
+func floatBounds[T float32 | float64](values []T) Bounds {
+	low, high := values[0], values[0]
+	for _, value := range values {
+		switch {
+		case value >= low && value <= high:
+		case value < low:
+			low = value
+		case value > high:
+			high = value
+		default:
+			return Bounds{NaN: true}
+		}
+	}
+	// The two zeros are equal here but not in every engine, so a zero bound covers both.
+	if low == 0 {
+		low = T(math.Copysign(0, -1))
+	}
+	if high == 0 {
+		high = 0
+	}
+	return numberBounds(low, high)
+}
+
+func byteArrayBounds(values *Values) Bounds {
+	bounds := Bounds{Min: values.At(0), Max: values.At(0), Any: true}
+	low, high := leadingWord(bounds.Min), leadingWord(bounds.Max)
+	for i := 0; ; i++ {
+		if i += skipBetween(values.Data, values.Offsets[i:], low, high); i == values.Len() {
+			return bounds
+		}
+		if value := values.At(i); bytes.Compare(value, bounds.Min) < 0 {
+			bounds.Min, low = value, leadingWord(value)
+		} else if bytes.Compare(value, bounds.Max) > 0 {
+			bounds.Max, high = value, leadingWord(value)
+		}
+	}
+}
+
+// skipBetween counts the leading values whose first eight bytes alone put them strictly between the bounds.
+func skipBetween(data []byte, offsets []uint32, low, high uint64) int {
+	for i, end := range offsets[1:] {
+		start := int(offsets[i]) + lengthPrefix
+		if start+8 > len(data) {
+			return i
+		}
+		word := binary.BigEndian.Uint64(data[start:start+8]) &^ (math.MaxUint64 >> (8 * uint(int(end)-start)))
+		if word <= low || word >= high {
+			return i
+		}
+	}
+	return len(offsets) - 1
+}
+
+func leadingWord(value []byte) uint64 {
+	var word [8]byte
+	copy(word[:], value)
+	return binary.BigEndian.Uint64(word[:])
+}
+
+// boundBytes is the most that a footer or page index keeps of a byte array.
+const boundBytes = 64
+
+// shortened gives a copy that is fit for a footer: looser if the values are long, and still valid UTF-8 if they were.
+func (b Bounds) shortened(column *Column) Bounds {
+	if column.Type == ByteArray && len(b.Min) > boundBytes {
+		cut := boundBytes
+		for cut > 0 && !utf8.RuneStart(b.Min[cut]) {
+			cut--
+		}
+		b.Min = b.Min[:cut]
+	}
+	b.Min = bytes.Clone(b.Min)
+	if column.Type == ByteArray && len(b.Max) > boundBytes {
+		for cut := boundBytes; cut > 0; cut-- {
+			if last := b.Max[cut-1]; utf8.RuneStart(b.Max[cut]) && last != 0x7f && last != 0xbf && last != 0xff {
+				b.Max = append(bytes.Clone(b.Max[:cut-1]), last+1)
+				return b
+			}
+		}
+	}
+	b.Max = bytes.Clone(b.Max)
+	return b
+}

@@ -1,0 +1,181 @@
+package parquet
+
+import (
+	"io"
+
+	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/parquet/thrift"
+)
+
+// chunkWriter gathers one column's finished pages for one row group, and describes them in the footer.
+type chunkWriter struct {
+	column *Column
+	codec  Codec
+
+	dictionary []byte // the whole page
+	spool      *memory.Spool
+	pages      []pageEntry
+
+	bounds                 Bounds
+	rows, entries, nulls   int64
+	indexedPages           int
+	size, uncompressedSize int64
+	indexSize              int64
+
+	// Set as the file is laid out.
+	offset, dataOffset       int64
+	columnIndex, offsetIndex extent
+}
+
+type extent struct{ offset, size int64 }
+
+type pageEntry struct {
+	size, firstRow, nulls int64
+	bounds                Bounds
+}
+
+func (c *chunkWriter) addPage(page *Page, bounds Bounds, body []byte, uncompressedSize int, scratch *[]byte) error {
+	header := pageHeader{kind: dataPageV1, uncompressedSize: uncompressedSize, entries: page.Entries}
+	if page.Dictionary != nil {
+		header.encoding = encodingPlainDictionary
+		c.indexedPages++
+	}
+	*scratch = header.encode((*scratch)[:0], body)
+	entry := pageEntry{int64(len(*scratch) + len(body)), c.rows, int64(page.Entries - page.Len()), bounds.shortened(c.column)}
+	c.pages = append(c.pages, entry)
+	c.bounds.include(c.column, bounds)
+	c.rows += int64(page.Rows)
+	c.entries += int64(page.Entries)
+	c.nulls += entry.nulls
+	c.size += entry.size
+	c.uncompressedSize += int64(len(*scratch) + uncompressedSize)
+	c.indexSize += int64(16 + len(entry.bounds.Min) + len(entry.bounds.Max))
+	if _, err := c.spool.Write(*scratch); err != nil {
+		return err
+	}
+	_, err := c.spool.Write(body)
+	return err
+}
+
+func (c *chunkWriter) addDictionary(values *Values) error {
+	if c.indexedPages == 0 {
+		return nil
+	}
+	body, err := c.codec.compress(nil, values.Data)
+	header := pageHeader{
+		kind: dictionaryPage, uncompressedSize: len(values.Data), entries: values.Len(), encoding: encodingPlainDictionary,
+	}
+	c.dictionary = append(header.encode(nil, body), body...)
+	c.size += int64(len(c.dictionary))
+	c.uncompressedSize += int64(len(c.dictionary) - len(body) + len(values.Data))
+	return err
+}
+
+// metadataSize estimates the chunk's share of the footer and the page index.
+func (c *chunkWriter) metadataSize() int64 { return 150 + int64(len(c.column.Name)) + c.indexSize }
+
+func (c *chunkWriter) drain(out io.Writer) error {
+	if _, err := out.Write(c.dictionary); err != nil {
+		return err
+	}
+	c.dictionary = nil
+	return c.spool.Drain(out)
+}
+
+// ordered reports whether readers can rely on the chunk's bounds. The format gives INT96 no order.
+func (c *chunkWriter) ordered() bool { return c.column.Type != Int96 && !c.bounds.NaN }
+
+func (c *chunkWriter) encodeColumnIndex(w *thrift.Writer) {
+	eachPage := func(id int, of thrift.Type, write func(*pageEntry)) {
+		w.List(id, of, len(c.pages))
+		for i := range c.pages {
+			write(&c.pages[i])
+		}
+	}
+	eachPage(1, thrift.Bool, func(page *pageEntry) { w.Bool(thrift.Element, !page.bounds.Any) })
+	eachPage(2, thrift.Binary, func(page *pageEntry) { w.Bytes(thrift.Element, page.bounds.Min) })
+	eachPage(3, thrift.Binary, func(page *pageEntry) { w.Bytes(thrift.Element, page.bounds.Max) })
+	const unordered = 0
+	w.I32(4, unordered)
+	eachPage(5, thrift.I64, func(page *pageEntry) { w.I64(thrift.Element, page.nulls) })
+}
+
+func (c *chunkWriter) encodeOffsetIndex(w *thrift.Writer) {
+	w.List(1, thrift.Struct, len(c.pages))
+	offset := c.dataOffset
+	for _, page := range c.pages {
+		w.Struct(thrift.Element, func() {
+			w.I64(1, offset)
+			w.I32(2, int(page.size))
+			w.I64(3, page.firstRow)
+		})
+		offset += page.size
+	}
+}
+
+func (c *chunkWriter) encode(w *thrift.Writer) {
+	w.I64(2, 0)
+	w.Struct(3, func() { c.encodeMetadata(w) })
+	w.I64(4, c.offsetIndex.offset)
+	w.I32(5, int(c.offsetIndex.size))
+	if c.ordered() {
+		w.I64(6, c.columnIndex.offset)
+		w.I32(7, int(c.columnIndex.size))
+	}
+}
+
+func (c *chunkWriter) encodeMetadata(w *thrift.Writer) {
+	type pageCount struct {
+		kind  pageType
+		how   encoding
+		count int
+	}
+	encodings := []encoding{encodingRLE}
+	var counts []pageCount
+	if c.indexedPages > 0 {
+		encodings = append(encodings, encodingPlainDictionary)
+		counts = []pageCount{{dictionaryPage, encodingPlainDictionary, 1}, {dataPageV1, encodingPlainDictionary, c.indexedPages}}
+	}
+	if plainPages := len(c.pages) - c.indexedPages; plainPages > 0 {
+		encodings = append(encodings, encodingPlain)
+		counts = append(counts, pageCount{dataPageV1, encodingPlain, plainPages})
+	}
+
+	w.I32(1, int(c.column.Type))
+	w.List(2, thrift.I32, len(encodings))
+	for _, how := range encodings {
+		w.I32(thrift.Element, int(how))
+	}
+	w.List(3, thrift.Binary, len(c.column.Path))
+	for _, node := range c.column.Path {
+		w.Bytes(thrift.Element, []byte(node.Name))
+	}
+	w.I32(4, int(c.codec))
+	w.I64(5, c.entries)
+	w.I64(6, c.uncompressedSize)
+	w.I64(7, c.size)
+	w.I64(9, c.dataOffset)
+	if c.indexedPages > 0 {
+		w.I64(11, c.offset)
+	}
+	w.Struct(12, func() { c.encodeStatistics(w) })
+	w.List(13, thrift.Struct, len(counts))
+	for _, pages := range counts {
+		w.Struct(thrift.Element, func() {
+			w.I32(1, int(pages.kind))
+			w.I32(2, int(pages.how))
+			w.I32(3, pages.count)
+		})
+	}
+}
+
+func (c *chunkWriter) encodeStatistics(w *thrift.Writer) {
+	w.I64(3, c.nulls)
+	if c.ordered() && c.bounds.Any {
+		short := c.bounds.shortened(c.column)
+		w.Bytes(5, short.Max)
+		w.Bytes(6, short.Min)
+		w.Bool(7, len(short.Max) == len(c.bounds.Max))
+		w.Bool(8, len(short.Min) == len(c.bounds.Min))
+	}
+}

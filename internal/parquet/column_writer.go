@@ -1,0 +1,220 @@
+package parquet
+
+import (
+	"errors"
+	"sync"
+)
+
+const (
+	// pageRows is where scans stop getting faster with larger pages.
+	pageRows = 20_000
+	// A stored page with this many rows or bytes is copied. Smaller ones would slow every later scan.
+	copyRows  = 8192
+	copyBytes = 256 << 10
+)
+
+// Summary describes the values that were written to a column.
+type Summary struct {
+	Bounds
+	// Nulls counts the entries at each definition level below the column's highest.
+	Nulls []int64
+}
+
+// NullsAbove counts the entries in which the node, one on the column's path, or a parent of it is null.
+func (s *Summary) NullsAbove(node *Node) (nulls int64) {
+	for _, count := range s.Nulls[:node.MaxDef] {
+		nulls += count
+	}
+	return nulls
+}
+
+// ColumnWriter turns one column's pages into chunks. A chunk is dictionary-encoded until its dictionary passes the
+// limit, and PLAIN from there on.
+type ColumnWriter struct {
+	column  *Column
+	options *WriterOptions
+	summary Summary
+	chunk   *chunkWriter
+
+	dictionary dictionaryBuilder
+	pending    Page // indexes the dictionary until that is full
+
+	// held is a stored page that will be copied if all of its rows arrive within this row group.
+	held     *storedPage
+	heldRows int
+
+	longestEntry int // of the input dictionary with serial measured
+	measured     uint64
+}
+
+type pageScratch struct {
+	pageEncoder
+	boundsFinder
+}
+
+var pageScratches = sync.Pool{New: func() any { return new(pageScratch) }}
+
+func (w *ColumnWriter) startChunk() {
+	w.chunk = &chunkWriter{column: w.column, codec: w.options.Codec, spool: w.options.Budget.NewSpool()}
+	w.dictionary.reset(w.column.Width())
+	w.pending.Reset(w.column)
+	if w.options.DictionaryBytes > 0 && w.column.Type != Boolean {
+		w.pending.Dictionary = &w.dictionary.Dictionary
+	}
+}
+
+// Write adds rows. If they are part of a source's page, the source must stay on that page until the rest has been
+// written or the row group has ended.
+func (w *ColumnWriter) Write(page *Page) error {
+	if w.held == nil && w.copyable(page) {
+		w.held, w.heldRows = page.stored, 0
+	}
+	if w.held == nil {
+		return w.repack(page)
+	}
+	if page.stored != w.held || page.firstRow != w.heldRows {
+		return errors.New("internal error: a page was left half written")
+	}
+	if w.heldRows += page.Rows; w.heldRows < w.held.decoded.Rows {
+		return nil
+	}
+	stored := w.held
+	w.held = nil
+	if err := w.flushPending(); err != nil {
+		return err
+	}
+	return w.emit(stored.decoded, stored)
+}
+
+func (w *ColumnWriter) copyable(page *Page) bool {
+	stored, to := page.stored, w.column
+	if stored == nil || page.firstRow != 0 || w.pending.Dictionary != nil || stored.codec != w.options.Codec {
+		return false
+	}
+	from := stored.column
+	alike := from.Type == to.Type && from.Width() == to.Width() && from.MaxDef == to.MaxDef && from.MaxRep == to.MaxRep
+	return alike && (stored.decoded.Rows >= copyRows || stored.uncompressedSize >= copyBytes)
+}
+
+func (w *ColumnWriter) repack(page *Page) error {
+	step := max(1, w.options.PageBytes/w.bytesPerRow(page))
+	for from := (position{}); from.row < page.Rows; {
+		to := page.advance(from, min(page.Rows-from.row, pageRows-w.pending.Rows, step), w.column.MaxDef)
+		part := page.slice(from, to)
+		from = to
+
+		w.pending.appendLevels(&part, w.column.MaxDef)
+		if w.pending.Dictionary != nil {
+			w.pending.Indices = w.dictionary.appendIndices(w.pending.Indices, &part)
+		} else {
+			w.pending.appendValues(&part)
+		}
+		dictionaryFull := w.pending.Dictionary != nil && len(w.dictionary.Data) > w.options.DictionaryBytes
+		if dictionaryFull || w.pending.Rows == pageRows || w.pending.size() >= w.options.PageBytes {
+			if err := w.flushPending(); err != nil {
+				return err
+			}
+		}
+		if dictionaryFull {
+			w.pending.Dictionary = nil
+		}
+	}
+	return nil
+}
+
+// bytesPerRow errs high for a dictionary's indices, since a few bytes of them can stand for gigabytes of values.
+func (w *ColumnWriter) bytesPerRow(page *Page) int {
+	size := len(page.Values.plain())
+	if from := page.Dictionary; from != nil {
+		if w.measured != from.Serial {
+			w.measured, w.longestEntry = from.Serial, from.Width
+			for i := 1; i < len(from.Offsets); i++ {
+				w.longestEntry = max(w.longestEntry, int(from.Offsets[i]-from.Offsets[i-1]))
+			}
+		}
+		size = len(page.Indices) * w.longestEntry
+	}
+	return 1 + (size+len(page.Rep))/max(page.Rows, 1)
+}
+
+// size is about the memory that the page's own levels and values take.
+func (p *Page) size() int { return len(p.Rep) + len(p.Def) + 4*len(p.Indices) + len(p.Values.plain()) }
+
+func (w *ColumnWriter) flushPending() error {
+	if w.pending.Rows == 0 {
+		return nil
+	}
+	err := w.emit(&w.pending, nil)
+	dictionary := w.pending.Dictionary
+	w.pending.Reset(w.column)
+	w.pending.Dictionary = dictionary
+	return err
+}
+
+// emit adds a page to the chunk: as it was stored, if that is given.
+func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
+	scratch := pageScratches.Get().(*pageScratch)
+	defer pageScratches.Put(scratch)
+	bounds := scratch.find(w.column, page)
+	w.summary.include(w.column, bounds)
+	if page.Len() < page.Entries {
+		for level := range w.summary.Nulls {
+			w.summary.Nulls[level] += int64(countLevel(page.Def, uint8(level)))
+		}
+	}
+	if stored != nil {
+		return w.chunk.addPage(page, bounds, stored.body, stored.uncompressedSize, &scratch.header)
+	}
+	plain := scratch.encode(w.column, page)
+	if scratch.compressed, err = w.options.Codec.compress(scratch.compressed, plain); err != nil {
+		return err
+	}
+	return w.chunk.addPage(page, bounds, scratch.compressed, len(plain), &scratch.header)
+}
+
+// releaseHeld repacks the part of a held page that has arrived.
+func (w *ColumnWriter) releaseHeld() error {
+	if w.held == nil {
+		return nil
+	}
+	whole := w.held.decoded
+	w.held = nil
+	return w.repack(new(whole.slice(position{}, whole.advance(position{}, w.heldRows, w.column.MaxDef))))
+}
+
+func (w *ColumnWriter) finishChunk() error {
+	if err := w.releaseHeld(); err != nil {
+		return err
+	}
+	if err := w.flushPending(); err != nil {
+		return err
+	}
+	return w.chunk.addDictionary(&w.dictionary.Values)
+}
+
+// sizeAtMost counts what is not compressed yet at its full size.
+func (w *ColumnWriter) sizeAtMost() int64 {
+	return w.settledSize() + int64(w.pending.size()+len(w.dictionary.Data))
+}
+
+func (w *ColumnWriter) settledSize() int64 {
+	size := w.chunk.spool.Size() + w.chunk.metadataSize()
+	if w.held != nil {
+		size += int64(len(w.held.body)) * int64(w.heldRows) / int64(w.held.decoded.Rows)
+	}
+	return size
+}
+
+// measure compresses what is pending, only to learn its size.
+func (w *ColumnWriter) measure() (size int64, err error) {
+	scratch := pageScratches.Get().(*pageScratch)
+	defer pageScratches.Put(scratch)
+	size = w.settledSize()
+	for _, plain := range [][]byte{scratch.encode(w.column, &w.pending), w.dictionary.Data} {
+		if scratch.compressed, err = w.options.Codec.compress(scratch.compressed, plain); err != nil {
+			return 0, err
+		}
+		size += int64(len(scratch.compressed))
+	}
+	return size, nil
+}

@@ -1,0 +1,107 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/parquet-go/bitpack"
+)
+
+// appendHybrid appends the RLE and bit-packing hybrid. It looks for runs a group of eight at a time, which is all that
+// the format allows after bit-packed values.
+func appendHybrid(buf []byte, values []uint32, width int) []byte {
+	pairs, groups := reinterpret[uint64](values), len(values)/8
+	// A shorter run would cost more in headers than it saves.
+	worthwhile := max(1, 4/width)
+	packedFrom := 0
+	for group := 0; group < groups; {
+		both := uint64(uint32(pairs[group*4])) * (1<<32 | 1)
+		end := group
+		for ; end < groups; end++ {
+			if next := pairs[end*4 : end*4+4]; (next[0]^both)|(next[1]^both)|(next[2]^both)|(next[3]^both) != 0 {
+				break
+			}
+		}
+		if end-group >= worthwhile {
+			buf = appendPackedRun(buf, values[packedFrom*8:group*8], width)
+			buf = appendRepeatedRun(buf, uint32(both), (end-group)*8, width)
+			packedFrom = end
+		}
+		group = max(end, group+1)
+	}
+	return appendPackedRun(buf, values[packedFrom*8:], width)
+}
+
+func appendRepeatedRun(buf []byte, value uint32, count, width int) []byte {
+	buf = binary.AppendUvarint(buf, uint64(count)<<1)
+	return binary.LittleEndian.AppendUint32(buf, value)[:len(buf)+(width+7)/8]
+}
+
+func appendPackedRun(buf []byte, values []uint32, width int) []byte {
+	if len(values) == 0 {
+		return buf
+	}
+	return appendPacked(binary.AppendUvarint(buf, uint64(len(values)+7)/8<<1|1), values, width)
+}
+
+// appendPacked pads the last group of eight with zeros.
+func appendPacked(buf []byte, values []uint32, width int) []byte {
+	whole := len(values) &^ 7
+	buf, packed := extend(buf, (len(values)+7)/8*width)
+	if whole > 0 {
+		bitpack.Pack(packed, values[:whole], uint(width))
+	}
+	if whole < len(values) {
+		var last [8]uint32
+		copy(last[:], values[whole:])
+		bitpack.Pack(packed[whole/8*width:], last[:], uint(width))
+	}
+	return buf
+}
+
+// pageEncoder owns the memory for encoding one page.
+type pageEncoder struct {
+	widened                   []uint32
+	plain, compressed, header []byte
+}
+
+func (e *pageEncoder) widen(small []uint8) []uint32 {
+	e.widened = resize(e.widened, len(small))
+	widened := e.widened[:len(small)]
+	for i, value := range small {
+		widened[i] = uint32(value)
+	}
+	return widened
+}
+
+// appendLevels takes empty levels to mean that all entries are at the highest.
+func (e *pageEncoder) appendLevels(levels []uint8, entries int, highest uint8) {
+	if highest == 0 {
+		return
+	}
+	start, width := len(e.plain), bits.Len8(highest)
+	e.plain = append(e.plain, 0, 0, 0, 0)
+	if len(levels) == 0 {
+		e.plain = appendRepeatedRun(e.plain, uint32(highest), entries, width)
+	} else {
+		e.plain = appendHybrid(e.plain, e.widen(levels), width)
+	}
+	binary.LittleEndian.PutUint32(e.plain[start:], uint32(len(e.plain)-start-lengthPrefix))
+}
+
+// encode gives the uncompressed body of a V1 data page.
+func (e *pageEncoder) encode(column *Column, page *Page) []byte {
+	e.plain = e.plain[:0]
+	e.appendLevels(page.Rep, page.Entries, column.MaxRep)
+	e.appendLevels(page.Def, page.Entries, column.MaxDef)
+	switch {
+	case page.Dictionary != nil:
+		width := bits.Len(uint(max(page.Dictionary.Len()-1, 1)))
+		e.plain = appendHybrid(append(e.plain, byte(width)), page.Indices, width)
+	case column.Type == Boolean:
+		e.plain = appendPacked(e.plain, e.widen(page.Values.Data), 1)
+	default:
+		e.plain = append(e.plain, page.Values.plain()...)
+	}
+	return e.plain
+}
