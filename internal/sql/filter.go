@@ -1,0 +1,216 @@
+package sql
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/laketune/laketune/internal/delta"
+)
+
+// truth is SQL's three-valued logic, numbered so that NOT is a change of sign.
+type truth int8
+
+const (
+	no truth = iota - 1
+	unknown
+	yes
+)
+
+func truthOf(holds bool) truth {
+	if holds {
+		return yes
+	}
+	return no
+}
+
+type (
+	partition = map[string]*string
+	test      func(partition) truth
+	columns   []delta.Field
+)
+
+// Filter ties the predicate to a table's partition columns. The result reports whether a file with the given
+// partition values is selected.
+func (p *Predicate) Filter(partitionColumns []delta.Field) (func(map[string]*string) bool, error) {
+	bound, err := p.root.bind(partitionColumns)
+	if err != nil {
+		return nil, err
+	}
+	return func(values partition) bool { return bound(values) == yes }, nil
+}
+
+// resolve gives a column its domain, and its physical name as its text.
+func (c columns) resolve(o operand) (operand, error) {
+	if !o.isColumn {
+		return o, nil
+	}
+	var names []string
+	for _, field := range c {
+		if strings.EqualFold(field.Name, o.text) {
+			return operand{text: field.PhysicalName, isColumn: true, domain: domainOf(field.Type.Kind)}, nil
+		}
+		names = append(names, QuoteName(field.Name))
+	}
+	if len(c) == 0 {
+		return o, errorf("%s is not a partition column: the table is not partitioned", QuoteName(o.text))
+	}
+	return o, errorf("%s is not a partition column: the table is partitioned by %s (text needs single quotes)",
+		QuoteName(o.text), strings.Join(names, ", "))
+}
+
+// reader gives the value of a resolved operand in a domain: nil for NULL, and for a partition value
+// that the domain cannot hold, as with Spark's try_cast.
+func (o operand) reader(in *domain) (func(partition) any, error) {
+	if o.isColumn {
+		return func(values partition) any {
+			if text := values[o.text]; text != nil && *text != "" {
+				if value, err := in.parse(*text); err == nil {
+					return value
+				}
+			}
+			return nil
+		}, nil
+	}
+	if o.domain == nil {
+		return func(partition) any { return nil }, nil
+	}
+	value, err := in.parse(o.text)
+	if err != nil {
+		return nil, errorf("'%s' %v", o.text, err)
+	}
+	return func(partition) any { return value }, nil
+}
+
+func (c columns) textReader(o operand) (func(partition) any, error) {
+	resolved, err := c.resolve(o)
+	if err != nil {
+		return nil, err
+	}
+	return resolved.reader(texts)
+}
+
+// bindAll joins terms, of which any one that gives the decisive truth settles the whole.
+func bindAll(terms []condition, c columns, decisive truth) (test, error) {
+	tests := make([]test, len(terms))
+	for i, term := range terms {
+		var err error
+		if tests[i], err = term.bind(c); err != nil {
+			return nil, err
+		}
+	}
+	return func(values partition) truth {
+		result := -decisive
+		for _, bound := range tests {
+			switch bound(values) {
+			case decisive:
+				return decisive
+			case unknown:
+				result = unknown
+			}
+		}
+		return result
+	}, nil
+}
+
+func (terms anyOf) bind(c columns) (test, error) { return bindAll(terms, c, yes) }
+
+func (terms allOf) bind(c columns) (test, error) { return bindAll(terms, c, no) }
+
+func (n negation) bind(c columns) (test, error) {
+	inner, err := n.inner.bind(c)
+	return func(values partition) truth { return -inner(values) }, err
+}
+
+func (n isNull) bind(c columns) (test, error) {
+	read, err := c.textReader(n.subject)
+	return func(values partition) truth { return truthOf(read(values) == nil) }, err
+}
+
+func (b bare) bind(c columns) (test, error) {
+	resolved, err := c.resolve(b.subject)
+	if err != nil {
+		return nil, err
+	}
+	if resolved.domain != nil && resolved.domain != booleans {
+		return nil, errorf("%s is a %s, not a condition: compare it with something", b.subject.text, resolved.domain.name)
+	}
+	return comparison{b.subject, "=", operand{text: "true", domain: booleans}}.bind(c)
+}
+
+// operators say which orders of two values satisfy each comparison.
+var operators = map[string]func(order int) bool{
+	"=":   func(order int) bool { return order == 0 },
+	"==":  func(order int) bool { return order == 0 },
+	"<=>": func(order int) bool { return order == 0 },
+	"!=":  func(order int) bool { return order != 0 },
+	"<>":  func(order int) bool { return order != 0 },
+	"<":   func(order int) bool { return order < 0 },
+	"<=":  func(order int) bool { return order <= 0 },
+	">":   func(order int) bool { return order > 0 },
+	">=":  func(order int) bool { return order >= 0 },
+}
+
+func (n comparison) bind(c columns) (test, error) {
+	if n.left.domain == texts && n.right.domain == texts {
+		return nil, errorf("'%s' and '%s' are both strings: write a column bare or in backquotes", n.left.text, n.right.text)
+	}
+	left, err := c.resolve(n.left)
+	if err != nil {
+		return nil, err
+	}
+	right, err := c.resolve(n.right)
+	if err != nil {
+		return nil, err
+	}
+	common := commonDomain(left.domain, right.domain)
+	if common == nil {
+		return nil, errorf("cannot compare %s, a %s, with %s, a %s",
+			n.left.text, left.domain.name, n.right.text, right.domain.name)
+	}
+	readLeft, err := left.reader(common)
+	if err != nil {
+		return nil, err
+	}
+	readRight, err := right.reader(common)
+	holds := operators[n.operator]
+	return func(values partition) truth {
+		switch a, b := readLeft(values), readRight(values); {
+		case a != nil && b != nil:
+			return truthOf(holds(common.compare(a, b)))
+		case n.operator == "<=>":
+			return truthOf(a == nil && b == nil)
+		default:
+			return unknown
+		}
+	}, err
+}
+
+// likePiece is an escaped character, a wildcard or a run of plain text.
+var likePiece = regexp.MustCompile(`(?s)\\.?|[%_]|[^\\%_]+`)
+
+func (n like) bind(c columns) (test, error) {
+	read, err := c.textReader(n.subject)
+	if err != nil {
+		return nil, err
+	}
+	pattern, err := regexp.Compile("^(?s)" + likePiece.ReplaceAllStringFunc(n.pattern, func(piece string) string {
+		switch {
+		case piece == "%":
+			return ".*"
+		case piece == "_":
+			return "."
+		case piece[0] == '\\' && len(piece) > 1:
+			piece = piece[1:]
+		}
+		return regexp.QuoteMeta(piece)
+	}) + "$")
+	if err != nil {
+		return nil, errorf("the LIKE pattern is unusable: %v", err)
+	}
+	return func(values partition) truth {
+		if text, ok := read(values).(string); ok {
+			return truthOf(pattern.MatchString(text))
+		}
+		return unknown
+	}, nil
+}

@@ -1,0 +1,167 @@
+// Package sql reads and writes the Spark SQL that table maintenance uses.
+package sql
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Error is a fault in SQL that the user wrote.
+type Error struct {
+	message string
+	// line is zero where the text has just one, or the fault has no place in it.
+	line int
+}
+
+func (e *Error) Error() string {
+	if e.line > 0 {
+		return fmt.Sprintf("line %d: %s", e.line, e.message)
+	}
+	return e.message
+}
+
+func errorf(format string, args ...any) error { return &Error{message: fmt.Sprintf(format, args...)} }
+
+// errorAt is an error at an offset in the source.
+func errorAt(source string, offset int, message string) error {
+	if !strings.Contains(strings.TrimSpace(source), "\n") {
+		return &Error{message: message}
+	}
+	return &Error{message, 1 + strings.Count(source[:offset], "\n")}
+}
+
+type tokenKind uint8
+
+const (
+	endToken    tokenKind = iota
+	wordToken             // a keyword or a bare name
+	nameToken             // a backquoted name
+	stringToken           // in single or double quotes
+	numberToken
+	symbolToken
+)
+
+type token struct {
+	kind tokenKind
+	text string // without quotes, escapes or a number's type suffix
+	// start and end are offsets in the source.
+	start, end int
+}
+
+func (t token) isName() bool { return t.kind == wordToken || t.kind == nameToken }
+
+func (t token) String() string {
+	if t.kind == endToken {
+		return "the end"
+	}
+	return fmt.Sprintf("%q", t.text)
+}
+
+var (
+	// %%sql starts a cell of a notebook.
+	blankPattern  = regexp.MustCompile(`^(?:[\s\p{Zs}\x{feff}]+|--[^\r\n]*|%%?(?i:sql)\b)`)
+	numberPattern = regexp.MustCompile(`^(?i)((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)(?:bd|[lsydf])?`)
+	wordPattern   = regexp.MustCompile(`^[\p{L}\p{M}\p{N}_]+`)
+	symbolPattern = regexp.MustCompile(`^(?:<=>|<=|>=|<>|!=|==|[=<>(),.;*+-])`)
+)
+
+// lex splits text into tokens. The last is an endToken.
+func lex(source string) ([]token, error) {
+	var tokens []token
+	end := 0
+	for offset := 0; offset < len(source); {
+		rest := source[offset:]
+		if blank := len(blankPattern.FindString(rest)) + commentLength(rest); blank > 0 {
+			offset += blank
+			continue
+		}
+		next, length, err := lexToken(rest, len(tokens) > 0 && offset == end && tokens[len(tokens)-1].isName())
+		if err != nil {
+			return nil, errorAt(source, offset, err.Error())
+		}
+		next.start, next.end = offset, offset+length
+		tokens, offset, end = append(tokens, next), next.end, next.end
+	}
+	return append(tokens, token{start: end, end: end}), nil
+}
+
+// commentLength measures the bracketed comment that starts text, if a whole one does. In Spark they nest.
+func commentLength(text string) int {
+	if !strings.HasPrefix(text, "/*") {
+		return 0
+	}
+	for i, depth := 2, 1; i+1 < len(text); i++ {
+		switch text[i : i+2] {
+		case "/*":
+			i, depth = i+1, depth+1
+		case "*/":
+			if i, depth = i+1, depth-1; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return 0
+}
+
+func lexToken(text string, touchesName bool) (next token, length int, err error) {
+	if touchesName && text[0] == '.' { // dbo.2024_sales holds no fraction.
+		return token{kind: symbolToken, text: "."}, 1, nil
+	}
+	word := wordPattern.FindString(text)
+	// A name may start with digits, so the longer reading wins.
+	if number := numberPattern.FindStringSubmatch(text); number != nil && len(number[0]) >= len(word) {
+		return token{kind: numberToken, text: number[1]}, len(number[0]), nil
+	}
+	if word != "" {
+		return token{kind: wordToken, text: word}, len(word), nil
+	}
+	if symbol := symbolPattern.FindString(text); symbol != "" {
+		return token{kind: symbolToken, text: symbol}, len(symbol), nil
+	}
+	switch first, _ := utf8.DecodeRuneInString(text); {
+	case first == '`':
+		return lexQuoted(text, nameToken)
+	case first == '\'' || first == '"':
+		return lexQuoted(text, stringToken)
+	case strings.HasPrefix(text, "/*"):
+		return token{}, 0, errorf("a comment is never closed")
+	case first == utf8.RuneError || first == 0:
+		return token{}, 0, errorf("the text is not UTF-8")
+	case unicode.Is(unicode.Quotation_Mark, first):
+		return token{}, 0, errorf("%c is a typographic quote: use ' instead", first)
+	default:
+		return token{}, 0, errorf("unexpected character %q", first)
+	}
+}
+
+// escapes lists the characters that do not stand for themselves after a backslash.
+// Wildcards keep their backslash, for LIKE.
+var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't': "\t", '%': `\%`, '_': `\_`}
+
+func lexQuoted(text string, kind tokenKind) (token, int, error) {
+	quote := text[0]
+	var content strings.Builder
+	for i := 1; i < len(text); i++ {
+		hasNext := i+1 < len(text)
+		switch {
+		case text[i] == quote && hasNext && text[i+1] == quote:
+			i++
+		case text[i] == quote:
+			return token{kind: kind, text: content.String()}, i + 1, nil
+		case text[i] == '\\' && hasNext && kind == stringToken:
+			i++
+			if escaped, ok := escapes[text[i]]; ok {
+				content.WriteString(escaped)
+				continue
+			}
+		}
+		content.WriteByte(text[i])
+	}
+	return token{}, 0, errorf("a %c is never closed", quote)
+}
+
+// QuoteName spells a name or a path so that Spark reads it as one name, whatever it holds.
+func QuoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

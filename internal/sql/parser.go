@@ -1,0 +1,88 @@
+package sql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// parser is a cursor over tokens. It keeps its first error and from then on sees only the end of the input,
+// so that the rules of the grammar need not check each step.
+type parser struct {
+	source string
+	tokens []token
+	// consumed is the offset at which the last token that was read ends.
+	consumed int
+	depth    int
+	err      error
+}
+
+// parse reads all of text with one rule of the grammar.
+func parse[T any](text string, rule func(*parser) T) (result T, err error) {
+	tokens, err := lex(text)
+	if err != nil {
+		return result, err
+	}
+	p := &parser{source: text, tokens: tokens}
+	result = rule(p)
+	if p.peek().kind != endToken {
+		p.fail("unexpected %s", p.peek())
+	}
+	if p.err != nil {
+		return *new(T), p.err
+	}
+	return result, nil
+}
+
+func (p *parser) peek() token { return p.tokens[0] }
+
+func (p *parser) next() token {
+	current := p.peek()
+	if current.kind != endToken {
+		p.tokens, p.consumed = p.tokens[1:], current.end
+	}
+	return current
+}
+
+// accept consumes the next token if it is this keyword or symbol.
+func (p *parser) accept(text string) bool {
+	current := p.peek()
+	found := (current.kind == wordToken || current.kind == symbolToken) && strings.EqualFold(current.text, text)
+	if found {
+		p.next()
+	}
+	return found
+}
+
+func (p *parser) expect(text string) {
+	if !p.accept(text) {
+		p.fail("expected %s but found %s", text, p.peek())
+	}
+}
+
+// take consumes the next token, which must be of one of the kinds.
+func (p *parser) take(expected string, kinds ...tokenKind) string {
+	if !slices.Contains(kinds, p.peek().kind) {
+		p.fail("expected %s but found %s", expected, p.peek())
+	}
+	return p.next().text
+}
+
+// list reads items in brackets, separated by commas.
+func (p *parser) list(item func()) {
+	p.expect("(")
+	for more := true; more; more = p.accept(",") {
+		item()
+	}
+	p.expect(")")
+}
+
+// since gives the source from an offset to the end of the last token that was read.
+func (p *parser) since(start int) string { return p.source[start:max(start, p.consumed)] }
+
+func (p *parser) fail(format string, args ...any) {
+	if p.err == nil {
+		p.err = errorAt(p.source, p.peek().start, fmt.Sprintf(format, args...))
+	}
+	p.tokens = []token{{}}
+}
