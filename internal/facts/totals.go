@@ -1,0 +1,38 @@
+package facts
+
+import (
+	"context"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/layout"
+)
+
+// Totals is the size of a table at one version.
+type Totals struct {
+	Version int64 `json:"version"`
+	layout.Tally
+	// Rows is net of deleted rows. It is nil if the log does not count the rows of some file.
+	Rows        *int64 `json:"rows"`
+	DeletedRows int64  `json:"deleted_rows"`
+}
+
+// Sum adds up a snapshot's files. In the same pass it shows each file, with the given fields, to observe,
+// which may be nil.
+func Sum(ctx context.Context, snapshot *delta.Snapshot, fields delta.Fields, observe func(*delta.Add)) (Totals, error) {
+	totals := Totals{Version: snapshot.Version}
+	rows, counted := int64(0), true
+	err := snapshot.Files(ctx, fields|delta.WithNumRecords, func(file *delta.Add) error {
+		totals.Count(file.Size)
+		totals.DeletedRows += file.DeletedCount()
+		rows += file.NumRecords
+		counted = counted && file.NumRecords >= 0
+		if observe != nil {
+			observe(file)
+		}
+		return nil
+	})
+	if counted {
+		totals.Rows = new(rows - totals.DeletedRows)
+	}
+	return totals, err
+}

@@ -1,0 +1,45 @@
+// Package finding holds the types that every diagnosis shares.
+package finding
+
+// Severity ranks findings. The zero value is below every finding.
+type Severity uint8
+
+// The severities, mildest first.
+const (
+	Info Severity = iota + 1
+	Warning
+	Critical
+)
+
+// Severities lists every severity, mildest first.
+var Severities = []Severity{Info, Warning, Critical}
+
+func (s Severity) String() string {
+	return [...]string{"", "info", "warning", "critical"}[s]
+}
+
+// MarshalText spells the severity in JSON.
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// Evidence holds the figures behind a finding, under snake_case names.
+type Evidence map[string]any
+
+// Finding is one thing that a check found.
+type Finding struct {
+	Check    string   `json:"check"`
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"`
+	Evidence Evidence `json:"evidence"`
+	Remedy   string   `json:"remedy"`
+	// Repair is nil when there is nothing that a plan should hold.
+	Repair *Repair `json:"-"`
+}
+
+// Worst gives the highest severity among findings, or zero if there are none.
+func Worst(findings []Finding) Severity {
+	var worst Severity
+	for _, found := range findings {
+		worst = max(worst, found.Severity)
+	}
+	return worst
+}

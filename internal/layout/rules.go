@@ -1,0 +1,30 @@
+package layout
+
+import "github.com/laketune/laketune/internal/delta"
+
+// MaxDeletedShare is the share of deleted rows above which a compaction takes a file of any size, as Spark's does.
+const MaxDeletedShare = 0.05
+
+// Rules say which files a rewrite takes.
+type Rules struct {
+	// Target is the target file size, and EarliestTarget the least that it can have been before the table grew.
+	Target, EarliestTarget int64
+	// Purge takes the files that hold any deleted row or dropped column, and no others.
+	Purge bool
+	// DroppedColumns holds the paths of the files in which a dropped column is still stored.
+	DroppedColumns map[string]bool
+}
+
+// Takes reports whether a file would gain from a rewrite, given another file to merge with.
+func (r Rules) Takes(file *delta.Add) bool {
+	return r.takesAlone(file) || !r.Purge && isSmall(file, r.Target, r.EarliestTarget)
+}
+
+func (r Rules) takesAlone(file *delta.Add) bool {
+	deleted := file.DeletionVector
+	if r.Purge {
+		return deleted != nil || r.DroppedColumns[file.Path]
+	}
+	// An unknown number of rows is negative, so such a file is taken.
+	return deleted != nil && float64(deleted.Cardinality) > MaxDeletedShare*float64(file.NumRecords)
+}

@@ -1,0 +1,91 @@
+package layout
+
+import (
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+// Below these counts, a rewrite costs readers more in cold caches than it saves them in opened files.
+const (
+	// MinPartitionFiles is how many small files make a partition fragmented.
+	MinPartitionFiles = 4
+	// MinTableFiles is how many small files the fragmented partitions of a table must hold together.
+	MinTableFiles = 12
+)
+
+// Survey sums a stream of files by partition, without keeping the files.
+type Survey struct {
+	targets policy.Targets
+	groups  map[groupKey]*group
+}
+
+type groupKey struct {
+	partition string
+	class     Class
+}
+
+type group struct {
+	small Tally
+	// undecided holds the sizes that are small under some of the possible targets but not under all.
+	undecided []int64
+}
+
+// NewSurvey starts a survey before the target file size is settled: that can depend on the size of the table,
+// which is known only after the last file.
+func NewSurvey(targets policy.Targets) *Survey {
+	return &Survey{targets, map[groupKey]*group{}}
+}
+
+// Observe counts a live file.
+func (s *Survey) Observe(file *delta.Add) {
+	if !isSmall(file, s.targets.MaxFileSize, s.targets.EarliestFileSize) {
+		return
+	}
+	key := groupKey{file.PartitionKey(), ClassOf(file)}
+	found := s.groups[key]
+	if found == nil {
+		found = &group{}
+		s.groups[key] = found
+	}
+	if file.Size < SmallBelow(s.targets.MinFileSize) {
+		found.small.Count(file.Size)
+	} else {
+		found.undecided = append(found.undecided, file.Size)
+	}
+}
+
+// Fragmentation is the small files of one class that are worth merging.
+type Fragmentation struct {
+	Class Class
+	Merge
+	// Partitions holds the keys of the partitions that they lie in.
+	Partitions map[string]bool
+}
+
+// Judge gives what is worth merging under the target: at most one entry for each class, and none for a healthy table.
+func (s *Survey) Judge(target int64) []Fragmentation {
+	var byClass [Clustered + 1]Fragmentation
+	for class := range byClass {
+		byClass[class] = Fragmentation{Class: Class(class), Partitions: map[string]bool{}}
+	}
+	for key, found := range s.groups {
+		small := found.small
+		for _, size := range found.undecided {
+			if size < SmallBelow(target) {
+				small.Count(size)
+			}
+		}
+		if small.Files >= MinPartitionFiles {
+			byClass[key.class].Add(small)
+			byClass[key.class].Outputs += outputs(small.Bytes, target)
+			byClass[key.class].Partitions[key.partition] = true
+		}
+	}
+	var worthwhile []Fragmentation
+	for _, fragmentation := range byClass {
+		if fragmentation.Files >= MinTableFiles {
+			worthwhile = append(worthwhile, fragmentation)
+		}
+	}
+	return worthwhile
+}

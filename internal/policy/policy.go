@@ -1,0 +1,130 @@
+// Package policy decides what layout a table should have, from the user's choices and the table's own properties.
+package policy
+
+import (
+	"cmp"
+
+	"github.com/laketune/laketune/internal/delta"
+)
+
+// Binary units of size.
+const (
+	KiB int64 = 1 << (10 * (iota + 1))
+	MiB
+	GiB
+	TiB
+)
+
+// MinTargetSize is the smallest target file size. Below it a file would be little but its footer.
+const MinTargetSize = KiB
+
+// Consumer is the engine that reads a table. It is empty unless the user named one.
+type Consumer string
+
+// The consumers.
+const (
+	Spark      Consumer = "spark"
+	SQL        Consumer = "sql"
+	DirectLake Consumer = "directlake"
+)
+
+// Consumers lists every consumer.
+var Consumers = []Consumer{Spark, SQL, DirectLake}
+
+// Layer is a table's place in a medallion architecture. It is empty unless the user named one.
+type Layer string
+
+// The layers.
+const (
+	Bronze Layer = "bronze"
+	Silver Layer = "silver"
+	Gold   Layer = "gold"
+)
+
+// Layers lists every layer.
+var Layers = []Layer{Bronze, Silver, Gold}
+
+// Choices are what the user asked for. A zero field was left open.
+type Choices struct {
+	TargetSize   int64
+	RowGroupRows int64
+	Consumer     Consumer
+	Layer        Layer
+}
+
+// Targets are the layout that one table should have.
+type Targets struct {
+	// The target file size is the adaptive size, clamped to these.
+	MinFileSize, MaxFileSize int64
+	// EarliestFileSize is the least that the target can have been before the table grew.
+	EarliestFileSize int64
+	// Source says what settled the file size.
+	Source string
+	// RowGroupRows is the most rows that a new row group holds.
+	RowGroupRows int64
+	// ToleratesSmallFiles is set for tables that are written far more often than they are read.
+	ToleratesSmallFiles bool
+}
+
+// Microsoft publishes only the two ends of the adaptive target, and says that it rises linearly between them.
+const (
+	adaptiveMin, adaptiveMinTable = 128 * MiB, 10 * GiB
+	adaptiveMax, adaptiveMaxTable = GiB, 10 * TiB
+	// adaptiveStep keeps the target still while a table grows a little.
+	adaptiveStep = 16 * MiB
+)
+
+// adaptiveProperty is where Fabric's Spark records the adaptive target that it last worked out.
+const adaptiveProperty = "delta.targetFileSize.adaptive"
+
+// servingSize is the file size that Microsoft has recommended for the SQL endpoint and Direct Lake.
+const servingSize = 400 * MiB
+
+// For gives the targets of a table.
+func (c Choices) For(table *delta.Metadata) Targets {
+	rowGroupRows := int64(2_000_000)
+	if c.Consumer == DirectLake {
+		rowGroupRows = 8_000_000
+	}
+	targets := Targets{
+		RowGroupRows:        cmp.Or(c.RowGroupRows, rowGroupRows),
+		ToleratesSmallFiles: c.Layer == Bronze && c.Consumer != SQL && c.Consumer != DirectLake,
+	}
+	targets.MinFileSize, targets.MaxFileSize, targets.Source = c.fileSizes(table)
+	targets.EarliestFileSize = targets.MinFileSize
+	if targets.Source == adaptiveProperty {
+		targets.EarliestFileSize = min(targets.MinFileSize, adaptiveMin)
+	}
+	return targets
+}
+
+func (c Choices) fileSizes(table *delta.Metadata) (low, high int64, source string) {
+	if c.TargetSize > 0 {
+		return c.TargetSize, c.TargetSize, "--target-size"
+	}
+	for _, key := range []string{"delta.targetFileSize", adaptiveProperty} {
+		text, _ := table.Property(key)
+		if size, err := ParseSize(text); err == nil && size >= MinTargetSize {
+			return size, size, key
+		}
+	}
+	switch {
+	case c.Consumer == SQL:
+		return servingSize, servingSize, "consumer sql"
+	case c.Consumer == DirectLake:
+		return servingSize, GiB, "consumer directlake"
+	case c.Consumer == "" && c.Layer == Silver:
+		return 128 * MiB, 256 * MiB, "layer silver"
+	case c.Consumer == "" && c.Layer == Gold:
+		return servingSize, GiB, "layer gold"
+	}
+	return adaptiveMin, adaptiveMax, "adaptive"
+}
+
+// FileSize gives the target file size for a table of the given size.
+func (t Targets) FileSize(tableBytes int64) int64 {
+	const steps = (adaptiveMax - adaptiveMin) / adaptiveStep
+	growth := min(max(tableBytes, adaptiveMinTable), adaptiveMaxTable) - adaptiveMinTable
+	adaptive := adaptiveMin + growth*steps/(adaptiveMaxTable-adaptiveMinTable)*adaptiveStep
+	return min(max(adaptive, t.MinFileSize), t.MaxFileSize)
+}
