@@ -1,0 +1,72 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from threading import Lock
+
+import pytest
+
+from harness import session
+from harness.environment import CORPUS
+from harness.spark import Spark
+
+# Spark plans each query on one thread and a stream mostly waits, so several tables at a time fill the cores.
+CONCURRENT_CASES = (os.cpu_count() or 1) + 1
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="every corpus table, and every check on each")
+    parser.addoption("--no-spark", action="store_true", help="never start Spark; use what it left in the cache")
+
+
+def pytest_sessionstart(session):
+    if os.environ.get("CI") and not CORPUS.exists():
+        raise pytest.UsageError(f"the public test data is required in CI, and {CORPUS} is absent")
+
+
+def pytest_report_header():
+    return f"corpus: {CORPUS}{'' if CORPUS.exists() else ' is absent, so its tables are left out'}"
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.stats.get("passed", []):
+        for excuse in dict(report.user_properties).get("excuses", []):
+            terminalreporter.line(f"EXCUSED {report.head_line}: {excuse}")
+
+
+@pytest.fixture(scope="session")
+def spark_session(pytestconfig, tmp_path_factory):
+    """A function that gives the session, and starts it on first use."""
+    scratch, starting = tmp_path_factory.mktemp("spark"), Lock()
+    start = cache(lambda: session.start(scratch, session.TINY_QUERIES))
+
+    def get():
+        if pytestconfig.option.no_spark:
+            pytest.skip("needs Spark")
+        with starting:
+            return start()
+
+    return get
+
+
+@pytest.fixture
+def spark(spark_session):
+    return Spark(spark_session())
+
+
+@pytest.fixture(scope="module")
+def concurrently(request):
+    """Runs `work(**parameters)` for all selected cases of the calling test, several at a time.
+
+    Each case then waits for its own outcome, so that selection and reporting work as usual.
+    """
+    pool, futures = ThreadPoolExecutor(CONCURRENT_CASES), {}
+
+    def outcome(item, work):
+        if item not in futures:
+            for case in request.session.items:
+                if case.function is item.function:
+                    futures[case] = pool.submit(work, **case.callspec.params)
+        return futures[item].result()
+
+    yield outcome
+    pool.shutdown(cancel_futures=True)

@@ -1,0 +1,95 @@
+"""One table under test, beside an untouched copy that shows what each peer could read before."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from harness import deltalog, outputs, queries
+from harness.arrow import PyArrow
+from harness.deltalog import Snapshot
+from harness.peer import Peer, UnreadableError
+from harness.queries import Query
+from harness.rows import Rows
+from harness.spark import Spark, remembered
+
+
+class Trial:
+    """The true rows are Spark's reading of the untouched table or, failing that, pyarrow's.
+
+    A peer is excused only from what it also gets wrong on the untouched table. Each excuse is kept in `excuses`.
+    """
+
+    def __init__(self, table: Path, spark: Spark | None) -> None:
+        self.table = table
+        self.before = deltalog.snapshot(Path(shutil.copytree(table, table.with_name("untouched"))))
+        self.excuses: list[str] = []
+        self._trusted: dict[str, Rows | None] = {}
+        self._queries: dict[tuple[str, ...], list[Query]] = {}
+        truth = remembered(self.before)
+        if truth is None and spark:
+            try:
+                spark.remember(self.before)
+                truth = remembered(self.before)
+            except UnreadableError as error:
+                self.excuse(spark, "the table", error)
+        self._trusted[Spark.name] = truth
+        self.truth = PyArrow().read(self.before, [])[0] if truth is None else truth
+
+    def now(self) -> Snapshot:
+        return deltalog.snapshot(self.table)
+
+    def could_read(self, peer: Peer) -> bool:
+        return self._expected(peer) is not None
+
+    def judge(self, peer: Peer, most_queries: int | None = None) -> None:
+        """Fails unless the peer reads the true rows, and the true answers to filtered queries."""
+        if (expected := self._expected(peer)) is None:
+            return
+        if (columns := tuple(expected.names)) not in self._queries:
+            self._queries[columns] = queries.choose(expected)
+        asked, now = self._queries[columns][:most_queries], self.now()
+        try:
+            everything, *answers = peer.read(now, asked)
+        except UnreadableError:
+            asked = [query for query in asked if self._answered_before(peer, query, expected)]
+            everything, *answers = peer.read(now, asked)
+        difference = everything.only(expected.names).difference(expected)
+        assert not difference, f"{peer.name} reads other rows of {expected.names}:\n{difference}"
+        for query, answer in zip(asked, answers, strict=True):
+            difference = answer.only(expected.names).difference(query.answer(expected))
+            if difference and self._answered_before(peer, query, expected):
+                raise AssertionError(f"{peer.name} gives another answer to {query}:\n{difference}")
+
+    def judge_outputs(self) -> None:
+        """Fails if the log misdescribes a new file."""
+        now, readable = self.now(), self._expected(PyArrow())
+        for add in now.files_not_in(self.before):
+            faults = list(outputs.faults(now, add, readable.names if readable else []))
+            assert not faults, f"{add['path']}: {'; '.join(faults)}"
+
+    def _expected(self, peer: Peer) -> Rows | None:
+        """The true rows, in those columns that the peer reads rightly from the untouched table."""
+        if peer.name not in self._trusted:
+            self._trusted[peer.name] = None
+            try:
+                rows = peer.read(self.before, [])[0].only(self.truth.names)
+            except UnreadableError as error:
+                self.excuse(peer, "the table", error)
+                return None
+            suspects = rows.names if rows.difference(self.truth.only(rows.names)) else []
+            wrong = [name for name in suspects if rows.only([name]).difference(self.truth.only([name]))]
+            if wrong:
+                self.excuse(peer, f"columns {wrong}", "it reads other values than Spark")
+            if right := set(rows.names) - set(wrong):
+                self._trusted[peer.name] = self.truth.only(right)
+        return self._trusted[peer.name]
+
+    def _answered_before(self, peer: Peer, query: Query, expected: Rows) -> bool:
+        with suppress(UnreadableError):
+            if not peer.read(self.before, [query])[1].only(expected.names).difference(query.answer(expected)):
+                return True
+        self.excuse(peer, str(query)[:100], "no right answer")
+        return False
+
+    def excuse(self, peer: Peer, what: str, why: object) -> None:
+        self.excuses.append(f"{peer.name}, from {what}: {str(why).splitlines()[0][:160]}")
