@@ -1,0 +1,1 @@
+"""Times laketune beside delta-rs and Spark. `make bench` runs it, and docs/testing.md describes it."""

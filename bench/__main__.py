@@ -1,0 +1,45 @@
+import argparse
+import os
+import platform
+from fnmatch import fnmatch
+from importlib.metadata import version
+from pathlib import Path
+
+from bench import report, workloads
+from bench.cases import CASES
+from bench.measure import measure
+from harness.environment import CACHE
+
+MEDIA = {"tmpfs": Path("/dev/shm"), "disk": CACHE}
+PEERS = ["delta-rs", "spark"]
+
+
+def main() -> None:
+    names = [case.name for case in CASES]
+    parser = argparse.ArgumentParser(prog="bench", description="Times laketune beside delta-rs and Spark.")
+    parser.add_argument("cases", nargs="*", default=["*"], help=f"names or patterns; any of {', '.join(names)}")
+    parser.add_argument("--peer", action="append", choices=[*PEERS, "none"], help="default: all")
+    parser.add_argument(
+        "--medium", action="append", choices=MEDIA, help="default: tmpfs, and disk for cases that write"
+    )
+    parser.add_argument("--repeats", type=int, default=5, help="runs of each contender; slow peers get fewer")
+    options = parser.parse_args()
+    for pattern in options.cases:
+        if not any(fnmatch(name, pattern) for name in names):
+            parser.error(f"no case matches {pattern}; there are {', '.join(names)}")
+    cases = [case for case in CASES if any(fnmatch(case.name, pattern) for pattern in options.cases)]
+    for case in cases:
+        workloads.path(case.workload)
+
+    versions = ", ".join(f"{package} {version(package)}" for package in ("deltalake", "pyspark", "delta-spark"))
+    print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}; {versions}\n\n{report.header()}")
+    for case in cases:
+        for medium in options.medium or (MEDIA if case.outcome else ["tmpfs"]):
+            # Spark is slow enough to be run on disk only where a target refers to it, or when asked for.
+            usual = [peer for peer in PEERS if medium == "tmpfs" or peer == case.rival]
+            peers = [peer for peer in options.peer or usual if peer in case.calls]
+            results = measure(case, MEDIA[medium], peers, options.repeats)
+            print(*report.rows(case, medium, results), sep="\n", flush=True)
+
+
+main()

@@ -1,0 +1,77 @@
+"""What is timed, and the target that each case must meet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import workloads
+from harness import deltalog
+
+MB = 1_000_000
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One laketune command line, and how many times faster than the case's rival it must be."""
+
+    arguments: tuple[str, ...]
+    speedup: float
+
+
+@dataclass(frozen=True)
+class Case:
+    workload: str
+    variants: list[Variant]
+    calls: dict[str, str]  # By peer. The first is the rival that the targets refer to.
+    # Fails unless a run did the work, and gives the bytes it wrote. None for a case that only reads.
+    outcome: Callable[[Path], int | None] | None = None
+    most_memory: int | None = None  # None means no more than the rival's.
+    most_output: float | None = None  # As a multiple of the rival's.
+    tables: int = 1
+
+    @property
+    def name(self) -> str:
+        return f"{self.variants[0].arguments[0]}-{self.workload}"
+
+    @property
+    def rival(self) -> str:
+        return next(iter(self.calls))
+
+
+def _rewritten(table: Path) -> int:
+    adds = deltalog.snapshot(table).files.values()
+    assert not any(add["dataChange"] or add.get("deletionVector") for add in adds), "some files were not rewritten"
+    return sum(add["size"] for add in adds)
+
+
+def _checkpointed(table: Path) -> int:
+    version, parts = deltalog.newest_checkpoint(table)
+    assert not deltalog.commit_file(table, version + 1).exists(), "no checkpoint of the latest version"
+    return sum(part.stat().st_size for part in parts)
+
+
+def _vacuumed(table: Path) -> None:
+    assert len(list(table.glob("day=*/*.parquet"))) == workloads.LIVE_FILES, "vacuum deleted too few or too many files"
+
+
+_OPTIMIZE = [Variant(("optimize",), 2.5), Variant(("optimize", "--verify", "counts"), 4)]
+_OPEN = {"delta-rs": "open"}
+
+CASES = [
+    *(
+        Case(name, _OPTIMIZE, {"delta-rs": "optimize", "spark": "OPTIMIZE $t"}, _rewritten, most_output=1.1)
+        for name in ("W0", "W1", "W1d", "W2")
+    ),
+    Case(
+        "W2-deleted",
+        [Variant(("optimize", "--purge"), 6)],
+        {"spark": "REORG TABLE $t APPLY (PURGE)"},
+        _rewritten,
+        most_memory=500 * MB,
+    ),
+    Case("W3", [Variant(("check",), 10)], _OPEN, most_memory=200 * MB),
+    Case("W4", [Variant(("check",), 10)], _OPEN, most_memory=200 * MB),
+    Case("fleet", [Variant(("check",), 5)], _OPEN, tables=workloads.FLEET_TABLES),
+    Case("W3", [Variant(("checkpoint",), 4)], {"delta-rs": "checkpoint"}, _checkpointed, most_memory=500 * MB),
+    Case("expired", [Variant(("vacuum",), 1.5)], {"delta-rs": "vacuum"}, _vacuumed, most_memory=500 * MB),
+]

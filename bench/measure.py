@@ -1,0 +1,111 @@
+"""Runs the contenders of a case in turn, each on a fresh copy of the table."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from bench import warm_spark, workloads
+from bench.cases import Case, Variant
+from harness.environment import BINARY
+
+HERE = Path(__file__).parent
+# A peer is not run again once its runs have taken this long, copying included.
+PEER_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    memory: int | None  # Peak resident bytes. Unknown for Spark, whose heap outlives the call.
+    output: int | None = None
+    runs: int = 1
+
+
+Contender = Callable[[Path], Sample]
+
+
+def measure(case: Case, scratch: Path, peers: list[str], repeats: int) -> dict[Variant | str, Sample]:
+    """Each contender's median time, greatest memory and greatest output."""
+    contenders: dict[Variant | str, Contender] = {
+        variant: partial(_laketune, case, variant) for variant in case.variants
+    }
+    for peer in peers:
+        contenders[peer] = partial(_spark if peer == "spark" else _deltars, case.calls[peer])
+    if "spark" in peers:
+        _warm_up()
+
+    samples: dict[Variant | str, list[Sample]] = defaultdict(list)
+    spent: dict[Variant | str, float] = defaultdict(float)
+    with TemporaryDirectory(dir=scratch) as folder:
+        table = _copy(case.workload, Path(folder))
+        for _ in range(repeats):
+            for key, contender in contenders.items():
+                if isinstance(key, str) and spent[key] > PEER_SECONDS:
+                    continue
+                started = time.monotonic()
+                if case.outcome and samples:
+                    shutil.rmtree(table)
+                    table = _copy(case.workload, Path(folder), sum(map(len, samples.values())))
+                sample = contender(table)
+                samples[key].append(replace(sample, output=case.outcome and case.outcome(table)))
+                spent[key] += time.monotonic() - started
+    return {key: _summary(runs) for key, runs in samples.items()}
+
+
+def _copy(workload: str, folder: Path, number: int = 0) -> Path:
+    """Spark caches logs by path, so each copy has its own."""
+    table = folder / str(number)
+    subprocess.run(["cp", "-Rp", workloads.path(workload), table], check=True)
+    os.sync()  # Or a contender's fsync would pay for the copy.
+    return table
+
+
+def _summary(samples: list[Sample]) -> Sample:
+    return Sample(
+        median(sample.seconds for sample in samples),
+        max(sample.memory or 0 for sample in samples) or None,
+        max(sample.output or 0 for sample in samples) or None,
+        len(samples),
+    )
+
+
+def _launch(*command: str | Path) -> tuple[str, Sample]:
+    launcher = [sys.executable, "-I", "-S", HERE / "launch.py"]
+    done = subprocess.run([*map(str, launcher), *command], capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))}: exit {done.returncode}: {done.stderr}")
+    output, _, usage = done.stdout.rstrip().rpartition("\n")
+    return output, Sample(*json.loads(usage))
+
+
+def _laketune(case: Case, variant: Variant, table: Path) -> Sample:
+    output, sample = _launch(BINARY, *variant.arguments, table, "--format", "json")
+    if not case.outcome:
+        assert sum(checked["files"] > 0 for checked in json.loads(output)["tables"]) == case.tables
+    return sample
+
+
+def _deltars(operation: str, table: Path) -> Sample:
+    output, sample = _launch(sys.executable, HERE / "call_deltars.py", operation, table)
+    return replace(sample, seconds=float(output))
+
+
+def _spark(statement: str, table: Path) -> Sample:
+    return Sample(warm_spark.sql(statement, table), None)
+
+
+@cache
+def _warm_up() -> None:
+    """One untimed purge, which runs the code of a compaction too."""
+    with TemporaryDirectory() as folder:
+        warm_spark.sql("REORG TABLE $t APPLY (PURGE)", _copy("W2-deleted", Path(folder)))

@@ -1,0 +1,24 @@
+"""One Spark session for the whole run, with its default code generation and JIT."""
+
+import time
+from functools import cache
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from harness import session
+from harness.environment import CACHE
+
+
+@cache
+def _session() -> SparkSession:
+    return session.start(CACHE, {})
+
+
+def sql(statement: str, table: Path) -> float:
+    """Runs a statement on `$t` and gives its seconds, not counting the opening of the table."""
+    name = f"delta.`{table}`"
+    _session().sql(f"DESCRIBE DETAIL {name}").collect()
+    started = time.perf_counter()
+    _session().sql(statement.replace("$t", name)).collect()
+    return time.perf_counter() - started
