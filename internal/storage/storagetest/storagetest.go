@@ -1,4 +1,4 @@
-// Package storagetest holds the conformance suite that every store must pass.
+// Package storagetest holds the conformance suite that every store must pass, and a store that fails on cue.
 package storagetest
 
 import (

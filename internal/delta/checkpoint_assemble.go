@@ -1,0 +1,173 @@
+package delta
+
+import (
+	"strconv"
+
+	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/parquet"
+)
+
+// fieldReader puts a nested field together again from its columns, as the JSON that a commit would hold.
+type fieldReader struct {
+	node     *parquet.Node
+	label    []byte         // the quoted name and a colon
+	leaves   []*leafCursor  // every column that is read under this field
+	children []*fieldReader // a struct's members, a list's element, or a map's key and value
+	repeated *parquet.Node  // of a list or a map
+	bound    *Type          // the column's type, if this is a minimum or a maximum
+}
+
+// field gives nil if the file has no such field.
+func (r *rowGroupReader) field(path ...string) *fieldReader {
+	node := r.file.Schema.Find(path...)
+	if node == nil {
+		return nil
+	}
+	return r.newField(node, nil)
+}
+
+// newField gives nil if there is nothing to read.
+func (r *rowGroupReader) newField(node *parquet.Node, bound *Type) *fieldReader {
+	f := &fieldReader{node: node, label: append(jsonscan.AppendQuoted(nil, []byte(node.Name)), ':'), bound: bound}
+	if !node.Group {
+		f.leaves = []*leafCursor{r.cursor(node.Column)}
+		return f
+	}
+	members := node.Children
+	if repeated, key, value := node.MapParts(); value != nil && node.Logical.Kind != parquet.LogicalList {
+		f.repeated, members = repeated, []*parquet.Node{key, value}
+	} else if repeated, element := node.ListParts(); repeated != nil {
+		f.repeated, members = repeated, []*parquet.Node{element}
+	}
+	for _, member := range members {
+		if bound == nil {
+			f.adopt(r.newField(member, nil))
+		} else if column := bound.physicalField(member.Name); column != nil && f.repeated == nil {
+			f.adopt(r.newField(member, &column.Type))
+		}
+	}
+	if len(f.leaves) == 0 {
+		return nil
+	}
+	return f
+}
+
+func (f *fieldReader) adopt(child *fieldReader) {
+	if child != nil {
+		f.children, f.leaves = append(f.children, child), append(f.leaves, child.leaves...)
+	}
+}
+
+// statsField reads stats_parsed, whose bounds are spelled according to the table's schema.
+func (r *rowGroupReader) statsField(schema *Type) *fieldReader {
+	node := r.file.Schema.Find("add", "stats_parsed")
+	if node == nil {
+		return nil
+	}
+	f := &fieldReader{node: node}
+	for _, member := range node.Children {
+		if member.Name == "minValues" || member.Name == "maxValues" {
+			f.adopt(r.newField(member, schema))
+		} else {
+			f.adopt(r.newField(member, nil))
+		}
+	}
+	if len(f.leaves) == 0 {
+		return nil
+	}
+	return f
+}
+
+// appendRow appends nothing if the field is null in that row, or absent from the file.
+func (f *fieldReader) appendRow(out []byte, row int64) []byte {
+	if f == nil {
+		return out
+	}
+	first := f.leaves[0]
+	if first.seek(row); first.level() < f.node.MaxDef {
+		return out
+	}
+	for _, leaf := range f.leaves[1:] {
+		leaf.seek(row)
+	}
+	return f.appendNext(out)
+}
+
+// appendNext consumes the field's next occurrence, and appends nothing for a null.
+func (f *fieldReader) appendNext(out []byte) []byte {
+	switch {
+	case !f.node.Group:
+		return f.appendLeaf(out)
+	case f.leaves[0].level() < f.node.MaxDef:
+		f.skip()
+		return out
+	case f.repeated != nil:
+		return f.appendRepeated(out)
+	}
+	out = append(out, '{')
+	for _, child := range f.children {
+		start := len(out)
+		if out = child.appendNext(append(out, child.label...)); len(out) == start+len(child.label) {
+			out = out[:start]
+		} else {
+			out = append(out, ',')
+		}
+	}
+	return closeJSON(out, '}')
+}
+
+func (f *fieldReader) skip() {
+	for _, leaf := range f.leaves {
+		leaf.take()
+	}
+}
+
+func (f *fieldReader) appendRepeated(out []byte) []byte {
+	brackets := "[]"
+	if len(f.children) == 2 {
+		brackets = "{}"
+	}
+	first := f.leaves[0]
+	if first.level() < f.repeated.MaxDef {
+		f.skip()
+		return append(out, brackets...)
+	}
+	out = append(out, brackets[0])
+	for more := true; more; more = first.repeats(f.repeated.MaxRep) {
+		for _, child := range f.children {
+			start := len(out)
+			if out = child.appendNext(out); len(out) == start {
+				out = append(out, "null"...)
+			}
+			out = append(out, ':')
+		}
+		out[len(out)-1] = ','
+	}
+	return closeJSON(out, brackets[1])
+}
+
+func closeJSON(out []byte, bracket byte) []byte {
+	if out[len(out)-1] == ',' {
+		out = out[:len(out)-1]
+	}
+	return append(out, bracket)
+}
+
+func (f *fieldReader) appendLeaf(out []byte) []byte {
+	column := f.node.Column
+	value, ok := f.leaves[0].take()
+	switch {
+	case !ok:
+	case f.bound != nil:
+		return appendBound(out, f.bound, column, value)
+	case column.Type == parquet.ByteArray:
+		return jsonscan.AppendQuoted(out, value)
+	case column.Type == parquet.Boolean:
+		return strconv.AppendBool(out, value[0] != 0)
+	default:
+		if number, ok := plainInteger(column, value); ok {
+			return strconv.AppendInt(out, number, 10)
+		}
+	}
+	return out
+}

@@ -1,0 +1,230 @@
+package delta
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/laketune/laketune/internal/parquet"
+)
+
+// readAheadSize is how much of a column one round trip fetches.
+const readAheadSize = 4 << 20
+
+// rowGroupReader reads a row group row by row. A column costs nothing until a row of it is asked for.
+// The first error is kept for close; after it, every column reads as null.
+type rowGroupReader struct {
+	file    *checkpointFile
+	group   int
+	cursors []*leafCursor
+	err     error
+}
+
+func (r *rowGroupReader) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+func (r *rowGroupReader) close() error {
+	for _, cursor := range r.cursors {
+		if cursor.source != nil {
+			cursor.source.Close()
+		}
+	}
+	return r.err
+}
+
+// leaf gives nil if the file has no such column.
+func (r *rowGroupReader) leaf(path ...string) *leafCursor {
+	node := r.file.Schema.Find(path...)
+	if node == nil {
+		return nil
+	}
+	if node.Group || node.MaxRep > 0 {
+		r.fail(fmt.Errorf("field %s is not a single value", node.Name))
+		return nil
+	}
+	return r.cursor(node.Column)
+}
+
+func (r *rowGroupReader) cursor(column *parquet.Column) *leafCursor {
+	cursor := &leafCursor{rows: r, column: column, maxDef: column.MaxDef}
+	r.cursors = append(r.cursors, cursor)
+	return cursor
+}
+
+func (r *rowGroupReader) pages(column *parquet.Column) parquet.PageSource {
+	if !r.file.remote {
+		return r.file.Pages(r.group, column)
+	}
+	chunk := r.file.RowGroups[r.group].Chunks[column.Index]
+	return r.file.WithSource(&readAhead{source: r.file.source, end: chunk.Offset + chunk.Size}).Pages(r.group, column)
+}
+
+// leafCursor moves forward through one column.
+type leafCursor struct {
+	rows   *rowGroupReader
+	column *parquet.Column
+	maxDef uint8
+	source parquet.PageSource
+
+	page               parquet.Page
+	pageStart, pageEnd int64 // rows
+	entry, value       int
+	rowsTaken          int64 // in a repeated column
+}
+
+// turnTo loads the page that holds a row.
+func (c *leafCursor) turnTo(row int64) bool {
+	for row >= c.pageEnd {
+		c.page, c.entry, c.value = parquet.Page{}, 0, 0
+		if c.rows.err != nil || row >= c.rows.file.RowGroups[c.rows.group].Rows {
+			return false
+		}
+		if c.source == nil {
+			c.source = c.rows.pages(c.column)
+		}
+		page, err := c.source.Next()
+		if err != nil {
+			c.rows.fail(err)
+			return false
+		}
+		c.page, c.pageStart, c.rowsTaken = *page, c.pageEnd, c.pageEnd
+		c.pageEnd += int64(page.Rows)
+	}
+	return true
+}
+
+// seek moves to the first entry of a row.
+func (c *leafCursor) seek(row int64) {
+	if row >= c.pageEnd && !c.turnTo(row) {
+		return
+	}
+	if len(c.page.Rep) > 0 {
+		for c.entry < c.page.Entries && (c.rowsTaken < row || c.page.Rep[c.entry] != 0) {
+			c.take()
+		}
+		return
+	}
+	if target := int(row - c.pageStart); target > c.entry {
+		if len(c.page.Def) == 0 {
+			c.value = target
+		} else {
+			c.value += bytes.Count(c.page.Def[c.entry:target], []byte{c.maxDef})
+		}
+		c.entry = target
+	}
+}
+
+// level is the definition level of the next entry.
+func (c *leafCursor) level() uint8 {
+	switch {
+	case c.entry < len(c.page.Def):
+		return c.page.Def[c.entry]
+	case c.entry < c.page.Entries:
+		return c.maxDef
+	}
+	return 0
+}
+
+// repeats reports whether the next entry continues a list at the given repetition level.
+func (c *leafCursor) repeats(level uint8) bool {
+	return c.entry < len(c.page.Rep) && c.page.Rep[c.entry] >= level
+}
+
+// take consumes an entry and gives its value, if it has one.
+func (c *leafCursor) take() ([]byte, bool) {
+	entry := c.entry
+	if entry >= c.page.Entries {
+		if c.rows.err == nil {
+			c.rows.err = fmt.Errorf("column %s disagrees with its neighbours", c.column)
+		}
+		return nil, false
+	}
+	c.entry++
+	if entry < len(c.page.Rep) && c.page.Rep[entry] == 0 {
+		c.rowsTaken++
+	}
+	if entry < len(c.page.Def) && c.page.Def[entry] != c.maxDef {
+		return nil, false
+	}
+	c.value++
+	return c.page.Value(c.value - 1), true
+}
+
+// nextValue finds the first row, from the given one on, in which a column that is not repeated has a value; or -1.
+func (c *leafCursor) nextValue(row int64) int64 {
+	for ; row < c.pageEnd || c.turnTo(row); row = c.pageEnd {
+		entry := int(row - c.pageStart)
+		if len(c.page.Def) == 0 || c.page.Def[entry] == c.maxDef {
+			return row
+		}
+		if skipped := bytes.IndexByte(c.page.Def[entry:], c.maxDef); skipped >= 0 {
+			return row + int64(skipped)
+		}
+	}
+	return -1
+}
+
+// bytesAt gives a row's value. A nil cursor is a column of nulls.
+func (c *leafCursor) bytesAt(row int64) ([]byte, bool) {
+	if c == nil {
+		return nil, false
+	}
+	c.seek(row)
+	return c.take()
+}
+
+// intAt gives a row's integer, or its boolean as 0 or 1.
+func (c *leafCursor) intAt(row int64) (int64, bool) {
+	value, ok := c.bytesAt(row)
+	if !ok {
+		return 0, false
+	}
+	number, ok := plainInteger(c.column, value)
+	if !ok {
+		c.rows.fail(fmt.Errorf("column %s is %s, not an integer", c.column, c.column.Type))
+	}
+	return number, ok
+}
+
+func (c *leafCursor) optionalIntAt(row int64) *int64 {
+	if number, ok := c.intAt(row); ok {
+		return new(number)
+	}
+	return nil
+}
+
+func plainInteger(column *parquet.Column, value []byte) (int64, bool) {
+	switch column.Type {
+	case parquet.Int64:
+		return int64(binary.LittleEndian.Uint64(value)), true
+	case parquet.Int32:
+		return int64(int32(binary.LittleEndian.Uint32(value))), true
+	case parquet.Boolean:
+		return int64(value[0]), true
+	}
+	return 0, false
+}
+
+// readAhead serves one column's rising reads from few large ones.
+type readAhead struct {
+	source     io.ReaderAt
+	start, end int64
+	buffer     []byte
+}
+
+func (r *readAhead) ReadAt(into []byte, offset int64) (int, error) {
+	if offset < r.start || offset+int64(len(into)) > r.start+int64(len(r.buffer)) {
+		size := max(len(into), int(min(readAheadSize, r.end-offset)))
+		r.buffer, r.start = slices.Grow(r.buffer[:0], size)[:size], offset
+		if n, err := r.source.ReadAt(r.buffer, offset); n < size {
+			r.buffer = r.buffer[:0]
+			return 0, err
+		}
+	}
+	return copy(into, r.buffer[offset-r.start:]), nil
+}

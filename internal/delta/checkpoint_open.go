@@ -1,0 +1,193 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"path"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/storage"
+)
+
+// wholeFileLimit is the size up to which a checkpoint file is fetched in one read.
+const wholeFileLimit = 4 << 20
+
+// errEmptyCheckpoint marks what a writer leaves when it dies, or has only begun. Such a checkpoint is passed over.
+var errEmptyCheckpoint = errors.New("the file is empty")
+
+// tableActions gives each action that is not a file action, with a field that it always has.
+var tableActions = [...][2]string{
+	{"protocol", "minReaderVersion"}, {"metaData", "id"}, {"txn", "appId"},
+	{"domainMetadata", "domain"}, {"sidecar", "path"}, {"checkpointMetadata", "version"},
+}
+
+// parquetFiles names, within the log folder, the Parquet files that may hold file actions.
+func (c *Checkpoint) parquetFiles() []string {
+	var names []string
+	for _, name := range c.Files {
+		if strings.HasSuffix(name, ".parquet") {
+			names = append(names, name)
+		}
+	}
+	for _, name := range c.Sidecars {
+		names = append(names, path.Join(SidecarFolder, name))
+	}
+	return names
+}
+
+// checkpointFile is an open Parquet file of the log.
+type checkpointFile struct {
+	*parquet.File
+	size   int64
+	source storage.File // nil if the file is in memory
+	remote bool
+}
+
+func (t Table) openCheckpointFile(ctx context.Context, name string) (*checkpointFile, error) {
+	source, err := t.Store.Open(ctx, t.LogName(name))
+	if err != nil {
+		return nil, err
+	}
+	file := &checkpointFile{size: source.Size()}
+	if file.size > wholeFileLimit {
+		file.source, file.remote = source, t.Store.Remote()
+		if file.File, err = parquet.Open(source, file.size, nil); err != nil {
+			file.close()
+		}
+		return file, err
+	}
+	defer source.Close()
+	if file.size == 0 {
+		return nil, errEmptyCheckpoint
+	}
+	content := make([]byte, file.size)
+	if _, err := io.ReadFull(io.NewSectionReader(source, 0, file.size), content); err != nil {
+		return nil, err
+	}
+	file.File, err = parquet.OpenBytes(content, nil)
+	return file, err
+}
+
+func (f *checkpointFile) close() {
+	if f.source != nil {
+		_ = f.source.Close()
+	}
+}
+
+func checkpointError(name string, err error) error {
+	return fmt.Errorf("checkpoint file %s: %w", name, err)
+}
+
+// loadCheckpoint reads all but the file actions that are in Parquet. On an error the snapshot is unchanged.
+func (s *Snapshot) loadCheckpoint(ctx context.Context, checkpoint *Checkpoint, memory *allowance) error {
+	parts := make([]*actions, len(checkpoint.Files))
+	loaded := make([]*parquet.File, len(checkpoint.Files))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, name := range checkpoint.Files {
+		group.Go(func() (err error) {
+			file := LogFile{Name: name, Kind: KindCheckpoint, Version: checkpoint.Version}
+			if parts[i], loaded[i], err = s.Table.readCheckpointPart(ctx, file, memory); err != nil {
+				return checkpointError(name, err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	s.loaded = map[string]*parquet.File{}
+	for i, part := range parts {
+		s.loaded[checkpoint.Files[i]] = loaded[i]
+		checkpoint.V2 = checkpoint.V2 || part.checkpointVersion != nil
+		checkpoint.Sidecars = append(checkpoint.Sidecars, part.sidecars...)
+	}
+	s.Segment.Checkpoint, s.replayed = checkpoint, parts
+	return nil
+}
+
+// Sidecars names the files in the sidecar folder that a checkpoint file refers to.
+func (t Table) Sidecars(ctx context.Context, checkpoint LogFile) ([]string, error) {
+	found, _, err := t.readCheckpointPart(ctx, checkpoint, nil)
+	if errors.Is(err, errEmptyCheckpoint) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, checkpointError(checkpoint.Name, err)
+	}
+	return found.sidecars, nil
+}
+
+// readCheckpointPart also gives the Parquet file itself, if it is in memory and there is room to keep it.
+func (t Table) readCheckpointPart(ctx context.Context, file LogFile, memory *allowance) (*actions, *parquet.File, error) {
+	if strings.HasSuffix(file.Name, ".json") {
+		found, err := t.readJSON(ctx, file, &actionParser{}, memory)
+		if err == nil && found.fingerprint == fingerprint(nil) {
+			err = errEmptyCheckpoint
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		return found, nil, found.checkV2()
+	}
+	opened, err := t.openCheckpointFile(ctx, file.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer opened.close()
+	found, err := opened.tableActions()
+	if err != nil {
+		return nil, nil, err
+	}
+	found.file = file
+	if opened.source == nil && memory.take(int(opened.size)) {
+		return found, opened.File, found.checkV2()
+	}
+	return found, nil, found.checkV2()
+}
+
+// checkV2 checks the version and reduces each sidecar's URI to its name, since all lie in the sidecar folder.
+func (a *actions) checkV2() (err error) {
+	if a.checkpointVersion != nil && *a.checkpointVersion != a.file.Version {
+		return fmt.Errorf("it holds version %d", *a.checkpointVersion)
+	}
+	for i, uri := range a.sidecars {
+		if uri, err = url.PathUnescape(uri); err != nil {
+			return err
+		}
+		a.sidecars[i] = path.Base(uri)
+	}
+	return nil
+}
+
+// tableActions turns those few rows into JSON, so that one parser serves both formats.
+func (f *checkpointFile) tableActions() (*actions, error) {
+	var text []byte
+	for group := range f.RowGroups {
+		rows := &rowGroupReader{file: f, group: group}
+		for _, action := range tableActions {
+			key := rows.leaf(action[0], action[1])
+			if key == nil {
+				continue
+			}
+			var field *fieldReader
+			for row := key.nextValue(0); row >= 0; row = key.nextValue(row + 1) {
+				if field == nil {
+					field = rows.field(action[0])
+				}
+				text = append(field.appendRow(append(text, `{"`+action[0]+`":`...), row), '}')
+			}
+		}
+		if err := rows.close(); err != nil {
+			return nil, err
+		}
+	}
+	return new(actionParser).parse(text, false)
+}

@@ -1,0 +1,201 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/delta/jsonscan"
+)
+
+// scanBatch is how many files a worker decodes before it takes its turn to visit them.
+const scanBatch = 256
+
+// checkpointFiles visits the file actions of Parquet files in the log, a worker for each row group.
+func (c *scan) checkpointFiles(ctx context.Context, names []string) error {
+	var closing sync.WaitGroup
+	defer closing.Wait()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, name := range names {
+		file, err := &checkpointFile{File: c.snapshot.loaded[name]}, error(nil)
+		if file.File == nil {
+			file, err = c.snapshot.Table.openCheckpointFile(ctx, name)
+		}
+		if err != nil {
+			group.Go(func() error { return checkpointError(name, err) })
+			break
+		}
+		var readers sync.WaitGroup
+		for index := range file.RowGroups {
+			readers.Add(1)
+			group.Go(func() error {
+				defer readers.Done()
+				return c.rowGroup(ctx, name, &rowGroupReader{file: file, group: index})
+			})
+		}
+		closing.Go(func() {
+			readers.Wait()
+			file.close()
+		})
+	}
+	return group.Wait()
+}
+
+func (c *scan) rowGroup(ctx context.Context, name string, rows *rowGroupReader) error {
+	err := c.actionRows(ctx, rows, "add")
+	if err == nil && c.tombstone != nil {
+		err = c.actionRows(ctx, rows, "remove")
+	}
+	if damage := rows.close(); damage != nil {
+		return checkpointError(name, damage)
+	}
+	return err
+}
+
+func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action string) error {
+	columns := c.newFileColumns(rows, action)
+	if columns.path == nil {
+		if action == "add" && rows.file.Schema.Find(action) != nil {
+			rows.fail(errors.New("its add actions have no path"))
+		}
+		return nil
+	}
+	batch := make([]fileAction, min(scanBatch, rows.file.RowGroups[rows.group].Rows))
+	for row := columns.path.nextValue(0); row >= 0; {
+		filled := 0
+		for ; filled < len(batch) && row >= 0; row = columns.path.nextValue(row + 1) {
+			if columns.read(row, &batch[filled]) {
+				filled++
+			}
+		}
+		if err := errors.Join(rows.err, ctx.Err()); err != nil {
+			return err
+		}
+		if err := c.deliver(batch[:filled]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fileColumns are the columns of add or of remove that a scan needs. The rest are nil.
+type fileColumns struct {
+	scan    *scan
+	rows    *rowGroupReader
+	removed bool
+
+	path, size, modificationTime            *leafCursor
+	deletionTimestamp, extendedFileMetadata *leafCursor
+	stats, numRecords, clusteringProvider   *leafCursor
+	baseRowID, defaultRowCommitVersion      *leafCursor
+	partitionValues, tags                   *fieldReader
+	deletionVector, parsedStats             *fieldReader
+
+	strings arena
+	maps    mapCache
+	text    []byte
+}
+
+func (c *scan) newFileColumns(rows *rowGroupReader, action string) *fileColumns {
+	f := &fileColumns{scan: c, rows: rows, removed: action == "remove"}
+	f.path, f.size = rows.leaf(action, "path"), rows.leaf(action, "size")
+	f.deletionVector = rows.field(action, "deletionVector")
+	if c.wants(WithPartitionValues) {
+		f.partitionValues = rows.field(action, "partitionValues")
+	}
+	if c.wants(WithRowIDs) {
+		f.baseRowID = rows.leaf(action, "baseRowId")
+		f.defaultRowCommitVersion = rows.leaf(action, "defaultRowCommitVersion")
+	}
+	if f.removed {
+		f.deletionTimestamp = rows.leaf(action, "deletionTimestamp")
+		f.extendedFileMetadata = rows.leaf(action, "extendedFileMetadata")
+		return f
+	}
+	f.modificationTime = rows.leaf(action, "modificationTime")
+	if c.wants(WithNumRecords | WithStats) {
+		f.stats, f.numRecords = rows.leaf(action, "stats"), rows.leaf(action, "stats_parsed", "numRecords")
+	}
+	if c.wants(WithStats) {
+		f.parsedStats = rows.statsField(&c.snapshot.Schema)
+	}
+	if c.wants(WithTags) {
+		f.tags, f.clusteringProvider = rows.field(action, "tags"), rows.leaf(action, "clusteringProvider")
+	}
+	return f
+}
+
+// read decodes a row, unless a later commit has superseded it.
+func (f *fileColumns) read(row int64, file *fileAction) bool {
+	*file = fileAction{removed: f.removed}
+	file.NumRecords = -1
+	if f.json(f.deletionVector, row) {
+		s := jsonscan.New(f.text)
+		vector, err := parseDeletionVector(&s, &f.strings)
+		file.DeletionVector = vector
+		f.rows.fail(err)
+	}
+	logPath, _ := f.path.bytesAt(row)
+	if replayed := f.scan.snapshot.replayedKeys; len(replayed) > 0 {
+		if _, superseded := replayed[logicalKey(pathKey(logPath), file.DeletionVector)]; superseded {
+			return false
+		}
+	}
+	if f.scan.wants(WithPath) {
+		file.Path = f.strings.keep(logPath)
+	}
+	file.Size, _ = f.size.intAt(row)
+	if f.json(f.partitionValues, row) {
+		f.rows.fail(f.maps.setPartition(&file.Add, f.text))
+	}
+	if f.baseRowID != nil {
+		file.BaseRowID = f.baseRowID.optionalIntAt(row)
+		file.DefaultRowCommitVersion = f.defaultRowCommitVersion.optionalIntAt(row)
+	}
+	if f.removed {
+		extended, _ := f.extendedFileMetadata.intAt(row)
+		file.ExtendedFileMetadata = extended != 0
+		file.DeletionTimestamp, _ = f.deletionTimestamp.intAt(row)
+		return true
+	}
+	file.ModificationTime, _ = f.modificationTime.intAt(row)
+	if f.json(f.tags, row) {
+		f.rows.fail(f.maps.setTags(&file.Add, f.text))
+	}
+	if provider, ok := f.clusteringProvider.bytesAt(row); ok {
+		file.ClusteringProvider = f.strings.keep(provider)
+	}
+	f.readStats(row, &file.Add)
+	return true
+}
+
+// json puts a field's value in f.text, unless it is null.
+func (f *fileColumns) json(field *fieldReader, row int64) bool {
+	if field == nil {
+		return false
+	}
+	f.text = field.appendRow(f.text[:0], row)
+	return len(f.text) > 0
+}
+
+// readStats prefers the struct for a count, since the text is most of a checkpoint, and otherwise the text.
+func (f *fileColumns) readStats(row int64, file *Add) {
+	wantsText := f.scan.wants(WithStats)
+	if !wantsText && f.numRecords != nil {
+		if count, ok := f.numRecords.intAt(row); ok && count >= 0 {
+			file.NumRecords = count
+			return
+		}
+	}
+	stats, _ := f.stats.bytesAt(row)
+	if len(stats) == 0 && f.json(f.parsedStats, row) {
+		stats = f.text
+	}
+	if file.NumRecords = numRecords(stats); wantsText {
+		file.Stats = f.strings.keep(stats)
+	}
+}

@@ -1,0 +1,152 @@
+package delta
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/storage"
+)
+
+// TagRowIDsPreserved is set to "true" on a commit whose rewritten rows kept their ids and commit versions.
+const TagRowIDsPreserved = "delta.rowTracking.preserved"
+
+const (
+	// maxLostRaces ends a commit on a table whose other writers are always quicker.
+	maxLostRaces = 200
+	// settleAttempts and settleTimeout bound the search for the outcome of a put.
+	settleAttempts = 4
+	settleTimeout  = time.Minute
+	settlePause    = 10 * time.Millisecond
+)
+
+var (
+	// ErrConflict means that nothing was committed, and the transaction's new files may be deleted.
+	ErrConflict = errors.New("another writer changed the table")
+	// ErrOutcomeUnknown means that the commit may have landed: delete nothing. Any other error means it did not.
+	ErrOutcomeUnknown = errors.New("the commit may or may not have landed")
+)
+
+// Transaction is the content of one commit.
+type Transaction struct {
+	Operation  string
+	Parameters map[string]string
+	Metrics    map[string]int64
+	Tags       map[string]string
+	// Adds need statistics or NumRecords on a table with row tracking, unless they have a BaseRowID.
+	Adds []*Add
+	// Removes are live files of the snapshot, read with AllFields; their statistics may be left out.
+	Removes    []*Add
+	Metadata   *Metadata
+	DataChange bool
+
+	protocol *Protocol
+}
+
+// Commit writes the transaction as the next free version, and a checkpoint if that version is due one.
+// It may be called many times on one snapshot: each call is checked against every commit since the snapshot.
+func (s *Snapshot) Commit(ctx context.Context, transaction Transaction) (int64, error) {
+	if err := s.validate(&transaction); err != nil {
+		return 0, err
+	}
+	version, err := s.commit(ctx, &transaction)
+	if err != nil {
+		return 0, err
+	}
+	metadata := cmp.Or(transaction.Metadata, &s.Metadata)
+	if interval, err := metadata.CheckpointInterval(); err == nil && version > 0 && version%interval == 0 {
+		// The commit stands whatever happens here, and a later checkpoint makes up for a missed one.
+		if committed, err := s.Table.SnapshotAt(ctx, version); err == nil {
+			_, _ = committed.WriteCheckpoint(ctx, time.Now())
+		}
+	}
+	return version, nil
+}
+
+func (s *Snapshot) validate(transaction *Transaction) error {
+	if err := s.CheckSupported(opCommit); err != nil {
+		return err
+	}
+	if transaction.DataChange && len(transaction.Removes) > 0 && s.Metadata.Enabled("delta.appendOnly") {
+		return refusal.New("rows cannot be removed from a table with delta.appendOnly")
+	}
+	if slices.ContainsFunc(slices.Concat(transaction.Adds, transaction.Removes), func(file *Add) bool { return file.Path == "" }) {
+		return errors.New("a file to commit has no path")
+	}
+	if transaction.DataChange || len(transaction.Removes) == 0 {
+		return nil
+	}
+	partitions := map[string]bool{}
+	for _, file := range transaction.Removes {
+		partitions[file.PartitionKey()] = true
+	}
+	for _, file := range transaction.Adds {
+		if !partitions[file.PartitionKey()] {
+			return fmt.Errorf("%s is not in the partition of any file that it replaces", file.Path)
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) commit(ctx context.Context, transaction *Transaction) (int64, error) {
+	head := s.head
+	head.mu.Lock()
+	defer head.mu.Unlock()
+	txnID := uuid.NewString()
+	for range maxLostRaces {
+		if err := s.catchUp(ctx); err != nil {
+			return 0, err
+		}
+		if err := s.checkConflicts(ctx, transaction); err != nil {
+			return 0, err
+		}
+		version := head.version + 1
+		content, err := s.encodeCommit(transaction, txnID, time.Now())
+		if err != nil {
+			return 0, err
+		}
+		// The next catchUp reads this commit like any other.
+		if won, err := s.Table.putCommit(ctx, version, content, txnID); won || err != nil {
+			return version, err
+		}
+	}
+	return 0, fmt.Errorf("%w: others took the next version %d times in a row", ErrConflict, maxLostRaces)
+}
+
+// putCommit reports whether the version is now this commit. Unless the store is sure, the file itself decides:
+// a reply can be lost, and a client's own retry can collide with its first attempt.
+func (t Table) putCommit(ctx context.Context, version int64, content []byte, txnID string) (won bool, err error) {
+	file := LogFile{Name: commitName(version), Version: version}
+	outcome, err := t.Store.PutIfAbsent(ctx, t.LogName(file.Name), bytes.NewReader(content))
+	switch outcome {
+	case storage.Created:
+		return true, nil
+	case storage.Absent:
+		return false, fmt.Errorf("commit version %d: %w", version, err)
+	}
+	settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+	defer cancel()
+	for attempt := range settleAttempts {
+		time.Sleep(time.Duration(attempt*attempt) * settlePause)
+		found, readErr := t.readJSON(settling, file, &actionParser{}, nil)
+		if readErr == nil {
+			return found.commit.txnID == txnID, nil
+		}
+		err = cmp.Or(err, readErr)
+		// The first put may yet land. The same bytes under the same name are safe to send again.
+		if errors.Is(readErr, fs.ErrNotExist) && ctx.Err() == nil {
+			if outcome, _ = t.Store.PutIfAbsent(ctx, t.LogName(file.Name), bytes.NewReader(content)); outcome == storage.Created {
+				return true, nil
+			}
+		}
+	}
+	return false, fmt.Errorf("%w: look for txnId %s in version %d: %w", ErrOutcomeUnknown, txnID, version, err)
+}

@@ -1,0 +1,196 @@
+package delta
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// logHead is what a snapshot's commits have learnt about the versions after it, their own included.
+type logHead struct {
+	mu      sync.Mutex
+	version int64
+
+	known             bool // the next two are those of that version
+	fingerprint       uint64
+	inCommitTimestamp int64
+
+	rowTracking     string            // the domain's configuration, if it has changed
+	touched         map[fileKey]int64 // by path alone: a new deletion vector keeps the path
+	conflict        error             // with every transaction
+	metadataVersion int64             // of a change that only another change of metadata conflicts with
+	vacuumed        bool
+}
+
+// catchUp reads the commits after the head. It also makes sure that the log still leads there, since a put into a gap
+// left by log clean-up, or into a table made again under the same name, would succeed.
+func (s *Snapshot) catchUp(ctx context.Context) error {
+	head := s.head
+	if last := len(s.replayed) - 1; !head.known && last >= 0 && s.replayed[last].file.Kind == KindCommit {
+		head.moveTo(s.replayed[last])
+	}
+	files, err := s.Table.listLogFrom(ctx, head.version)
+	if err != nil {
+		return err
+	}
+	latest := latestVersion(files)
+	if latest < head.version {
+		return fmt.Errorf("%w: version %d is no longer in the log", ErrConflict, head.version)
+	}
+	if head.version < 0 && latest >= 0 {
+		return ErrConflict
+	}
+	commits := filesOfKind(files, KindCommit)
+	if len(commits) > 0 && commits[0].Version == head.version {
+		if err := s.confirmHead(ctx, commits[0]); err != nil {
+			return err
+		}
+	}
+	if commits, err = commitsBetween(commits, head.version+1, latest); err != nil {
+		return fmt.Errorf("%w: %w", ErrConflict, err)
+	}
+	winners, err := s.Table.readAll(ctx, commits, nil)
+	if err != nil {
+		return err
+	}
+	for _, winner := range winners {
+		s.absorb(winner)
+	}
+	return nil
+}
+
+func (h *logHead) moveTo(commit *actions) {
+	h.version, h.known = commit.file.Version, true
+	h.fingerprint, h.inCommitTimestamp = commit.fingerprint, commit.commit.inCommitTimestamp
+}
+
+func (s *Snapshot) confirmHead(ctx context.Context, file LogFile) error {
+	if !s.head.known {
+		commit, err := s.Table.readJSON(ctx, file, &actionParser{}, nil)
+		if err == nil {
+			s.head.moveTo(commit)
+		}
+		return err
+	}
+	content, err := s.Table.Store.Read(ctx, s.Table.LogName(file.Name), nil)
+	if err == nil && fingerprint(content) != s.head.fingerprint {
+		return fmt.Errorf("%w: version %d is not the one that was read", ErrConflict, file.Version)
+	}
+	return err
+}
+
+func (s *Snapshot) absorb(winner *actions) {
+	head, version := s.head, winner.file.Version
+	head.moveTo(winner)
+	if head.touched == nil {
+		head.touched = map[fileKey]int64{}
+	}
+	for i := range winner.files {
+		head.touched[pathKey([]byte(winner.files[i].Path))] = version
+	}
+	head.vacuumed = head.vacuumed || strings.HasPrefix(winner.commit.Operation, "VACUUM")
+	changed := ""
+	for _, domain := range winner.domains {
+		if domain.Domain == rowTrackingDomain {
+			head.rowTracking = domain.Configuration
+		} else if strings.HasPrefix(domain.Domain, "delta.") && (domain.Removed || s.Domains[domain.Domain] != domain.Configuration) {
+			changed = "domain " + domain.Domain
+		}
+	}
+	if winner.metadata != nil {
+		var metadata Metadata
+		if head.metadataVersion = version; json.Unmarshal(winner.metadata, &metadata) != nil || !sameForWriting(metadata, s.Metadata) {
+			changed = "schema or properties"
+		}
+	}
+	if winner.protocol != nil {
+		var protocol Protocol
+		if json.Unmarshal(winner.protocol, &protocol) != nil || !reflect.DeepEqual(protocol.normalized(), s.Protocol.normalized()) {
+			changed = "protocol"
+		}
+	}
+	if changed != "" && head.conflict == nil {
+		head.conflict = fmt.Errorf("%w: version %d changed its %s", ErrConflict, version, changed)
+	}
+}
+
+var identityMark = regexp.MustCompile(`,?"delta\.identity\.highWaterMark":-?\d+`)
+
+// sameForWriting overlooks the high-water marks of identity columns, which every append to such a table moves.
+func sameForWriting(a, b Metadata) bool {
+	a.SchemaString = identityMark.ReplaceAllString(a.SchemaString, "")
+	b.SchemaString = identityMark.ReplaceAllString(b.SchemaString, "")
+	return reflect.DeepEqual(a.normalized(), b.normalized())
+}
+
+func (s *Snapshot) checkConflicts(ctx context.Context, transaction *Transaction) error {
+	head := s.head
+	if head.conflict != nil {
+		return head.conflict
+	}
+	if transaction.Metadata != nil && head.metadataVersion > 0 {
+		return fmt.Errorf("%w: version %d changed its metadata", ErrConflict, head.metadataVersion)
+	}
+	for _, file := range transaction.Removes {
+		if version, touched := head.touched[pathKey([]byte(file.Path))]; touched {
+			return fmt.Errorf("%w: version %d removed or replaced %s", ErrConflict, version, file.Path)
+		}
+	}
+	if head.vacuumed {
+		return s.Table.checkStillThere(ctx, transaction.Adds)
+	}
+	return nil
+}
+
+// checkStillThere guards against a vacuum with a short retention, which takes uncommitted files for orphans.
+func (t Table) checkStillThere(ctx context.Context, files []*Add) error {
+	for _, file := range files {
+		name, err := t.FileName(file.Path)
+		if err != nil {
+			return err
+		}
+		opened, err := t.Store.Open(ctx, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%w: a vacuum deleted %s before it was committed", ErrConflict, file.Path)
+		}
+		if err != nil {
+			return err
+		}
+		_ = opened.Close()
+	}
+	return nil
+}
+
+// normalized has a feature list exactly where the version calls for one.
+func (p Protocol) normalized() Protocol {
+	list := func(features []string, required bool) []string {
+		if !required && len(features) == 0 {
+			return nil
+		}
+		return append([]string{}, slices.Sorted(slices.Values(features))...)
+	}
+	p.ReaderFeatures = list(p.ReaderFeatures, p.MinReaderVersion >= readerFeaturesVersion)
+	p.WriterFeatures = list(p.WriterFeatures, p.MinWriterVersion >= writerFeaturesVersion)
+	return p
+}
+
+// normalized has empty collections in place of absent ones, which some readers reject.
+func (m Metadata) normalized() Metadata {
+	m.PartitionColumns = append([]string{}, m.PartitionColumns...)
+	m.Configuration, m.Format.Options = orEmpty(m.Configuration), orEmpty(m.Format.Options)
+	return m
+}
+
+func orEmpty[V any](values map[string]V) map[string]V {
+	if values == nil {
+		return map[string]V{}
+	}
+	return values
+}

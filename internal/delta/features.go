@@ -1,0 +1,101 @@
+package delta
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/refusal"
+)
+
+// From these versions on, a protocol lists its features by name.
+const (
+	readerFeaturesVersion = 3
+	writerFeaturesVersion = 7
+)
+
+const (
+	clusteringDomain  = "delta.clustering"
+	rowTrackingDomain = "delta.rowTracking"
+)
+
+// legacyWriterFeatures gives the features that each older writer version adds to the one before.
+var legacyWriterFeatures = [writerFeaturesVersion][]string{
+	2: {"appendOnly", "invariants"},
+	3: {"checkConstraints"},
+	4: {"changeDataFeed", "generatedColumns"},
+	5: {"columnMapping"},
+	6: {"identityColumns"},
+}
+
+// knownFeatures are all that laketune can read. CheckSupported says which it can also maintain.
+var knownFeatures = []string{
+	"allowColumnDefaults", "appendOnly", "catalogManaged", "changeDataFeed", "checkConstraints",
+	"checkpointProtection", "clustering", "collations", "collations-preview", "columnMapping", "deletionVectors",
+	"domainMetadata", "generatedColumns", "icebergCompatV1", "icebergCompatV2", "identityColumns",
+	"inCommitTimestamp", "invariants", "materializePartitionColumns", "rowTracking", "timestampNtz", "typeWidening",
+	"typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck", "variantShredding", "variantShredding-preview",
+	"variantType", "variantType-preview",
+}
+
+func (p Protocol) readerFeatures() []string {
+	if p.MinReaderVersion == 2 {
+		return append([]string{"columnMapping"}, p.ReaderFeatures...)
+	}
+	return p.ReaderFeatures
+}
+
+func (p Protocol) writerFeatures() []string {
+	if p.MinWriterVersion < 0 || p.MinWriterVersion >= writerFeaturesVersion {
+		return p.WriterFeatures
+	}
+	return append(slices.Concat(legacyWriterFeatures[:p.MinWriterVersion+1]...), p.WriterFeatures...)
+}
+
+// Features lists the supported features, sorted, with those that a legacy version implies.
+func (p Protocol) Features() []string {
+	features := slices.Concat(p.readerFeatures(), p.writerFeatures())
+	slices.Sort(features)
+	return slices.Compact(features)
+}
+
+// HasFeature reports whether the protocol supports a feature, by name, under its preview name or by a legacy version.
+func (s *Snapshot) HasFeature(name string) bool {
+	matches := func(feature string) bool { return strings.TrimSuffix(feature, "-preview") == name }
+	return slices.ContainsFunc(s.Protocol.writerFeatures(), matches) ||
+		slices.ContainsFunc(s.Protocol.readerFeatures(), matches)
+}
+
+// unknownFeatures gives the names joined for a message, or nothing.
+func unknownFeatures(features []string) string {
+	isKnown := func(feature string) bool { return slices.Contains(knownFeatures, feature) }
+	return strings.Join(slices.DeleteFunc(slices.Clone(features), isKnown), ", ")
+}
+
+func (p Protocol) checkReadable() error {
+	if p.MinReaderVersion > readerFeaturesVersion {
+		return refusal.New("the table needs reader version %d, and laketune supports up to %d",
+			p.MinReaderVersion, readerFeaturesVersion)
+	}
+	if unknown := unknownFeatures(p.ReaderFeatures); unknown != "" {
+		return refusal.New("the table has a reader feature that laketune does not support: %s", unknown)
+	}
+	return nil
+}
+
+// assignsRowIDs reports whether each new file needs a base row id, which starts before row tracking is enabled.
+func (s *Snapshot) assignsRowIDs() bool {
+	return s.HasFeature("rowTracking") && !s.Metadata.Enabled("delta.rowTrackingSuspended")
+}
+
+// RowTrackingColumns names the hidden columns that a rewrite must fill, if row tracking is enabled.
+func (s *Snapshot) RowTrackingColumns() (rowID, commitVersion string, enabled bool) {
+	if !s.HasFeature("rowTracking") || !s.Metadata.Enabled("delta.enableRowTracking") {
+		return "", "", false
+	}
+	return s.Metadata.Configuration["delta.rowTracking.materializedRowIdColumnName"],
+		s.Metadata.Configuration["delta.rowTracking.materializedRowCommitVersionColumnName"], true
+}
+
+func (s *Snapshot) hasInCommitTimestamps() bool {
+	return s.HasFeature("inCommitTimestamp") && s.Metadata.Enabled("delta.enableInCommitTimestamps")
+}

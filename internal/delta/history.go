@@ -1,0 +1,97 @@
+package delta
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/laketune/laketune/internal/delta/jsonscan"
+)
+
+// History gives the newest commits first; all that remain if limit is 0.
+func (t Table) History(ctx context.Context, limit int) ([]Commit, error) {
+	files, err := t.ListLog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if latestVersion(files) < 0 {
+		return nil, t.notATable()
+	}
+	files = filesOfKind(files, KindCommit)
+	slices.Reverse(files)
+	if limit > 0 {
+		files = files[:min(limit, len(files))]
+	}
+	return t.readCommits(ctx, files, func(*actions) error { return nil })
+}
+
+// Discarded visits every remove in every commit that remains, with those that checkpoints have since dropped.
+// A change data file, or a remove with no time, counts as removed at the time of its commit.
+// It gives the commits, oldest first.
+func (t Table) Discarded(ctx context.Context, visit func(*Remove) error) ([]Commit, error) {
+	files, err := t.ListLog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.readCommits(ctx, filesOfKind(files, KindCommit), func(found *actions) error {
+		for _, logPath := range found.changeFiles {
+			found.files = append(found.files, fileAction{Remove: Remove{Add: Add{Path: logPath}}, removed: true})
+		}
+		for i := range found.files {
+			if file := &found.files[i]; file.removed {
+				file.DeletionTimestamp = cmp.Or(file.DeletionTimestamp, found.commit.Timestamp.UnixMilli())
+				if err := visit(&file.Remove); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// readCommits calls use for one commit at a time, in any order.
+func (t Table) readCommits(ctx context.Context, files []LogFile, use func(*actions) error) ([]Commit, error) {
+	commits := make([]Commit, len(files))
+	var mu sync.Mutex
+	return commits, t.readEach(ctx, files, nil, func(i int, found *actions) error {
+		if found.commit.Timestamp.IsZero() {
+			found.commit.Timestamp = files[i].Modified.UTC()
+		}
+		commits[i] = found.commit
+		mu.Lock()
+		defer mu.Unlock()
+		return use(found)
+	})
+}
+
+// Details parses the rest of the commitInfo.
+func (c *Commit) Details() (details CommitDetails) {
+	s := jsonscan.New([]byte(c.Info))
+	for field := range s.Fields {
+		text := s.Loose()
+		object := jsonscan.New(text)
+		switch string(field) {
+		case "operationParameters":
+			details.Parameters = parseStringMap(&object)
+		case "operationMetrics":
+			details.Metrics = parseStringMap(&object)
+		case "tags":
+			details.Tags = parseStringMap(&object)
+		case "userName":
+			details.UserName = string(text)
+		case "userMetadata":
+			details.UserMetadata = string(text)
+		case "isolationLevel":
+			details.IsolationLevel = string(text)
+		case "readVersion":
+			if version, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+				details.ReadVersion = &version
+			}
+		case "isBlindAppend":
+			details.IsBlindAppend = new(string(text) == "true")
+		}
+	}
+	return details
+}

@@ -1,0 +1,76 @@
+package jsonscan
+
+import (
+	"bytes"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Text reads a string. The bytes are the scanner's own unless the string has escapes.
+func (s *Scanner) Text() []byte {
+	text := s.Escaped()
+	if bytes.IndexByte(text, '\\') < 0 {
+		return text
+	}
+	return AppendUnescaped(nil, text)
+}
+
+// Loose reads a string, or gives any other value as its JSON text.
+func (s *Scanner) Loose() []byte {
+	if s.Peek() == '"' {
+		return s.Text()
+	}
+	return s.Skip()
+}
+
+var escapes = [256]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// AppendUnescaped decodes what Escaped gave. An unknown escape stands for its own letter.
+func AppendUnescaped[Text string | []byte](out []byte, text Text) []byte {
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if c == '\\' && i+1 < len(text) {
+			if char, ok := codeUnit(text[i:]); ok {
+				i += 5
+				if low, ok := codeUnit(text[i+1:]); ok && utf16.DecodeRune(char, low) != utf8.RuneError {
+					char, i = utf16.DecodeRune(char, low), i+6
+				}
+				out = utf8.AppendRune(out, char)
+				continue
+			}
+			i++
+			if c = text[i]; escapes[c] != 0 {
+				c = escapes[c]
+			}
+		}
+		out = append(out, c)
+	}
+	return out
+}
+
+// codeUnit reads a leading \uXXXX.
+func codeUnit[Text string | []byte](text Text) (rune, bool) {
+	if len(text) < 6 || text[1] != 'u' || text[0] != '\\' {
+		return 0, false
+	}
+	unit, err := strconv.ParseUint(string(text[2:6]), 16, 16)
+	return rune(unit), err == nil
+}
+
+// AppendQuoted writes a JSON string. Bytes that are not UTF-8 are kept as they are.
+func AppendQuoted(out, text []byte) []byte {
+	const hex = "0123456789abcdef"
+	out = append(out, '"')
+	for _, c := range text {
+		switch {
+		case c == '"' || c == '\\':
+			out = append(out, '\\', c)
+		case c < ' ':
+			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		default:
+			out = append(out, c)
+		}
+	}
+	return append(out, '"')
+}

@@ -1,0 +1,75 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
+)
+
+// allowance is how many more bytes of the log may be kept in memory to save reading them again. Nil allows none.
+type allowance struct{ left atomic.Int64 }
+
+func newAllowance(bytes int64) *allowance {
+	a := &allowance{}
+	a.left.Store(bytes)
+	return a
+}
+
+func (a *allowance) take(bytes int) bool { return a != nil && a.left.Add(-int64(bytes)) >= 0 }
+
+var readBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// fingerprint tells a commit from another of the same version, as after a table was dropped and made again.
+func fingerprint(content []byte) uint64 {
+	return xxh3.HashSeed(content[:min(len(content), 1024)], uint64(len(content)))
+}
+
+func (t Table) readJSON(ctx context.Context, file LogFile, parser *actionParser, stats *allowance) (*actions, error) {
+	buffer := readBuffers.Get().(*[]byte)
+	defer readBuffers.Put(buffer)
+	content, err := t.Store.Read(ctx, t.LogName(file.Name), *buffer)
+	if err != nil {
+		return nil, fmt.Errorf("read the log: %w", err)
+	}
+	*buffer = content
+	found, err := parser.parse(content, stats.take(len(content)))
+	if err != nil {
+		return nil, fmt.Errorf("log file %s is damaged: %w", file.Name, err)
+	}
+	found.file, found.fingerprint, found.commit.Version = file, fingerprint(content), file.Version
+	return found, nil
+}
+
+// readEach parses log files in parallel, and calls use concurrently with each one's index.
+func (t Table) readEach(ctx context.Context, files []LogFile, stats *allowance, use func(int, *actions) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range min(t.Parallelism(), len(files)) {
+		group.Go(func() error {
+			var parser actionParser
+			for i := int(taken.Add(1)) - 1; i < len(files); i = int(taken.Add(1)) - 1 {
+				found, err := t.readJSON(ctx, files[i], &parser, stats)
+				if err == nil {
+					err = use(i, found)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (t Table) readAll(ctx context.Context, files []LogFile, stats *allowance) ([]*actions, error) {
+	all := make([]*actions, len(files))
+	return all, t.readEach(ctx, files, stats, func(i int, found *actions) error {
+		all[i] = found
+		return nil
+	})
+}

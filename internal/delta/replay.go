@@ -1,0 +1,140 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/laketune/laketune/internal/delta/jsonscan"
+)
+
+// Fields selects what Files decodes. Size, ModificationTime and DeletionVector always are.
+type Fields uint8
+
+// The optional fields.
+const (
+	WithPath Fields = 1 << iota
+	WithPartitionValues
+	WithNumRecords
+	WithStats // and NumRecords
+	WithTags  // and ClusteringProvider
+	WithRowIDs
+	AllFields = WithRowIDs<<1 - 1
+)
+
+// Files visits each live file, one at a time, in no fixed order and on any goroutine.
+// The Add is reused: Clone it to keep it. Its strings and maps never change, so they may be kept.
+func (s *Snapshot) Files(ctx context.Context, fields Fields, visit func(*Add) error) error {
+	return s.Scan(ctx, fields, visit, nil)
+}
+
+// Scan is Files that also visits, in the same pass, every tombstone that the segment holds, expired or not.
+func (s *Snapshot) Scan(ctx context.Context, fields Fields, visit func(*Add) error, tombstone func(*Remove) error) error {
+	pass := &scan{snapshot: s, fields: fields, visit: visit, tombstone: tombstone}
+	if err := pass.replayedFiles(ctx); err != nil {
+		return err
+	}
+	if checkpoint := s.Segment.Checkpoint; checkpoint != nil {
+		return pass.checkpointFiles(ctx, checkpoint.parquetFiles())
+	}
+	return nil
+}
+
+// scan is one pass over a snapshot's files.
+type scan struct {
+	snapshot  *Snapshot
+	fields    Fields
+	visit     func(*Add) error
+	tombstone func(*Remove) error
+
+	mu     sync.Mutex
+	failed error
+}
+
+func (c *scan) wants(fields Fields) bool { return c.fields&fields != 0 }
+
+// deliver hands over a batch. No visit follows one that failed.
+func (c *scan) deliver(batch []fileAction) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i := 0; i < len(batch) && c.failed == nil; i++ {
+		if batch[i].removed {
+			c.failed = c.tombstone(&batch[i].Remove)
+		} else {
+			c.failed = c.visit(&batch[i].Add)
+		}
+	}
+	return c.failed
+}
+
+// replayedFiles visits what the snapshot holds, reading again any commit whose statistics it had no room for.
+func (c *scan) replayedFiles(ctx context.Context) error {
+	var incomplete []*actions
+	var files []LogFile
+	copier := replayCopier{scan: c}
+	for _, found := range c.snapshot.replayed {
+		if c.wants(WithStats) && found.statsDropped && found.commit.FilesAdded > 0 {
+			incomplete, files = append(incomplete, found), append(files, found.file)
+		} else if err := copier.deliver(found.files); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return c.snapshot.Table.readEach(ctx, files, newAllowance(math.MaxInt64), func(i int, again *actions) error {
+		if again.fingerprint != incomplete[i].fingerprint || len(again.files) != len(incomplete[i].files) {
+			return fmt.Errorf("log file %s changed while it was being read", again.file.Name)
+		}
+		for j := range again.files {
+			again.files[j].superseded = incomplete[i].files[j].superseded
+		}
+		return (&replayCopier{scan: c}).deliver(again.files)
+	})
+}
+
+// replayCopier delivers copies with only the fields asked for, just as a checkpoint would give them.
+type replayCopier struct {
+	scan    *scan
+	one     [1]fileAction
+	strings arena
+	scratch []byte
+}
+
+func (r *replayCopier) deliver(files []fileAction) error {
+	for i := range files {
+		if files[i].superseded || files[i].removed && r.scan.tombstone == nil {
+			continue
+		}
+		r.one[0] = files[i]
+		r.narrow(&r.one[0].Add)
+		if err := r.scan.deliver(r.one[:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *replayCopier) narrow(file *Add) {
+	if !r.scan.wants(WithPath) {
+		file.Path = ""
+	}
+	if !r.scan.wants(WithPartitionValues) {
+		file.PartitionValues, file.partitionKey = nil, ""
+	}
+	if !r.scan.wants(WithNumRecords | WithStats) {
+		file.NumRecords = -1
+	}
+	if !r.scan.wants(WithTags) {
+		file.Tags, file.ClusteringProvider = nil, ""
+	}
+	if !r.scan.wants(WithRowIDs) {
+		file.BaseRowID, file.DefaultRowCommitVersion = nil, nil
+	}
+	escaped := file.Stats
+	if file.Stats = ""; r.scan.wants(WithStats) {
+		r.scratch = jsonscan.AppendUnescaped(r.scratch[:0], escaped)
+		file.Stats = r.strings.keep(r.scratch)
+	}
+}

@@ -1,0 +1,72 @@
+package delta
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+var errMissingCommit = errors.New("missing from the log, and no checkpoint covers it")
+
+// Segment is the part of the log that makes up a snapshot.
+type Segment struct {
+	// Checkpoint is nil if replay starts at version 0.
+	Checkpoint *Checkpoint
+	// Commits is the number of versions after the checkpoint.
+	Commits int64
+}
+
+// Checkpoint is a complete checkpoint in the log.
+type Checkpoint struct {
+	Version  int64
+	Files    []string // names in the log folder
+	Sidecars []string // names in its sidecar folder
+	V2       bool
+}
+
+// completeCheckpoints gives the checkpoints up to a version that have all their parts, newest first.
+func completeCheckpoints(files []LogFile, version int64) []*Checkpoint {
+	var complete []*Checkpoint
+	parts := map[[2]int64][]string{}
+	for _, file := range files {
+		if file.Kind != KindCheckpoint || file.Version > version {
+			continue
+		}
+		names := []string{file.Name}
+		if file.parts > 0 {
+			set := [2]int64{file.Version, file.parts}
+			names = append(parts[set], file.Name)
+			parts[set] = names
+		}
+		if int64(len(names)) >= file.parts {
+			complete = append(complete, &Checkpoint{Version: file.Version, Files: names})
+		}
+	}
+	slices.Reverse(complete)
+	return complete
+}
+
+// commitsBetween gives the files that hold versions first to last. A compaction has no commitInfo,
+// so it is used only in place of commits that are gone.
+func commitsBetween(files []LogFile, first, last int64) ([]LogFile, error) {
+	commits, compactions := filesOfKind(files, KindCommit), filesOfKind(files, KindCompaction)
+	chosen := make([]LogFile, 0, len(commits))
+	for next := first; next <= last; next = chosen[len(chosen)-1].lastVersion + 1 {
+		for len(commits) > 0 && commits[0].Version < next {
+			commits = commits[1:]
+		}
+		if len(commits) > 0 && commits[0].Version == next {
+			chosen = append(chosen, commits[0])
+			continue
+		}
+		// Replaying a compaction after commits that it also covers gives the same state.
+		bridge := slices.IndexFunc(compactions, func(file LogFile) bool {
+			return file.Version <= next && next <= file.lastVersion && file.lastVersion <= last
+		})
+		if bridge < 0 {
+			return nil, fmt.Errorf("commit %d is %w", next, errMissingCommit)
+		}
+		chosen = append(chosen, compactions[bridge])
+	}
+	return chosen, nil
+}

@@ -1,0 +1,73 @@
+// Package delta implements the Delta Lake protocol: log replay, the feature gate, commits and checkpoints.
+package delta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"runtime"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/laketune/laketune/internal/storage"
+)
+
+// LogFolder is the folder that makes its parent a table.
+const LogFolder = "_delta_log"
+
+// remoteCalls is how many calls are in flight where each waits for the network.
+const remoteCalls = 32
+
+// ErrNotATable marks a folder with no commit or checkpoint in a log folder.
+var ErrNotATable = errors.New("not a Delta table")
+
+// Table is a folder with a log in it.
+type Table struct {
+	Store storage.Store
+	Root  string // the store's name for the folder
+}
+
+// Location spells the table's folder as the user would type it.
+func (t Table) Location() string { return t.Store.Location(t.Root) }
+
+// LogName gives the store's name for something in the log folder.
+func (t Table) LogName(elements ...string) string {
+	return path.Join(t.Root, LogFolder, path.Join(elements...))
+}
+
+// Parallelism is how many small calls the table's store is best given at once.
+func (t Table) Parallelism() int {
+	if t.Store.Remote() {
+		return remoteCalls
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+// Create commits version 0. A zero protocol means (1, 2); the metadata's id, format and creation time may be left out.
+func (t Table) Create(ctx context.Context, protocol Protocol, metadata Metadata) (*Snapshot, error) {
+	if protocol.MinReaderVersion == 0 {
+		protocol = Protocol{MinReaderVersion: 1, MinWriterVersion: 2}
+	}
+	if metadata.ID == "" {
+		metadata.ID = uuid.NewString()
+	}
+	if metadata.CreatedTime == nil {
+		metadata.CreatedTime = new(time.Now().UnixMilli())
+	}
+	metadata.Format.Provider = "parquet"
+	unborn := &Snapshot{Table: t, Version: -1, Protocol: protocol, Metadata: metadata}
+	if err := unborn.interpret(); err != nil {
+		return nil, err
+	}
+	_, err := unborn.Commit(ctx, Transaction{Operation: "CREATE TABLE", Metadata: &metadata, protocol: &protocol})
+	if errors.Is(err, ErrConflict) {
+		err = fmt.Errorf("create a table in %s: %w", t.Location(), fs.ErrExist)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.Snapshot(ctx)
+}
