@@ -74,11 +74,7 @@ func (a *adapted) Next() (*Page, error) {
 func (a *adapted) copyShape(from *Page) {
 	a.page.Reset(a.To)
 	for entry := range from.Entries {
-		var rep uint8
-		if len(from.Rep) > 0 {
-			rep = from.Rep[entry]
-		}
-		if rep <= a.SharedRep {
+		if rep := from.RepLevel(entry); rep <= a.SharedRep {
 			a.page.Add(a.To, rep, a.Levels[from.Level(entry, a.From)], nil)
 		}
 	}

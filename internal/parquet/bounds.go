@@ -56,13 +56,6 @@ func (c *Column) Compare(a, b []byte) int {
 
 func compareAs[T Number](a, b []byte) int { return cmp.Compare(View[T](a)[0], View[T](b)[0]) }
 
-// Int96Micros gives microseconds since 1970. It never passes through nanoseconds, which end in the year 2262.
-func Int96Micros(value []byte) int64 {
-	const julianDayOf1970, microsPerDay = 2440588, 86_400_000_000
-	nanos, day := int64(binary.LittleEndian.Uint64(value)), int64(int32(binary.LittleEndian.Uint32(value[8:])))
-	return (day-julianDayOf1970)*microsPerDay + nanos/1000
-}
-
 // boundsFinder owns the memory for finding a page's bounds.
 type boundsFinder struct {
 	used     []bool

@@ -17,6 +17,7 @@ const (
 	LogicalTimestamp LogicalKind = 8
 	LogicalInteger   LogicalKind = 10
 	LogicalNull      LogicalKind = 11
+	LogicalUUID      LogicalKind = 14
 	LogicalVariant   LogicalKind = 16
 )
 
@@ -34,7 +35,7 @@ const (
 type Logical struct {
 	Kind             LogicalKind
 	Precision, Scale int      // LogicalDecimal
-	Unit             TimeUnit // LogicalTimestamp
+	Unit             TimeUnit // LogicalTimestamp and LogicalTime
 	UTC              bool     // LogicalTimestamp
 	Bits             int      // LogicalInteger
 	Unsigned         bool     // LogicalInteger
@@ -83,7 +84,7 @@ func decodeLogical(r *thrift.Reader) (l Logical) {
 				l.Precision = r.Count()
 			case l.Kind == LogicalTimestamp && id == 1:
 				l.UTC = r.Bool()
-			case l.Kind == LogicalTimestamp && id == 2:
+			case (l.Kind == LogicalTimestamp || l.Kind == LogicalTime) && id == 2:
 				for unit := range r.Fields {
 					l.Unit = TimeUnit(unit)
 				}

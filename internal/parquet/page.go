@@ -64,6 +64,14 @@ func (p *Page) Level(entry int, column *Column) uint8 {
 	return p.Def[entry]
 }
 
+// RepLevel gives an entry's repetition level.
+func (p *Page) RepLevel(entry int) uint8 {
+	if len(p.Rep) == 0 {
+		return 0
+	}
+	return p.Rep[entry]
+}
+
 // Reset empties a page that is built by Add, keeping its memory.
 func (p *Page) Reset(column *Column) {
 	*p = Page{Rep: p.Rep[:0], Def: p.Def[:0], Indices: p.Indices[:0], Values: p.Values}

@@ -1,0 +1,178 @@
+package merge
+
+import (
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/laketune/laketune/internal/parquet"
+)
+
+// Digest is the sum of the 128-bit hashes of whole rows, so it ignores their order and how they are encoded.
+// It is a sum because XOR would cancel duplicate rows. Only digests taken with the same Key compare.
+type Digest struct {
+	Rows int64
+	sum  hash
+}
+
+// Add includes another digest's rows.
+func (d *Digest) Add(other Digest) {
+	d.Rows += other.Rows
+	d.sum.add(other.sum)
+}
+
+// Key chooses the hash function.
+type Key uint64
+
+// NewKey gives a random key, so that no data collides on every run.
+func NewKey() Key { return Key(rand.Uint64()) }
+
+type hash struct{ high, low uint64 }
+
+func (h *hash) add(other hash) { h.high, h.low = h.high+other.high, h.low+other.low }
+
+// scrambled is a non-linear permutation. A row's column hashes are added and then scrambled: without that, values
+// that slipped from one row to another would leave the sum unchanged.
+func (h hash) scrambled() hash {
+	high := h.high + fold(h.low^0x243f6a8885a308d3)
+	low := h.low + fold(high^0x13198a2e03707344)
+	return hash{high + fold(low^0xa4093822299f31d0), low}
+}
+
+func fold(value uint64) uint64 {
+	high, low := bits.Mul64(value, 0x9e3779b97f4a7c15)
+	return high ^ low
+}
+
+// multiplier hashes a number of up to 64 bits, without collisions.
+type multiplier struct{ mask, factor uint64 }
+
+func (m multiplier) hash(value uint64) hash {
+	high, low := bits.Mul64(value^m.mask, m.factor)
+	return hash{high, low}
+}
+
+// columnHasher adds one column's part to the hashes of rows.
+type columnHasher struct {
+	column          *parquet.Column
+	numbers, levels multiplier
+	seed            uint64
+
+	entries []hash // of the dictionary with serial hashed
+	hashed  uint64
+}
+
+func newColumnHasher(key Key, column *parquet.Column) columnHasher {
+	random := rand.New(rand.NewPCG(uint64(key), uint64(column.Index)))
+	draw := func() multiplier { return multiplier{random.Uint64(), random.Uint64() | 1<<63 | 1} }
+	return columnHasher{column: column, numbers: draw(), levels: draw(), seed: random.Uint64()}
+}
+
+func (h *columnHasher) add(rows []hash, page *parquet.Page, scratch *[]hash) {
+	if len(page.Rep) == 0 && len(page.Def) == 0 {
+		h.addValues(rows, page)
+		return
+	}
+	*scratch = append((*scratch)[:0], make([]hash, page.Len())...)
+	h.addValues(*scratch, page)
+	if len(page.Rep) == 0 {
+		h.addNullable(rows, page.Def, *scratch)
+	} else {
+		h.addRepeated(rows, page, *scratch)
+	}
+}
+
+func (h *columnHasher) addNullable(rows []hash, levels []uint8, values []hash) {
+	rows, present, next := rows[:len(levels)], h.column.MaxDef, 0
+	for i, def := range levels {
+		if def == present {
+			rows[i].add(values[next])
+			next++
+		} else {
+			rows[i].add(h.levels.hash(uint64(def)))
+		}
+	}
+}
+
+// addRepeated chains a row's entries, because their order and nesting are part of the row.
+func (h *columnHasher) addRepeated(rows []hash, page *parquet.Page, values []hash) {
+	var chain hash
+	row := 0
+	for entry, rep := range page.Rep {
+		def := page.Level(entry, h.column)
+		chain.add(h.levels.hash(uint64(rep)<<8 | uint64(def)))
+		if def == h.column.MaxDef {
+			chain.add(values[0])
+			values = values[1:]
+		}
+		chain = chain.scrambled()
+		if entry+1 == page.Entries || page.Rep[entry+1] == 0 {
+			rows[row].add(chain)
+			chain, row = hash{}, row+1
+		}
+	}
+}
+
+func (h *columnHasher) addValues(sums []hash, page *parquet.Page) {
+	dictionary := page.Dictionary
+	switch width := h.column.Width(); {
+	case width == 4 && dictionary == nil:
+		addNumbers(sums, parquet.View[uint32](page.Values.Data), h.numbers)
+	case width == 8 && dictionary == nil:
+		addNumbers(sums, parquet.View[uint64](page.Values.Data), h.numbers)
+	case width == 4:
+		addIndexedNumbers(sums, page.Indices, parquet.View[uint32](dictionary.Data), h.numbers)
+	case width == 8:
+		addIndexedNumbers(sums, page.Indices, parquet.View[uint64](dictionary.Data), h.numbers)
+	case dictionary == nil:
+		h.addBytes(sums, &page.Values)
+	default:
+		if h.hashed != dictionary.Serial {
+			h.hashed, h.entries = dictionary.Serial, append(h.entries[:0], make([]hash, dictionary.Len())...)
+			h.addBytes(h.entries, &dictionary.Values)
+		}
+		addIndexed(sums, page.Indices, h.entries)
+	}
+}
+
+func (h *columnHasher) addBytes(sums []hash, values *parquet.Values) {
+	if values.Width == 1 {
+		addNumbers(sums, values.Data, h.numbers)
+		return
+	}
+	for i := range sums {
+		sum := xxh3.Hash128Seed(values.At(i), h.seed)
+		sums[i].add(hash{sum.Hi, sum.Lo})
+	}
+}
+
+// These loops are kept out of their caller, where they would run short of registers.
+
+//go:noinline
+func addNumbers[T uint8 | uint32 | uint64](sums []hash, values []T, by multiplier) {
+	sums = sums[:len(values)]
+	for i, value := range values {
+		high, low := bits.Mul64(uint64(value)^by.mask, by.factor)
+		sums[i].high += high
+		sums[i].low += low
+	}
+}
+
+//go:noinline
+func addIndexedNumbers[T uint32 | uint64](sums []hash, indices []uint32, values []T, by multiplier) {
+	sums = sums[:len(indices)]
+	for i, index := range indices {
+		high, low := bits.Mul64(uint64(values[index])^by.mask, by.factor)
+		sums[i].high += high
+		sums[i].low += low
+	}
+}
+
+//go:noinline
+func addIndexed(sums []hash, indices []uint32, entries []hash) {
+	sums = sums[:len(indices)]
+	for i, index := range indices {
+		sums[i].add(entries[index])
+	}
+}

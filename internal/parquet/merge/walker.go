@@ -1,0 +1,253 @@
+// Package merge turns a stream of row groups into evenly sized Parquet files, and takes the digest of their rows.
+// It moves through the rows in batches that fit the processor's cache, with each batch's columns in parallel.
+package merge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/laketune/laketune/internal/parquet"
+)
+
+// batchRows keeps a batch's row hashes in the second-level cache.
+const batchRows = 32 << 10
+
+// Amount is some rows and the bytes that they took in their input.
+type Amount struct{ Rows, Bytes int64 }
+
+// Segment is rows that are already in the output's schema.
+type Segment struct {
+	Amount
+	// Name says where the rows come from, in errors.
+	Name string
+	// Pages opens a column. It may be called for different columns at once.
+	Pages func(column int) parquet.PageSource
+	// Release, if set, is called once no more pages will be read.
+	Release func()
+}
+
+// Input is a stream of segments.
+type Input interface {
+	// Next gives a segment or io.EOF.
+	Next() (*Segment, error)
+	// Left estimates what Next has not given yet.
+	Left() Amount
+}
+
+// part is the rows that a batch takes from a segment.
+type part struct {
+	*Segment
+	rows int
+	ends bool
+}
+
+type columnState struct {
+	*parquet.Column
+	cursor *parquet.Cursor // open while a segment spans batches
+	hasher columnHasher
+	cost   time.Duration // in the last batch
+}
+
+type worker struct{ rows, scratch []hash }
+
+// walker reads an input a batch at a time.
+type walker struct {
+	input     Input
+	digesting bool
+	columns   []*columnState // costliest first, so that no core waits for a long column at a batch's end
+	workers   []worker
+
+	current *Segment
+	rest    Amount // of current
+	parts   []part
+}
+
+// newWalker takes digests if there is a key.
+func newWalker(input Input, schema *parquet.Schema, key *Key) *walker {
+	w := &walker{input: input, digesting: key != nil, workers: make([]worker, min(runtime.GOMAXPROCS(0), len(schema.Columns)))}
+	for _, column := range schema.Columns {
+		state := &columnState{Column: column}
+		if key != nil {
+			state.hasher = newColumnHasher(*key, column)
+		}
+		w.columns = append(w.columns, state)
+	}
+	return w
+}
+
+// more reports whether any row is left.
+func (w *walker) more() (bool, error) {
+	for w.current == nil {
+		segment, err := w.input.Next()
+		if errors.Is(err, io.EOF) {
+			return false, nil
+		}
+		if err != nil {
+			return false, err
+		}
+		if segment.Rows == 0 {
+			segment.release()
+			continue
+		}
+		w.current, w.rest = segment, segment.Amount
+	}
+	return true, nil
+}
+
+func (s *Segment) release() {
+	if s.Release != nil {
+		s.Release()
+	}
+}
+
+func (w *walker) left() Amount {
+	left := w.input.Left()
+	return Amount{left.Rows + w.rest.Rows, left.Bytes + w.rest.Bytes}
+}
+
+// step passes the pages of the next rows, at least one and about limit at most, to the writer if there is one.
+// It gives their digest and their bytes.
+func (w *walker) step(ctx context.Context, limit Amount, writer *parquet.Writer) (Digest, int64, error) {
+	defer w.releaseEnded()
+	batch, err := w.gather(Amount{min(limit.Rows, batchRows), limit.Bytes})
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return Digest{}, 0, err
+	}
+	var next atomic.Int64
+	var running sync.WaitGroup
+	failures := make([]error, len(w.workers))
+	for i := range w.workers[1:] {
+		running.Go(func() { failures[i+1] = w.work(&w.workers[i+1], &next, int(batch.Rows), writer) })
+	}
+	failures[0] = w.work(&w.workers[0], &next, int(batch.Rows), writer)
+	running.Wait()
+	slices.SortStableFunc(w.columns, func(a, b *columnState) int { return cmp.Compare(b.cost, a.cost) })
+	return Digest{batch.Rows, w.sumRows()}, batch.Bytes, cmp.Or(failures...)
+}
+
+func (w *walker) gather(limit Amount) (batch Amount, err error) {
+	for batch.Rows < limit.Rows && batch.Bytes < max(limit.Bytes, 1) {
+		if more, err := w.more(); !more {
+			return batch, err
+		}
+		bytesPerRow := float64(max(w.rest.Bytes, 1)) / float64(w.rest.Rows)
+		rows := min(w.rest.Rows, limit.Rows-batch.Rows, 1+int64(float64(limit.Bytes-batch.Bytes)/bytesPerRow))
+		bytes := min(w.rest.Bytes, int64(float64(rows)*bytesPerRow+0.5))
+		w.parts = append(w.parts, part{w.current, int(rows), rows == w.rest.Rows})
+		batch, w.rest = Amount{batch.Rows + rows, batch.Bytes + bytes}, Amount{w.rest.Rows - rows, w.rest.Bytes - bytes}
+		if w.rest.Rows == 0 {
+			w.current, w.rest = nil, Amount{}
+		}
+	}
+	return batch, nil
+}
+
+func (w *walker) work(self *worker, next *atomic.Int64, rows int, writer *parquet.Writer) error {
+	if w.digesting {
+		self.rows = append(self.rows[:0], make([]hash, rows)...)
+	}
+	for i := next.Add(1) - 1; int(i) < len(w.columns); i = next.Add(1) - 1 {
+		column, started, firstRow := w.columns[i], time.Now(), 0
+		for _, part := range w.parts {
+			if err := w.walkPart(self, column, part, firstRow, writer); err != nil {
+				return err
+			}
+			firstRow += part.rows
+		}
+		column.cost = (column.cost + time.Since(started)) / 2
+	}
+	return nil
+}
+
+func (w *walker) walkPart(self *worker, column *columnState, part part, row int, writer *parquet.Writer) error {
+	if column.cursor == nil {
+		column.cursor = parquet.NewCursor(part.Pages(column.Index), column.Column)
+	}
+	for end := row + part.rows; row < end; {
+		page, err := column.cursor.Take(end - row)
+		if errors.Is(err, io.EOF) {
+			err = fmt.Errorf("column %s ends early", column)
+		}
+		if err != nil {
+			return fmt.Errorf("read %s: %w", part.Name, err)
+		}
+		if w.digesting {
+			column.hasher.add(self.rows[row:row+page.Rows], page, &self.scratch)
+		}
+		row += page.Rows
+		if writer != nil {
+			if err := writer.Column(column.Index).Write(page); err != nil {
+				return err
+			}
+		}
+	}
+	if !part.ends {
+		return nil
+	}
+	defer column.closeCursor()
+	if _, err := column.cursor.Take(1); !errors.Is(err, io.EOF) {
+		return fmt.Errorf("read %s: %w", part.Name, cmp.Or(err, fmt.Errorf("column %s has too many rows", column)))
+	}
+	return nil
+}
+
+func (w *walker) sumRows() (sum hash) {
+	rows := w.workers[0].rows
+	for _, other := range w.workers[1:] {
+		for i, part := range other.rows[:len(rows)] {
+			rows[i].add(part)
+		}
+	}
+	for _, row := range rows {
+		sum.add(row.scrambled())
+	}
+	return sum
+}
+
+func (w *walker) releaseEnded() {
+	for _, part := range w.parts {
+		if part.ends {
+			part.release()
+		}
+	}
+	clear(w.parts)
+	w.parts = w.parts[:0]
+}
+
+func (c *columnState) closeCursor() {
+	if c.cursor != nil {
+		c.cursor.Close()
+		c.cursor = nil
+	}
+}
+
+func (w *walker) close() {
+	for _, column := range w.columns {
+		column.closeCursor()
+	}
+	if w.current != nil {
+		w.current.release()
+	}
+}
+
+// DigestOf reads all of an input, holding about heldBytes of it at a time.
+func DigestOf(ctx context.Context, input Input, schema *parquet.Schema, key Key, heldBytes int64) (Digest, error) {
+	w := newWalker(input, schema, &key)
+	defer w.close()
+	var total Digest
+	for {
+		digest, _, err := w.step(ctx, Amount{batchRows, heldBytes}, nil)
+		if err != nil || digest.Rows == 0 {
+			return total, err
+		}
+		total.Add(digest)
+	}
+}

@@ -1,0 +1,165 @@
+package merge
+
+import (
+	"context"
+	"io"
+	"math"
+
+	"github.com/laketune/laketune/internal/parquet"
+)
+
+const (
+	// overTarget is how far a file may pass its target to save making another. With one batch on top it is still
+	// under a quarter, and two files that share such a size are each over half a target.
+	overTarget = 0.2
+	// batchesPerFile bounds how far past its goal a file is cut.
+	batchesPerFile = 32
+	// nearGoal is the share of its goal at which a file ends with its row group, rather than start a sliver of one.
+	nearGoal = 0.9
+)
+
+// Options shape the output.
+type Options struct {
+	Schema *parquet.Schema
+	Writer parquet.WriterOptions
+	// TargetBytes is the file size to aim for, and RowGroupRows the most rows in a row group.
+	TargetBytes, RowGroupRows int64
+	// HeldBytes is about how much of the input one batch may hold.
+	HeldBytes int64
+	// Key asks for digests. Without it they count rows only.
+	Key *Key
+}
+
+// File describes a finished file. Its digest is that of the input rows that went into it.
+type File struct {
+	Digest
+	Size    int64
+	Columns []parquet.Summary
+}
+
+// Output takes files one after another.
+type Output interface {
+	Create() (io.Writer, error)
+	Finish(File) error
+}
+
+// Write cuts the input into files by the bytes written, since small inputs can shrink tenfold. From the shrinkage so
+// far it predicts the rest, so that files, and the row groups in each, come out even.
+func Write(ctx context.Context, input Input, output Output, options Options) error {
+	c := cutter{Options: options, walker: newWalker(input, options.Schema, options.Key)}
+	defer c.close()
+	for {
+		if more, err := c.more(); !more {
+			return err
+		}
+		out, err := output.Create()
+		if err != nil {
+			return err
+		}
+		file, err := c.writeFile(ctx, out)
+		if err != nil {
+			return err
+		}
+		if err := output.Finish(file); err != nil {
+			return err
+		}
+		c.finishedBytes += file.Size
+	}
+}
+
+type cutter struct {
+	Options
+	*walker
+	consumedBytes, finishedBytes int64
+	// measureAt is the consumedBytes before which the file cannot have reached its goal.
+	measureAt int64
+}
+
+func (c *cutter) writeFile(ctx context.Context, out io.Writer) (file File, err error) {
+	writer := parquet.NewWriter(out, c.Schema, c.Writer)
+	defer writer.Abandon()
+	if file.Digest, err = c.fill(ctx, writer); err == nil {
+		err = writer.Close()
+	}
+	file.Size, file.Columns = writer.SizeAtMost(), writer.Summaries()
+	return file, err
+}
+
+func (c *cutter) fill(ctx context.Context, writer *parquet.Writer) (Digest, error) {
+	var file Digest
+	var groupStart int64
+	groupEnd, growth := evenShare(c.left().Rows, c.RowGroupRows), 1.0
+	for {
+		batchBytes := min(c.HeldBytes, int64(float64(c.TargetBytes)/batchesPerFile/growth))
+		batch, bytes, err := c.step(ctx, Amount{groupEnd - file.Rows, batchBytes}, writer)
+		if err != nil {
+			return file, err
+		}
+		file.Add(batch)
+		c.consumedBytes += bytes
+		if more, err := c.more(); !more {
+			return file, err
+		}
+		size := writer.SizeAtMost()
+		growth = max(1, c.outputPerInput(size))
+		if full, err := c.full(writer, size); full || err != nil {
+			return file, err
+		}
+		if groupEnd = c.groupEnd(groupStart, file.Rows, size); file.Rows < groupEnd {
+			continue
+		}
+		if err := writer.EndRowGroup(); err != nil {
+			return file, err
+		}
+		size = writer.SizeAtMost()
+		if goal, last := c.goal(size); !last && float64(size) >= nearGoal*float64(goal) {
+			return file, nil
+		}
+		groupStart = file.Rows
+		groupEnd = c.groupEnd(groupStart, file.Rows, size)
+	}
+}
+
+func (c *cutter) outputPerInput(size int64) float64 {
+	return float64(c.finishedBytes+size) / float64(max(c.consumedBytes, 1))
+}
+
+// goal gives the size at which to cut a file that has reached size, and whether the rest of the input should fit in it.
+func (c *cutter) goal(size int64) (goal int64, last bool) {
+	target := float64(c.TargetBytes)
+	expected := float64(size) + float64(c.left().Bytes)*c.outputPerInput(size)
+	files := math.Ceil(expected/target - overTarget)
+	if files <= 1 {
+		return int64(target * (1 + overTarget)), true
+	}
+	return int64(expected / files), false
+}
+
+// full measures the file, which means compressing its pending pages, only when it may have reached its goal.
+func (c *cutter) full(writer *parquet.Writer, sizeAtMost int64) (bool, error) {
+	if goal, _ := c.goal(sizeAtMost); sizeAtMost < goal || c.consumedBytes < c.measureAt {
+		return false, nil
+	}
+	size, err := writer.Measure()
+	goal, _ := c.goal(size)
+	c.measureAt = c.consumedBytes + int64(float64(goal-size)/2/max(1, c.outputPerInput(size)))
+	return size >= goal, err
+}
+
+// groupEnd gives the row at which the row group should end, in a file that has these rows and this size so far.
+func (c *cutter) groupEnd(groupStart, rows, size int64) int64 {
+	fileRows := rows + c.left().Rows
+	if goal, last := c.goal(size); !last {
+		fileRows = min(fileRows, int64(float64(rows)*float64(goal)/float64(size)))
+	}
+	return groupStart + evenShare(fileRows-groupStart, c.RowGroupRows)
+}
+
+// evenShare divides rows into the fewest groups of at most limit. The rows are an estimate, so a lone group may fill up.
+func evenShare(rows, limit int64) int64 {
+	if rows <= limit {
+		return limit
+	}
+	groups := (rows-1)/limit + 1
+	return (rows-1)/groups + 1
+}

@@ -1,0 +1,45 @@
+package parquet
+
+import "encoding/binary"
+
+// Integer reads a PLAIN INT32 or INT64.
+func Integer(value []byte) int64 {
+	if len(value) == 4 {
+		return int64(int32(binary.LittleEndian.Uint32(value)))
+	}
+	return int64(binary.LittleEndian.Uint64(value))
+}
+
+// MicrosPerDay converts dates to timestamps.
+const MicrosPerDay = 86_400_000_000
+
+const julianDayOf1970 = 2440588
+
+// Int96Micros gives microseconds since 1970. It never passes through nanoseconds, which end in the year 2262.
+func Int96Micros(value []byte) int64 {
+	return (Integer(value[8:12])-julianDayOf1970)*MicrosPerDay + Integer(value[:8])/1000
+}
+
+// ResizeDecimal fills to with a big-endian two's-complement number, and reports whether it fits.
+func ResizeDecimal(to, from []byte) bool {
+	var sign byte
+	if len(from) > 0 {
+		sign = byte(int8(from[0]) >> 7)
+	}
+	for ; len(from) > len(to); from = from[1:] {
+		if from[0] != sign || (from[1]^sign)&0x80 != 0 {
+			return false
+		}
+	}
+	padding := len(to) - len(from)
+	fill(to[:padding], sign)
+	copy(to[padding:], from)
+	return true
+}
+
+// AppendInt96 appends microseconds since 1970 as nanoseconds of a Julian day.
+func AppendInt96(buf []byte, micros int64) []byte {
+	micros += julianDayOf1970 * MicrosPerDay
+	buf = binary.LittleEndian.AppendUint64(buf, uint64(micros%MicrosPerDay*1000))
+	return binary.LittleEndian.AppendUint32(buf, uint32(micros/MicrosPerDay))
+}

@@ -1,0 +1,91 @@
+package rewrite
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/parquet/merge"
+)
+
+// NewFile is rows for one new file. A row has a value for each column that is not a partition column:
+// nil, a time.Time, or anything that prints as a value of the column's type.
+type NewFile struct {
+	PartitionValues map[string]*string
+	Rows            [][]any
+}
+
+// Append commits new rows to a table of flat columns. It checks no constraints, so it is only for tables of our own
+// making, such as the demo's.
+func Append(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (int64, error) {
+	r, err := newRun(snapshot, Options{})
+	if err != nil {
+		return 0, err
+	}
+	shape, err := newShape(snapshot, likeness{codec: parquet.Snappy})
+	if err != nil {
+		return 0, err
+	}
+	transaction := delta.Transaction{Operation: "WRITE", Parameters: map[string]string{"mode": "Append"}, DataChange: true}
+	for _, file := range files {
+		pages, err := shape.pagesOf(file.Rows)
+		if err != nil {
+			return 0, err
+		}
+		segment := &merge.Segment{
+			Amount: merge.Amount{Rows: int64(len(file.Rows))},
+			Pages:  func(column int) parquet.PageSource { return &parquet.Pages{&pages[column]} },
+		}
+		out, err := r.write(ctx, &oneSegment{segment}, shape, file.PartitionValues, memory.Minimum)
+		if err != nil {
+			return 0, err
+		}
+		transaction.Adds = append(transaction.Adds, out.added...)
+	}
+	transaction.Metrics = map[string]int64{
+		"numFiles": int64(len(transaction.Adds)), "numOutputRows": rowsOf(transaction.Adds), "numOutputBytes": sizeOf(transaction.Adds),
+	}
+	return snapshot.Commit(ctx, transaction)
+}
+
+// pagesOf leaves the row tracking columns null.
+func (s *shape) pagesOf(rows [][]any) ([]parquet.Page, error) {
+	pages := make([]parquet.Page, len(s.schema.Columns))
+	for i, column := range s.schema.Columns {
+		pages[i].Reset(column)
+		for _, row := range rows {
+			if len(row) != len(s.fields) || len(column.Path) > 1 {
+				return nil, fmt.Errorf("a row has %d values, but needs one for each of %d flat columns", len(row), len(s.fields))
+			}
+			if i >= len(row) || row[i] == nil {
+				pages[i].Add(column, 0, 0, nil)
+				continue
+			}
+			text := fmt.Sprint(row[i])
+			if at, ok := row[i].(time.Time); ok {
+				text = at.Format(time.RFC3339Nano)
+			}
+			value, err := parseLiteral(text, &s.fields[i].Type, column)
+			if err != nil {
+				return nil, fmt.Errorf("column %q: %w", s.fields[i].Name, err)
+			}
+			pages[i].Add(column, 0, column.MaxDef, value)
+		}
+	}
+	return pages, nil
+}
+
+type oneSegment struct{ segment *merge.Segment }
+
+func (o *oneSegment) Next() (segment *merge.Segment, err error) {
+	if segment, o.segment = o.segment, nil; segment == nil {
+		return nil, io.EOF
+	}
+	return segment, nil
+}
+
+func (o *oneSegment) Left() merge.Amount { return merge.Amount{} }

@@ -1,0 +1,146 @@
+package rewrite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/parquet/merge"
+	"github.com/laketune/laketune/internal/storage"
+)
+
+// ErrRowsChanged means that what was read back is not what went in. Nothing of it is committed.
+var ErrRowsChanged = errors.New("verification failed")
+
+// workspace divides a bin's reserved memory.
+type workspace int64
+
+// inputBytes is for each of: files read ahead, the files of one batch, and a file being read back.
+func (w workspace) inputBytes() int64 { return min(int64(w)/8, 16<<20) }
+
+// columnBytes limits a page and a dictionary. A column holds several of each: pending, hashed, read and read back.
+func (w workspace) columnBytes(columns int) int {
+	return int(min(max(int64(w)/int64(columns)/6, 16<<10), parquet.UsualBytes))
+}
+
+// output makes one partition's new files, and checks each while the next is written.
+type output struct {
+	ctx       context.Context
+	run       *run
+	shape     *shape
+	partition map[string]*string
+	workspace workspace
+
+	uploads  []storage.Upload
+	added    []*delta.Add
+	checking *errgroup.Group
+}
+
+// write gives files that are durable and verified, or else leaves none behind.
+func (r *run) write(ctx context.Context, input merge.Input, shape *shape, partition map[string]*string, room workspace) (*output, error) {
+	out := &output{run: r, shape: shape, partition: partition, workspace: room}
+	out.checking, out.ctx = errgroup.WithContext(ctx)
+	// One file's read-back and its sync.
+	out.checking.SetLimit(2)
+	columnBytes := room.columnBytes(len(shape.schema.Columns))
+	err := merge.Write(out.ctx, input, out, merge.Options{
+		Schema: shape.schema,
+		Writer: parquet.WriterOptions{
+			Codec: shape.codec, DictionaryBytes: columnBytes, PageBytes: columnBytes,
+			KeyValues: shape.calendar.footerKeys(), Budget: r.Budget,
+		},
+		TargetBytes: r.TargetSize, RowGroupRows: r.RowGroupRows, HeldBytes: room.inputBytes(), Key: r.key,
+	})
+	// A failed check cancels the writing, so it is the cause.
+	if err = cmp.Or(out.checking.Wait(), err); err != nil {
+		out.discard()
+		return nil, err
+	}
+	return out, nil
+}
+
+func (o *output) discard() {
+	for _, upload := range o.uploads {
+		_ = upload.Abort() // At worst an orphan is left for vacuum.
+	}
+}
+
+func (o *output) Create() (io.Writer, error) {
+	path := o.run.snapshot.NewFilePath(o.partition, extensions[o.shape.codec]+".parquet")
+	name, err := o.run.snapshot.Table.FileName(path)
+	if err != nil {
+		return nil, err
+	}
+	upload, err := o.run.opener.store.Create(o.ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	o.uploads, o.added = append(o.uploads, upload), append(o.added, &delta.Add{Path: path, PartitionValues: o.partition})
+	return upload, nil
+}
+
+func (o *output) Finish(file merge.File) (err error) {
+	upload, add := o.uploads[len(o.uploads)-1], o.added[len(o.added)-1]
+	if err := upload.Finish(); err != nil {
+		return err
+	}
+	add.Size, add.NumRecords, add.ModificationTime = file.Size, file.Rows, time.Now().UnixMilli()
+	if o.run.tagged {
+		add.Tags = map[string]string{layout.TargetTag: strconv.FormatInt(o.run.TargetSize, 10)}
+	}
+	if add.Stats, err = o.run.stats.stats(o.shape, file); err != nil {
+		return err
+	}
+	o.checking.Go(upload.Sync)
+	o.checking.Go(func() error { return o.verify(add, file.Digest) })
+	return nil
+}
+
+func (o *output) verify(add *delta.Add, want merge.Digest) error {
+	got, err := o.readBack(add)
+	switch {
+	case errors.Is(err, parquet.ErrCorrupt):
+		return fmt.Errorf("%w: %w", ErrRowsChanged, err)
+	case err != nil:
+		return fmt.Errorf("read back a new file: %w", err)
+	case got.Rows != want.Rows:
+		return fmt.Errorf("%w: a new file has %d rows instead of %d", ErrRowsChanged, got.Rows, want.Rows)
+	case got != want:
+		return fmt.Errorf("%w: a new file's rows differ from those that it replaces", ErrRowsChanged)
+	}
+	return nil
+}
+
+// readBack trusts nothing that the writer remembers: it goes by the stored file's own footer and schema.
+func (o *output) readBack(add *delta.Add) (merge.Digest, error) {
+	name, err := o.run.snapshot.Table.FileName(add.Path)
+	if err != nil {
+		return merge.Digest{}, err
+	}
+	room := o.workspace.inputBytes()
+	if o.run.key == nil {
+		room = 0
+	}
+	file, err := o.run.opener.open(o.ctx, name, add.Size, room)
+	if err != nil {
+		return merge.Digest{}, err
+	}
+	stored := &fileRows{inputFile: &inputFile{openFile: file, add: add}, plan: &plan{reads: file.Schema.Columns}}
+	defer stored.abandon()
+	if o.run.key == nil {
+		return merge.Digest{Rows: file.Rows()}, nil
+	}
+	for _, column := range file.Schema.Columns {
+		stored.plan.columns = append(stored.plan.columns, func(group *rowGroup) parquet.PageSource { return group.pages(column) })
+	}
+	return merge.DigestOf(o.ctx, stored, file.Schema, *o.run.key, room)
+}

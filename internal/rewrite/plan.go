@@ -1,0 +1,263 @@
+package rewrite
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/parquet/variant"
+	"github.com/laketune/laketune/internal/refusal"
+)
+
+// rowGroup is one row group of a live file.
+type rowGroup struct {
+	add      *delta.Add
+	file     *parquet.File
+	index    int
+	firstRow int64 // in the file, counting deleted rows
+}
+
+func (g *rowGroup) rows() int64 { return g.file.RowGroups[g.index].Rows }
+
+func (g *rowGroup) pages(column *parquet.Column) parquet.PageSource {
+	return g.file.Pages(g.index, column)
+}
+
+// plan says how files of one stored schema give each column of a shape, before deleted rows are left out.
+type plan struct {
+	columns []func(*rowGroup) parquet.PageSource
+	reads   []*parquet.Column
+	// dropsColumns is set if the files hold a column that the table no longer has.
+	dropsColumns bool
+}
+
+func (s *shape) planFor(stored *parquet.Schema) (*plan, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if known := s.plans[stored]; known != nil {
+		return known, nil
+	}
+	p := planner{shape: s, plan: &plan{columns: make([]func(*rowGroup) parquet.PageSource, len(s.schema.Columns))}}
+	if err := p.root(stored.Root); err != nil {
+		return nil, err
+	}
+	s.plans[stored] = p.plan
+	return p.plan, nil
+}
+
+// planner walks the table's schema, the output's and a file's side by side.
+type planner struct {
+	*shape
+	*plan
+}
+
+// descent pairs the definition levels at which each parent of a column exists, in the file and in the output.
+type descent []struct{ from, to uint8 }
+
+func (d descent) then(from, to uint8) descent {
+	return append(slices.Clip(d), struct{ from, to uint8 }{from, to})
+}
+
+func (d descent) levels(from *parquet.Column) []uint8 {
+	levels := make([]uint8, from.MaxDef+1)
+	for stored := range levels {
+		for _, step := range d {
+			if int(step.from) > stored {
+				if step.to == levels[stored] {
+					levels[stored] = parquet.Forbidden
+				}
+				break
+			}
+			levels[stored] = step.to
+		}
+	}
+	return levels
+}
+
+func (p *planner) root(from *parquet.Node) error {
+	if !slices.ContainsFunc(p.snapshot.Schema.Fields, func(field delta.Field) bool { return p.find(from, field) != nil }) {
+		if p.snapshot.MappingMode() == delta.MappingID {
+			return refusal.New("the table maps columns by id, and none of their ids is in the file")
+		}
+		return refusal.New("none of the table's columns is in the file")
+	}
+	rowID, commitVersion, tracked := p.snapshot.RowTrackingColumns()
+	expected := []*parquet.Node{from.Child(rowID), from.Child(commitVersion), from.Child("_change_type")}
+	p.noteDropped(from, p.snapshot.Schema.Fields, expected)
+
+	to := p.schema.Root.Children
+	for i, field := range p.fields {
+		if isPartition(p.snapshot, field) {
+			p.partitionColumn(field, to[i].Column)
+		} else if err := p.member(field, to[i], from, nil); err != nil {
+			return err
+		}
+	}
+	if !tracked {
+		return nil
+	}
+	return errors.Join(p.rowTrackingColumn(to[len(p.fields)], from, stableRowIDs), p.rowTrackingColumn(to[len(p.fields)+1], from, stableVersions))
+}
+
+func (p *planner) noteDropped(group *parquet.Node, fields []delta.Field, expected []*parquet.Node) {
+	for _, field := range fields {
+		expected = append(expected, p.find(group, field))
+	}
+	for _, child := range group.Children {
+		p.dropsColumns = p.dropsColumns || !slices.Contains(expected, child)
+	}
+}
+
+func (p *planner) member(field delta.Field, to, group *parquet.Node, path descent) (err error) {
+	switch from := p.find(group, field); {
+	case from == nil:
+		err = p.absent(to, group, path)
+	case from.Repetition != parquet.Repeated:
+		err = p.value(&field.Type, to, from, path)
+	case field.Type.Kind == delta.Array:
+		// The oldest layout of a list is a bare repeated field.
+		repeated, element := to.ListParts()
+		err = p.value(field.Type.Element, element, from, path.then(group.MaxDef, to.MaxDef).then(from.MaxDef, repeated.MaxDef))
+	default:
+		err = errUnlike(&field.Type, from)
+	}
+	if err != nil {
+		return fmt.Errorf("column %q: %w", field.Name, err)
+	}
+	return nil
+}
+
+func (p *planner) value(of *delta.Type, to, from *parquet.Node, parents descent) error {
+	path := parents.then(from.MaxDef, to.MaxDef)
+	switch {
+	case from.Logical.Kind == parquet.LogicalNull:
+		return p.absent(to, from, parents)
+	case from.Group != to.Group || from.MaxRep != to.MaxRep:
+		return errUnlike(of, from)
+	case of.Kind == delta.Struct:
+		return p.structure(of, to, from, path)
+	case of.Kind == delta.Array:
+		return p.list(of, to, from, path)
+	case of.Kind == delta.Map:
+		return p.mapping(of, to, from, path)
+	case of.Kind == delta.Variant:
+		return p.variant(of, to, from, path)
+	}
+	convert, err := conversion(of, to, from, p.calendar)
+	adapter := p.adapter(to, from, path)
+	adapter.Convert = convert
+	p.read(adapter)
+	return err
+}
+
+func (p *planner) adapter(to, from *parquet.Node, path descent) *parquet.Adapter {
+	adapter := &parquet.Adapter{From: from.Column, To: to.Column}
+	for stored, level := range path.levels(from.Column) {
+		if int(level) != stored {
+			adapter.Levels = path.levels(from.Column)
+			break
+		}
+	}
+	return adapter
+}
+
+func (p *planner) read(adapter *parquet.Adapter) {
+	p.reads = append(p.reads, adapter.From)
+	p.columns[adapter.To.Index] = func(group *rowGroup) parquet.PageSource { return adapter.Apply(group.pages(adapter.From)) }
+}
+
+// absent makes a field null wherever its parent exists. Any column under the stored relative shows where that is.
+func (p *planner) absent(to, relative *parquet.Node, parents descent) error {
+	relatives := relative.Columns()
+	if to.Repetition == parquet.Required || len(relatives) == 0 {
+		return parquet.ErrRequiredNull
+	}
+	for _, column := range to.Columns() {
+		if len(parents) == 0 {
+			p.columns[column.Index] = func(group *rowGroup) parquet.PageSource { return parquet.Constant(column, nil, group.rows()) }
+			continue
+		}
+		p.read(&parquet.Adapter{From: relatives[0], To: column, Levels: parents.levels(relatives[0]), ShapeOnly: true, SharedRep: to.MaxRep})
+	}
+	return nil
+}
+
+func (p *planner) structure(of *delta.Type, to, from *parquet.Node, path descent) error {
+	if kind := from.Logical.Kind; kind == parquet.LogicalList || kind == parquet.LogicalMap {
+		return errUnlike(of, from)
+	}
+	hasIDs := slices.ContainsFunc(from.Children, func(child *parquet.Node) bool { return child.FieldID != nil })
+	if p.snapshot.MappingMode() == delta.MappingID && !hasIDs {
+		return refusal.New("the table maps columns by id, and the file has no ids for this struct's fields")
+	}
+	p.noteDropped(from, of.Fields, nil)
+	for i, field := range storedFields(of.Fields) {
+		if err := p.member(field, to.Children[i], from, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) list(of *delta.Type, to, from *parquet.Node, path descent) error {
+	repeated, element := from.ListParts()
+	if repeated == nil {
+		return errUnlike(of, from)
+	}
+	toRepeated, toElement := to.ListParts()
+	// A repeated group of one leaf is either a struct or a wrapper. The format goes by its name; the table's type is surer.
+	if len(repeated.Children) == 1 && !repeated.Children[0].Group && repeated.Children[0].Repetition != parquet.Repeated {
+		if !toElement.Group {
+			element = repeated.Children[0]
+		} else if repeated.Children[0].Logical.Kind != parquet.LogicalNull {
+			element = repeated
+		}
+	}
+	return p.value(of.Element, toElement, element, path.then(repeated.MaxDef, toRepeated.MaxDef))
+}
+
+func (p *planner) mapping(of *delta.Type, to, from *parquet.Node, path descent) error {
+	repeated, key, value := from.MapParts()
+	if repeated == nil {
+		return errUnlike(of, from)
+	}
+	toRepeated, toKey, toValue := to.MapParts()
+	path = path.then(repeated.MaxDef, toRepeated.MaxDef)
+	if err := p.value(of.Key, toKey, key, path); err != nil {
+		return err
+	}
+	if value == nil {
+		return p.absent(toValue, key, path)
+	}
+	return p.value(of.Element, toValue, value, path)
+}
+
+func (p *planner) variant(of *delta.Type, to, from *parquet.Node, path descent) error {
+	binary := &delta.Type{Kind: delta.Binary, Name: "binary"}
+	metadata, value := from.Child("metadata"), from.Child("value")
+	if metadata == nil || len(from.Children) < 2 {
+		return errUnlike(of, from)
+	}
+	if err := p.value(binary, to.Child("metadata"), metadata, path); err != nil {
+		return err
+	}
+	if value != nil && from.Child("typed_value") == nil {
+		return p.value(binary, to.Child("value"), value, path)
+	}
+	adapter := p.adapter(to.Child("value"), metadata, path.then(metadata.MaxDef, to.MaxDef))
+	p.reads = append(p.reads, from.Columns()...)
+	p.columns[adapter.To.Index] = func(group *rowGroup) parquet.PageSource {
+		return adapter.Apply(variant.Unshred(from, group.pages))
+	}
+	return nil
+}
+
+func errUnlike(of *delta.Type, from *parquet.Node) error {
+	stored := "a group"
+	if !from.Group {
+		stored = from.Type.String()
+	}
+	return refusal.New("the file stores it as %s in a form that cannot be read as %s without loss", stored, of.Name)
+}

@@ -1,0 +1,173 @@
+// Package rewrite replaces a table's files with better ones that hold the same rows.
+//
+// For each bin it maps every input to the table's schema (plan.go), streams the rows that are not deleted into new
+// files (package merge), reads those back and compares them (output.go), and only then commits (commit.go).
+package rewrite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/parquet/merge"
+)
+
+// Options say how to rewrite.
+type Options struct {
+	// TargetSize and RowGroupRows, the most rows in a row group, default to 128 MiB and two million.
+	TargetSize, RowGroupRows int64
+	// CountsOnly checks the new files' row counts, without comparing their rows.
+	CountsOnly bool
+	// Budget defaults to one of the default size.
+	Budget *memory.Budget
+	// Operation and Parameters go into the history.
+	Operation  string
+	Parameters map[string]string
+	// Progress, if set, is told of each amount of input that has been read. It is called from several goroutines.
+	Progress func(inputBytes int64)
+}
+
+// Result is what was committed.
+type Result struct {
+	// Version is that of the last commit, or the snapshot's if there was none.
+	Version        int64
+	Added, Removed []delta.Add
+	Rows           int64
+	LeftAlone      []LeftAlone
+}
+
+// LeftAlone is a file that turned out not to be for rewriting.
+type LeftAlone struct{ Path, Reason string }
+
+const reasonAlone = "the other small files of the partition are V-Ordered or use another of Spark's calendars"
+
+type run struct {
+	Options
+	snapshot *delta.Snapshot
+	opener   opener
+	stats    *statsRules
+	key      *merge.Key // nil if only counts are checked
+	tagged   bool
+	batch    batch
+
+	mutex  sync.Mutex
+	shapes map[likeness]*shape
+}
+
+func newRun(snapshot *delta.Snapshot, options Options) (*run, error) {
+	if err := snapshot.CheckSupported(delta.OpRewrite); err != nil {
+		return nil, err
+	}
+	options.TargetSize, options.RowGroupRows = cmp.Or(options.TargetSize, 128<<20), cmp.Or(options.RowGroupRows, 2_000_000)
+	options.Operation, options.Budget = cmp.Or(options.Operation, "OPTIMIZE"), cmp.Or(options.Budget, memory.Of(memory.Default))
+	r := &run{
+		Options: options, snapshot: snapshot, shapes: map[likeness]*shape{},
+		opener: opener{store: snapshot.Table.Store, budget: options.Budget},
+	}
+	if !options.CountsOnly {
+		r.key = new(merge.NewKey())
+	}
+	var err error
+	r.stats, err = newStatsRules(snapshot)
+	return r, err
+}
+
+// Run rewrites each bin: live files of one partition, read with all fields. It commits in batches, so the result
+// counts even beside an error. When the context ends, the bins that are finished are still committed.
+func Run(ctx context.Context, snapshot *delta.Snapshot, bins [][]delta.Add, options Options) (Result, error) {
+	r, err := newRun(snapshot, options)
+	if err != nil {
+		return Result{Version: snapshot.Version}, err
+	}
+	r.tagged, r.batch = true, batch{run: r, started: time.Now(), result: Result{Version: snapshot.Version}}
+	err = r.rewriteBins(ctx, bins)
+	if err == nil || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		err = errors.Join(err, r.batch.commit(ctx))
+	} else {
+		r.batch.discard()
+	}
+	return r.batch.result, err
+}
+
+func (r *run) rewriteBins(ctx context.Context, bins [][]delta.Add) error {
+	running, ctx := errgroup.WithContext(ctx)
+	// More bins than cores, because small ones mostly wait for the store.
+	running.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for _, bin := range bins {
+		reserved, err := r.Budget.Reserve(ctx, r.wantedMemory(bin))
+		if err != nil {
+			return cmp.Or(running.Wait(), err)
+		}
+		running.Go(func() error {
+			defer reserved.Release()
+			return r.rewriteBin(ctx, bin, workspace(reserved.Bytes))
+		})
+	}
+	return running.Wait()
+}
+
+// wantedMemory is enough for pages and dictionaries of the usual size, or for all of a small bin decompressed.
+func (r *run) wantedMemory(bin []delta.Add) int64 {
+	var size int64
+	for i := range bin {
+		size += max(bin[i].Size, 0)
+	}
+	return 8<<20 + min(32*size, 48<<20+int64(leavesOf(&r.snapshot.Schema))*6<<20)
+}
+
+func leavesOf(of *delta.Type) (leaves int) {
+	for i := range of.Fields {
+		leaves += leavesOf(&of.Fields[i].Type)
+	}
+	for _, part := range []*delta.Type{of.Key, of.Element} {
+		if part != nil {
+			leaves += leavesOf(part)
+		}
+	}
+	return max(leaves, 1)
+}
+
+func (r *run) shapeLike(like likeness) (*shape, error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.shapes[like] == nil {
+		shape, err := newShape(r.snapshot, like)
+		if err != nil {
+			return nil, err
+		}
+		r.shapes[like] = shape
+	}
+	return r.shapes[like], nil
+}
+
+func (r *run) progress(bytes int64) {
+	if r.Progress != nil {
+		r.Progress(bytes)
+	}
+}
+
+// HoldsDroppedColumns reads a file's footer to tell whether it stores a column that the table no longer has.
+func HoldsDroppedColumns(ctx context.Context, snapshot *delta.Snapshot, add *delta.Add) (bool, error) {
+	name, err := snapshot.Table.FileName(add.Path)
+	if err != nil {
+		return false, err
+	}
+	file, err := (&opener{store: snapshot.Table.Store}).open(ctx, name, add.Size, 0)
+	if err != nil {
+		return false, err
+	}
+	defer file.close()
+	shape, err := newShape(snapshot, likenessOf(&file.Footer))
+	if err != nil {
+		return false, err
+	}
+	plan, err := shape.planFor(file.Schema)
+	return err == nil && plan.dropsColumns, err
+}

@@ -1,0 +1,209 @@
+package rewrite
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/refusal"
+)
+
+// shape is what the output files of some inputs look like.
+type shape struct {
+	snapshot *delta.Snapshot
+	calendar calendar
+	codec    parquet.Codec
+	// fields are the table's columns that files store. The schema has a node for each, and then the row tracking columns.
+	fields []delta.Field
+	schema *parquet.Schema
+
+	mutex sync.Mutex
+	plans map[*parquet.Schema]*plan
+}
+
+var (
+	codecsByName = map[string]parquet.Codec{
+		"none": parquet.Uncompressed, "uncompressed": parquet.Uncompressed, "snappy": parquet.Snappy,
+		"gzip": parquet.Gzip, "zstd": parquet.Zstd, "lz4": parquet.LZ4Raw, "lz4_raw": parquet.LZ4Raw,
+	}
+	extensions = map[parquet.Codec]string{
+		parquet.Snappy: ".snappy", parquet.Gzip: ".gz", parquet.Zstd: ".zstd", parquet.LZ4Raw: ".lz4raw",
+	}
+)
+
+// likeness is what an output takes over from its first input, so that pages can be copied and no meaning changes.
+type likeness struct {
+	schema   *parquet.Schema // nil if there is no input
+	calendar calendar
+	codec    parquet.Codec
+}
+
+func likenessOf(footer *parquet.Footer) likeness {
+	like := likeness{footer.Schema, calendarOf(footer), parquet.Snappy}
+	if groups := footer.RowGroups; len(groups) > 0 && len(groups[0].Chunks) > 0 && groups[0].Chunks[0].Codec.Writable() {
+		like.codec = groups[0].Chunks[0].Codec
+	}
+	return like
+}
+
+func newShape(snapshot *delta.Snapshot, like likeness) (*shape, error) {
+	s := &shape{snapshot: snapshot, calendar: like.calendar, codec: like.codec, plans: map[*parquet.Schema]*plan{}}
+	name, _ := snapshot.Metadata.Property("delta.parquet.compression.codec")
+	if codec, named := codecsByName[strings.ToLower(name)]; named {
+		s.codec = codec
+	}
+	storesPartitions := snapshot.HasFeature("materializePartitionColumns")
+	var nodes []*parquet.Node
+	for _, field := range storedFields(snapshot.Schema.Fields) {
+		if isPartition(snapshot, field) && !storesPartitions {
+			continue
+		}
+		node, err := s.fieldNode(field)
+		if err != nil {
+			return nil, err
+		}
+		// Other fields are optional whatever the table says, as Spark writes them.
+		if like.schema != nil && !field.Nullable && !node.Group {
+			if stored := s.find(like.schema.Root, field); stored != nil && stored.Repetition == parquet.Required {
+				node.Repetition = parquet.Required
+			}
+		}
+		s.fields, nodes = append(s.fields, field), append(nodes, node)
+	}
+	if len(nodes) == 0 {
+		return nil, refusal.New("the table has no column that a Parquet file can store")
+	}
+	if rowID, commitVersion, enabled := snapshot.RowTrackingColumns(); enabled {
+		for _, name := range []string{rowID, commitVersion} {
+			nodes = append(nodes, &parquet.Node{Name: name, Repetition: parquet.Optional, Type: parquet.Int64})
+		}
+	}
+	var err error
+	s.schema, err = parquet.NewSchema(nodes...)
+	return s, err
+}
+
+func storedFields(fields []delta.Field) []delta.Field {
+	return slices.DeleteFunc(slices.Clone(fields), func(field delta.Field) bool { return field.Type.Kind == delta.Void })
+}
+
+func isPartition(snapshot *delta.Snapshot, field delta.Field) bool {
+	return slices.ContainsFunc(snapshot.PartitionFields(), func(partition delta.Field) bool { return partition.Name == field.Name })
+}
+
+// find gives the member of a stored group that holds a field, or nil.
+func (s *shape) find(group *parquet.Node, field delta.Field) *parquet.Node {
+	matches := func(node *parquet.Node) bool { return strings.EqualFold(node.Name, field.PhysicalName) }
+	if s.snapshot.MappingMode() == delta.MappingID {
+		matches = func(node *parquet.Node) bool { return node.FieldID != nil && *node.FieldID == *field.ID }
+	} else if exact := group.Child(field.PhysicalName); exact != nil {
+		return exact
+	}
+	if i := slices.IndexFunc(group.Children, matches); i >= 0 {
+		return group.Children[i]
+	}
+	return nil
+}
+
+func (s *shape) fieldNode(field delta.Field) (*parquet.Node, error) {
+	node, err := s.node(field.PhysicalName, &field.Type)
+	if err != nil {
+		return nil, refusal.New("column %q: %v", field.Name, err)
+	}
+	node.FieldID = field.ID
+	return node, nil
+}
+
+func (s *shape) node(name string, of *delta.Type) (node *parquet.Node, err error) {
+	switch of.Kind {
+	case delta.Struct:
+		node, err = s.structNode(of)
+	case delta.Array, delta.Map:
+		node, err = s.collectionNode(of)
+	case delta.Variant:
+		// Without the VARIANT annotation, on which readers older than it fail.
+		binary := func(name string) *parquet.Node { return &parquet.Node{Name: name, Type: parquet.ByteArray} }
+		node = &parquet.Node{Group: true, Children: []*parquet.Node{binary("value"), binary("metadata")}}
+	default:
+		node, err = s.leafNode(of)
+	}
+	if err != nil {
+		return nil, err
+	}
+	node.Name, node.Repetition = name, parquet.Optional
+	return node, nil
+}
+
+func (s *shape) structNode(of *delta.Type) (*parquet.Node, error) {
+	group := &parquet.Node{Group: true}
+	for _, field := range storedFields(of.Fields) {
+		child, err := s.fieldNode(field)
+		if err != nil {
+			return nil, err
+		}
+		group.Children = append(group.Children, child)
+	}
+	if len(group.Children) == 0 {
+		return nil, refusal.New("Parquet cannot store a struct that is empty or all void")
+	}
+	return group, nil
+}
+
+func (s *shape) collectionNode(of *delta.Type) (*parquet.Node, error) {
+	kind, repeated, elementName := parquet.LogicalList, &parquet.Node{Name: "list"}, "element"
+	if of.Kind == delta.Map {
+		key, err := s.node("key", of.Key)
+		if err != nil {
+			return nil, err
+		}
+		key.Repetition = parquet.Required
+		kind, repeated, elementName = parquet.LogicalMap, &parquet.Node{Name: "key_value", Children: []*parquet.Node{key}}, "value"
+	}
+	element, err := s.node(elementName, of.Element)
+	repeated.Group, repeated.Repetition, repeated.Children = true, parquet.Repeated, append(repeated.Children, element)
+	return &parquet.Node{Group: true, Logical: parquet.Logical{Kind: kind}, Children: []*parquet.Node{repeated}}, err
+}
+
+var leafNodes = map[delta.Kind]parquet.Node{
+	delta.Boolean:      {Type: parquet.Boolean},
+	delta.Byte:         {Type: parquet.Int32, Logical: parquet.Logical{Kind: parquet.LogicalInteger, Bits: 8}},
+	delta.Short:        {Type: parquet.Int32, Logical: parquet.Logical{Kind: parquet.LogicalInteger, Bits: 16}},
+	delta.Integer:      {Type: parquet.Int32},
+	delta.Long:         {Type: parquet.Int64},
+	delta.Float:        {Type: parquet.Float},
+	delta.Double:       {Type: parquet.Double},
+	delta.String:       {Type: parquet.ByteArray, Logical: parquet.Logical{Kind: parquet.LogicalString}},
+	delta.Binary:       {Type: parquet.ByteArray},
+	delta.Date:         {Type: parquet.Int32, Logical: parquet.Logical{Kind: parquet.LogicalDate}},
+	delta.Timestamp:    {Type: parquet.Int64, Logical: parquet.Logical{Kind: parquet.LogicalTimestamp, Unit: parquet.Micros, UTC: true}},
+	delta.TimestampNTZ: {Type: parquet.Int64, Logical: parquet.Logical{Kind: parquet.LogicalTimestamp, Unit: parquet.Micros}},
+}
+
+func (s *shape) leafNode(of *delta.Type) (*parquet.Node, error) {
+	if of.Kind == delta.Timestamp && s.calendar.int96 {
+		return &parquet.Node{Type: parquet.Int96}, nil
+	}
+	if of.Kind == delta.Decimal {
+		return decimalNode(of), nil
+	}
+	if node, known := leafNodes[of.Kind]; known {
+		return &node, nil
+	}
+	return nil, refusal.New("type %s cannot be rewritten", of.Name)
+}
+
+func decimalNode(of *delta.Type) *parquet.Node {
+	node := &parquet.Node{Logical: parquet.Logical{Kind: parquet.LogicalDecimal, Precision: of.Precision, Scale: of.Scale}}
+	switch {
+	case of.Precision <= 9:
+		node.Type = parquet.Int32
+	case of.Precision <= 18:
+		node.Type = parquet.Int64
+	default:
+		node.Type, node.Length = parquet.FixedLenByteArray, int(math.Ceil((float64(of.Precision)*math.Log2(10)+1)/8))
+	}
+	return node
+}
