@@ -3,6 +3,7 @@
 package layout
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -28,13 +29,16 @@ func (t *Tally) Add(other Tally) {
 // output is not small in its turn.
 func SmallBelow(target int64) int64 { return target / 2 }
 
-// TargetTag is the tag in which Fabric and laketune record the target that a file was written for.
-const TargetTag = "OPTIMIZE_TARGET_SIZE"
+// The tags in which laketune and Fabric record the target, in bytes, that a file was written for.
+const (
+	TargetTag       = "LAKETUNE_TARGET_SIZE"
+	fabricTargetTag = "OPTIMIZE_TARGET_SIZE"
+)
 
 // isSmall judges a file by the target of its own time, where that is recorded, so that a growing target does not
 // have the whole table rewritten. A recorded target below the earliest was somebody's choice, not growth.
 func isSmall(file *delta.Add, target, earliest int64) bool {
-	if recorded, ok := file.Tags[TargetTag]; ok {
+	if recorded := cmp.Or(file.Tags[TargetTag], file.Tags[fabricTargetTag]); recorded != "" {
 		if own, err := strconv.ParseInt(recorded, 10, 64); err == nil {
 			target = min(target, max(own, earliest))
 		}

@@ -53,6 +53,9 @@ func parseFiles(t *testing.T, lines []string) []delta.Add {
 		if _, target, ok := strings.Cut(line, "written for "); ok {
 			file.Tags = map[string]string{TargetTag: target}
 		}
+		if _, target, ok := strings.Cut(line, "Fabric's target "); ok {
+			file.Tags = map[string]string{"OPTIMIZE_TARGET_SIZE": target}
+		}
 		if _, rows, ok := strings.Cut(line, "deleted "); ok {
 			file.DeletionVector = &delta.DeletionVector{}
 			if _, err := fmt.Sscan(rows, &file.DeletionVector.Cardinality); err != nil {

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/run"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	var choices policy.Choices
+	var failOn finding.Severity
+	command := &cobra.Command{
+		Use:     "check TARGET...",
+		Short:   "Find out what slows tables down",
+		Example: "  laketune check ./lakehouse --consumer directlake --fail-on critical",
+		Args:    needs("TARGET..."),
+		RunE: func(command *cobra.Command, args []string) error {
+			result := a.check(command.Context(), args, choices)
+			if err := show(a, result, (*report.Screen).Check); err != nil {
+				return err
+			}
+			if failOn != 0 && result.Worst() >= failOn {
+				return exitForTables(result.Errors(), statusFindings)
+			}
+			return exitForTables(result.Errors(), statusDone)
+		},
+	}
+	choicesFlags(command, &choices)
+	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above")
+	return command
+}
+
+func (a *app) check(ctx context.Context, locations []string, choices policy.Choices) run.CheckResult {
+	return a.runner().Check(ctx, a.targets.Discover(ctx, locations...), choices)
+}

@@ -1,0 +1,97 @@
+// Package cli is the command line. Each command has a file of its own.
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/target"
+)
+
+// app holds the flags that several commands share.
+type app struct {
+	format  report.Format
+	targets target.Options
+	memory  int64
+	// started tells the errors of a command from those of its command line.
+	started bool
+}
+
+// Main runs the process's command line and gives its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal kills at once, which no table minds.
+
+	a := &app{format: report.Table, memory: memory.Default}
+	command, err := a.root().ExecuteContextC(ctx)
+	if err != nil && !a.started {
+		err = usageError{err}
+	}
+	return exit(command, err)
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "laketune",
+		Short: "Find out why a Delta lakehouse is slow, and fix it",
+		Long: `laketune finds out why a Delta lakehouse is slow, and fixes it without Spark.
+
+A TABLE is the folder of a Delta table. A TARGET is a table, or a folder with tables under it.
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 4 refused as unsafe or unsupported.`,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version
+	}
+	root.PersistentFlags().BoolVar(&a.targets.ReadOnly, "read-only", false, "block every write at the store")
+	cobra.EnableCommandSorting = false
+	for _, command := range []*cobra.Command{
+		a.demoCommand(),
+		a.checkCommand(),
+		a.planCommand(),
+		a.fixCommand(),
+		a.optimizeCommand(),
+		a.describeCommand(),
+		a.historyCommand(),
+	} {
+		// A command with more formats defines the flag itself.
+		if command.Flags().Lookup("format") == nil {
+			a.formatFlag(command)
+		}
+		root.AddCommand(command)
+	}
+	return root
+}
+
+func (a *app) runner() run.Runner {
+	return run.Runner{Budget: memory.New(a.memory), Progress: progressBars(os.Stderr)}
+}
+
+// interruptibly waits for input only until the user interrupts.
+func interruptibly(ctx context.Context, read func() (string, error)) (string, error) {
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = read()
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case err := <-done:
+		return text, err
+	}
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/laketune/laketune/internal/tabletest"
+	"github.com/laketune/laketune/internal/target"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"laketune": func() { os.Exit(Main()) }})
+}
+
+// TestScripts runs testdata/*.txtar, which may use these commands beside testscript's own:
+//
+//	table DIR SPEC             writes files to a table; SPEC is a tabletest.Spec as JSON
+//	status N COMMAND...        runs a command that must exit with status N
+//	json PATH=VALUE...         checks the JSON on stdout, at paths such as steps.0.files and steps.length
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"table": writeTable, "status": expectStatus, "json": expectJSON,
+		},
+	})
+}
+
+func writeTable(script *testscript.TestScript, _ bool, args []string) {
+	var spec tabletest.Spec
+	decoder := json.NewDecoder(strings.NewReader(args[1]))
+	decoder.DisallowUnknownFields()
+	script.Check(decoder.Decode(&spec))
+	table, err := target.Options{}.One(script.MkAbs(args[0]))
+	script.Check(err)
+	script.Check(spec.Write(context.Background(), table.Table))
+}
+
+func expectStatus(script *testscript.TestScript, _ bool, args []string) {
+	status, err := 0, script.Exec(args[1], args[2:]...)
+	if exited, ok := errors.AsType[*exec.ExitError](err); ok {
+		status, err = exited.ExitCode(), nil
+	}
+	script.Check(err)
+	if strconv.Itoa(status) != args[0] {
+		script.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+func expectJSON(script *testscript.TestScript, _ bool, args []string) {
+	var document any
+	script.Check(json.Unmarshal([]byte(script.ReadFile("stdout")), &document))
+	for _, arg := range args {
+		path, want, _ := strings.Cut(arg, "=")
+		value, found := lookUp(document, strings.Split(path, "."))
+		got, _ := json.Marshal(value)
+		if !found || string(got) != want && value != want {
+			script.Fatalf("%s is %s (present: %v), want %s", path, got, found, want)
+		}
+	}
+}
+
+func lookUp(value any, path []string) (any, bool) {
+	if len(path) == 0 {
+		return value, true
+	}
+	switch parent := value.(type) {
+	case map[string]any:
+		if child, ok := parent[path[0]]; ok {
+			return lookUp(child, path[1:])
+		}
+	case []any:
+		if path[0] == "length" {
+			return len(parent), true
+		}
+		if i, err := strconv.Atoi(path[0]); err == nil && i < len(parent) {
+			return lookUp(parent[i], path[1:])
+		}
+	}
+	return nil, false
+}

@@ -1,0 +1,62 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/run"
+)
+
+var totalsFigures = []struct {
+	name  string
+	spell func(facts.Totals) string
+}{
+	{"Files", func(t facts.Totals) string { return number(t.Files) }},
+	{"Size", func(t facts.Totals) string { return size(t.Bytes) }},
+	{"Rows", func(t facts.Totals) string { return optional(t.Rows, number) }},
+	{"Version", func(t facts.Totals) string { return plain(t.Version) }},
+}
+
+func filesOf(files, bytes int64) string {
+	return fmt.Sprintf("%s (%s)", finding.Count(files, "file"), size(bytes))
+}
+
+// Optimize shows a table before and after a rewrite, or what a dry run would rewrite.
+func (s *Screen) Optimize(result run.OptimizeResult) {
+	removed, added := filesOf(result.FilesRemoved, result.BytesRemoved), filesOf(result.FilesAdded, result.BytesAdded)
+	switch {
+	case result.FilesRemoved == 0:
+		s.Line("%s: nothing to rewrite at version %s.", bold(result.Name), result.Version)
+	case result.DryRun:
+		s.files(result.Files)
+		s.Line("%s: would rewrite %s into an estimated %s. Nothing was changed.", bold(result.Name), removed, added)
+	default:
+		s.Line("%s: rewrote %s into %s in %s s.", bold(result.Name), removed, added, fmt.Sprintf("%.2f", result.Seconds))
+		s.beforeAndAfter(result.Before, result.After)
+	}
+	for _, left := range result.LeftAlone {
+		s.Line("%s", yellow(left.String()))
+	}
+}
+
+func (s *Screen) beforeAndAfter(before, after *facts.Totals) {
+	var rows [][]any
+	for _, figure := range totalsFigures {
+		rows = append(rows, []any{figure.name, optional(before, figure.spell), optional(after, figure.spell)})
+	}
+	if before.DeletedRows > 0 && after != nil {
+		rows = append(rows, []any{"Deleted rows", number(before.DeletedRows), number(after.DeletedRows)})
+	}
+	s.Line("")
+	s.grid([]string{"", ">BEFORE", ">AFTER"}, rows)
+}
+
+func (s *Screen) files(files []run.ListedFile) {
+	rows := make([][]any, len(files))
+	for i, file := range files {
+		rows[i] = []any{size(file.Bytes), file.Path}
+	}
+	s.grid([]string{">SIZE", "FILE"}, rows)
+	s.Line("")
+}

@@ -1,0 +1,133 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/dustin/go-humanize"
+
+	"github.com/laketune/laketune/internal/finding"
+)
+
+// Safe spells out whatever in a text could move the cursor, reorder the line or start a terminal command.
+func Safe(text string) string {
+	unsafe := func(r rune) bool {
+		return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == utf8.RuneError
+	}
+	if !strings.ContainsFunc(text, unsafe) {
+		return text
+	}
+	var safe strings.Builder
+	for _, r := range text {
+		if unsafe(r) {
+			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+// styled is text that is safe already and carries our own escape sequences. A Screen makes every other text safe.
+type styled string
+
+func styler(style ansi.Style) func(string) styled {
+	return func(text string) styled { return styled(style.Styled(Safe(text))) }
+}
+
+var (
+	bold   = styler(ansi.Style{}.Bold())
+	faint  = styler(ansi.Style{}.Faint())
+	red    = styler(ansi.Style{}.ForegroundColor(ansi.Red))
+	yellow = styler(ansi.Style{}.ForegroundColor(ansi.Yellow))
+	green  = styler(ansi.Style{}.ForegroundColor(ansi.Green))
+	cyan   = styler(ansi.Style{}.ForegroundColor(ansi.Cyan))
+)
+
+func render(value any) string {
+	if text, ok := value.(styled); ok {
+		return string(text)
+	}
+	return Safe(fmt.Sprint(value))
+}
+
+// Screen collects a report for a terminal.
+type Screen struct{ text strings.Builder }
+
+// Flush writes the report, in colour only where the writer shows it.
+func (s *Screen) Flush(w io.Writer) error {
+	defer s.text.Reset()
+	_, err := io.WriteString(colorprofile.NewWriter(w, os.Environ()), s.text.String())
+	return err
+}
+
+// Line adds a line. Every verb of the format is %s.
+func (s *Screen) Line(format string, values ...any) {
+	texts := make([]any, len(values))
+	for i, value := range values {
+		texts[i] = render(value)
+	}
+	s.text.WriteString(fmt.Sprintf(format, texts...) + "\n")
+}
+
+// Heading adds a line that stands out.
+func (s *Screen) Heading(text string) { s.Line("%s", bold(text)) }
+
+// grid adds aligned rows under their titles. A title that starts with ">" aligns its column to the right.
+// Without titles, every column is aligned to the left.
+func (s *Screen) grid(titles []string, rows [][]any) {
+	toRight := map[int]bool{}
+	if titles != nil {
+		header := make([]any, len(titles))
+		for i, title := range titles {
+			title, toRight[i] = strings.CutPrefix(title, ">")
+			header[i] = faint(title)
+		}
+		rows = append([][]any{header}, rows...)
+	}
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], ansi.StringWidth(render(cell)))
+		}
+	}
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			text := render(cell)
+			if padding := strings.Repeat(" ", widths[i]-ansi.StringWidth(text)); toRight[i] {
+				cells[i] = padding + text
+			} else {
+				cells[i] = text + padding
+			}
+		}
+		s.text.WriteString(strings.TrimRight(strings.Join(cells, "  "), " ") + "\n")
+	}
+}
+
+const unknown = "-"
+
+// optional spells a value that may be unknown.
+func optional[T any](value *T, spell func(T) string) string {
+	if value == nil {
+		return unknown
+	}
+	return spell(*value)
+}
+
+var (
+	number = humanize.Comma
+	size   = finding.Size
+)
+
+func plain[T any](value T) string { return fmt.Sprint(value) }
+
+func clock(t time.Time) string { return t.Format(time.DateTime) }

@@ -1,0 +1,99 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/health"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/target"
+)
+
+// CheckResult is the diagnosis of some tables, worst first.
+type CheckResult struct {
+	Tables []CheckedTable `json:"tables"`
+}
+
+// CheckedTable is the diagnosis of one table. With an Error, its figures are nil.
+type CheckedTable struct {
+	Subject
+	Version     *int64            `json:"version"`
+	Files       *int64            `json:"files"`
+	Bytes       *int64            `json:"bytes"`
+	Rows        *int64            `json:"rows"`
+	DeletedRows *int64            `json:"deleted_rows"`
+	Error       *Problem          `json:"error"`
+	Findings    []finding.Finding `json:"findings"`
+
+	target target.Table
+}
+
+// Check diagnoses tables. It changes nothing.
+func (r Runner) Check(ctx context.Context, tables []target.Table, choices policy.Choices) CheckResult {
+	advance, finish := r.show("checking "+finding.Count(len(tables), "table"), int64(len(tables)))
+	defer finish()
+	checked := make([]CheckedTable, len(tables))
+	for i, table := range tables {
+		checked[i] = CheckedTable{Subject: subject(table), Findings: []finding.Finding{}, target: table}
+	}
+	errs := inParallel(ctx, len(tables), func(i int) error {
+		defer advance(1)
+		return checked[i].diagnose(ctx, choices)
+	})
+	for i, err := range errs {
+		checked[i].Error = problem(err)
+	}
+	slices.SortStableFunc(checked, func(a, b CheckedTable) int { return cmp.Compare(b.urgency(), a.urgency()) })
+	return CheckResult{checked}
+}
+
+func (c *CheckedTable) diagnose(ctx context.Context, choices policy.Choices) error {
+	if c.target.Err != nil {
+		return c.target.Err
+	}
+	known, err := facts.Gather(ctx, c.target, choices)
+	if err != nil {
+		return err
+	}
+	totals := known.Totals // A copy, so that the snapshot is not kept.
+	c.Version, c.Files, c.Bytes = &totals.Version, &totals.Files, &totals.Bytes
+	c.Rows, c.DeletedRows = totals.Rows, &totals.DeletedRows
+	c.Findings = health.Diagnose(known)
+	return nil
+}
+
+func (c *CheckedTable) urgency() finding.Severity {
+	if c.Error != nil {
+		return finding.Critical + 1
+	}
+	return finding.Worst(c.Findings)
+}
+
+// Worst gives the highest severity that was found, or zero.
+func (c CheckResult) Worst() (worst finding.Severity) {
+	for _, table := range c.Tables {
+		worst = max(worst, finding.Worst(table.Findings))
+	}
+	return worst
+}
+
+// Errors gives the tables that could not be checked.
+func (c CheckResult) Errors() []TableError {
+	errs := []TableError{}
+	for _, table := range c.Tables {
+		if table.Error != nil {
+			errs = append(errs, TableError{table.Name, table.Location, table.Error})
+		}
+	}
+	return errs
+}
+
+// TableError says what went wrong with one of several tables.
+type TableError struct {
+	Table    string   `json:"table"`
+	Location string   `json:"location"`
+	Error    *Problem `json:"error"`
+}

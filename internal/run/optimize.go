@@ -1,0 +1,225 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/rewrite"
+	"github.com/laketune/laketune/internal/sql"
+	"github.com/laketune/laketune/internal/target"
+)
+
+// OptimizeOptions say which files to rewrite, and how.
+type OptimizeOptions struct {
+	Choices policy.Choices
+	// Where and Partitions, a set of partition keys, each narrow the work unless they are nil.
+	Where      *sql.Predicate
+	Partitions map[string]bool
+	// Purge rewrites the files that hold deleted rows or dropped columns, instead of compacting.
+	Purge      bool
+	CountsOnly bool
+	DryRun     bool
+}
+
+// maxConflicts is how often the work is planned anew after another writer has changed its files.
+const maxConflicts = 5
+
+// Optimize compacts or purges a table. Even with an error, the result holds what was committed.
+func (r Runner) Optimize(ctx context.Context, table target.Table, options OptimizeOptions) (OptimizeResult, error) {
+	started := time.Now()
+	job := optimization{
+		Runner: r, table: table, options: options,
+		result:   OptimizeResult{Subject: subject(table), Rows: new(int64), DryRun: options.DryRun},
+		written:  map[string]delta.Add{},
+		declined: map[string]string{},
+	}
+	err := job.attempt(ctx)
+	for conflicts := 0; errors.Is(err, delta.ErrConflict) && conflicts < maxConflicts; conflicts++ {
+		err = job.attempt(ctx)
+	}
+	if err == nil && job.result.FilesRemoved > 0 && !options.DryRun {
+		job.result.After, err = measure(ctx, table)
+	} else if err == nil && !options.DryRun {
+		job.result.After = &job.selection.totals
+	}
+	job.result.LeftAlone = job.leftAlone()
+	job.result.Seconds = time.Since(started).Seconds()
+	return job.result, err
+}
+
+// optimization is one call of Optimize.
+type optimization struct {
+	Runner
+	table     target.Table
+	options   OptimizeOptions
+	result    OptimizeResult
+	selection selection
+	// written holds the files that we added and have not removed again, by path.
+	written map[string]delta.Add
+	// declined gives the engine's reason for each path that it would not rewrite.
+	declined map[string]string
+}
+
+// attempt selects files from the latest version and rewrites them.
+func (o *optimization) attempt(ctx context.Context) error {
+	snapshot, err := openFor(ctx, o.table, delta.OpRewrite)
+	if err != nil {
+		return err
+	}
+	if o.selection, err = selectFiles(ctx, snapshot, o.options); err != nil {
+		return err
+	}
+	if o.result.Before == nil {
+		o.result.Before = new(o.selection.totals)
+	}
+	if o.result.FilesRemoved == 0 {
+		o.result.Version = snapshot.Version
+	}
+	o.result.TargetSize = o.selection.rules.Target
+	if o.options.DryRun {
+		o.estimate()
+		return nil
+	}
+	if err := o.rewrite(ctx, snapshot, o.selection.bins); err != nil {
+		return err
+	}
+	return o.mergeRemainders(ctx)
+}
+
+// mergeRemainders merges the small files that several bins of one partition have left, so that another run finds
+// nothing to do. It takes only our own files: with others appending, the work would otherwise never end.
+func (o *optimization) mergeRemainders(ctx context.Context) error {
+	for previous := len(o.written) + 1; len(o.written) < previous; {
+		previous = len(o.written)
+		if bins, _ := o.selection.rules.Bins(slices.Collect(maps.Values(o.written))); len(bins) == 0 {
+			break
+		}
+		snapshot, err := openFor(ctx, o.table, delta.OpRewrite)
+		if err != nil {
+			return err
+		}
+		var live []delta.Add
+		_, err = facts.Sum(ctx, snapshot, delta.AllFields, func(file *delta.Add) {
+			if _, ours := o.written[file.Path]; ours {
+				live = append(live, *file.Clone())
+			}
+		})
+		if err != nil {
+			return err
+		}
+		bins, _ := o.selection.rules.Bins(live)
+		if err := o.rewrite(ctx, snapshot, bins); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *optimization) rewrite(ctx context.Context, snapshot *delta.Snapshot, bins [][]delta.Add) error {
+	if len(bins) == 0 {
+		return nil
+	}
+	size := o.selection.rules.Target
+	advance, finish := o.show("rewriting "+o.table.Name, layout.Estimate(bins, size).Bytes)
+	defer finish()
+	operation, parameters := o.options.commitInfo()
+	done, err := rewrite.Run(ctx, snapshot, bins, rewrite.Options{
+		TargetSize: size, RowGroupRows: o.selection.rowGroupRows, CountsOnly: o.options.CountsOnly, Budget: o.Budget,
+		Operation: operation, Parameters: parameters, Progress: advance,
+	})
+	o.record(done)
+	return err
+}
+
+// commitInfo describes the work in the log as Spark would.
+func (o OptimizeOptions) commitInfo() (operation string, parameters map[string]string) {
+	predicates := []string{}
+	if o.Where != nil {
+		predicates = append(predicates, o.Where.String())
+	}
+	predicate, _ := json.Marshal(predicates) // Strings always marshal.
+	if o.Purge {
+		return "REORG", map[string]string{"predicate": string(predicate), "applyPurge": "true"}
+	}
+	return "OPTIMIZE", map[string]string{"predicate": string(predicate), "zOrderBy": "[]", "clusterBy": "[]", "auto": "false"}
+}
+
+func (o *optimization) record(done rewrite.Result) {
+	result := &o.result
+	if len(done.Removed) > 0 {
+		result.Version = done.Version
+	}
+	for _, file := range done.Removed {
+		if _, ours := o.written[file.Path]; ours {
+			delete(o.written, file.Path)
+		} else {
+			result.FilesRemoved++
+			result.BytesRemoved += file.Size
+		}
+	}
+	for _, file := range done.Added {
+		o.written[file.Path] = file
+	}
+	result.FilesAdded, result.BytesAdded, *result.Rows = int64(len(o.written)), 0, 0
+	for _, file := range o.written {
+		result.BytesAdded += file.Size
+		*result.Rows += file.NumRecords
+	}
+	for _, left := range done.LeftAlone {
+		o.declined[left.Path] = left.Reason
+	}
+}
+
+// estimate fills in the result of a dry run.
+func (o *optimization) estimate() {
+	result := &o.result
+	merge := layout.Estimate(o.selection.bins, result.TargetSize)
+	result.FilesRemoved, result.BytesRemoved, result.FilesAdded = merge.Files, merge.Bytes, merge.Outputs
+	result.Files = make([]ListedFile, 0, merge.Files)
+	for _, bin := range o.selection.bins {
+		for _, file := range bin {
+			result.Files = append(result.Files, ListedFile{file.Path, file.Size})
+			result.BytesAdded += layout.LiveBytes(&file)
+			if file.NumRecords < 0 {
+				result.Rows = nil
+			} else if result.Rows != nil {
+				*result.Rows += file.NumRecords - file.DeletedCount()
+			}
+		}
+	}
+}
+
+func (o *optimization) leftAlone() []LeftAlone {
+	files := map[string]int64{}
+	for class, tally := range o.selection.leftAlone {
+		files[class.WhyLeftAlone()] += tally.Files
+	}
+	for _, reason := range o.declined {
+		files[reason]++
+	}
+	left := []LeftAlone{}
+	for _, reason := range slices.Sorted(maps.Keys(files)) {
+		left = append(left, LeftAlone{files[reason], reason})
+	}
+	return left
+}
+
+func measure(ctx context.Context, table target.Table) (*facts.Totals, error) {
+	snapshot, err := table.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	totals, err := facts.Sum(ctx, snapshot, 0, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &totals, nil
+}

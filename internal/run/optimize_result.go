@@ -1,0 +1,45 @@
+package run
+
+import (
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+)
+
+// OptimizeResult holds net figures: a file that was written and then merged again is in none of them.
+// In a dry run, what would be added is an estimate.
+type OptimizeResult struct {
+	Subject
+	// Version is the last one committed, or else the one that was read.
+	Version      int64 `json:"version"`
+	FilesRemoved int64 `json:"files_removed"`
+	FilesAdded   int64 `json:"files_added"`
+	BytesRemoved int64 `json:"bytes_removed"`
+	BytesAdded   int64 `json:"bytes_added"`
+	// Rows counts the rows in the added files. It is nil only in a dry run, if the log does not count them.
+	Rows       *int64      `json:"rows"`
+	TargetSize int64       `json:"target_size"`
+	LeftAlone  []LeftAlone `json:"left_alone"`
+	// Before and After are read from the table. After is nil in a dry run.
+	Before  *facts.Totals `json:"before"`
+	After   *facts.Totals `json:"after"`
+	Seconds float64       `json:"seconds"`
+	DryRun  bool          `json:"dry_run"`
+	// Files lists what a dry run would rewrite.
+	Files []ListedFile `json:"files,omitzero"`
+}
+
+// ListedFile is a file that a dry run would rewrite or delete.
+type ListedFile struct {
+	Path  string `json:"path"`
+	Bytes int64  `json:"bytes"`
+}
+
+// LeftAlone counts files that called for a rewrite but would have lost something by it.
+type LeftAlone struct {
+	Files  int64  `json:"files"`
+	Reason string `json:"reason"`
+}
+
+func (l LeftAlone) String() string {
+	return finding.Count(l.Files, "file") + " left alone: " + l.Reason
+}

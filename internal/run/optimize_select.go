@@ -1,0 +1,100 @@
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/rewrite"
+)
+
+// selection is the work that one version of a table calls for.
+type selection struct {
+	totals       facts.Totals
+	rules        layout.Rules
+	rowGroupRows int64
+	bins         [][]delta.Add
+	leftAlone    map[layout.Class]layout.Tally
+}
+
+func selectFiles(ctx context.Context, snapshot *delta.Snapshot, options OptimizeOptions) (selection, error) {
+	inScope, err := options.scope(snapshot)
+	if err != nil {
+		return selection{}, err
+	}
+	targets := options.Choices.For(&snapshot.Metadata)
+	// The target is known only after the last file, so the files are gathered under the largest that it can be.
+	rules := layout.Rules{Target: targets.MaxFileSize, EarliestTarget: targets.EarliestFileSize, Purge: options.Purge}
+	// Only column mapping lets a column be dropped without a rewrite.
+	readFooters := options.Purge && snapshot.MappingMode() != delta.MappingNone
+	var files []delta.Add
+	totals, err := facts.Sum(ctx, snapshot, delta.AllFields, func(file *delta.Add) {
+		if (readFooters || rules.Takes(file)) && inScope(file) {
+			files = append(files, *file.Clone())
+		}
+	})
+	if err == nil && readFooters {
+		rules.DroppedColumns, err = findDroppedColumns(ctx, snapshot, rules, files)
+	}
+	if err != nil {
+		return selection{}, err
+	}
+	rules.Target = targets.FileSize(totals.Bytes)
+	bins, leftAlone := rules.Bins(files)
+	return selection{totals, rules, targets.RowGroupRows, bins, leftAlone}, nil
+}
+
+// scope gives a test of whether a file lies in the partitions that were asked for.
+func (o OptimizeOptions) scope(snapshot *delta.Snapshot) (func(*delta.Add) bool, error) {
+	matches := func(map[string]*string) bool { return true }
+	if o.Where != nil {
+		var err error
+		if matches, err = o.Where.Filter(snapshot.PartitionFields()); err != nil {
+			return nil, err
+		}
+	}
+	verdicts := map[string]bool{}
+	return func(file *delta.Add) bool {
+		key := file.PartitionKey()
+		verdict, known := verdicts[key]
+		if !known {
+			verdict = (o.Partitions == nil || o.Partitions[key]) && matches(file.PartitionValues)
+			verdicts[key] = verdict
+		}
+		return verdict
+	}, nil
+}
+
+// footerReaders is how many footers are read at once.
+const footerReaders = 16
+
+// findDroppedColumns reads the footers of the files that the rules do not take already.
+func findDroppedColumns(
+	ctx context.Context, snapshot *delta.Snapshot, rules layout.Rules, files []delta.Add,
+) (map[string]bool, error) {
+	holds := make([]bool, len(files))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(footerReaders)
+	for i := range files {
+		if file := &files[i]; !rules.Takes(file) {
+			group.Go(func() (err error) {
+				if holds[i], err = rewrite.HoldsDroppedColumns(ctx, snapshot, file); err != nil {
+					return fmt.Errorf("look for dropped columns: %w", err)
+				}
+				return nil
+			})
+		}
+	}
+	err := group.Wait()
+	paths := map[string]bool{}
+	for i, held := range holds {
+		if held {
+			paths[files[i].Path] = true
+		}
+	}
+	return paths, err
+}
