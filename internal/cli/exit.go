@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
@@ -70,14 +71,21 @@ func complain(message string) {
 
 // exitForTables reports what went wrong with single tables. A failure beats a refusal, which beats otherwise.
 func exitForTables(errs []run.TableError, otherwise exitStatus) error {
-	status := otherwise
+	status, interrupted := otherwise, 0
 	for _, table := range errs {
-		complain(report.Safe(table.Table) + ": " + table.Error.String())
+		if table.Error.Interrupted() {
+			interrupted++
+		} else {
+			complain(report.Safe(table.Table) + ": " + table.Error.String())
+		}
 		if !refusal.Is(table.Error.Err) {
 			status = statusFailed
 		} else if status != statusFailed {
 			status = statusRefused
 		}
+	}
+	if interrupted > 0 {
+		complain("interrupted, with " + finding.Count(interrupted, "table") + " unfinished")
 	}
 	return status
 }

@@ -38,8 +38,13 @@ type Problem struct{ Err error }
 // MarshalText gives the message.
 func (p *Problem) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
+// Interrupted reports whether the work was cancelled, and there is no more to say.
+func (p *Problem) Interrupted() bool {
+	return errors.Is(p.Err, context.Canceled) && !errors.Is(p.Err, delta.ErrOutcomeUnknown)
+}
+
 func (p *Problem) String() string {
-	if errors.Is(p.Err, context.Canceled) && !errors.Is(p.Err, delta.ErrOutcomeUnknown) {
+	if p.Interrupted() {
 		return "interrupted"
 	}
 	return p.Err.Error()
