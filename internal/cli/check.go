@@ -30,11 +30,19 @@ func (a *app) checkCommand() *cobra.Command {
 			return exitForTables(result.Errors(), statusDone)
 		},
 	}
-	choicesFlags(command, &choices)
+	a.diagnosisFlags(command, &choices)
 	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above")
 	return command
 }
 
 func (a *app) check(ctx context.Context, locations []string, choices policy.Choices) run.CheckResult {
-	return a.runner().Check(ctx, a.targets.Discover(ctx, locations...), choices)
+	options := run.CheckOptions{Choices: run.ForAll(choices), Deep: a.deep}
+	return a.runner().Check(ctx, a.targets.Discover(ctx, locations...), options)
+}
+
+// diagnosisFlags adds the flags of the commands that start with a check.
+func (a *app) diagnosisFlags(command *cobra.Command, choices *policy.Choices) {
+	choicesFlags(command, choices)
+	choiceFlag(command, &choices.SKU, "sku", policy.SKUs(), "the Fabric capacity, for Direct Lake's limits")
+	command.Flags().BoolVar(&a.deep, "deep", false, "also read every footer and list each table's folder")
 }

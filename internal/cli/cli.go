@@ -21,6 +21,7 @@ type app struct {
 	format  report.Format
 	targets target.Options
 	memory  int64
+	deep    bool
 	// started tells the errors of a command from those of its command line.
 	started bool
 }

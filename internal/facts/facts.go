@@ -15,25 +15,30 @@ import (
 type Table struct {
 	Totals
 	Snapshot *delta.Snapshot
-	Choices  policy.Choices
 	Targets  policy.Targets
-	// TargetSize is the target file size at the table's present size.
-	TargetSize int64
+	Profile
 	// Fragmentation holds the small files that are worth merging.
 	Fragmentation []layout.Fragmentation
 	// CannotRewrite says why the table's files may not be rewritten here, or is nil.
 	CannotRewrite error
 }
 
+// Options say what is read.
+type Options struct {
+	Choices policy.Choices
+	Deep    bool
+}
+
 // Gather reads a table's log once.
-func Gather(ctx context.Context, table target.Table, choices policy.Choices) (*Table, error) {
+func Gather(ctx context.Context, table target.Table, options Options) (*Table, error) {
+	choices := options.Choices
 	snapshot, err := table.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	known := &Table{
 		Snapshot:      snapshot,
-		Choices:       choices,
+		Profile:       Profile{Choices: choices},
 		Targets:       choices.For(&snapshot.Metadata),
 		CannotRewrite: cmp.Or(table.CheckWritable(), snapshot.CheckSupported(delta.OpRewrite)),
 	}

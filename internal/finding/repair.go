@@ -3,9 +3,14 @@ package finding
 // Action is a kind of maintenance.
 type Action string
 
-// The actions.
+// The actions, in the order in which they are safe to run.
 const (
-	Optimize Action = "optimize"
+	Purge         Action = "purge"
+	Optimize      Action = "optimize"
+	SetProperties Action = "properties"
+	Vacuum        Action = "vacuum"
+	Checkpoint    Action = "checkpoint"
+	CleanLog      Action = "clean-log"
 )
 
 // Engine is what carries out an action.
@@ -30,8 +35,22 @@ type Repair struct {
 	WhyNotLocal string
 	// Refused is set when the cause is the table as a whole, and not just some of its files.
 	Refused bool
-	// Files and Bytes measure what the work would read, and Outputs estimates the files that it would write.
+	// Files and Bytes measure what a rewrite would read, or what a vacuum or a log clean-up would delete.
+	// For a checkpoint, Files counts the commits that it would cover. Outputs estimates the files of a rewrite.
 	Files, Bytes, Outputs int64
-	// Partitions holds the keys of the partitions to work on.
+	// Partitions holds the keys of the partitions to rewrite. Nil stands for the whole table.
 	Partitions map[string]bool
+	// PartitionWork divides Files, Bytes and Outputs among those partitions.
+	PartitionWork map[string]Work
+	// VOrder is set for a rewrite whose output must be V-Ordered.
+	VOrder bool
+	// Properties holds the table properties to set. None of them upgrades the protocol or shortens a retention.
+	Properties map[string]string
+	// Lite is set for a vacuum of only the files that the log names.
+	Lite bool
+	// Benefit estimates the seconds of work that one cold read of the whole table would be spared. It is for ranking.
+	Benefit float64
 }
+
+// Work is one partition's part of a rewrite.
+type Work struct{ Files, Bytes, Outputs int64 }

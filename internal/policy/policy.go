@@ -50,6 +50,7 @@ type Choices struct {
 	RowGroupRows int64
 	Consumer     Consumer
 	Layer        Layer
+	SKU          SKU
 }
 
 // Targets are the layout that one table should have.

@@ -27,12 +27,26 @@ type CheckedTable struct {
 	DeletedRows *int64            `json:"deleted_rows"`
 	Error       *Problem          `json:"error"`
 	Findings    []finding.Finding `json:"findings"`
+	Profile     *facts.Profile    `json:"profile"`
 
 	target target.Table
 }
 
+// CheckOptions say how tables are diagnosed.
+type CheckOptions struct {
+	// Choices gives what was chosen for one table.
+	Choices func(target.Table) policy.Choices
+	// Deep reads every footer and lists the table's folder.
+	Deep bool
+}
+
+// ForAll makes the same choices for every table.
+func ForAll(choices policy.Choices) func(target.Table) policy.Choices {
+	return func(target.Table) policy.Choices { return choices }
+}
+
 // Check diagnoses tables. It changes nothing.
-func (r Runner) Check(ctx context.Context, tables []target.Table, choices policy.Choices) CheckResult {
+func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckOptions) CheckResult {
 	advance, finish := r.show("checking "+finding.Count(len(tables), "table"), int64(len(tables)))
 	defer finish()
 	checked := make([]CheckedTable, len(tables))
@@ -41,7 +55,7 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, choices policy
 	}
 	errs := inParallel(ctx, len(tables), func(i int) error {
 		defer advance(1)
-		return checked[i].diagnose(ctx, choices)
+		return checked[i].diagnose(ctx, options)
 	})
 	for i, err := range errs {
 		checked[i].Error = problem(err)
@@ -50,17 +64,18 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, choices policy
 	return CheckResult{checked}
 }
 
-func (c *CheckedTable) diagnose(ctx context.Context, choices policy.Choices) error {
+func (c *CheckedTable) diagnose(ctx context.Context, options CheckOptions) error {
 	if c.target.Err != nil {
 		return c.target.Err
 	}
-	known, err := facts.Gather(ctx, c.target, choices)
+	known, err := facts.Gather(ctx, c.target, facts.Options{Choices: options.Choices(c.target), Deep: options.Deep})
 	if err != nil {
 		return err
 	}
 	totals := known.Totals // A copy, so that the snapshot is not kept.
 	c.Version, c.Files, c.Bytes = &totals.Version, &totals.Files, &totals.Bytes
 	c.Rows, c.DeletedRows = totals.Rows, &totals.DeletedRows
+	c.Profile = new(known.Profile)
 	c.Findings = health.Diagnose(known)
 	return nil
 }
