@@ -47,6 +47,8 @@ type Transaction struct {
 	Removes    []*Add
 	Metadata   *Metadata
 	DataChange bool
+	// Time dates the commit, for a table with a made-up past. It is now unless set.
+	Time time.Time
 
 	protocol *Protocol
 }
@@ -109,7 +111,7 @@ func (s *Snapshot) commit(ctx context.Context, transaction *Transaction) (int64,
 			return 0, err
 		}
 		version := head.version + 1
-		content, err := s.encodeCommit(transaction, txnID, time.Now())
+		content, err := s.encodeCommit(transaction, txnID, cmp.Or(transaction.Time, time.Now()))
 		if err != nil {
 			return 0, err
 		}

@@ -22,19 +22,28 @@ type NewFile struct {
 // Append commits new rows to a table of flat columns. It checks no constraints, so it is only for tables of our own
 // making, such as the demo's.
 func Append(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (int64, error) {
-	r, err := newRun(snapshot, Options{})
+	transaction, err := Stage(ctx, snapshot, files)
 	if err != nil {
 		return 0, err
 	}
+	return snapshot.Commit(ctx, transaction)
+}
+
+// Stage writes the files that Append would, and gives the transaction without committing it.
+func Stage(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (delta.Transaction, error) {
+	r, err := newRun(snapshot, Options{})
+	if err != nil {
+		return delta.Transaction{}, err
+	}
 	shape, err := newShape(snapshot, likeness{codec: parquet.Snappy})
 	if err != nil {
-		return 0, err
+		return delta.Transaction{}, err
 	}
 	transaction := delta.Transaction{Operation: "WRITE", Parameters: map[string]string{"mode": "Append"}, DataChange: true}
 	for _, file := range files {
 		pages, err := shape.pagesOf(file.Rows)
 		if err != nil {
-			return 0, err
+			return delta.Transaction{}, err
 		}
 		segment := &merge.Segment{
 			Amount: merge.Amount{Rows: int64(len(file.Rows))},
@@ -42,14 +51,14 @@ func Append(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (int
 		}
 		out, err := r.write(ctx, &oneSegment{segment}, shape, file.PartitionValues, memory.Minimum)
 		if err != nil {
-			return 0, err
+			return delta.Transaction{}, err
 		}
 		transaction.Adds = append(transaction.Adds, out.added...)
 	}
 	transaction.Metrics = map[string]int64{
 		"numFiles": int64(len(transaction.Adds)), "numOutputRows": rowsOf(transaction.Adds), "numOutputBytes": sizeOf(transaction.Adds),
 	}
-	return snapshot.Commit(ctx, transaction)
+	return transaction, nil
 }
 
 // pagesOf leaves the row tracking columns null.
