@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"strconv"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -24,6 +25,8 @@ type Spec struct {
 	// Deleted is how many rows of each file a deletion vector hides. It and Tags cost a second commit.
 	Deleted int
 	Tags    map[string]string
+	// AgeMinutes dates the files and their commits in the past.
+	AgeMinutes int
 	// Features and Properties apply only if the table is new.
 	Features   []string
 	Properties map[string]string
@@ -46,7 +49,15 @@ func (s Spec) Write(ctx context.Context, table delta.Table) error {
 	if err != nil {
 		return err
 	}
-	if _, err := rewrite.Append(ctx, snapshot, s.files(snapshot.Version)); err != nil || s.Deleted == 0 && s.Tags == nil {
+	transaction, err := rewrite.Stage(ctx, snapshot, s.files(snapshot.Version))
+	if err != nil {
+		return err
+	}
+	transaction.Time = s.time()
+	for _, file := range transaction.Adds {
+		file.ModificationTime = transaction.Time.UnixMilli()
+	}
+	if _, err := snapshot.Commit(ctx, transaction); err != nil || s.Deleted == 0 && s.Tags == nil {
 		return err
 	}
 	return s.Amend(ctx, table, func(file *delta.Add) bool { return !existing[file.Path] })
@@ -58,7 +69,7 @@ func (s Spec) Amend(ctx context.Context, table delta.Table, chosen func(*delta.A
 	if err != nil {
 		return err
 	}
-	transaction := delta.Transaction{Operation: "UPDATE", DataChange: true}
+	transaction := delta.Transaction{Operation: "UPDATE", DataChange: true, Time: s.time()}
 	err = snapshot.Files(ctx, delta.AllFields, func(file *delta.Add) (err error) {
 		if !chosen(file) {
 			return nil
@@ -79,6 +90,8 @@ func (s Spec) Amend(ctx context.Context, table delta.Table, chosen func(*delta.A
 	}
 	return err
 }
+
+func (s Spec) time() time.Time { return time.Now().Add(-time.Duration(s.AgeMinutes) * time.Minute) }
 
 func (s Spec) protocol() delta.Protocol {
 	if s.Deleted > 0 {
