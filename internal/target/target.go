@@ -2,17 +2,10 @@
 package target
 
 import (
-	"errors"
-	"fmt"
-	"net/url"
 	"path"
-	"regexp"
-	"strings"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/storage"
-	"github.com/laketune/laketune/internal/storage/local"
 )
 
 // Table is a place where a table should be.
@@ -25,24 +18,16 @@ type Table struct {
 	Err error
 }
 
-// Options say how stores are opened.
+// Options say how tables are found.
 type Options struct {
-	// ReadOnly makes the store refuse every write.
-	ReadOnly bool
+	Access
 }
-
-// urlPattern wants two letters, since C://data is a path.
-var urlPattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://|^(?i:file):/`)
 
 // One gives the table at a location, without reading anything.
 func (o Options) One(location string) (Table, error) {
-	store := local.New()
-	root, err := localName(store, location)
+	store, root, err := o.Open(location)
 	if err != nil {
 		return Table{}, err
-	}
-	if o.ReadOnly {
-		store = storage.ReadOnly(store)
 	}
 	if path.Base(root) == logFolder {
 		root = path.Dir(root)
@@ -53,32 +38,3 @@ func (o Options) One(location string) (Table, error) {
 func at(store storage.Store, root, name string) Table {
 	return Table{Table: delta.Table{Store: store, Root: root}, Name: name, Location: store.Location(root)}
 }
-
-func localName(store storage.Store, location string) (string, error) {
-	scheme := urlPattern.FindStringSubmatch(location)
-	switch {
-	case location == "": // An unset shell variable must not stand for the current folder.
-		return "", errors.New("the path is empty")
-	case scheme == nil:
-		return local.Name(location)
-	case scheme[1] != "" && !strings.EqualFold(scheme[1], "file"):
-		return "", refusal.New("%s:// is not supported: only local paths are", scheme[1])
-	}
-	if uri, err := url.Parse(location); err == nil && !strings.ContainsAny(location, "?#") {
-		if name, ok := store.Resolve(uri); ok {
-			return name, nil
-		}
-	}
-	return "", fmt.Errorf("%s is not a local file URL: give the plain path", redact(location))
-}
-
-// redact drops the parts of a URL that can hold a password or a signature.
-func redact(location string) string {
-	if !urlPattern.MatchString(location) {
-		return location
-	}
-	location, _, _ = strings.Cut(location, "?")
-	return passwordPattern.ReplaceAllString(location, "://$1@")
-}
-
-var passwordPattern = regexp.MustCompile(`://([^/:@]*):.*@`)

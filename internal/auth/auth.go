@@ -1,0 +1,102 @@
+// Package auth signs in to Microsoft Entra, for OneLake, Azure Storage and Fabric's APIs.
+package auth
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+)
+
+// The scopes that tokens are asked for.
+const (
+	StorageScope = "https://storage.azure.com/.default"
+	FabricScope  = "https://api.fabric.microsoft.com/.default"
+	PowerBIScope = "https://analysis.windows.net/powerbi/api/.default"
+)
+
+const (
+	// refreshMargin is how long before its end a token is replaced.
+	refreshMargin = 5 * time.Minute
+	// pause keeps parallel requests from each repeating a sign-in that has just been tried.
+	pause = 5 * time.Second
+)
+
+// Credential is an azcore.TokenCredential that signs in on first use, keeps a token for each scope, and replaces it
+// before it expires. Its zero value follows the environment. Set its fields before the first use.
+type Credential struct {
+	// Method defaults to LAKETUNE_AUTH, and then to Auto.
+	Method Method
+	// Tenant defaults to AZURE_TENANT_ID.
+	Tenant string
+	// TokenCommand defaults to LAKETUNE_TOKEN_COMMAND.
+	TokenCommand string
+	// Prompt shows the user what to do for a device code.
+	Prompt func(message string)
+
+	transport policy.Transporter // nil but in tests
+	mu        sync.Mutex
+	source    azcore.TokenCredential
+	tokens    map[string]*attempt
+}
+
+// attempt is the state of one scope.
+type attempt struct {
+	token azcore.AccessToken
+	err   error
+	at    time.Time
+}
+
+// GetToken gives a token that has not expired, or an *Error.
+func (c *Credential) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.tokens == nil {
+		c.tokens = map[string]*attempt{}
+	}
+	key := strings.Join(options.Scopes, " ")
+	last := c.tokens[key]
+	if last == nil || options.Claims != "" { // A challenge means that the service has revoked the token.
+		last = &attempt{}
+		c.tokens[key] = last
+	}
+	if time.Until(last.token.ExpiresOn) < refreshMargin && time.Since(last.at) > pause {
+		token, err := c.fetch(ctx, options)
+		if ctx.Err() != nil {
+			return azcore.AccessToken{}, ctx.Err()
+		}
+		if last.err, last.at = err, time.Now(); err == nil {
+			last.token = token
+		}
+	}
+	if last.err != nil && time.Until(last.token.ExpiresOn) <= 0 {
+		return azcore.AccessToken{}, last.err
+	}
+	return last.token, nil
+}
+
+// Token is GetToken for one scope.
+func (c *Credential) Token(ctx context.Context, scope string) (azcore.AccessToken, error) {
+	return c.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{scope}})
+}
+
+func (c *Credential) fetch(ctx context.Context, options policy.TokenRequestOptions) (token azcore.AccessToken, err error) {
+	method, err := c.Chosen()
+	if err != nil {
+		return token, err
+	}
+	if c.source == nil {
+		source, err := c.newSource(method)
+		if err != nil {
+			return token, failure(method, err)
+		}
+		c.source = source
+	}
+	if token, err = c.source.GetToken(ctx, options); err != nil {
+		return token, failure(method, err)
+	}
+	return token, nil
+}

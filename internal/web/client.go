@@ -1,0 +1,99 @@
+// Package web holds what every call to a service shares: one HTTP client, and the rules that keep secrets in.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"sync"
+	"time"
+)
+
+const (
+	// idleConnections keeps a burst of small reads from dialling again for the next.
+	idleConnections = 256
+	// stallTime is how long a call may go without moving a byte before it counts as broken.
+	stallTime = 2 * time.Minute
+)
+
+// Client follows no redirect, so a credential reaches only the host that it was sent to.
+var Client = sync.OnceValue(func() *http.Client { return newClient(stallTime) })
+
+func newClient(stall time.Duration) *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
+	transport.DisableCompression = true // Ranges and sizes are those of the stored bytes.
+	transport.ReadBufferSize, transport.WriteBufferSize = 32<<10, 32<<10
+	return &http.Client{
+		Transport:     watchdog{transport, stall},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// watchdog ends a call that has stalled. A limit on the whole call would also end a slow, healthy transfer.
+type watchdog struct {
+	next  http.RoundTripper
+	stall time.Duration
+}
+
+var errStalled = errors.New("the connection stalled")
+
+func (w watchdog) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(request.Context())
+	timer := time.AfterFunc(w.stall, func() { cancel(errStalled) })
+	moved := func() { timer.Reset(w.stall) }
+	end := func() {
+		timer.Stop()
+		cancel(nil)
+	}
+	request = request.WithContext(ctx)
+	if request.Body != nil && request.Body != http.NoBody {
+		request.Body = watchedBody{request.Body, moved, func() {}}
+	}
+	response, err := w.next.RoundTrip(request)
+	if err != nil {
+		end()
+		return nil, err
+	}
+	response.Body = watchedBody{response.Body, moved, end}
+	return response, nil
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	moved, closed func()
+}
+
+func (b watchedBody) Read(buf []byte) (int, error) {
+	b.moved()
+	return b.ReadCloser.Read(buf)
+}
+
+func (b watchedBody) Close() error {
+	defer b.closed()
+	return b.ReadCloser.Close()
+}
+
+// CheckPrivate refuses an endpoint on the way to which others could read a bearer token.
+func CheckPrivate(endpoint string) error {
+	parsed, err := url.Parse(endpoint)
+	if err != nil || parsed.Host == "" {
+		return fmt.Errorf("the endpoint %s is not a URL", Redact(endpoint))
+	}
+	address, _ := netip.ParseAddr(parsed.Hostname())
+	if parsed.Scheme != "https" && !address.IsLoopback() && parsed.Hostname() != "localhost" {
+		return fmt.Errorf("the endpoint %s must use https to be sent a token", Redact(endpoint))
+	}
+	return nil
+}
+
+// UnknownHost reports whether a call failed because its host has no address, which no retry will change.
+func UnknownHost(err error) bool {
+	lookup, ok := errors.AsType[*net.DNSError](err)
+	return ok && lookup.IsNotFound
+}

@@ -1,0 +1,58 @@
+package web
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Location is a storage URL as people paste it. Unlike url.Parse, Split takes spaces and stray percent signs.
+type Location struct {
+	Scheme string // in lower case
+	User   string // decoded; in Hadoop's URLs, the container
+	Host   string
+	Path   string // decoded, with no slash at either end
+	Query  string // may hold a signature
+}
+
+// Split takes a URL apart. Its error never holds a secret.
+func Split(text string) (Location, error) {
+	scheme, rest, isURL := strings.Cut(strings.TrimSpace(text), "://")
+	rest, _, hasFragment := strings.Cut(rest, "#")
+	rest, query, _ := strings.Cut(rest, "?")
+	authority, folder, _ := strings.Cut(rest, "/")
+	location := Location{Scheme: strings.ToLower(scheme), Host: authority, Query: query}
+	if at := strings.LastIndex(authority, "@"); at >= 0 {
+		location.User, location.Host = unescape(authority[:at]), authority[at+1:]
+	}
+	folder = unescape(folder)
+	location.Path = path.Clean("/" + folder)[1:]
+	switch {
+	case !isURL || location.Host == "":
+		return location, fmt.Errorf("%s has no host or bucket after ://", Redact(text))
+	case passwordPattern.MatchString(text):
+		return location, fmt.Errorf("%s holds a password: give credentials in the environment", Redact(text))
+	case slices.Contains(strings.Split(folder, "/"), ".."):
+		return location, fmt.Errorf("%s has .. in its path: give the folder itself", Redact(text))
+	case hasFragment && location.Scheme != "https":
+		return location, fmt.Errorf("%s has a # in it: write %%23 if that is part of a name", Redact(text))
+	}
+	return location, nil
+}
+
+// Of gives the parts of a URI that has been parsed already.
+func Of(uri *url.URL) Location {
+	return Location{Scheme: uri.Scheme, User: uri.User.Username(), Host: uri.Host, Path: path.Clean("/" + uri.Path)[1:]}
+}
+
+func unescape(text string) string {
+	if decoded, err := url.PathUnescape(text); err == nil {
+		return decoded
+	}
+	return text
+}
+
+// Escape spells a path so that Split reads it back, and leaves the rest legible.
+var Escape = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23", " ", "%20").Replace
