@@ -2,7 +2,6 @@ package delta
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"slices"
@@ -200,10 +199,8 @@ func (c *leafCursor) optionalIntAt(row int64) *int64 {
 
 func plainInteger(column *parquet.Column, value []byte) (int64, bool) {
 	switch column.Type {
-	case parquet.Int64:
-		return int64(binary.LittleEndian.Uint64(value)), true
-	case parquet.Int32:
-		return int64(int32(binary.LittleEndian.Uint32(value))), true
+	case parquet.Int32, parquet.Int64:
+		return parquet.Integer(value), true
 	case parquet.Boolean:
 		return int64(value[0]), true
 	}

@@ -3,16 +3,237 @@ package delta
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/storage"
 )
 
-type checkpointMetadataJSON struct{}
-type sidecarJSON struct{}
+// checkpointBudget holds a third as many bytes of the new file; the rest wait in the temporary folder.
+const checkpointBudget = 192 << 20
 
-// WrittenCheckpoint describes a new checkpoint.
-type WrittenCheckpoint struct{}
+// WrittenCheckpoint describes the checkpoint of a version.
+type WrittenCheckpoint struct {
+	Checkpoint
+	// Existed says that the version had a checkpoint already. Bytes is then 0.
+	Existed                bool
+	Adds, Tombstones, Size int64 // Size counts all actions
+	Bytes                  int64
+}
 
-// WriteCheckpoint writes a checkpoint.
+type checkpointMetadataJSON struct {
+	Version int64 `json:"version"`
+}
+
+type sidecarJSON struct {
+	Path             string `json:"path"`
+	SizeInBytes      int64  `json:"sizeInBytes"`
+	ModificationTime int64  `json:"modificationTime"`
+}
+
+// WriteCheckpoint writes the snapshot as a checkpoint, reads that back and compares the two, publishes it, and only
+// then updates the hint. Tombstones that have expired by now are left out.
 func (s *Snapshot) WriteCheckpoint(ctx context.Context, now time.Time) (WrittenCheckpoint, error) {
-	return WrittenCheckpoint{}, errors.ErrUnsupported
+	if err := s.CheckSupported(OpCheckpoint); err != nil {
+		return WrittenCheckpoint{}, err
+	}
+	written, err := s.existingCheckpoint(ctx)
+	if err == nil && !written.Existed {
+		written, err = s.newCheckpoint(ctx, now)
+	}
+	if err == nil {
+		err = s.Table.raiseHint(ctx, written)
+	}
+	if err != nil {
+		return written, fmt.Errorf("checkpoint version %d: %w", s.Version, err)
+	}
+	return written, nil
+}
+
+func (s *Snapshot) existingCheckpoint(ctx context.Context) (WrittenCheckpoint, error) {
+	if s.Segment.Checkpoint == nil || s.Segment.Commits > 0 {
+		return WrittenCheckpoint{}, nil
+	}
+	found := WrittenCheckpoint{Checkpoint: *s.Segment.Checkpoint, Existed: true}
+	err := s.Scan(ctx, 0, func(*Add) error { found.Adds++; return nil }, func(*Remove) error { found.Tombstones++; return nil })
+	found.Size = found.Adds + found.Tombstones + int64(len(s.tableLines()))
+	return found, err
+}
+
+// tableLines are the actions of a checkpoint that are not about files.
+func (s *Snapshot) tableLines() []logLine {
+	lines := []logLine{{Protocol: new(s.Protocol.normalized())}, {Metadata: new(s.Metadata.normalized())}}
+	for _, app := range slices.Sorted(maps.Keys(s.Transactions)) {
+		lines = append(lines, logLine{Transaction: new(s.Transactions[app])})
+	}
+	for _, domain := range slices.Sorted(maps.Keys(s.Domains)) {
+		lines = append(lines, logLine{Domain: &DomainMetadata{Domain: domain, Configuration: s.Domains[domain]}})
+	}
+	return lines
+}
+
+// checkpointDraft is a checkpoint that no reader can find yet. Its top file is in the spool.
+type checkpointDraft struct {
+	snapshot *Snapshot
+	expiry   int64 // tombstones before it are dropped
+	budget   *memory.Budget
+	top      *memory.Spool
+	sidecars []storage.Upload
+	digest   fileDigest
+	written  WrittenCheckpoint
+}
+
+func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time) (WrittenCheckpoint, error) {
+	retention, err := s.Metadata.DeletedFileRetention()
+	if err != nil {
+		return WrittenCheckpoint{}, err
+	}
+	budget := memory.Of(checkpointBudget)
+	draft := &checkpointDraft{
+		snapshot: s, expiry: now.Add(-retention).UnixMilli(), budget: budget, top: budget.NewSpool(),
+		digest: fileDigest{stats: s.Metadata.checkpointStats()}, written: WrittenCheckpoint{Checkpoint: Checkpoint{Version: s.Version}},
+	}
+	defer draft.top.Release()
+	write := draft.writeClassic
+	if s.HasFeature("v2Checkpoint") && strings.EqualFold(s.Metadata.Configuration["delta.checkpointPolicy"], "v2") {
+		write = draft.writeV2
+	}
+	if err = write(ctx); err == nil {
+		err = draft.verify(ctx)
+	}
+	outcome := storage.Absent
+	if err == nil {
+		outcome, err = draft.publish(ctx)
+	}
+	if outcome == storage.Absent {
+		for _, sidecar := range draft.sidecars {
+			_ = sidecar.Abort() // log clean-up collects any that stay
+		}
+	}
+	draft.written.Adds, draft.written.Tombstones = draft.digest.adds, draft.digest.tombstones
+	draft.written.Size += draft.digest.adds + draft.digest.tombstones
+	draft.written.Bytes += draft.top.Size()
+	return draft.written, err
+}
+
+// eachFile gives the file actions that belong in the checkpoint, and digests them.
+func (d *checkpointDraft) eachFile(ctx context.Context, write func(file *Remove, removed bool) error) error {
+	var live Remove
+	return d.snapshot.Scan(ctx, AllFields, func(file *Add) error {
+		live.Add = *file
+		live.PartitionValues = orEmpty(live.PartitionValues)
+		d.digest.add(file)
+		return write(&live, false)
+	}, func(file *Remove) error {
+		if file.DeletionTimestamp < d.expiry {
+			return nil
+		}
+		d.digest.remove(file)
+		return write(file, true)
+	})
+}
+
+func (d *checkpointDraft) writeClassic(ctx context.Context) error {
+	writer, err := d.snapshot.newActionWriter(d.top, d.budget, tableActionNodes())
+	if err != nil {
+		return err
+	}
+	defer writer.abandon()
+	lines := d.snapshot.tableLines()
+	d.written.Files, d.written.Size = []string{versionPrefix(d.written.Version) + ".checkpoint.parquet"}, int64(len(lines))
+	for _, line := range lines {
+		if err := writer.writeLine(line); err != nil {
+			return err
+		}
+	}
+	if err := d.eachFile(ctx, writer.writeFile); err != nil {
+		return err
+	}
+	return writer.close()
+}
+
+func (d *checkpointDraft) writeV2(ctx context.Context) error {
+	lines := append([]logLine{{CheckpointMetadata: &checkpointMetadataJSON{d.written.Version}}}, d.snapshot.tableLines()...)
+	var writer *actionWriter
+	defer func() {
+		if writer != nil {
+			writer.abandon()
+		}
+	}()
+	endSidecar := func() error {
+		sidecar, err := d.finishSidecar(writer)
+		lines = append(lines, logLine{Sidecar: sidecar})
+		return err
+	}
+	writer, err := d.startSidecar(ctx)
+	if err != nil {
+		return err
+	}
+	err = d.eachFile(ctx, func(file *Remove, removed bool) (err error) {
+		if writer.rows == checkpointGroupRows {
+			if err = endSidecar(); err == nil {
+				writer, err = d.startSidecar(ctx)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return writer.writeFile(file, removed)
+	})
+	if err == nil {
+		err = endSidecar()
+	}
+	if err != nil {
+		return err
+	}
+	d.written.Files = []string{versionPrefix(d.written.Version) + ".checkpoint." + uuid.NewString() + ".json"}
+	d.written.V2, d.written.Size = true, int64(len(lines))
+	content, err := encodeLines(lines)
+	if err == nil {
+		_, err = d.top.Write(content)
+	}
+	return err
+}
+
+func (d *checkpointDraft) startSidecar(ctx context.Context) (*actionWriter, error) {
+	table, name := d.snapshot.Table, uuid.NewString()+".parquet"
+	upload, err := table.Store.Create(ctx, table.LogName(SidecarFolder, name))
+	if err != nil {
+		return nil, err
+	}
+	d.sidecars, d.written.Sidecars = append(d.sidecars, upload), append(d.written.Sidecars, name)
+	return d.snapshot.newActionWriter(upload, d.budget, nil)
+}
+
+func (d *checkpointDraft) finishSidecar(writer *actionWriter) (*sidecarJSON, error) {
+	last := len(d.sidecars) - 1
+	for _, step := range []func() error{writer.close, d.sidecars[last].Finish, d.sidecars[last].Sync} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	size := writer.out.SizeAtMost()
+	d.written.Bytes += size
+	return &sidecarJSON{d.written.Sidecars[last], size, time.Now().UnixMilli()}, nil
+}
+
+// publish is content with any readable checkpoint of the version, whether its own or a rival's.
+func (d *checkpointDraft) publish(ctx context.Context) (storage.Outcome, error) {
+	table, name := d.snapshot.Table, d.written.Files[0]
+	outcome, err := table.Store.PutIfAbsent(ctx, table.LogName(name), io.NewSectionReader(d.top, 0, d.top.Size()))
+	if outcome == storage.Created || outcome == storage.Absent {
+		return outcome, err
+	}
+	file := LogFile{Name: name, Kind: KindCheckpoint, Version: d.written.Version}
+	if _, _, readErr := table.readCheckpointPart(ctx, file, nil); readErr != nil {
+		return outcome, errors.Join(err, checkpointError(name, readErr))
+	}
+	return outcome, nil
 }

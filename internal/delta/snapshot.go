@@ -42,7 +42,7 @@ type Snapshot struct {
 func (t Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 	// The hint only shortens the listing, which is cheap on a local disk. It may be stale or wrong.
 	if t.Store.Remote() {
-		if hinted := t.hintedVersion(ctx); hinted > 0 {
+		if hinted, _ := t.hintedVersion(ctx); hinted > 0 {
 			files, err := t.listLogFrom(ctx, hinted)
 			if err != nil {
 				return nil, err

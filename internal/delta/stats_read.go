@@ -14,7 +14,6 @@ import (
 
 const (
 	secondsPerDay  = 24 * 60 * 60
-	julianDayEpoch = 2440588
 	localLayout    = "2006-01-02T15:04:05.000"
 	maxDecimalSize = 38
 )
@@ -100,26 +99,23 @@ func powerOfTen(exponent int) *big.Int {
 	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(exponent)), nil)
 }
 
+// appendFloat gives a float the digits of a double, so that the bound still holds if the column is widened.
 func appendFloat(out []byte, kind Kind, value []byte) []byte {
-	var number float64
-	bits := 64
+	number := float64(math.Float32frombits(binary.LittleEndian.Uint32(value)))
 	if len(value) == 8 {
 		number = math.Float64frombits(binary.LittleEndian.Uint64(value))
-	} else if number = float64(math.Float32frombits(binary.LittleEndian.Uint32(value))); kind == Float {
-		bits = 32
 	}
 	if math.IsNaN(number) || math.IsInf(number, 0) || kind != Float && kind != Double {
 		return out
 	}
-	return strconv.AppendFloat(out, number, 'g', -1, bits)
+	return strconv.AppendFloat(out, number, 'e', -1, 64)
 }
 
 func appendTime(out []byte, kind Kind, column *parquet.Column, value []byte) []byte {
 	var moment time.Time
 	switch integer, isInteger := plainInteger(column, value); {
 	case column.Type == parquet.Int96:
-		days := int64(int32(binary.LittleEndian.Uint32(value[8:]))) - julianDayEpoch
-		moment = time.Unix(days*secondsPerDay, int64(binary.LittleEndian.Uint64(value)))
+		moment = time.UnixMicro(parquet.Int96Micros(value))
 	case !isInteger:
 	case column.Logical.Kind == parquet.LogicalDate:
 		moment = time.Unix(integer*secondsPerDay, 0)

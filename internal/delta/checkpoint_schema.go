@@ -1,0 +1,175 @@
+package delta
+
+import (
+	"slices"
+
+	"github.com/laketune/laketune/internal/parquet"
+)
+
+// checkpointStats says in which forms a checkpoint holds statistics.
+type checkpointStats struct{ asJSON, asStruct bool }
+
+// checkpointStats leaves the struct out unless the table asks for it, or would otherwise have no statistics.
+func (m *Metadata) checkpointStats() checkpointStats {
+	const structKey = "delta.checkpoint.writeStatsAsStruct"
+	asJSON := !m.Disabled("delta.checkpoint.writeStatsAsJson")
+	return checkpointStats{asJSON, m.Enabled(structKey) || !asJSON && !m.Disabled(structKey)}
+}
+
+// Every field is optional, so that whatever is absent is null at its own level.
+
+func typedNode(name string, of *Type) *parquet.Node {
+	node := of.ParquetLeaf()
+	node.Name, node.Repetition = name, parquet.Optional
+	return node
+}
+
+func leafNode(name string, kind Kind) *parquet.Node { return typedNode(name, &Type{Kind: kind}) }
+
+func groupNode(name string, children ...*parquet.Node) *parquet.Node {
+	return &parquet.Node{Name: name, Repetition: parquet.Optional, Group: true, Children: children}
+}
+
+func collectionNode(name string, kind parquet.LogicalKind, repeated *parquet.Node) *parquet.Node {
+	node := groupNode(name, repeated)
+	node.Logical.Kind, repeated.Repetition = kind, parquet.Repeated
+	return node
+}
+
+func stringMapNode(name string) *parquet.Node {
+	key := leafNode("key", String)
+	key.Repetition = parquet.Required
+	return collectionNode(name, parquet.LogicalMap, groupNode("key_value", key, leafNode("value", String)))
+}
+
+func stringListNode(name string) *parquet.Node {
+	return collectionNode(name, parquet.LogicalList, groupNode("list", leafNode("element", String)))
+}
+
+func tableActionNodes() []*parquet.Node {
+	return []*parquet.Node{
+		groupNode("txn", leafNode("appId", String), leafNode("version", Long), leafNode("lastUpdated", Long)),
+		groupNode("metaData", leafNode("id", String), leafNode("name", String), leafNode("description", String),
+			groupNode("format", leafNode("provider", String), stringMapNode("options")),
+			leafNode("schemaString", String), stringListNode("partitionColumns"), stringMapNode("configuration"),
+			leafNode("createdTime", Long)),
+		groupNode("protocol", leafNode("minReaderVersion", Integer), leafNode("minWriterVersion", Integer),
+			stringListNode("readerFeatures"), stringListNode("writerFeatures")),
+		groupNode("domainMetadata", leafNode("domain", String), leafNode("configuration", String), leafNode("removed", Boolean)),
+	}
+}
+
+// fileField is a member of add or remove, with the way to fill it.
+type fileField struct {
+	node  *parquet.Node
+	write func(*shredder, *parquet.Node, *Remove)
+}
+
+func textField(name string, get func(*Remove) string) fileField {
+	return fileField{leafNode(name, String), func(s *shredder, node *parquet.Node, file *Remove) {
+		if text := get(file); text != "" {
+			s.text(node, 0, text)
+		} else {
+			s.null(node, 0)
+		}
+	}}
+}
+
+func longField(name string, get func(*Remove) *int64) fileField {
+	return fileField{leafNode(name, Long), func(s *shredder, node *parquet.Node, file *Remove) {
+		if number := get(file); number != nil {
+			s.value(node, 0, appendInteger(s.scratch[:0], node, *number))
+		} else {
+			s.null(node, 0)
+		}
+	}}
+}
+
+func flagField(name string, get func(*Remove) bool) fileField {
+	return fileField{leafNode(name, Boolean), func(s *shredder, node *parquet.Node, file *Remove) {
+		s.value(node, 0, appendBoolean(s.scratch[:0], get(file)))
+	}}
+}
+
+func sharedFileFields() []fileField {
+	vector := groupNode("deletionVector", leafNode("storageType", String), leafNode("pathOrInlineDv", String),
+		leafNode("offset", Integer), leafNode("sizeInBytes", Integer), leafNode("cardinality", Long))
+	return []fileField{
+		textField("path", func(file *Remove) string { return file.Path }),
+		{stringMapNode("partitionValues"), func(s *shredder, node *parquet.Node, file *Remove) {
+			shredMap(s, node, file.PartitionValues, func(value *string) *string { return value })
+		}},
+		longField("size", func(file *Remove) *int64 { return &file.Size }),
+		flagField("dataChange", func(*Remove) bool { return false }),
+		{vector, func(s *shredder, node *parquet.Node, file *Remove) {
+			if file.DeletionVector != nil {
+				s.marshal(node, file.DeletionVector)
+			} else {
+				s.null(node, 0)
+			}
+		}},
+		longField("baseRowId", func(file *Remove) *int64 { return file.BaseRowID }),
+		longField("defaultRowCommitVersion", func(file *Remove) *int64 { return file.DefaultRowCommitVersion }),
+	}
+}
+
+func removeFields() []fileField {
+	return append(sharedFileFields(),
+		longField("deletionTimestamp", func(file *Remove) *int64 { return &file.DeletionTimestamp }),
+		flagField("extendedFileMetadata", func(file *Remove) bool { return file.ExtendedFileMetadata }))
+}
+
+func (s *Snapshot) addFields() ([]fileField, error) {
+	fields := append(sharedFileFields(),
+		longField("modificationTime", func(file *Remove) *int64 { return &file.ModificationTime }),
+		fileField{stringMapNode("tags"), func(s *shredder, node *parquet.Node, file *Remove) {
+			shredMap(s, node, file.Tags, func(value string) *string { return &value })
+		}},
+		textField("clusteringProvider", func(file *Remove) string { return file.ClusteringProvider }))
+	stats := s.Metadata.checkpointStats()
+	if stats.asJSON {
+		fields = append(fields, textField("stats", func(file *Remove) string { return file.Stats }))
+	}
+	if !stats.asStruct {
+		return fields, nil
+	}
+	if partitions := s.parsedPartitionsNode(); len(partitions.Children) > 0 {
+		fields = append(fields, fileField{partitions, (*shredder).parsedPartitionValues})
+	}
+	leaves, err := s.StatsLeaves()
+	return append(fields, fileField{parsedStatsNode(leaves), (*shredder).parsedStats}), err
+}
+
+func (s *Snapshot) parsedPartitionsNode() *parquet.Node {
+	node := groupNode("partitionValues_parsed")
+	for _, field := range s.partitionFields {
+		if field.Type.ParquetLeaf() != nil {
+			node.Children = append(node.Children, typedNode(field.PhysicalName, &field.Type))
+		}
+	}
+	return node
+}
+
+func parsedStatsNode(leaves []StatsLeaf) *parquet.Node {
+	minValues, maxValues, nullCount := groupNode("minValues"), groupNode("maxValues"), groupNode("nullCount")
+	for _, leaf := range leaves {
+		insertLeaf(nullCount, leaf.Path, &Type{Kind: Long})
+		if kind := leaf.Type.Kind; kind != Boolean && kind != Binary && leaf.Type.ParquetLeaf() != nil {
+			insertLeaf(minValues, leaf.Path, leaf.Type)
+			insertLeaf(maxValues, leaf.Path, leaf.Type)
+		}
+	}
+	members := []*parquet.Node{leafNode("numRecords", Long), minValues, maxValues, nullCount, leafNode("tightBounds", Boolean)}
+	isEmpty := func(node *parquet.Node) bool { return node.Group && len(node.Children) == 0 }
+	return groupNode("stats_parsed", slices.DeleteFunc(members, isEmpty)...)
+}
+
+func insertLeaf(parent *parquet.Node, path []string, of *Type) {
+	for _, name := range path[:len(path)-1] {
+		if parent.Child(name) == nil {
+			parent.Children = append(parent.Children, groupNode(name))
+		}
+		parent = parent.Child(name)
+	}
+	parent.Children = append(parent.Children, typedNode(path[len(path)-1], of))
+}

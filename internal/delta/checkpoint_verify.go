@@ -1,0 +1,108 @@
+package delta
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/storage"
+)
+
+// verify opens the draft as a reader would once it is published, and compares what it finds with what went in.
+func (d *checkpointDraft) verify(ctx context.Context) error {
+	table, name := d.snapshot.Table, d.written.Files[0]
+	table.Store = draftStore{table.Store, table.LogName(name), d.top}
+	file, _ := parseLogName(name)
+	readBack, err := table.load(ctx, []LogFile{file}, d.written.Version)
+	digest := fileDigest{stats: d.digest.stats}
+	if err == nil {
+		err = readBack.Scan(ctx, AllFields,
+			func(file *Add) error { digest.add(file); return nil },
+			func(file *Remove) error { digest.remove(file); return nil })
+	}
+	if err != nil {
+		return fmt.Errorf("read it back: %w", err)
+	}
+	if digest.totals != d.digest.totals || !reflect.DeepEqual(readBack.tableLines(), d.snapshot.tableLines()) {
+		return errors.New("it read back differently from the table's state, and was not published")
+	}
+	return nil
+}
+
+// draftStore shows a spool under a name that it does not have yet.
+type draftStore struct {
+	storage.Store
+	name  string
+	draft *memory.Spool
+}
+
+type draftFile struct{ *memory.Spool }
+
+func (draftFile) Close() error { return nil }
+
+func (s draftStore) Open(ctx context.Context, name string) (storage.File, error) {
+	if name == s.name {
+		return draftFile{s.draft}, nil
+	}
+	return s.Store.Open(ctx, name)
+}
+
+func (s draftStore) Read(ctx context.Context, name string, buf []byte) ([]byte, error) {
+	if name == s.name {
+		return io.ReadAll(io.NewSectionReader(s.draft, 0, s.draft.Size()))
+	}
+	return s.Store.Read(ctx, name, buf)
+}
+
+// fileDigest sums a hash of each file action, so that their order does not matter.
+type fileDigest struct {
+	totals
+	stats   checkpointStats
+	scratch []byte
+}
+
+type totals struct {
+	adds, tombstones int64
+	sum              uint64
+}
+
+func (d *fileDigest) add(file *Add) {
+	d.adds++
+	var stats, tags uint64
+	if d.stats.asJSON {
+		stats = xxh3.HashString(file.Stats)
+	} else if d.stats.asStruct { // the struct is spelled anew when it is read
+		stats = uint64(file.NumRecords)
+	}
+	for name, value := range file.Tags {
+		tags += xxh3.HashStringSeed(value, xxh3.HashString(name))
+	}
+	d.include(file, uint64(file.ModificationTime), stats, tags, xxh3.HashString(file.ClusteringProvider))
+}
+
+func (d *fileDigest) remove(file *Remove) {
+	d.tombstones++
+	d.include(&file.Add, uint64(file.DeletionTimestamp), uint64(appendBoolean(d.scratch[:0], file.ExtendedFileMetadata)[0]))
+}
+
+func (d *fileDigest) include(file *Add, others ...uint64) {
+	record := append(append(append(d.scratch[:0], file.Path...), 0), file.PartitionKey()...)
+	for _, number := range []*int64{&file.Size, file.BaseRowID, file.DefaultRowCommitVersion} {
+		if record = append(record, 0); number != nil {
+			record = binary.LittleEndian.AppendUint64(record, uint64(*number))
+		}
+	}
+	if vector := file.DeletionVector; vector != nil {
+		record = fmt.Append(record, logicalKey(fileKey{}, vector), vector.SizeInBytes, vector.Cardinality)
+	}
+	for _, number := range others {
+		record = binary.LittleEndian.AppendUint64(record, number)
+	}
+	d.scratch, d.sum = record, d.sum+xxh3.Hash(record)
+}

@@ -1,0 +1,45 @@
+package maintain
+
+import (
+	"context"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+)
+
+// CheckpointOptions adjust Checkpoint.
+type CheckpointOptions struct {
+	// Now decides which tombstones have expired. Zero means the clock.
+	Now time.Time
+}
+
+// CheckpointResult describes the checkpoint of the latest version.
+type CheckpointResult struct {
+	Version int64 `json:"version"`
+	// Written is false if the version had a checkpoint already.
+	Written      bool   `json:"written"`
+	Format       string `json:"format"` // classic or v2
+	Files        int64  `json:"files"`  // live data files
+	Tombstones   int64  `json:"tombstones"`
+	BytesWritten int64  `json:"bytes_written"`
+}
+
+// Checkpoint gives the table's latest version a checkpoint.
+func Checkpoint(ctx context.Context, table delta.Table, options CheckpointOptions) (CheckpointResult, error) {
+	snapshot, err := table.Snapshot(ctx)
+	if err != nil {
+		return CheckpointResult{}, err
+	}
+	checkpoint, err := snapshot.WriteCheckpoint(ctx, nowOr(options.Now))
+	if err != nil {
+		return CheckpointResult{}, err
+	}
+	result := CheckpointResult{
+		Version: snapshot.Version, Written: !checkpoint.Existed, Format: "classic",
+		Files: checkpoint.Adds, Tombstones: checkpoint.Tombstones, BytesWritten: checkpoint.Bytes,
+	}
+	if checkpoint.V2 {
+		result.Format = "v2"
+	}
+	return result, nil
+}

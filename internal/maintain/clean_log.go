@@ -1,0 +1,167 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/storage"
+)
+
+// CleanLogOptions adjust CleanLog.
+type CleanLogOptions struct {
+	DryRun bool
+	// Now is when the log's retention is counted back from. Zero means the clock.
+	Now time.Time
+}
+
+// CleanLogResult counts the log files that were deleted or, in a dry run, would be.
+type CleanLogResult struct {
+	FilesDeleted int64 `json:"files_deleted"`
+	BytesDeleted int64 `json:"bytes_deleted"`
+	DryRun       bool  `json:"dry_run"`
+	// KeptFromVersion is the checkpoint at which the log now starts. It is null if no checkpoint is past retention.
+	KeptFromVersion *int64 `json:"kept_from_version"`
+}
+
+// CleanLog deletes what lies before the newest checkpoint that is past the log's retention, after reading that
+// checkpoint in full. Commits go first and oldest first, then checkpoints, then sidecars, so that whatever is left
+// after an interruption can still be read.
+func CleanLog(ctx context.Context, table delta.Table, options CleanLogOptions) (CleanLogResult, error) {
+	result := CleanLogResult{DryRun: options.DryRun}
+	plan, err := planCleanLog(ctx, table, nowOr(options.Now))
+	if err != nil || plan == nil {
+		return result, err
+	}
+	result.KeptFromVersion = &plan.keptFrom
+	workers := 1
+	if table.Store.Remote() {
+		workers = table.Parallelism()
+	}
+	for _, files := range [][]File{plan.commits, plan.checkpoints, plan.sidecars} {
+		total := totalOf(files)
+		if !options.DryRun {
+			total, err = deleteFiles(ctx, table, files, workers, func() {})
+		}
+		result.FilesDeleted, result.BytesDeleted = result.FilesDeleted+total.Files, result.BytesDeleted+total.Bytes
+		if err != nil {
+			break
+		}
+	}
+	return result, err
+}
+
+type cleanLogPlan struct {
+	keptFrom                       int64
+	commits, checkpoints, sidecars []File
+}
+
+// planCleanLog gives nil if there is no checkpoint to start the log at.
+func planCleanLog(ctx context.Context, table delta.Table, now time.Time) (*cleanLogPlan, error) {
+	latest, err := table.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := latest.CheckSupported(delta.OpCleanLog); err != nil {
+		return nil, err
+	}
+	files, err := table.ListLog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checkpoint, err := newStart(ctx, latest, files, now)
+	if err != nil || checkpoint == nil {
+		return nil, err
+	}
+	plan := &cleanLogPlan{keptFrom: checkpoint.Version}
+	var kept []delta.LogFile
+	for _, file := range files {
+		found := File{Path: path.Join(delta.LogFolder, file.Name), Bytes: file.Size}
+		switch {
+		case file.Kind == delta.KindCheckpoint && file.Version >= plan.keptFrom:
+			kept = append(kept, file)
+		case file.Kind == delta.KindCheckpoint:
+			plan.checkpoints = append(plan.checkpoints, found)
+		case file.Version < plan.keptFrom:
+			plan.commits = append(plan.commits, found)
+		case file.Kind == delta.KindCompaction && file.Version == plan.keptFrom:
+			plan.commits = append(plan.commits, found)
+		}
+	}
+	plan.sidecars, err = unusedSidecars(ctx, table, kept, now.Add(-day))
+	return plan, err
+}
+
+// newStart finds the checkpoint from which every version within retention can be read, and proves that it is whole.
+func newStart(ctx context.Context, latest *delta.Snapshot, files []delta.LogFile, now time.Time) (*delta.Checkpoint, error) {
+	retention, err := latest.Metadata.LogRetention()
+	if err != nil {
+		return nil, err
+	}
+	expired := lastExpiredVersion(files, now.Add(-retention).Truncate(day))
+	if !slices.ContainsFunc(files, func(file delta.LogFile) bool { return file.Kind == delta.KindCheckpoint && file.Version <= expired }) {
+		return nil, nil
+	}
+	oldest, err := latest.Table.SnapshotAt(ctx, expired)
+	if err == nil {
+		err = oldest.Scan(ctx, delta.AllFields, func(*delta.Add) error { return nil }, func(*delta.Remove) error { return nil })
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read version %d, the oldest that must be kept: %w", expired, err)
+	}
+	checkpoint := oldest.Segment.Checkpoint
+	if checkpoint != nil && latest.HasFeature("checkpointProtection") {
+		if protected, err := latest.Metadata.CheckpointsProtectedBefore(); err != nil || checkpoint.Version < protected {
+			return nil, err
+		}
+	}
+	return checkpoint, nil
+}
+
+// lastExpiredVersion stops at the first young commit, since file times need not rise with the version.
+func lastExpiredVersion(files []delta.LogFile, cutoff time.Time) int64 {
+	expired := int64(-1)
+	for _, file := range files {
+		if file.Kind != delta.KindCommit {
+			continue
+		}
+		if file.Modified.IsZero() || file.Modified.After(cutoff) {
+			break
+		}
+		expired = file.Version
+	}
+	return expired
+}
+
+// unusedSidecars spares young ones, whose checkpoint may be about to appear.
+func unusedSidecars(ctx context.Context, table delta.Table, checkpoints []delta.LogFile, cutoff time.Time) ([]File, error) {
+	var old []File
+	for entry, err := range table.Store.List(ctx, table.LogName(delta.SidecarFolder), storage.ListOptions{}) {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if entry.Kind == storage.KindFile && strings.HasSuffix(entry.Name, ".parquet") && isBefore(entry, cutoff) {
+			old = append(old, File{Path: path.Join(delta.LogFolder, delta.SidecarFolder, entry.Name), Bytes: entry.Size})
+		}
+	}
+	used := map[string]bool{}
+	for i := 0; i < len(checkpoints) && len(old) > 0; i++ {
+		names, err := table.Sidecars(ctx, checkpoints[i])
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			used[name] = true
+		}
+	}
+	return slices.DeleteFunc(old, func(file File) bool { return used[path.Base(file.Path)] }), nil
+}

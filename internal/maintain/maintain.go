@@ -1,0 +1,73 @@
+// Package maintain holds the upkeep of a table that rewrites no data: vacuum, checkpoints, log clean-up and properties.
+// Each operation passes the feature gate, plans from a complete reading of the log, and only then changes anything.
+package maintain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/delta"
+)
+
+const day = 24 * time.Hour
+
+// Total is a number of files and their size.
+type Total struct {
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+func (t *Total) include(size int64) { t.Files, t.Bytes = t.Files+1, t.Bytes+size }
+
+// File is a file that may be deleted.
+type File struct {
+	Path  string `json:"path"` // from the table's folder, decoded
+	Bytes int64  `json:"bytes"`
+	// Orphan says that no commit or checkpoint that remains names the file.
+	Orphan bool `json:"orphan"`
+}
+
+func totalOf(files []File) (total Total) {
+	for _, file := range files {
+		total.include(file.Bytes)
+	}
+	return total
+}
+
+func nowOr(given time.Time) time.Time {
+	if given.IsZero() {
+		return time.Now()
+	}
+	return given
+}
+
+// deleteFiles starts the deletions in order, stops at the first failure and counts only those that happened.
+func deleteFiles(ctx context.Context, table delta.Table, files []File, workers int, deleted func()) (Total, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	var taken, count, bytes atomic.Int64
+	for range min(workers, len(files)) {
+		group.Go(func() error {
+			for i := int(taken.Add(1)) - 1; i < len(files); i = int(taken.Add(1)) - 1 {
+				if err := table.Store.Delete(ctx, storeName(table, files[i].Path)); err == nil {
+					count.Add(1)
+					bytes.Add(files[i].Bytes)
+				} else if !errors.Is(err, fs.ErrNotExist) {
+					return fmt.Errorf("delete %s: %w", files[i].Path, err)
+				}
+				deleted()
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return Total{count.Load(), bytes.Load()}, err
+}
+
+func storeName(table delta.Table, relative string) string { return path.Join(table.Root, relative) }

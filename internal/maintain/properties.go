@@ -1,0 +1,151 @@
+package maintain
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/laketune/laketune/internal/delta"
+)
+
+// setAttempts bounds the retries after other writers' changes of metadata.
+const setAttempts = 5
+
+// PropertyOptions say what SetProperties changes.
+type PropertyOptions struct {
+	Set   map[string]string
+	Unset []string
+	// MustExist makes it an error to unset a property that the table lacks.
+	MustExist bool
+	DryRun    bool
+}
+
+// PropertiesResult says what changed.
+type PropertiesResult struct {
+	// Version is the new commit's or, if nothing was committed, the table's.
+	Version   int64            `json:"version"`
+	Committed bool             `json:"committed"`
+	Changes   []PropertyChange `json:"changes"`
+}
+
+// PropertyChange is a property's value before and after. Null means unset.
+type PropertyChange struct {
+	Key    string  `json:"key"`
+	Before *string `json:"before"`
+	After  *string `json:"after"`
+}
+
+// SetProperties sets and unsets properties in one commit, or in none if the table already has those values.
+func SetProperties(ctx context.Context, table delta.Table, options PropertyOptions) (result PropertiesResult, err error) {
+	for range setAttempts {
+		if result, err = setOnce(ctx, table, options); !errors.Is(err, delta.ErrConflict) {
+			break
+		}
+	}
+	return result, err
+}
+
+func setOnce(ctx context.Context, table delta.Table, options PropertyOptions) (PropertiesResult, error) {
+	snapshot, err := table.Snapshot(ctx)
+	if err != nil {
+		return PropertiesResult{}, err
+	}
+	if err := snapshot.CheckSupported(delta.OpSetProperties); err != nil {
+		return PropertiesResult{}, err
+	}
+	metadata := snapshot.Metadata
+	if metadata.Configuration, err = changedProperties(snapshot, options); err != nil {
+		return PropertiesResult{}, err
+	}
+	result := PropertiesResult{Version: snapshot.Version, Changes: differences(snapshot.Metadata.Configuration, metadata.Configuration)}
+	if err := checkRetentions(&metadata, result.Changes); err != nil {
+		return PropertiesResult{}, err
+	}
+	if len(result.Changes) == 0 || options.DryRun {
+		return result, nil
+	}
+	transaction, err := propertyTransaction(result.Changes, options.MustExist)
+	if err != nil {
+		return PropertiesResult{}, err
+	}
+	transaction.Metadata = &metadata
+	if result.Version, err = snapshot.Commit(ctx, transaction); err != nil {
+		return PropertiesResult{}, err
+	}
+	result.Committed = true
+	return result, nil
+}
+
+func changedProperties(snapshot *delta.Snapshot, options PropertyOptions) (map[string]string, error) {
+	properties := map[string]string{}
+	maps.Copy(properties, snapshot.Metadata.Configuration)
+	wasSet := map[string]bool{}
+	for _, given := range slices.Sorted(maps.Keys(options.Set)) {
+		key, value, err := checkSet(snapshot, given, options.Set[given])
+		if err != nil {
+			return nil, err
+		}
+		if wasSet[key] {
+			return nil, fmt.Errorf("%s is given twice", key)
+		}
+		properties[key], wasSet[key] = value, true
+	}
+	for _, given := range options.Unset {
+		key, err := checkUnset(snapshot, given)
+		if err != nil {
+			return nil, err
+		}
+		if wasSet[key] {
+			return nil, fmt.Errorf("%s cannot be both set and unset", key)
+		}
+		if _, asGiven := properties[given]; asGiven { // another writer may have stored it in another letter case
+			key = given
+		}
+		if _, found := snapshot.Metadata.Configuration[key]; !found && options.MustExist {
+			return nil, fmt.Errorf("the table has no property %s", key)
+		}
+		delete(properties, key)
+	}
+	return properties, nil
+}
+
+func differences(before, after map[string]string) []PropertyChange {
+	lookUp := func(properties map[string]string, key string) *string {
+		if value, found := properties[key]; found {
+			return &value
+		}
+		return nil
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.Sort(keys)
+	changes := []PropertyChange{}
+	for _, key := range slices.Compact(keys) {
+		change := PropertyChange{key, lookUp(before, key), lookUp(after, key)}
+		if change.Before == nil || change.After == nil || *change.Before != *change.After {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+func propertyTransaction(changes []PropertyChange, mustExist bool) (delta.Transaction, error) {
+	set, unset := map[string]string{}, []string{}
+	for _, change := range changes {
+		if change.After != nil {
+			set[change.Key] = *change.After
+		} else {
+			unset = append(unset, change.Key)
+		}
+	}
+	if len(set) > 0 {
+		text, err := json.Marshal(set)
+		return delta.Transaction{Operation: "SET TBLPROPERTIES", Parameters: map[string]string{"properties": string(text)}}, err
+	}
+	text, err := json.Marshal(unset)
+	parameters := map[string]string{"properties": string(text), "ifExists": strconv.FormatBool(!mustExist)}
+	return delta.Transaction{Operation: "UNSET TBLPROPERTIES", Parameters: parameters}, err
+}

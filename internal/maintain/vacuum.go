@@ -1,0 +1,157 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+)
+
+const (
+	operationStart = "VACUUM START"
+	operationEnd   = "VACUUM END"
+	// endTimeout bounds the commit that records an interrupted vacuum.
+	endTimeout = 30 * time.Second
+)
+
+// VacuumOptions adjust Vacuum.
+type VacuumOptions struct {
+	// Retain is how long removed files are kept. Nil means the longer of the table's own retention and 7 days.
+	Retain *time.Duration
+	// UnsafeShortRetention allows a Retain below that.
+	UnsafeShortRetention bool
+	// Lite deletes only files that the log names, and lists only their folders.
+	Lite   bool
+	DryRun bool
+	// Now is when retention is counted back from. Zero means the clock.
+	Now time.Time
+	// Progress, if set, is told the number of files to delete, and gives a function to call, concurrently, after each.
+	Progress func(files int64) (deleted func())
+}
+
+// VacuumResult counts what was deleted or, in a dry run, would be.
+type VacuumResult struct {
+	FilesDeleted   int64 `json:"files_deleted"`
+	BytesDeleted   int64 `json:"bytes_deleted"`
+	FoldersDeleted int64 `json:"folders_deleted"`
+	DryRun         bool  `json:"dry_run"`
+	// Version is that of the VACUUM END commit, or null if nothing was committed.
+	Version *int64 `json:"version"`
+	VacuumPlan
+	// Files lists, in a dry run, what would be deleted.
+	Files []File `json:"files,omitempty"`
+}
+
+// Vacuum deletes the files that no version within retention needs. It plans, commits VACUUM START, spares whatever
+// other writers have brought back meanwhile, deletes, and commits VACUUM END. With no file to delete it commits nothing.
+// After a failure the result still counts what was deleted.
+func Vacuum(ctx context.Context, table delta.Table, options VacuumOptions) (VacuumResult, error) {
+	result := VacuumResult{DryRun: options.DryRun}
+	options.Now = nowOr(options.Now) // before the log is read, so that no later commit seems to be in the past
+	snapshot, err := table.Snapshot(ctx)
+	if err != nil {
+		return result, err
+	}
+	if result.VacuumPlan, err = PlanVacuum(ctx, snapshot, options); err != nil {
+		return result, err
+	}
+	if options.DryRun {
+		total := totalOf(result.Candidates)
+		result.FilesDeleted, result.BytesDeleted, result.Files = total.Files, total.Bytes, result.Candidates
+		result.FoldersDeleted = int64(len(result.emptyFolders))
+		return result, nil
+	}
+	if len(result.Candidates) > 0 {
+		if err := result.execute(ctx, snapshot, options); err != nil {
+			return result, err
+		}
+	}
+	for _, folder := range result.emptyFolders {
+		// A writer may have put a file in it since, and an empty folder that stays does no harm.
+		if table.Store.Delete(ctx, storeName(table, folder)) == nil {
+			result.FoldersDeleted++
+		}
+	}
+	return result, nil
+}
+
+func (r *VacuumResult) execute(ctx context.Context, snapshot *delta.Snapshot, options VacuumOptions) error {
+	start, err := r.startTransaction(snapshot, options)
+	if err != nil {
+		return err
+	}
+	version, err := snapshot.Commit(ctx, start)
+	if err != nil {
+		return fmt.Errorf("nothing was deleted: %w", err)
+	}
+	files := r.Candidates
+	if version != snapshot.Version+1 {
+		files, err = r.stillUnneeded(ctx, snapshot.Table)
+	}
+	if err == nil {
+		deleted := func() {}
+		if options.Progress != nil {
+			deleted = options.Progress(int64(len(files)))
+		}
+		var total Total
+		total, err = deleteFiles(ctx, snapshot.Table, files, snapshot.Table.Parallelism(), deleted)
+		r.FilesDeleted, r.BytesDeleted = total.Files, total.Bytes
+	}
+	return errors.Join(err, r.commitEnd(ctx, snapshot, err == nil))
+}
+
+func (r *VacuumResult) startTransaction(snapshot *delta.Snapshot, options VacuumOptions) (delta.Transaction, error) {
+	own, err := snapshot.Metadata.DeletedFileRetention()
+	parameters := map[string]string{
+		"retentionCheckEnabled":  strconv.FormatBool(!options.UnsafeShortRetention),
+		"defaultRetentionMillis": strconv.FormatInt(own.Milliseconds(), 10),
+	}
+	if r.retention != own {
+		parameters["specifiedRetentionMillis"] = strconv.FormatInt(r.retention.Milliseconds(), 10)
+	}
+	total := totalOf(r.Candidates)
+	metrics := map[string]int64{"numFilesToDelete": total.Files, "sizeOfDataToDelete": total.Bytes}
+	return delta.Transaction{Operation: operationStart, Parameters: parameters, Metrics: metrics}, err
+}
+
+// stillUnneeded reads the log again, because RESTORE can bring back a file of any age.
+func (p *VacuumPlan) stillUnneeded(ctx context.Context, table delta.Table) ([]File, error) {
+	snapshot, err := table.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	named, err := readNamedFiles(ctx, snapshot, p.cutoff)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(p.Candidates), func(file File) bool { return named.needs(file.Path) }), nil
+}
+
+func (r *VacuumResult) commitEnd(ctx context.Context, snapshot *delta.Snapshot, completed bool) error {
+	end := delta.Transaction{
+		Operation:  operationEnd,
+		Parameters: map[string]string{"status": "COMPLETED"},
+		Metrics:    map[string]int64{"numDeletedFiles": r.FilesDeleted, "numVacuumedDirectories": r.foldersListed},
+	}
+	if !completed {
+		end.Parameters["status"] = "FAILED"
+		var cancel func()
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
+		defer cancel()
+	}
+	version, err := snapshot.Commit(ctx, end)
+	if errors.Is(err, delta.ErrConflict) { // the marker holds whatever has changed
+		if snapshot, err = snapshot.Table.Snapshot(ctx); err == nil {
+			version, err = snapshot.Commit(ctx, end)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("record the end of the vacuum, which deleted %d files: %w", r.FilesDeleted, err)
+	}
+	r.Version = &version
+	return nil
+}

@@ -1,0 +1,149 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/storage"
+)
+
+const rootFolder = "."
+
+type listedFile struct {
+	File
+	modified time.Time
+}
+
+// listing walks a table's folders for old files that the log does not need.
+type listing struct {
+	table           delta.Table
+	cutoff          time.Time
+	visiblePrefixes []string
+	only            map[string]bool // the folders to enter; nil means all
+
+	mu           sync.Mutex
+	named        *namedFiles
+	unneeded     []listedFile
+	emptyFolders []listedFile
+	passedOver   map[string]bool // hidden names, links and other tables
+	folders      int64
+}
+
+func newListing(snapshot *delta.Snapshot, named *namedFiles, cutoff time.Time) *listing {
+	l := &listing{table: snapshot.Table, cutoff: cutoff, named: named, passedOver: map[string]bool{}}
+	for _, field := range snapshot.PartitionFields() {
+		l.visiblePrefixes = append(l.visiblePrefixes, delta.PartitionFolderPrefix(field.Name), delta.PartitionFolderPrefix(field.PhysicalName))
+	}
+	return l
+}
+
+// isHidden also covers the folder in which Iceberg and UniForm keep their metadata.
+func (l *listing) isHidden(name string) bool {
+	if name == "_change_data" || slices.ContainsFunc(l.visiblePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		return false
+	}
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || name == "metadata"
+}
+
+// isBefore is false for an entry whose time the store does not know.
+func isBefore(entry storage.Entry, cutoff time.Time) bool {
+	return !entry.Modified.IsZero() && entry.Modified.Before(cutoff)
+}
+
+// walk lists a level of folders at a time.
+func (l *listing) walk(ctx context.Context) error {
+	for level := []listedFile{{File: File{Path: rootFolder}}}; len(level) > 0; {
+		var next []listedFile
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(l.table.Parallelism())
+		for _, folder := range level {
+			if l.only != nil && !l.only[folder.Path] {
+				continue
+			}
+			group.Go(func() error {
+				entries, err := l.list(ctx, folder.Path)
+				if err != nil {
+					return err
+				}
+				l.mu.Lock()
+				defer l.mu.Unlock()
+				next = append(next, l.sortOut(folder, entries)...)
+				return nil
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		level = next
+	}
+	return nil
+}
+
+func (l *listing) list(ctx context.Context, folder string) (entries []storage.Entry, err error) {
+	for entry, err := range l.table.Store.List(ctx, storeName(l.table, folder), storage.ListOptions{}) {
+		if errors.Is(err, fs.ErrNotExist) && len(entries) == 0 { // deleted since its parent was listed
+			break
+		}
+		if err != nil {
+			return nil, fmt.Errorf("list the table: %w", err)
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// sortOut takes in a folder's entries, and gives the folders to enter next.
+func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders []listedFile) {
+	l.folders++
+	if folder.Path != rootFolder && slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name == delta.LogFolder }) {
+		l.passedOver[folder.Path] = true
+		return nil
+	}
+	if len(entries) == 0 && !folder.modified.IsZero() {
+		l.emptyFolders = append(l.emptyFolders, folder)
+	}
+	for _, entry := range entries {
+		found := listedFile{File{Path: path.Join(folder.Path, entry.Name), Bytes: entry.Size}, entry.Modified}
+		switch {
+		case entry.Kind == storage.KindFile && l.named.standing[found.Path] == live:
+			l.named.standing[found.Path] = liveAndListed
+		case entry.Kind == storage.KindLink || entry.Kind == storage.KindFolder && l.isHidden(entry.Name):
+			l.passedOver[found.Path] = true
+		case entry.Kind == storage.KindFolder:
+			folders = append(folders, found)
+		case !l.isHidden(entry.Name) && isBefore(entry, l.cutoff) && !l.named.needs(found.Path):
+			l.unneeded = append(l.unneeded, found)
+		}
+	}
+	return folders
+}
+
+// missingLiveFile gives the first live file that should have been listed and was not. One wrongly decoded path would
+// make that file look like an orphan.
+func (l *listing) missingLiveFile() (first string) {
+	for relative, standing := range l.named.standing {
+		if standing == live && (first == "" || relative < first) && !l.wasPassedOver(relative) {
+			first = relative
+		}
+	}
+	return first
+}
+
+func (l *listing) wasPassedOver(relative string) bool {
+	for ; relative != path.Dir(relative); relative = path.Dir(relative) {
+		if l.passedOver[relative] {
+			return true
+		}
+	}
+	return false
+}
