@@ -33,7 +33,9 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // A second signal kills at once, which no table minds.
 
 	a := &app{format: report.Table, memory: memory.Default}
-	command, err := a.root().ExecuteContextC(ctx)
+	root := a.root()
+	root.SetArgs(shieldComments(os.Args[1:]))
+	command, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.started {
 		err = usageError{err}
 	}
@@ -56,7 +58,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
-	root.PersistentFlags().BoolVar(&a.targets.ReadOnly, "read-only", false, "block every write at the store")
+	a.accessFlags(root)
 	cobra.EnableCommandSorting = false
 	for _, command := range []*cobra.Command{
 		a.demoCommand(),
@@ -64,8 +66,12 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 		a.planCommand(),
 		a.fixCommand(),
 		a.optimizeCommand(),
+		a.vacuumCommand(),
+		a.checkpointCommand(),
+		a.setCommand(),
 		a.describeCommand(),
 		a.historyCommand(),
+		a.sqlCommand(),
 	} {
 		// A command with more formats defines the flag itself.
 		if command.Flags().Lookup("format") == nil {

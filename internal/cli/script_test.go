@@ -4,11 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -23,13 +26,14 @@ func TestMain(m *testing.M) {
 // TestScripts runs testdata/*.txtar, which may use these commands beside testscript's own:
 //
 //	table DIR SPEC             writes files to a table; SPEC is a tabletest.Spec as JSON
+//	age DAYS DIR               makes the files under a folder look that old
 //	status N COMMAND...        runs a command that must exit with status N
 //	json PATH=VALUE...         checks the JSON on stdout, at paths such as steps.0.files and steps.length
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"table": writeTable, "status": expectStatus, "json": expectJSON,
+			"table": writeTable, "age": ageFiles, "status": expectStatus, "json": expectJSON,
 		},
 	})
 }
@@ -42,6 +46,15 @@ func writeTable(script *testscript.TestScript, _ bool, args []string) {
 	table, err := target.Options{}.One(script.MkAbs(args[0]))
 	script.Check(err)
 	script.Check(spec.Write(context.Background(), table.Table))
+}
+
+func ageFiles(script *testscript.TestScript, _ bool, args []string) {
+	days, err := strconv.Atoi(args[0])
+	script.Check(err)
+	then := time.Now().AddDate(0, 0, -days)
+	script.Check(filepath.WalkDir(script.MkAbs(args[1]), func(path string, _ fs.DirEntry, err error) error {
+		return errors.Join(err, os.Chtimes(path, then, then))
+	}))
 }
 
 func expectStatus(script *testscript.TestScript, _ bool, args []string) {

@@ -3,13 +3,16 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/delta/deltatest"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/rewrite"
 	"github.com/laketune/laketune/internal/storage"
 	"github.com/laketune/laketune/internal/tabletest"
 	"github.com/laketune/laketune/internal/target"
@@ -105,5 +108,28 @@ func TestAnInterruptionIsNamed(t *testing.T) {
 	})
 	if err == nil || problem(err).String() != "interrupted" {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPurgeTakesFilesThatHoldDroppedColumns(t *testing.T) {
+	schema := func(names ...string) string {
+		var columns []string
+		for i, name := range names {
+			columns = append(columns, deltatest.Column(name, "long",
+				fmt.Sprintf(`"delta.columnMapping.id":%d,"delta.columnMapping.physicalName":"col-%s"`, i+1, name)))
+		}
+		return deltatest.MetadataOf(deltatest.Struct(columns...), nil, "delta.columnMapping.mode=name")
+	}
+	table := deltatest.New(t, deltatest.Features("+columnMapping"), schema("kept", "dropped"))
+	_, err := rewrite.Append(t.Context(), table.Latest(), []rewrite.NewFile{{Rows: [][]any{{int64(1), int64(2)}}}})
+	deltatest.Must(t, err)
+	table.WriteCommit(2, schema("kept"))
+	_, err = rewrite.Append(t.Context(), table.Latest(), []rewrite.NewFile{{Rows: [][]any{{int64(3)}, {int64(4)}}}})
+	deltatest.Must(t, err)
+
+	for _, want := range []int64{1, 0} {
+		result, err := Runner{}.Optimize(t.Context(), target.Table{Table: table.Table}, OptimizeOptions{Purge: true})
+		deltatest.Must(t, err)
+		deltatest.Equal(t, "files and rows rewritten", [2]int64{result.FilesRemoved, *result.Rows}, [2]int64{want, want})
 	}
 }

@@ -40,8 +40,9 @@ type (
 	History struct{ Limit int }
 	// Alter is ALTER TABLE ... SET or UNSET TBLPROPERTIES.
 	Alter struct {
-		Set   map[string]string
-		Unset []string
+		Set      map[string]string
+		Unset    []string
+		IfExists bool
 	}
 	// Unsupported is a statement that Spark would run and laketune does not.
 	Unsupported struct{ Clause string }
@@ -242,7 +243,7 @@ func (p *parser) alter() any {
 		p.list(func() { p.property(command.Set) })
 	case p.accept("UNSET"):
 		p.expect("TBLPROPERTIES")
-		if p.accept("IF") {
+		if command.IfExists = p.accept("IF"); command.IfExists {
 			p.expect("EXISTS")
 		}
 		p.list(func() { command.Unset = append(command.Unset, p.propertyKey()) })

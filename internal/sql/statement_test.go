@@ -34,7 +34,7 @@ func TestCommands(t *testing.T) {
 		"ALTER TABLE t DROP COLUMN a":                            Unsupported{"ALTER TABLE DROP"},
 		"VACUUM t USING INVENTORY i":                             Unsupported{"USING INVENTORY"},
 		"REORG TABLE t APPLY (UPGRADE UNIFORM(v=2))":             Unsupported{"UPGRADE UNIFORM"},
-		"ALTER TABLE t UNSET TBLPROPERTIES IF EXISTS ('a', b.c)": Alter{Unset: []string{"a", "b.c"}},
+		"ALTER TABLE t UNSET TBLPROPERTIES IF EXISTS ('a', b.c)": Alter{Unset: []string{"a", "b.c"}, IfExists: true},
 		`ALTER TABLE t SET TBLPROPERTIES (delta.a = TRUE, 'b' = 'x;y', "c" -1)`: Alter{
 			Set: map[string]string{"delta.a": "true", "b": "x;y", "c": "-1"},
 		},

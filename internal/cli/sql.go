@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/laketune/laketune/internal/sql"
+)
+
+func (a *app) sqlCommand() *cobra.Command {
+	s := &session{app: a}
+	var file string
+	command := &cobra.Command{
+		Use:   "sql [STATEMENT]",
+		Short: "Run maintenance statements as Spark SQL spells them",
+		Long: `Run maintenance statements as Spark SQL spells them, from the argument, from --file, or else from stdin.
+
+  OPTIMIZE t [WHERE condition] [DRY RUN]
+  REORG TABLE t [WHERE condition] APPLY (PURGE)
+  VACUUM t [LITE|FULL] [RETAIN n HOURS] [DRY RUN]
+  DESCRIBE DETAIL t
+  DESCRIBE HISTORY t [LIMIT n]
+  ALTER TABLE t SET TBLPROPERTIES ('key' = 'value', ...)
+  ALTER TABLE t UNSET TBLPROPERTIES [IF EXISTS] ('key', ...)
+
+Semicolons separate statements. None runs unless all can be read, and the first that fails ends the script.`,
+		Example: "  laketune sql 'OPTIMIZE delta.`./lakehouse/sales`'\n  laketune sql --lakehouse ./lakehouse --file nightly.sql",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	command.Flags().StringVarP(&file, "file", "f", "", "read the statements from `FILE`")
+	command.Flags().StringVar(&s.lakehouse, "lakehouse", "", "the `TARGET` in which table names are looked up")
+	choicesFlags(command, &s.optimizing.Choices)
+	rewriting := a.rewritingFlags(command)
+	shortRetentionFlag(command, &s.vacuuming)
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		ctx := command.Context()
+		var text string
+		inline := len(args) == 1 && args[0] != "-"
+		switch {
+		case len(args) == 1 && file != "":
+			return usagef("give either a statement or --file")
+		case inline:
+			text = args[0]
+		default:
+			if text, err = interruptibly(ctx, func() (string, error) { return readScript(file) }); err != nil {
+				return err
+			}
+		}
+		if err := rewriting.checkEngine(); err != nil {
+			return err
+		}
+		s.optimizing.CountsOnly = rewriting.countsOnly()
+		steps, err := s.prepare(ctx, text)
+		if err != nil {
+			return err
+		}
+		if inline && len(steps) == 1 {
+			shown, err := steps[0].act(ctx, steps[0].table)
+			return errors.Join(err, a.print(shown))
+		}
+		return s.runScript(ctx, steps)
+	}
+	return command
+}
+
+// readScript reads a file, or stdin. It stops one byte past the longest script, which the parser then declines.
+func readScript(file string) (string, error) {
+	source := os.Stdin
+	if file != "" && file != "-" {
+		var err error
+		if source, err = os.Open(file); err != nil {
+			return "", err
+		}
+		defer source.Close()
+	}
+	decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, sql.MaxScriptBytes+1))
+	return string(text), err
+}
+
+// shieldComments keeps an argument that starts with an SQL comment from being taken for a flag.
+func shieldComments(args []string) []string {
+	for i, arg := range args {
+		name, _, _ := strings.Cut(arg, "=")
+		if strings.HasPrefix(name, "--") && strings.ContainsAny(name, " \n") && strings.Contains(arg, "\n") {
+			args[i] = " " + arg
+		}
+	}
+	return args
+}

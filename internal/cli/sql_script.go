@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/laketune/laketune/internal/maintain"
+	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/sql"
+	"github.com/laketune/laketune/internal/target"
+)
+
+// session holds what the statements of one script share.
+type session struct {
+	*app
+	lakehouse string
+	catalog   *target.Catalog
+	// The flags fill in what SQL has no clause for.
+	optimizing run.OptimizeOptions
+	vacuuming  maintain.VacuumOptions
+}
+
+// scriptStep is a statement that is ready to run.
+type scriptStep struct {
+	text  string
+	table target.Table
+	act   action
+}
+
+func (s *session) prepare(ctx context.Context, text string) ([]scriptStep, error) {
+	statements, err := sql.ParseScript(text)
+	if err != nil {
+		return nil, err
+	}
+	steps := make([]scriptStep, len(statements))
+	for i, statement := range statements {
+		steps[i].text = statement.Text
+		if steps[i].act, err = s.actionFor(statement.Command); err != nil {
+			return nil, err
+		}
+		if steps[i].table, err = s.find(ctx, statement.Table); err != nil {
+			return nil, err
+		}
+	}
+	return steps, nil
+}
+
+func (s *session) actionFor(command any) (action, error) {
+	switch command := command.(type) {
+	case sql.Optimize:
+		options := s.optimizing
+		options.Where, options.Purge, options.DryRun = command.Where, command.Purge, command.DryRun
+		return s.optimize(options), cmp.Or(
+			refuseSorting(command.ZOrderBy != nil, "ZORDER BY"),
+			refuseSorting(command.Full, "OPTIMIZE FULL"),
+			refuseVOrder(command.VOrder, "VORDER"))
+	case sql.Vacuum:
+		options := s.vacuuming
+		options.Retain, options.Lite, options.DryRun = command.Retain, command.Lite, command.DryRun
+		return s.vacuum(options), nil
+	case sql.Detail:
+		return describe, nil
+	case sql.History:
+		return history(command.Limit), nil
+	case sql.Alter:
+		return setProperties(maintain.PropertyOptions{Set: command.Set, Unset: command.Unset, MustExist: !command.IfExists}), nil
+	default:
+		return nil, refusal.New("%s is not supported: run it in Spark", command.(sql.Unsupported).Clause)
+	}
+}
+
+func (s *session) find(ctx context.Context, table sql.Table) (_ target.Table, err error) {
+	switch {
+	case table.Name == nil:
+		return s.targets.One(table.Path)
+	case s.lakehouse == "":
+		return target.Table{}, usagef("%s is a name: say where it is with --lakehouse, or write delta.`PATH`",
+			strings.Join(table.Name, "."))
+	case s.catalog == nil:
+		if s.catalog, err = s.targets.Catalog(ctx, s.lakehouse); err != nil {
+			return target.Table{}, err
+		}
+	}
+	return s.catalog.Find(table.Name)
+}
+
+// scriptResult holds the statements that were started.
+type scriptResult struct {
+	Statements []statementResult `json:"statements"`
+}
+
+type statementResult struct {
+	Statement string       `json:"statement"`
+	Result    any          `json:"result"`
+	Error     *run.Problem `json:"error"`
+}
+
+// runScript shows each outcome as it comes, except in JSON, which is one object.
+func (s *session) runScript(ctx context.Context, steps []scriptStep) (err error) {
+	var script scriptResult
+	for i := 0; i < len(steps) && err == nil; i++ {
+		var shown *outcome
+		shown, err = steps[i].act(ctx, steps[i].table)
+		entry := statementResult{Statement: steps[i].text}
+		if shown != nil {
+			entry.Result = shown.result
+		}
+		if err != nil {
+			entry.Error = &run.Problem{Err: err}
+		}
+		if s.format == report.JSON {
+			script.Statements = append(script.Statements, entry)
+			continue
+		}
+		err = errors.Join(err, s.print(&outcome{draw: func(screen *report.Screen) {
+			if i > 0 {
+				screen.Line("")
+			}
+			screen.Heading("> " + strings.Join(strings.Fields(entry.Statement), " "))
+			if shown != nil {
+				shown.draw(screen)
+			}
+		}}))
+	}
+	if s.format == report.JSON {
+		return errors.Join(err, s.print(&outcome{result: script}))
+	}
+	return err
+}

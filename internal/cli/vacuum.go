@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/laketune/laketune/internal/maintain"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/target"
+)
+
+func (a *app) vacuumCommand() *cobra.Command {
+	var options maintain.VacuumOptions
+	command := &cobra.Command{
+		Use:   "vacuum TABLE",
+		Short: "Delete the files that no version within retention needs",
+		Long: `Delete the files that no version within retention needs.
+
+Time travel to older versions ends. So can shallow clones of the table, which its log knows nothing of.`,
+		Example: "  laketune vacuum ./lakehouse/sales --retain 14d --dry-run",
+		Args:    needs("TABLE"),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.onTable(command, args[0], a.vacuum(options))
+		},
+	}
+	funcFlag(command, "retain", "TIME",
+		"how long removed files are kept, such as 168h or 14d (default: the longer of the table's own and 7d)",
+		func(text string) error {
+			retain, err := policy.ParseDuration(text)
+			options.Retain = &retain
+			return err
+		})
+	shortRetentionFlag(command, &options)
+	command.Flags().BoolVar(&options.Lite, "lite", false, "delete only files that the log names, and look for no orphans")
+	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "list the files that would be deleted, and change nothing")
+	return command
+}
+
+func shortRetentionFlag(command *cobra.Command, options *maintain.VacuumOptions) {
+	command.Flags().BoolVar(&options.UnsafeShortRetention, "unsafe-short-retention", false,
+		"allow a retention below the default, which can break running readers")
+}
+
+func (a *app) vacuum(options maintain.VacuumOptions) action {
+	return func(ctx context.Context, table target.Table) (*outcome, error) {
+		result, err := a.runner().Vacuum(ctx, table, options)
+		if err != nil && result.FilesDeleted == 0 {
+			return nil, err
+		}
+		return outcomeOf(result, (*report.Screen).Vacuum), err
+	}
+}

@@ -1,0 +1,68 @@
+package run
+
+import (
+	"context"
+
+	"github.com/laketune/laketune/internal/maintain"
+	"github.com/laketune/laketune/internal/target"
+)
+
+// VacuumResult is what a vacuum deleted.
+type VacuumResult struct {
+	Subject
+	maintain.VacuumResult
+}
+
+// Vacuum deletes the files that a table no longer needs. Even with an error, the result counts what was deleted.
+func (r Runner) Vacuum(ctx context.Context, table target.Table, options maintain.VacuumOptions) (VacuumResult, error) {
+	if err := table.CheckWritable(); err != nil {
+		return VacuumResult{}, err
+	}
+	finish := func() {}
+	defer func() { finish() }()
+	options.Progress = func(files int64) func() {
+		var advance func(int64)
+		advance, finish = r.show("vacuuming "+table.Name, files)
+		return func() { advance(1) }
+	}
+	result, err := maintain.Vacuum(ctx, table.Table, options)
+	return VacuumResult{subject(table), result}, err
+}
+
+// CheckpointResult is a table's latest checkpoint.
+type CheckpointResult struct {
+	Subject
+	maintain.CheckpointResult
+	// CleanLog is nil unless the log was to be cleaned and the checkpoint succeeded.
+	CleanLog *maintain.CleanLogResult `json:"clean_log"`
+}
+
+// Checkpoint gives a table's latest version a checkpoint and then, if asked, deletes the expired part of its log.
+func Checkpoint(ctx context.Context, table target.Table, cleanLog bool) (result CheckpointResult, err error) {
+	result.Subject = subject(table)
+	if err := table.CheckWritable(); err != nil {
+		return result, err
+	}
+	result.CheckpointResult, err = maintain.Checkpoint(ctx, table.Table, maintain.CheckpointOptions{})
+	if err != nil || !cleanLog {
+		return result, err
+	}
+	cleaned, err := maintain.CleanLog(ctx, table.Table, maintain.CleanLogOptions{})
+	result.CleanLog = &cleaned
+	return result, err
+}
+
+// PropertiesResult is a change of a table's properties.
+type PropertiesResult struct {
+	Subject
+	maintain.PropertiesResult
+}
+
+// SetProperties sets and unsets properties in one commit.
+func SetProperties(ctx context.Context, table target.Table, options maintain.PropertyOptions) (PropertiesResult, error) {
+	if err := table.CheckWritable(); err != nil {
+		return PropertiesResult{}, err
+	}
+	result, err := maintain.SetProperties(ctx, table.Table, options)
+	return PropertiesResult{subject(table), result}, err
+}
