@@ -3,7 +3,6 @@ package rewrite
 import (
 	"context"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -49,7 +48,7 @@ func Stage(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (delt
 			Amount: merge.Amount{Rows: int64(len(file.Rows))},
 			Pages:  func(column int) parquet.PageSource { return &parquet.Pages{&pages[column]} },
 		}
-		out, err := r.write(ctx, &oneSegment{segment}, shape, file.PartitionValues, memory.Minimum)
+		out, err := r.write(ctx, &merge.Segments{segment}, shape, file.PartitionValues, memory.Minimum)
 		if err != nil {
 			return delta.Transaction{}, err
 		}
@@ -87,14 +86,3 @@ func (s *shape) pagesOf(rows [][]any) ([]parquet.Page, error) {
 	}
 	return pages, nil
 }
-
-type oneSegment struct{ segment *merge.Segment }
-
-func (o *oneSegment) Next() (segment *merge.Segment, err error) {
-	if segment, o.segment = o.segment, nil; segment == nil {
-		return nil, io.EOF
-	}
-	return segment, nil
-}
-
-func (o *oneSegment) Left() merge.Amount { return merge.Amount{} }

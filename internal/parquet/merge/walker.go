@@ -42,6 +42,27 @@ type Input interface {
 	Left() Amount
 }
 
+// Segments is an input whose segments all exist already.
+type Segments []*Segment
+
+// Next implements Input.
+func (s *Segments) Next() (*Segment, error) {
+	if len(*s) == 0 {
+		return nil, io.EOF
+	}
+	first := (*s)[0]
+	*s = (*s)[1:]
+	return first, nil
+}
+
+// Left implements Input.
+func (s *Segments) Left() (left Amount) {
+	for _, segment := range *s {
+		left = Amount{left.Rows + segment.Rows, left.Bytes + segment.Bytes}
+	}
+	return left
+}
+
 // part is the rows that a batch takes from a segment.
 type part struct {
 	*Segment
