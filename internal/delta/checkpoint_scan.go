@@ -117,10 +117,10 @@ func (c *scan) newFileColumns(rows *rowGroupReader, action string) *fileColumns 
 		return f
 	}
 	f.modificationTime = rows.leaf(action, "modificationTime")
-	if c.wants(WithNumRecords | WithStats) {
+	if c.wants(WithNumRecords | WithStats | WithSampledStats) {
 		f.stats, f.numRecords = rows.leaf(action, "stats"), rows.leaf(action, "stats_parsed", "numRecords")
 	}
-	if c.wants(WithStats) {
+	if c.wants(WithStats | WithSampledStats) {
 		f.parsedStats = rows.statsField(&c.snapshot.Schema)
 	}
 	if c.wants(WithTags) {
@@ -184,7 +184,7 @@ func (f *fileColumns) json(field *fieldReader, row int64) bool {
 
 // readStats prefers the struct for a count, since the text is most of a checkpoint, and otherwise the text.
 func (f *fileColumns) readStats(row int64, file *Add) {
-	wantsText := f.scan.wants(WithStats)
+	wantsText := f.scan.samplesStats(row)
 	if !wantsText && f.numRecords != nil {
 		if count, ok := f.numRecords.intAt(row); ok && count >= 0 {
 			file.NumRecords = count

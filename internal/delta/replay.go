@@ -98,6 +98,7 @@ func (c *scan) replayedFiles(ctx context.Context) error {
 type replayCopier struct {
 	scan    *scan
 	one     [1]fileAction
+	copied  int64
 	strings arena
 	scratch []byte
 }
@@ -123,7 +124,7 @@ func (r *replayCopier) narrow(file *Add) {
 	if !r.scan.wants(WithPartitionValues) {
 		file.PartitionValues, file.partitionKey = nil, ""
 	}
-	if !r.scan.wants(WithNumRecords | WithStats) {
+	if !r.scan.wants(WithNumRecords | WithStats | WithSampledStats) {
 		file.NumRecords = -1
 	}
 	if !r.scan.wants(WithTags) {
@@ -133,7 +134,8 @@ func (r *replayCopier) narrow(file *Add) {
 		file.BaseRowID, file.DefaultRowCommitVersion = nil, nil
 	}
 	escaped := file.Stats
-	if file.Stats = ""; r.scan.wants(WithStats) {
+	r.copied++
+	if file.Stats = ""; r.scan.samplesStats(r.copied - 1) {
 		r.scratch = jsonscan.AppendUnescaped(r.scratch[:0], escaped)
 		file.Stats = r.strings.keep(r.scratch)
 	}
