@@ -8,13 +8,19 @@ import (
 )
 
 // ReadOnly wraps a store so that every write and delete is a refusal.
-func ReadOnly(store Store) Store { return readOnly{store} }
-
-type readOnly struct{ Store }
-
-func (r readOnly) refuse(name string) error {
-	return refusal.New("read-only mode forbids changing %s", r.Location(name))
+func ReadOnly(store Store) Store {
+	return Refusing(store, func(location string) error { return refusal.New("read-only mode forbids changing %s", location) })
 }
+
+// Refusing wraps a store so that every write and delete gives an error about its location.
+func Refusing(store Store, why func(location string) error) Store { return readOnly{store, why} }
+
+type readOnly struct {
+	Store
+	why func(location string) error
+}
+
+func (r readOnly) refuse(name string) error { return r.why(r.Location(name)) }
 
 func (r readOnly) Create(_ context.Context, name string) (Upload, error) { return nil, r.refuse(name) }
 

@@ -1,16 +1,22 @@
 package target
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/laketune/laketune/internal/auth"
+	"github.com/laketune/laketune/internal/onelake"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/storage"
+	"github.com/laketune/laketune/internal/storage/azure"
+	"github.com/laketune/laketune/internal/storage/gcs"
 	"github.com/laketune/laketune/internal/storage/local"
+	"github.com/laketune/laketune/internal/storage/s3"
 	"github.com/laketune/laketune/internal/web"
 )
 
@@ -38,12 +44,43 @@ func (a Access) Open(location string) (store storage.Store, name string, err err
 	case scheme[1] == "" || strings.EqualFold(scheme[1], "file"):
 		store, name, err = openFileURL(location)
 	default:
-		err = refusal.New("%s:// is not supported: only local paths are", scheme[1])
+		store, name, err = a.openRemote(location)
 	}
 	if err == nil && a.ReadOnly {
 		store = storage.ReadOnly(store)
 	}
 	return store, name, err
+}
+
+func (a Access) openRemote(text string) (storage.Store, string, error) {
+	location, err := web.Split(text)
+	if err != nil {
+		return nil, "", err
+	}
+	signIn := cmp.Or(a.SignIn, &auth.Credential{})
+	switch address, err := onelake.At(location); {
+	case err == nil:
+		return azure.OpenOneLake(address, location.Query, signIn)
+	case !errors.Is(err, onelake.ErrElsewhere):
+		return nil, "", err
+	case slices.Contains(azure.Schemes, location.Scheme) || location.Scheme == "https" && azure.IsHost(location.Host):
+		return azure.Open(location, signIn)
+	case location.Scheme == gcs.Scheme:
+		return gcs.Open(location)
+	case slices.Contains(s3.Schemes, location.Scheme):
+		store, name, err := s3.Open(location)
+		if err == nil && !a.S3WritersAreSafe {
+			store = storage.Refusing(store, refuseS3)
+		}
+		return store, name, err
+	}
+	return nil, "", refusal.New("%s://%s is not supported: give a local path, a OneLake URL or portal link, "+
+		"or an abfss://, az://, s3:// or gs:// URL", location.Scheme, location.Host)
+}
+
+func refuseS3(string) error {
+	return refusal.New("on S3, Spark's default log store overwrites a commit without looking, and could overwrite ours: " +
+		"pass --s3-writers-are-safe if every other writer uses conditional puts or is stopped")
 }
 
 func openFileURL(location string) (storage.Store, string, error) {

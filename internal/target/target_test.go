@@ -71,7 +71,7 @@ func TestLocations(t *testing.T) {
 	if table, err := (Options{}).One("file:///lake/a%20b/"); err != nil || table.Root != "/lake/a b" {
 		t.Errorf("got %q, %v", table.Root, err)
 	}
-	if _, err := (Options{}).One("abfss://w@host/t"); !refusal.Is(err) {
+	if _, err := (Options{}).One("ftp://host/t"); !refusal.Is(err) {
 		t.Errorf("got %v", err)
 	}
 	for _, location := range []string{"", "file://host/t", "file:///lake/a#b"} {

@@ -3,6 +3,8 @@ package web
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -22,10 +24,14 @@ const (
 )
 
 // Client follows no redirect, so a credential reaches only the host that it was sent to.
-var Client = sync.OnceValue(func() *http.Client { return newClient(stallTime) })
+var Client = sync.OnceValue(func() *http.Client { return newClient(stallTime, nil) })
 
-func newClient(stall time.Duration) *http.Client {
+// ClientTrusting is a Client that trusts other authorities than the system's.
+func ClientTrusting(roots *x509.CertPool) *http.Client { return newClient(stallTime, roots) }
+
+func newClient(stall time.Duration, roots *x509.CertPool) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
 	transport.DisableCompression = true // Ranges and sizes are those of the stored bytes.
 	transport.ReadBufferSize, transport.WriteBufferSize = 32<<10, 32<<10

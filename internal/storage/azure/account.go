@@ -1,0 +1,134 @@
+package azure
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/laketune/laketune/internal/auth"
+	"github.com/laketune/laketune/internal/storage"
+	"github.com/laketune/laketune/internal/storage/object"
+	"github.com/laketune/laketune/internal/web"
+)
+
+// Schemes are those of Azure's URLs, beside https.
+var Schemes = []string{"abfss", "abfs", "wasbs", "wasb", "az"}
+
+// hostPattern is the only kind of host in a URL to which a credential is sent.
+var hostPattern = regexp.MustCompile(`^([a-z0-9]+)((?:\.z\d+)?)\.(?:blob|dfs)\.` +
+	`(core\.windows\.net|core\.usgovcloudapi\.net|core\.chinacloudapi\.cn|storage\.azure\.net)(?::443)?$`)
+
+// IsHost reports whether a host is that of a storage account.
+func IsHost(host string) bool { return hostPattern.MatchString(strings.ToLower(host)) }
+
+// place is what a URL says. Only the environment knows the account of one such as az://container/key.
+type place struct{ account, endpoint, container, key string }
+
+func placeOf(location web.Location) (at place, ok bool) {
+	host := hostPattern.FindStringSubmatch(strings.ToLower(location.Host))
+	if host == nil {
+		bare := location.User == "" && !strings.ContainsAny(location.Host, ".:")
+		return place{container: location.Host, key: location.Path}, bare && location.Scheme != "https"
+	}
+	at = place{host[1], "https://" + host[1] + host[2] + ".blob." + host[3], location.User, location.Path}
+	if location.Scheme == "https" {
+		at.container, at.key, _ = strings.Cut(location.Path, "/")
+	}
+	return at, at.container != ""
+}
+
+// Open gives the store for a container of a storage account, and the name of the location in it.
+func Open(location web.Location, signIn *auth.Credential) (storage.Store, string, error) {
+	at, ok := placeOf(location)
+	if !ok {
+		return nil, "", errors.New("the URL names no container of Azure Storage or OneLake: " +
+			"write abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH or az://CONTAINER/PATH")
+	}
+	settings := environment()
+	if at.account != "" && !settings.areFor(at.account) {
+		settings = accountSettings{}
+	}
+	account := cmp.Or(at.account, settings.account)
+	endpoint := cmp.Or(settings.endpoint, at.endpoint, "https://"+account+".blob.core.windows.net")
+	if settings.endpoint == "" && !IsHost(strings.TrimPrefix(endpoint, "https://")) {
+		return nil, "", fmt.Errorf("%s://%s names no storage account: set AZURE_STORAGE_ACCOUNT or AZURE_STORAGE_CONNECTION_STRING",
+			location.Scheme, location.Host)
+	}
+	way := access{sas: sasIn(location.Query)}
+	if way.sas == "" && !signIn.Named() {
+		way = access{sas: strings.TrimPrefix(settings.sas, "?"), account: account, key: settings.key}
+	}
+	if way.sas == "" && way.key == "" {
+		way.signIn = signIn
+	}
+	client, err := way.open(strings.TrimSuffix(endpoint, "/") + "/" + url.PathEscape(at.container))
+	if err != nil {
+		return nil, "", err
+	}
+	options := object.Options{
+		Location: func(key string) string { return topOf(location, at) + "/" + web.Escape(key) },
+		Resolve: func(other web.Location) (string, bool) {
+			there, ok := placeOf(other)
+			sameAccount := there.account == account || there.account == "" && other.Scheme == location.Scheme
+			return there.key, ok && sameAccount && there.container == at.container
+		},
+	}
+	advice := way.advice("reading needs the role Storage Blob Data Reader, and changing tables Storage Blob Data Contributor",
+		"the account has no container "+at.container+": check the URL")
+	return object.New(blobs{client, advice}, options), options.Name(at.key), nil
+}
+
+func topOf(location web.Location, at place) string {
+	switch {
+	case location.Scheme == "https":
+		return "https://" + location.Host + "/" + at.container
+	case location.User == "":
+		return location.Scheme + "://" + at.container
+	}
+	return location.Scheme + "://" + at.container + "@" + location.Host
+}
+
+// accountSettings are what the variables of the Azure CLI and of delta-rs say.
+type accountSettings struct{ account, endpoint, key, sas string }
+
+func (s accountSettings) areFor(account string) bool {
+	endpoint, _ := web.Split(s.endpoint)
+	named, _, _ := strings.Cut(cmp.Or(s.account, endpoint.Host), ".")
+	return named == "" || named == account
+}
+
+func environment() accountSettings {
+	connection := variable("AZURE_STORAGE_CONNECTION_STRING")
+	if connection == "" {
+		return accountSettings{
+			account:  variable("AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_ACCOUNT_NAME"),
+			endpoint: variable("AZURE_STORAGE_SERVICE_ENDPOINT", "AZURE_STORAGE_ENDPOINT"),
+			key:      variable("AZURE_STORAGE_KEY", "AZURE_STORAGE_ACCOUNT_KEY"),
+			sas:      variable("AZURE_STORAGE_SAS_TOKEN"),
+		}
+	}
+	fields := map[string]string{}
+	for field := range strings.SplitSeq(connection, ";") {
+		name, text, _ := strings.Cut(strings.TrimSpace(field), "=")
+		fields[strings.ToLower(name)] = text
+	}
+	settings := accountSettings{fields["accountname"], fields["blobendpoint"], fields["accountkey"], fields["sharedaccesssignature"]}
+	if suffix := fields["endpointsuffix"]; settings.endpoint == "" && suffix != "" {
+		settings.endpoint = "https://" + settings.account + ".blob." + suffix
+	}
+	return settings
+}
+
+// variable gives the first that is set, without the quotes or the line end that a file of variables can leave on it.
+func variable(names ...string) string {
+	for _, name := range names {
+		if text := strings.Trim(os.Getenv(name), "\"' \r\n"); text != "" {
+			return text
+		}
+	}
+	return ""
+}

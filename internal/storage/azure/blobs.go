@@ -1,0 +1,137 @@
+// Package azure is the store for Azure Blob Storage, ADLS Gen2 and OneLake.
+package azure
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/laketune/laketune/internal/storage"
+	"github.com/laketune/laketune/internal/storage/object"
+)
+
+// blobs is a container, through the Blob API, which accounts with a hierarchical namespace serve too.
+type blobs struct {
+	client *container.Client
+	advice advice
+}
+
+func value[T any](pointer *T) (zero T) {
+	if pointer == nil {
+		return zero
+	}
+	return *pointer
+}
+
+func (b blobs) Get(ctx context.Context, key string, offset, length int64) (object.Body, error) {
+	options := &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: length}}
+	got, err := b.client.NewBlobClient(key).DownloadStream(ctx, options)
+	if err != nil {
+		return object.Body{}, b.advice.explain(err)
+	}
+	return object.Body{ReadCloser: got.Body, Length: value(cmp.Or(got.ContentLength, new(int64(-1)))), ContentRange: value(got.ContentRange)}, nil
+}
+
+// List does not pass on where to start: some servers answer startFrom with nothing, which looks like no new commits.
+func (b blobs) List(ctx context.Context, prefix, _, token string) (page object.Page, err error) {
+	options := &container.ListBlobsHierarchyOptions{Include: container.ListBlobsInclude{Metadata: true}}
+	if prefix != "" {
+		options.Prefix = &prefix
+	}
+	if token != "" {
+		options.Marker = &token
+	}
+	got, err := b.client.NewListBlobsHierarchyPager("/", options).NextPage(ctx)
+	if err != nil {
+		return page, b.advice.explain(err)
+	}
+	page.Next = value(got.NextMarker)
+	segment := value(got.Segment)
+	for _, folder := range segment.BlobPrefixes {
+		name := strings.TrimSuffix(strings.TrimPrefix(value(folder.Name), prefix), "/")
+		modified := value(value(folder.Properties).LastModified)
+		page.Entries = append(page.Entries, storage.Entry{Name: name, Kind: storage.KindFolder, Modified: modified})
+	}
+	for _, item := range segment.BlobItems {
+		properties := value(item.Properties)
+		entry := storage.Entry{
+			Name: strings.TrimPrefix(value(item.Name), prefix),
+			Size: value(properties.ContentLength), Modified: value(properties.LastModified),
+		}
+		if marksFolder(item.Metadata) {
+			entry.Kind = storage.KindFolder
+		}
+		page.Entries = append(page.Entries, entry)
+	}
+	return page, nil
+}
+
+// marksFolder tells the empty blob that stands for a folder, in a hierarchical namespace or under Hadoop's WASB.
+func marksFolder(metadata map[string]*string) bool {
+	for name, text := range metadata {
+		if strings.EqualFold(name, "hdi_isfolder") && strings.EqualFold(value(text), "true") {
+			return true
+		}
+	}
+	return false
+}
+
+func (b blobs) Put(ctx context.Context, key string, content *io.SectionReader, ifAbsent bool) error {
+	options := &blockblob.UploadOptions{}
+	if ifAbsent {
+		options.AccessConditions = &blob.AccessConditions{
+			ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)},
+		}
+	}
+	_, err := b.client.NewBlockBlobClient(key).Upload(ctx, streaming.NopCloser(content), options)
+	err = b.advice.explain(err)
+	if answer, ok := err.(*object.Error); ok && ifAbsent && answer.Status == http.StatusConflict {
+		answer.Fault = object.Taken
+	}
+	return err
+}
+
+func (b blobs) Delete(ctx context.Context, key string) error {
+	_, err := b.client.NewBlobClient(key).Delete(ctx, nil)
+	return b.advice.explain(err)
+}
+
+func (b blobs) StartParts(_ context.Context, key string) (object.Parts, error) {
+	return blocks{b.client.NewBlockBlobClient(key), b.advice}, nil
+}
+
+type blocks struct {
+	client *blockblob.Client
+	advice advice
+}
+
+func blockID(index int) string {
+	return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%06d", index))
+}
+
+func (b blocks) Put(ctx context.Context, part object.Part) error {
+	_, err := b.client.StageBlock(ctx, blockID(part.Index), streaming.NopCloser(object.Section(part.Data)), nil)
+	return b.advice.explain(err)
+}
+
+func (b blocks) Complete(ctx context.Context, count int) error {
+	ids := make([]string, count)
+	for i := range ids {
+		ids[i] = blockID(i)
+	}
+	_, err := b.client.CommitBlockList(ctx, ids, nil)
+	return b.advice.explain(err)
+}
+
+// Abort has nothing to call: Azure discards uncommitted blocks after a week.
+func (blocks) Abort(context.Context) error { return nil }

@@ -1,0 +1,115 @@
+package azure
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/laketune/laketune/internal/auth"
+	"github.com/laketune/laketune/internal/storage/object"
+	"github.com/laketune/laketune/internal/web"
+)
+
+// apiVersion is older than the SDK's, which OneLake and the sovereign clouds may not have yet.
+const apiVersion = "2023-11-03"
+
+// access is one way into a container: a SAS, an account key or a sign-in.
+type access struct {
+	sas          string
+	account, key string
+	signIn       *auth.Credential
+}
+
+// Do sends a request with the token. The SDK's own policy would let the server name the token's audience.
+func (a access) Do(request *policy.Request) (*http.Response, error) {
+	raw := request.Raw()
+	raw.Header["x-ms-version"] = []string{apiVersion} //nolint:staticcheck // The SDK spells it so.
+	raw.URL.RawPath = strings.ReplaceAll(raw.URL.RawPath, "%2F", "/")
+	if a.signIn != nil {
+		token, err := a.signIn.Token(raw.Context(), auth.StorageScope)
+		if err != nil {
+			return nil, err
+		}
+		raw.Header.Set("Authorization", "Bearer "+token.Token)
+	}
+	return request.Next()
+}
+
+func (a access) clientOptions() azcore.ClientOptions {
+	return azcore.ClientOptions{
+		Transport: web.Client(), Retry: policy.RetryOptions{MaxRetries: -1}, PerCallPolicies: []policy.Policy{a},
+	}
+}
+
+func (a access) open(containerURL string) (*container.Client, error) {
+	options := &container.ClientOptions{ClientOptions: a.clientOptions()}
+	switch {
+	case a.key != "":
+		key, err := container.NewSharedKeyCredential(a.account, a.key)
+		if err != nil {
+			return nil, errors.New("the storage account's key is not base64: copy it again from Access keys in the portal")
+		}
+		return container.NewClientWithSharedKeyCredential(containerURL, key, options)
+	case a.sas != "":
+		containerURL += "?" + a.sas
+	default:
+		if err := web.CheckPrivate(containerURL); err != nil {
+			return nil, err
+		}
+	}
+	return container.NewClientWithNoCredential(containerURL, options)
+}
+
+// advice gives the cause and the next step for each way of being turned away.
+type advice struct{ unknown, denied, noContainer string }
+
+func (a access) advice(role, noContainer string) advice {
+	switch {
+	case a.key != "":
+		const wrongKey = "the account key was not accepted: check it, and that the account allows keys and this network"
+		return advice{wrongKey, wrongKey, noContainer}
+	case a.sas != "":
+		return advice{
+			"the SAS is wrong or has expired: make a new one",
+			"the SAS does not allow this: it needs read and list, and to change tables also create, write and delete",
+			noContainer,
+		}
+	}
+	return advice{
+		"the sign-in has expired, or is for another tenant or audience: sign in again, with --tenant if need be",
+		"access is denied: " + role, noContainer,
+	}
+}
+
+func (a advice) explain(err error) error {
+	failed, ok := errors.AsType[*azcore.ResponseError](err)
+	if !ok {
+		return err
+	}
+	answer := object.Answer(failed.RawResponse, failed.ErrorCode, "")
+	switch code := failed.ErrorCode; {
+	case code == "ContainerNotFound" || code == "FilesystemNotFound" || code == "WorkspaceNotFound":
+		answer.Fault, answer.Detail = object.Rejected, a.noContainer
+	case code == "FriendlyNameSupportDisabled":
+		answer.Detail = "OneLake does not take these names: give both the workspace and the item by id, or both by name"
+	case code == "AuthorizationFailure":
+		answer.Detail = "the account turned this machine away: check its firewall, and the key or SAS if there is one"
+	case code == "AuthenticationFailed" || answer.Status == http.StatusUnauthorized:
+		answer.Detail = a.unknown
+	case answer.Fault == object.Denied:
+		answer.Detail = a.denied
+	}
+	return answer
+}
+
+// sasIn gives a URL's query if it is a shared access signature.
+func sasIn(query string) string {
+	if strings.Contains("&"+query, "&sig=") {
+		return query
+	}
+	return ""
+}

@@ -1,0 +1,82 @@
+package azure
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/storage"
+	"github.com/laketune/laketune/internal/storage/object"
+)
+
+// shortcuts remembers what is known of a workspace's shortcuts. A change made through one lands at its target.
+type shortcuts struct {
+	listedLinks sync.Map // of keys
+	listed      sync.Map // of folders that were listed to the end
+	asked       sync.Map // from key to whether it is a shortcut
+	asking      singleflight.Group
+}
+
+func (s *shortcuts) learn(folder string, page object.Page) {
+	for _, entry := range page.Entries {
+		if entry.Kind == storage.KindLink {
+			s.listedLinks.Store(path.Join(folder, entry.Name), true)
+		}
+	}
+	if page.Next == "" {
+		s.listed.Store(folder, true)
+	}
+}
+
+// refuseShortcuts looks at every folder from below Tables or Files down to a key. It asks about each folder even if a
+// listing showed it as plain, so that either of OneLake's two signals is enough.
+func (w *workspace) refuseShortcuts(ctx context.Context, key string, change object.Change) error {
+	if _, listed := w.shortcuts.listed.Load(path.Dir(key)); listed || change != object.Deleting {
+		if _, isLink := w.shortcuts.listedLinks.Load(key); !isLink {
+			key = path.Dir(key) // It is a new file, or one of thousands that a vacuum has listed.
+		}
+	}
+	var group errgroup.Group
+	for ; strings.Count(key, "/") >= 2; key = path.Dir(key) {
+		folder := key
+		group.Go(func() error {
+			isShortcut, err := w.isShortcut(ctx, folder)
+			if isShortcut {
+				return refusal.New("%s is a OneLake shortcut, and nothing is changed through one: give the URL of its target", folder)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func (w *workspace) isShortcut(ctx context.Context, key string) (bool, error) {
+	if _, isLink := w.shortcuts.listedLinks.Load(key); isLink {
+		return true, nil
+	}
+	for {
+		if known, ok := w.shortcuts.asked.Load(key); ok {
+			return known.(bool), nil
+		}
+		_, err, _ := w.shortcuts.asking.Do(key, func() (any, error) {
+			response, err := w.call(ctx, http.MethodHead, key, nil)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+			w.shortcuts.asked.Store(key, strings.EqualFold(response.Header.Get("x-ms-onelake-shortcut-path"), "true"))
+			return nil, nil
+		})
+		// The call may have been that of another caller, who gave up.
+		if err != nil && (ctx.Err() != nil || !errors.Is(err, context.Canceled)) {
+			return false, err
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package object
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/storage"
+)
+
+const (
+	// headBytes come with the call that opens a file, which is then the only one for a small file.
+	headBytes = 128 << 10
+	// A long read is spread over connections, since each has a limit of its own.
+	stripeBytes = 2 << 20
+	stripes     = 8
+)
+
+func (s *store) Read(ctx context.Context, name string, buf []byte) ([]byte, error) {
+	err := s.retry(ctx, name, func(key string) error {
+		body, err := s.bucket.Get(ctx, key, 0, 0)
+		if err == nil {
+			buf, err = body.readAll(buf)
+		}
+		return err
+	})
+	return buf, err
+}
+
+func (b Body) readAll(buf []byte) (_ []byte, err error) {
+	defer b.Close()
+	if b.Length < 0 {
+		buf, err = io.ReadAll(b)
+	} else {
+		buf = slices.Grow(buf[:0], int(b.Length))[:b.Length]
+		_, err = io.ReadFull(b, buf)
+	}
+	if err != nil {
+		return nil, cutShort{err}
+	}
+	return buf, nil
+}
+
+// sizeFrom gives the size of the whole object, and checks that the body starts where it was asked to.
+func (b Body) sizeFrom(offset int64) (int64, error) {
+	first, last, size := int64(0), int64(0), b.Length
+	if b.ContentRange != "" && b.Length != 0 {
+		if _, err := fmt.Sscanf(b.ContentRange, "bytes %d-%d/%d", &first, &last, &size); err != nil {
+			size = -1
+		}
+	}
+	if first != offset || size < 0 {
+		_ = b.Close()
+		return 0, errors.New("the store does not answer ranged reads")
+	}
+	return size, nil
+}
+
+type file struct {
+	ctx   context.Context
+	store *store
+	name  string
+	size  int64
+	head  []byte
+}
+
+func (s *store) Open(ctx context.Context, name string) (storage.File, error) {
+	f := &file{ctx: ctx, store: s, name: name}
+	err := s.retry(ctx, name, func(key string) error {
+		body, err := s.bucket.Get(ctx, key, 0, headBytes)
+		if answer := answerIn(err); answer != nil && answer.Status == http.StatusRequestedRangeNotSatisfiable {
+			return nil // An empty file has no range.
+		}
+		if err == nil {
+			f.size, err = body.sizeFrom(0)
+		}
+		if err == nil {
+			body.Length = min(f.size, headBytes)
+			f.head, err = body.readAll(nil)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *file) Size() int64 { return f.size }
+func (*file) Close() error  { return nil }
+
+func (f *file) ReadAt(buf []byte, offset int64) (int, error) {
+	if offset < 0 {
+		return 0, fs.ErrInvalid
+	}
+	var atEnd error
+	if left := max(f.size-offset, 0); left < int64(len(buf)) {
+		buf, atEnd = buf[:left], io.EOF
+	}
+	group, ctx := errgroup.WithContext(f.ctx)
+	group.SetLimit(stripes)
+	for at := copy(buf, f.head[min(offset, int64(len(f.head))):]); at < len(buf); at += stripeBytes {
+		group.Go(func() error { return f.fetch(ctx, buf[at:min(at+stripeBytes, len(buf))], offset+int64(at)) })
+	}
+	if err := group.Wait(); err != nil {
+		return 0, cmp.Or(f.ctx.Err(), err)
+	}
+	return len(buf), atEnd
+}
+
+func (f *file) fetch(ctx context.Context, buf []byte, offset int64) error {
+	return f.store.retry(ctx, f.name, func(key string) error {
+		body, err := f.store.bucket.Get(ctx, key, offset, int64(len(buf)))
+		if err != nil {
+			return err
+		}
+		size, err := body.sizeFrom(offset)
+		if err != nil {
+			return err
+		}
+		body.Length = int64(len(buf))
+		if _, err = body.readAll(buf); size != f.size {
+			return errors.New("the file was replaced while it was being read")
+		}
+		return err
+	})
+}
+
+// Range spells the Range header for the arguments of Bucket.Get. It is empty for a whole object.
+func Range(offset, length int64) string {
+	if length == 0 {
+		return ""
+	}
+	return fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)
+}

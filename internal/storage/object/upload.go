@@ -1,0 +1,162 @@
+package object
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/storage"
+)
+
+const (
+	// partsInFlight is for the whole process. Beside those, each upload holds only the part that it is filling.
+	partsInFlight = 6
+	abortTimeout  = 15 * time.Second
+)
+
+var (
+	inFlight    = make(chan struct{}, partsInFlight)
+	partBuffers = sync.Pool{New: func() any { return new([PartSize]byte) }}
+)
+
+// upload sends a small file with one call, and the parts of a large one while the next is written.
+type upload struct {
+	ctx   context.Context
+	store *store
+	name  string
+
+	filling []byte
+	parts   Parts // nil until there is more than one
+	count   int
+	// published is set as soon as the file might be visible.
+	published bool
+
+	sending    *errgroup.Group
+	sendingCtx context.Context
+	stop       context.CancelFunc
+}
+
+func (s *store) Create(ctx context.Context, name string) (storage.Upload, error) {
+	if err := s.guard(ctx, name, Writing); err != nil {
+		return nil, err
+	}
+	return &upload{ctx: ctx, store: s, name: name}, nil
+}
+
+func (u *upload) Write(data []byte) (written int, err error) {
+	for written < len(data) {
+		if len(u.filling) == PartSize {
+			if err := u.send(false); err != nil {
+				return written, err
+			}
+			u.filling = partBuffers.Get().(*[PartSize]byte)[:0]
+		}
+		n := min(len(data)-written, PartSize-len(u.filling))
+		if needed := len(u.filling) + n; needed > cap(u.filling) {
+			u.filling = append(make([]byte, 0, min(2*needed, PartSize)), u.filling...)
+		}
+		u.filling = append(u.filling, data[written:written+n]...)
+		written += n
+	}
+	return written, nil
+}
+
+func (u *upload) startParts() error {
+	var ctx context.Context
+	ctx, u.stop = context.WithCancel(u.ctx)
+	u.sending, u.sendingCtx = errgroup.WithContext(ctx)
+	if u.store.options.PartsInOrder {
+		u.sending.SetLimit(1)
+	}
+	return u.store.retry(u.ctx, u.name, func(key string) error {
+		parts, err := u.store.bucket.StartParts(u.ctx, key)
+		if err == nil {
+			u.parts = parts
+		}
+		return err
+	})
+}
+
+func (u *upload) send(last bool) error {
+	if u.parts == nil {
+		if err := u.startParts(); err != nil {
+			return err
+		}
+	}
+	select {
+	case inFlight <- struct{}{}:
+	case <-u.sendingCtx.Done():
+		return context.Cause(u.sendingCtx)
+	}
+	part := Part{Index: u.count, Data: u.filling, Last: last}
+	u.count, u.filling = u.count+1, nil
+	u.sending.Go(func() error {
+		defer func() { <-inFlight }()
+		attempts := 0
+		err := u.store.retry(u.sendingCtx, u.name, func(string) error {
+			attempts++
+			return u.parts.Put(u.sendingCtx, part)
+		})
+		if err == nil && attempts == 1 { // After a failure the transport may still be reading it.
+			partBuffers.Put((*[PartSize]byte)(part.Data[:PartSize]))
+		}
+		return err
+	})
+	return context.Cause(u.sendingCtx)
+}
+
+func (u *upload) Finish() error {
+	u.published = true
+	if u.parts == nil {
+		content := u.filling
+		u.filling = nil
+		return u.store.put(u.ctx, u.name, content)
+	}
+	defer u.stop()
+	if err := u.send(true); err != nil {
+		return err
+	}
+	if err := u.sending.Wait(); err != nil {
+		return err
+	}
+	err := u.store.retry(u.ctx, u.name, func(string) error { return u.parts.Complete(u.ctx, u.count) })
+	if errors.Is(err, fs.ErrNotExist) { // A repeated call finds the upload gone if the first completed it.
+		_, err = u.store.Open(u.ctx, u.name)
+	}
+	if err == nil {
+		u.parts = nil
+	}
+	return err
+}
+
+func (*upload) Sync() error { return nil }
+
+// Abort outlives the upload's context, whose end is the usual reason for it.
+func (u *upload) Abort() error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
+	defer cancel()
+	var aborting, deleting error
+	if u.stop != nil {
+		u.stop()
+		_ = u.sending.Wait()
+	}
+	if u.parts != nil {
+		aborting = u.store.retry(ctx, u.name, func(string) error { return u.parts.Abort(ctx) })
+	}
+	if u.published {
+		deleting = u.store.delete(ctx, u.name)
+	}
+	u.filling, u.parts, u.published = nil, nil, false
+	return errors.Join(unlessMissing(aborting), unlessMissing(deleting))
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
