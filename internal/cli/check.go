@@ -21,7 +21,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Args:    needs("TARGET..."),
 		RunE: func(command *cobra.Command, args []string) error {
 			result := a.check(command.Context(), args, choices)
-			if err := show(a, result, (*report.Screen).Check); err != nil {
+			if err := showDocument(a, result, (*report.Screen).Check, report.CheckDocument); err != nil {
 				return err
 			}
 			if failOn != 0 && result.Worst() >= failOn {
@@ -31,6 +31,7 @@ func (a *app) checkCommand() *cobra.Command {
 		},
 	}
 	a.diagnosisFlags(command, &choices)
+	a.formatFlag(command, report.Documents...)
 	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above")
 	return command
 }

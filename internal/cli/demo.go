@@ -9,6 +9,7 @@ import (
 
 	"github.com/laketune/laketune/internal/demo"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
@@ -58,7 +59,7 @@ func (a *app) demo(ctx context.Context, folder string, kept bool) error {
 	}
 	result := demoResult{Location: lakehouse.Location, kept: kept}
 	result.Before = a.check(ctx, []string{folder}, policy.Choices{})
-	result.Fix = a.runner().Fix(ctx, result.Before.Plan(), run.FixOptions{})
+	result.Fix = a.runner().Fix(ctx, a.runner().Plan(ctx, result.Before, false, run.PlanOptions{Allowed: plan.NeedConsent}), run.FixOptions{})
 	result.After = a.check(ctx, []string{folder}, policy.Choices{})
 	if err := show(a, result, drawDemo); err != nil {
 		return err

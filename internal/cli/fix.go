@@ -10,39 +10,54 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
 )
 
 func (a *app) fixCommand() *cobra.Command {
-	var options run.FixOptions
 	var approved bool
+	var planFile string
 	command := &cobra.Command{
-		Use:     "fix TARGET...",
-		Short:   "Check tables, then repair those that need it",
-		Example: "  laketune fix ./lakehouse --yes --format json",
-		Args:    needs("TARGET..."),
+		Use:   "fix TARGET...",
+		Short: "Check tables, then repair those that need it",
+		Example: `  laketune fix ./lakehouse --allow vacuum,clean-log --budget 30min --yes
+  laketune fix --plan plan.json`,
 	}
-	choicesFlags(command, &options.Choices)
+	flags := a.planningFlags(command)
 	rewriting := a.rewritingFlags(command)
 	command.Flags().BoolVarP(&approved, "yes", "y", false, "do not ask first")
+	command.Flags().StringVar(&planFile, "plan", "", "do no more than plan --out saved in this `FILE`; a TARGET then only narrows it")
+	command.Args = func(command *cobra.Command, args []string) error {
+		if !command.Flags().Changed("plan") {
+			return needs("TARGET...")(command, args)
+		}
+		for _, name := range []string{"consumer", "layer", "target-size", "row-group-rows", "sku", "deep"} {
+			if command.Flags().Changed(name) {
+				return fmt.Errorf("--%s cannot go with --plan, which holds the settings that were approved", name)
+			}
+		}
+		return nil
+	}
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		if err := rewriting.checkEngine(); err != nil {
 			return err
 		}
 		ctx := command.Context()
-		options.CountsOnly = rewriting.countsOnly()
-		planned := a.check(ctx, args, options.Choices).Plan()
-		if !approved {
+		var planned run.PlanResult
+		if !command.Flags().Changed("plan") {
+			planned = a.plan(ctx, args, flags)
+		} else if planned, err = a.openPlan(ctx, planFile, args, flags.options); err != nil {
+			return err
+		}
+		if !approved && slices.ContainsFunc(planned.Steps, plan.Step.Runs) {
 			if approved, err = ask(ctx, planned); err != nil {
 				return err
 			}
 		}
 		result := planned.Skip("not approved")
 		if approved {
-			result = a.runner().Fix(ctx, planned, options)
+			result = a.runner().Fix(ctx, planned, run.FixOptions{CountsOnly: rewriting.countsOnly()})
 		}
 		if err := show(a, result, (*report.Screen).Fix); err != nil {
 			return err
@@ -50,6 +65,36 @@ func (a *app) fixCommand() *cobra.Command {
 		return exitForTables(fixErrors(result), statusDone)
 	}
 	return command
+}
+
+// openPlan reads a saved plan. If there are locations, it keeps only the tables under them.
+func (a *app) openPlan(ctx context.Context, name string, locations []string, options run.PlanOptions) (run.PlanResult, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return run.PlanResult{}, fmt.Errorf("read the plan: %w", err)
+	}
+	defer file.Close()
+	saved, err := plan.Read(file)
+	if err != nil {
+		return run.PlanResult{}, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(locations) > 0 {
+		wanted := map[string]bool{}
+		for _, table := range a.targets.Discover(ctx, locations...) {
+			if table.Err != nil {
+				return run.PlanResult{}, table.Err
+			}
+			wanted[table.Location] = true
+		}
+		saved.Tables = slices.DeleteFunc(saved.Tables, func(table plan.Table) bool { return !wanted[table.Target.Location] })
+	}
+	for i := range saved.Tables {
+		table := &saved.Tables[i].Target
+		opened, err := a.targets.One(table.Location)
+		opened.Name, opened.Location, opened.Err = table.Name, table.Location, err
+		*table = opened
+	}
+	return run.Approved(saved, options), nil
 }
 
 func fixErrors(result run.FixResult) []run.TableError {
@@ -62,11 +107,8 @@ func fixErrors(result run.FixResult) []run.TableError {
 	return errs
 }
 
-// ask has the user approve a plan, unless it would change nothing.
+// ask has the user approve a plan.
 func ask(ctx context.Context, planned run.PlanResult) (bool, error) {
-	if !slices.ContainsFunc(planned.Steps, func(step plan.Step) bool { return step.Engine == finding.Local }) {
-		return true, nil
-	}
 	var screen report.Screen
 	screen.Plan(planned)
 	if err := screen.Flush(os.Stderr); err != nil {

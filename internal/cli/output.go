@@ -33,8 +33,8 @@ func (a *app) print(shown *outcome) error {
 	case a.format == report.JSON:
 		return report.WriteJSON(os.Stdout, shown.result)
 	}
-	var screen report.Screen
-	shown.draw(&screen)
+	screen := report.ScreenFor(os.Stdout)
+	shown.draw(screen)
 	return screen.Flush(os.Stdout)
 }
 

@@ -1,26 +1,88 @@
 package cli
 
 import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/run"
 )
 
+// planning holds the flags that plan and fix share.
+type planning struct {
+	choices policy.Choices
+	options run.PlanOptions
+}
+
+func (a *app) planningFlags(command *cobra.Command) *planning {
+	flags := &planning{}
+	a.diagnosisFlags(command, &flags.choices)
+	funcFlag(command, "budget", "LIMIT", "most bytes to rewrite, such as 50GB, or most time, such as 30min; repeat it for both",
+		flags.options.Budget.Set)
+	funcFlag(command, "allow", "ACTIONS", "let these run too: vacuum, clean-log, properties", flags.allow)
+	return flags
+}
+
+func (p *planning) allow(list string) error {
+	for _, name := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return strings.ContainsRune(",; ", r) }) {
+		if !slices.Contains(plan.NeedConsent, finding.Action(name)) {
+			return fmt.Errorf("%q is none of vacuum, clean-log and properties", name)
+		}
+		p.options.Allowed = append(p.options.Allowed, finding.Action(name))
+	}
+	return nil
+}
+
+func (a *app) plan(ctx context.Context, locations []string, flags *planning) run.PlanResult {
+	return a.runner().Plan(ctx, a.check(ctx, locations, flags.choices), a.deep, flags.options)
+}
+
 func (a *app) planCommand() *cobra.Command {
-	var choices policy.Choices
+	var out string
 	command := &cobra.Command{
-		Use:   "plan TARGET...",
-		Short: "Show what fix would do, and change nothing",
-		Args:  needs("TARGET..."),
-		RunE: func(command *cobra.Command, args []string) error {
-			planned := a.check(command.Context(), args, choices).Plan()
-			if err := show(a, planned, (*report.Screen).Plan); err != nil {
+		Use:     "plan TARGET...",
+		Short:   "Show what fix would do, and change nothing",
+		Example: "  laketune plan ./lakehouse --budget 50GB --out plan.json",
+		Args:    needs("TARGET..."),
+	}
+	flags := a.planningFlags(command)
+	a.formatFlag(command, report.Documents...)
+	command.Flags().StringVar(&out, "out", "", "also save the plan in this `FILE`, for fix --plan")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if command.Flags().Changed("out") && out == "" {
+			return usagef("--out needs the name of a file")
+		}
+		ctx := command.Context()
+		planned := a.plan(ctx, args, flags)
+		if err := showDocument(a, planned, (*report.Screen).Plan, report.PlanDocument); err != nil {
+			return err
+		}
+		if out != "" && ctx.Err() == nil {
+			if err := savePlan(out, planned.Saved); err != nil {
 				return err
 			}
-			return exitForTables(planned.Errors, statusDone)
-		},
+		}
+		return exitForTables(planned.Errors, statusDone)
 	}
-	choicesFlags(command, &choices)
 	return command
+}
+
+func savePlan(name string, saved plan.Saved) error {
+	var content bytes.Buffer
+	if err := saved.Write(&content); err != nil {
+		return err
+	}
+	if err := os.WriteFile(name, content.Bytes(), 0o666); err != nil {
+		return fmt.Errorf("save the plan: %w", err)
+	}
+	return nil
 }

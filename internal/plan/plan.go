@@ -1,58 +1,124 @@
-// Package plan turns findings into steps. It neither reads nor prints.
+// Package plan turns findings into ranked steps, and keeps an approved plan in a file. It neither reads tables nor prints.
 package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"time"
 
+	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/target"
 )
 
-// Step is one action on one table.
-type Step struct {
-	Table    string         `json:"table"`
-	Location string         `json:"location"`
-	Action   finding.Action `json:"action"`
-	Engine   finding.Engine `json:"engine"`
-	Reason   string         `json:"reason"`
-	Files    int64          `json:"files"`
-	Bytes    int64          `json:"bytes"`
-	// ExpectedFiles is an estimate.
-	ExpectedFiles int64 `json:"expected_files"`
-	// WhyNotLocal is set for a step that laketune cannot run itself.
-	WhyNotLocal string `json:"why_not_local,omitempty"`
-
-	Target target.Table    `json:"-"`
-	Repair *finding.Repair `json:"-"`
+// Order is the order of a table's steps. Properties come before the vacuum, which a longer retention must bind,
+// and the checkpoint after all that commit, so that it covers them.
+var Order = []finding.Action{
+	finding.Purge, finding.Optimize, finding.SetProperties, finding.Vacuum, finding.Checkpoint, finding.CleanLog,
 }
 
-// For gives the steps that a table's findings call for, in the order in which they must run.
-func For(table target.Table, findings []finding.Finding) []Step {
+// NeedConsent lists the actions that run only if allowed by name: they end time travel, or fail running streams.
+var NeedConsent = []finding.Action{finding.Vacuum, finding.CleanLog, finding.SetProperties}
+
+// Table is a table as it was when its steps were planned, and the steps in the order in which they must run.
+type Table struct {
+	Target  target.Table
+	ID      string
+	Version int64
+	Choices policy.Choices
+	Deep    bool
+	Steps   []Step
+}
+
+// For gives the steps that a table's findings call for, in Order. Findings that ask for the same work share a step.
+func For(table target.Table, findings []finding.Finding, properties map[string]string) []Step {
 	var steps []Step
 	for _, found := range findings {
-		if repair := found.Repair; repair != nil {
-			steps = append(steps, Step{
-				Table: table.Name, Location: table.Location, Action: repair.Action, Engine: repair.Engine,
-				Reason: found.Message, Files: repair.Files, Bytes: repair.Bytes, ExpectedFiles: repair.Outputs,
-				WhyNotLocal: repair.WhyNotLocal, Target: table, Repair: repair,
-			})
+		repair := found.Repair
+		if repair == nil {
+			continue
+		}
+		step := Step{
+			Table: table.Name, Location: table.Location, Action: repair.Action, Engine: repair.Engine,
+			Reason: found.Message, Checks: []string{found.Check}, Files: repair.Files, Bytes: repair.Bytes,
+			ExpectedFiles: repair.Outputs, WhyNotLocal: repair.WhyNotLocal, Refused: repair.Refused,
+			Properties: keepingRetention(repair.Properties, properties), Lite: repair.Lite, VOrder: repair.VOrder,
+			Partitions: maps.Clone(repair.Partitions), benefit: repair.Benefit,
+		}
+		if same := slices.IndexFunc(steps, step.SameWork); same >= 0 {
+			steps[same].absorb(step)
+		} else if step.Action != finding.SetProperties || len(step.Properties) > 0 {
+			steps = append(steps, step)
 		}
 	}
-	return steps
+	slices.SortStableFunc(steps, func(a, b Step) int {
+		return cmp.Compare(slices.Index(Order, a.Action), slices.Index(Order, b.Action))
+	})
+	return purgeOnce(steps)
 }
 
-// Rank joins the steps of several tables. The table that would lose the most files comes first.
-func Rank(tables [][]Step) []Step {
-	slices.SortStableFunc(tables, func(a, b []Step) int { return cmp.Compare(filesSaved(b), filesSaved(a)) })
-	return append([]Step{}, slices.Concat(tables...)...)
+// purgeOnce keeps a purge out of the partitions that are compacted too: compacting drops deleted rows as well,
+// and the same rows would be written twice.
+func purgeOnce(steps []Step) []Step {
+	local := func(action finding.Action) int {
+		return slices.IndexFunc(steps, Step{Action: action, Engine: finding.Local}.SameWork)
+	}
+	i, j := local(finding.Purge), local(finding.Optimize)
+	if i < 0 || j < 0 {
+		return steps
+	}
+	purge, compact := &steps[i], &steps[j]
+	purge.except = compact.Partitions
+	if compact.Partitions != nil &&
+		(purge.Partitions == nil || slices.ContainsFunc(slices.Collect(maps.Keys(purge.Partitions)), purge.covers)) {
+		return steps
+	}
+	purge.Partitions = compact.Partitions
+	compact.absorb(*purge)
+	return slices.Delete(steps, i, i+1)
 }
 
-func filesSaved(steps []Step) (files int64) {
-	for _, step := range steps {
-		if step.Engine == finding.Local {
-			files += step.Files - step.ExpectedFiles
+var retentions = []func(*delta.Metadata) (time.Duration, error){
+	(*delta.Metadata).DeletedFileRetention, (*delta.Metadata).LogRetention,
+}
+
+// keepingRetention gives the wanted properties without any that would shorten a retention.
+func keepingRetention(wanted, present map[string]string) map[string]string {
+	kept := map[string]string{}
+	for key, value := range wanted {
+		before := delta.Metadata{Configuration: map[string]string{}}
+		if old, set := present[key]; set {
+			before.Configuration[key] = old
+		}
+		after := delta.Metadata{Configuration: map[string]string{key: value}}
+		shortens := func(retention func(*delta.Metadata) (time.Duration, error)) bool {
+			was, unknown := retention(&before)
+			is, invalid := retention(&after)
+			return cmp.Or(unknown, invalid) != nil || is < was
+		}
+		if !slices.ContainsFunc(retentions, shortens) {
+			kept[key] = value
 		}
 	}
-	return files
+	return kept
+}
+
+// Rank puts first the tables whose readers gain the most for each second of work.
+func Rank(tables []Table) {
+	slices.SortStableFunc(tables, func(a, b Table) int { return cmp.Compare(b.worth(), a.worth()) })
+}
+
+func (t Table) worth() float64 {
+	var benefit, seconds float64
+	for _, step := range t.Steps {
+		if step.Runs() {
+			benefit, seconds = benefit+step.benefit, seconds+step.seconds()
+		}
+	}
+	if seconds == 0 {
+		return -1
+	}
+	return benefit / seconds
 }

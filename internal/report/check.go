@@ -1,46 +1,169 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/run"
 )
 
-func severity(s finding.Severity) styled {
-	if s == 0 {
-		return green("healthy")
-	}
-	return [...]func(string) styled{finding.Info: cyan, finding.Warning: yellow, finding.Critical: red}[s](s.String())
+var healthStyles = map[string]func(string) styled{
+	"healthy": green, "info": cyan, "warning": yellow, "critical": red, "error": red,
 }
 
-// Check shows a line for each table, and then the findings.
+// healthOf sums a table up in a word.
+func healthOf(table run.CheckedTable) string {
+	if table.Error != nil {
+		return "error"
+	}
+	return cmp.Or(finding.Worst(table.Findings).String(), "healthy")
+}
+
+func coloured(health string) styled { return healthStyles[health](health) }
+
+// Check shows one table in full, or a lakehouse on one screen.
 func (s *Screen) Check(result run.CheckResult) {
+	if len(result.Tables) == 1 && result.Tables[0].Error == nil {
+		s.table(result.Tables[0])
+	} else {
+		s.clipped(func(whole *Screen) { whole.lakehouse(result, cmp.Or(s.height, pipedHeight)) })
+	}
+}
+
+const (
+	// pipedHeight stands for the height of a screen when the output is not a terminal.
+	pipedHeight = 60
+	// lakehouseFrame counts the lines around a lakehouse's tables, findings and notes, the next prompt among them.
+	lakehouseFrame = 8
+	maxNotes       = 2
+)
+
+// lakehouse gives the lines that there are to the worst tables, and what is left to their worst findings.
+func (s *Screen) lakehouse(result run.CheckResult, height int) {
+	notes := notesOf(result)
+	room := max(height-lakehouseFrame-min(len(notes), maxNotes), 3)
+	shown := result.Tables[:min(room, len(result.Tables))]
 	var rows [][]any
-	for _, table := range result.Tables {
-		health := severity(finding.Worst(table.Findings))
-		if table.Error != nil {
-			health = red("error")
-		}
+	for _, table := range shown {
 		rows = append(rows, []any{
-			table.Name, health, optional(table.Files, number), optional(table.Bytes, size), optional(table.Rows, number),
+			table.Name, coloured(healthOf(table)), optional(table.Files, number), optional(table.Bytes, size),
+			optional(table.Rows, number), checksOf(table.Findings),
 		})
 	}
-	s.grid([]string{"TABLE", "HEALTH", ">FILES", ">SIZE", ">ROWS"}, rows)
+	s.grid([]string{"TABLE", "HEALTH", ">FILES", ">SIZE", ">ROWS", "FINDINGS"}, rows)
+	if hidden := result.Tables[len(shown):]; len(hidden) > 0 {
+		s.Line("%s", faint(fmt.Sprintf("and %s more: %s", number(int64(len(hidden))), census(hidden))))
+	}
+	if worst := worstFindings(shown); len(worst) > 0 && room > len(shown) {
+		s.Line("")
+		s.grid(nil, worst[:min(len(worst), room-len(shown))])
+	}
+	s.Line("")
+	for _, note := range notes[:min(len(notes), maxNotes)] {
+		s.Line("%s", faint(note))
+	}
+	s.Line("%s", checkSummary(result))
+	s.Line("%s", faint("Remedies: laketune check TABLE. Everything: --format html, csv or json."))
+}
+
+// checksOf names the checks that warn, and counts the other findings.
+func checksOf(findings []finding.Finding) string {
+	var names []string
+	infos := 0
+	for _, found := range findings {
+		if found.Severity == finding.Info {
+			infos++
+		} else if !slices.Contains(names, found.Check) {
+			names = append(names, found.Check)
+		}
+	}
+	if infos > 0 {
+		names = append(names, fmt.Sprintf("%d info", infos))
+	}
+	return strings.Join(names, ", ")
+}
+
+func worstFindings(tables []run.CheckedTable) (rows [][]any) {
+	for _, severity := range []finding.Severity{finding.Critical, finding.Warning} {
+		for _, table := range tables {
+			for _, found := range table.Findings {
+				if found.Severity == severity {
+					rows = append(rows, []any{healthStyles[severity.String()](table.Name), found.Message})
+				}
+			}
+		}
+	}
+	return rows
+}
+
+// healthCount is how many tables have one health.
+type healthCount struct {
+	Health string
+	Tables int64
+}
+
+// countHealth keeps the tables' order, which is worst first.
+func countHealth(tables []run.CheckedTable) (counts []healthCount) {
+	for _, table := range tables {
+		if health := healthOf(table); len(counts) == 0 || counts[len(counts)-1].Health != health {
+			counts = append(counts, healthCount{Health: health})
+		}
+		counts[len(counts)-1].Tables++
+	}
+	return counts
+}
+
+func census(tables []run.CheckedTable) string {
+	var parts []string
+	for _, count := range countHealth(tables) {
+		parts = append(parts, number(count.Tables)+" "+count.Health)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// notesOf gives each table's notes, after its name.
+func notesOf(result run.CheckResult) (notes []string) {
+	var order []string
+	tables := map[string][]string{}
+	for _, table := range result.Tables {
+		for _, note := range tableNotes(table) {
+			if tables[note] == nil {
+				order = append(order, note)
+			}
+			tables[note] = append(tables[note], table.Name)
+		}
+	}
+	for _, note := range order {
+		who := tables[note][0]
+		if others := len(tables[note]) - 1; others > 0 {
+			who += " and " + finding.Count(others, "other")
+		}
+		notes = append(notes, who+": "+note)
+	}
+	return notes
+}
+
+func tableNotes(table run.CheckedTable) []string {
+	if table.Profile == nil {
+		return nil
+	}
+	return table.Profile.Notes
+}
+
+func checkSummary(result run.CheckResult) string {
 	ailing := 0
 	for _, table := range result.Tables {
-		for _, found := range table.Findings {
-			s.Line("")
-			s.Line("%s  %s  %s", bold(table.Name), severity(found.Severity), found.Check)
-			s.Line("  %s", found.Message)
-			s.Line("  %s %s", faint("remedy:"), found.Remedy)
-		}
 		if finding.Worst(table.Findings) >= finding.Warning {
 			ailing++
 		}
 	}
-	s.Line("")
-	s.Line("%s; %s to attend to.", checked(len(result.Tables), result.Errors()), ailing)
+	return fmt.Sprintf("%s; %d to attend to.", checked(len(result.Tables), result.Errors()), ailing)
 }
 
 func checked(tables int, errs []run.TableError) string {
@@ -49,4 +172,56 @@ func checked(tables int, errs []run.TableError) string {
 		text += fmt.Sprintf(" (%d more could not be read)", len(errs))
 	}
 	return text
+}
+
+func (s *Screen) table(table run.CheckedTable) {
+	s.Line("%s  %s", bold(table.Name), coloured(healthOf(table)))
+	s.paragraph("", figuresOf(table))
+	s.histogram(table.Profile)
+	for _, found := range table.Findings {
+		s.Line("")
+		s.Line("%s  %s", coloured(found.Severity.String()), bold(found.Check))
+		s.paragraph("  ", found.Message)
+		s.Line("  %s %s", faint("remedy:"), found.Remedy) // Unwrapped, so that it can be copied.
+	}
+	if len(table.Profile.Notes) > 0 {
+		s.Line("")
+	}
+	for _, note := range table.Profile.Notes {
+		s.paragraph(faint("note: "), note)
+	}
+}
+
+func figuresOf(table run.CheckedTable) string {
+	figures := []string{filesOf(*table.Files, *table.Bytes)}
+	if table.Rows != nil {
+		figures = append(figures, finding.Count(*table.Rows, "row"))
+	}
+	if *table.DeletedRows > 0 {
+		figures = append(figures, finding.Count(*table.DeletedRows, "deleted row"))
+	}
+	if partitions := table.Profile.Partitions.Count; partitions > 0 {
+		figures = append(figures, finding.Count(partitions, "partition"))
+	}
+	return fmt.Sprintf("Version %d: %s; target file size %s", *table.Version, strings.Join(figures, ", "), size(table.Profile.TargetSize))
+}
+
+const barWidth = 30
+
+func (s *Screen) histogram(profile *facts.Profile) {
+	if len(profile.FileSizes) == 0 {
+		return
+	}
+	most := mostFiles(profile.FileSizes)
+	var rows [][]any
+	for _, bucket := range profile.FileSizes {
+		paint := map[bool]func(string) styled{true: yellow, false: green}[isSmall(bucket, profile)]
+		bar := paint(strings.Repeat("█", int((bucket.Files*barWidth+most-1)/most)))
+		if bucket.From <= profile.TargetSize && profile.TargetSize < bucket.Below {
+			bar += faint(strings.Repeat(" ", min(1, ansi.StringWidth(string(bar)))) + "← target")
+		}
+		rows = append(rows, []any{size(bucket.From), size(bucket.Below), number(bucket.Files), size(bucket.Bytes), bar})
+	}
+	s.Line("")
+	s.grid([]string{">FROM", ">BELOW", ">FILES", ">SIZE", ""}, rows)
 }

@@ -14,8 +14,11 @@ type Format string
 
 // The formats.
 const (
-	Table Format = "table"
-	JSON  Format = "json"
+	Table    Format = "table"
+	JSON     Format = "json"
+	CSV      Format = "csv"
+	Markdown Format = "markdown"
+	HTML     Format = "html"
 )
 
 // rawControls are the characters that JSON allows as they are, but that a terminal obeys.

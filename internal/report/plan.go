@@ -1,71 +1,219 @@
 package report
 
 import (
-	"github.com/laketune/laketune/internal/facts"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/run"
 )
 
-// Plan shows the steps that a fix would take.
+// Plan shows the steps that a fix would take. It leaves none out, since the user may be about to approve them.
 func (s *Screen) Plan(result run.PlanResult) {
-	if len(result.Steps) == 0 {
-		s.Line("%s; nothing to do.", checked(result.TablesChecked, result.Errors))
-		return
+	if len(result.Steps) > 0 {
+		var rows [][]any
+		for _, step := range result.Steps {
+			rows = append(rows, []any{
+				step.Table, step.Action, step.Engine, filesCell(step), bytesCell(step), outputsCell(step),
+				optional(step.EstimatedSeconds, roughly), strings.Join(step.Checks, ", "),
+			})
+		}
+		s.grid([]string{"TABLE", "ACTION", "ENGINE", ">FILES", ">SIZE", ">BECOME", ">TIME", "BECAUSE OF"}, rows)
+		s.Line("")
+		s.remarks(len(result.Steps), func(i int) (plan.Step, []string) { return result.Steps[i], remarksOn(result.Steps[i]) })
 	}
-	var rows [][]any
+	for _, sentence := range planSummary(result) {
+		s.paragraph("", sentence)
+	}
+}
+
+// remarks shows what is to be said of some steps. What holds for many tables is said once.
+func (s *Screen) remarks(steps int, of func(i int) (plan.Step, []string)) {
+	type remark struct {
+		action finding.Action
+		text   string
+	}
+	var order []remark
+	tables := map[remark][]string{}
+	for i := range steps {
+		step, texts := of(i)
+		for _, text := range texts {
+			key := remark{step.Action, text}
+			if tables[key] == nil {
+				order = append(order, key)
+			}
+			tables[key] = append(tables[key], step.Table)
+		}
+	}
+	for _, key := range order {
+		s.paragraph("", fmt.Sprintf("%s of %s: %s", key.action, strings.Join(tables[key], ", "), key.text))
+	}
+	if order != nil {
+		s.Line("")
+	}
+}
+
+// remarksOn gives what a step's figures do not say.
+func remarksOn(step plan.Step) []string {
+	remarks := particulars(step)
+	if step.Refused {
+		remarks = append(remarks, "refused: "+step.WhyNotLocal)
+	} else if step.WhyNotLocal != "" {
+		remarks = append(remarks, fmt.Sprintf("left to %s: %s", step.Engine, step.WhyNotLocal))
+	}
+	if step.Held != "" {
+		remarks = append(remarks, "will not run: "+step.Held)
+	}
+	return remarks
+}
+
+func particulars(step plan.Step) (texts []string) {
+	var settings []string
+	for _, key := range slices.Sorted(maps.Keys(step.Properties)) {
+		settings = append(settings, key+"="+step.Properties[key])
+	}
+	if settings != nil {
+		texts = append(texts, strings.Join(settings, " "))
+	}
+	if step.Deferred != nil {
+		texts = append(texts, step.Deferred.String())
+	}
+	return texts
+}
+
+func filesCell(step plan.Step) string {
+	if step.Action == finding.SetProperties {
+		return ""
+	}
+	return number(step.Files)
+}
+
+func bytesCell(step plan.Step) string {
+	if step.Bytes == 0 {
+		return ""
+	}
+	return size(step.Bytes)
+}
+
+func outputsCell(step plan.Step) string {
+	if step.ExpectedFiles == 0 {
+		return ""
+	}
+	return "~" + number(step.ExpectedFiles)
+}
+
+// roughly spells an estimate with no more digits than it deserves.
+func roughly(seconds float64) string {
+	switch span := time.Duration(seconds * float64(time.Second)); {
+	case span < time.Second:
+		return "<1 s"
+	case span < 2*time.Minute:
+		return fmt.Sprintf("~%.0f s", seconds)
+	case span < 2*time.Hour:
+		return fmt.Sprintf("~%.0f min", span.Minutes())
+	default:
+		return fmt.Sprintf("~%.0f h", span.Hours())
+	}
+}
+
+func planSummary(result run.PlanResult) []string {
+	running := 0
 	for _, step := range result.Steps {
-		rows = append(rows, []any{
-			step.Table, step.Action, step.Engine, number(step.Files), size(step.Bytes),
-			"~" + number(step.ExpectedFiles), step.Reason,
+		if step.Runs() {
+			running++
+		}
+	}
+	outlook := fmt.Sprintf("%d of %s would run", running, finding.Count(len(result.Steps), "step"))
+	if len(result.Steps) == 0 {
+		outlook = idle(result.OverBudget)
+	}
+	sentences := []string{checked(result.TablesChecked, result.Errors) + "; " + outlook + "."}
+	if running > 0 {
+		estimate := "Estimated time: " + roughly(result.EstimatedSeconds) + "."
+		if result.EstimatedReloadBytes > 0 {
+			estimate += " Estimated reload for a Direct Lake model: ~" + size(result.EstimatedReloadBytes) + "."
+		}
+		sentences = append(sentences, estimate)
+	}
+	return append(sentences, overBudget(result.OverBudget)...)
+}
+
+func idle(overBudget []plan.Step) string {
+	if len(overBudget) > 0 {
+		return "nothing fits the budget"
+	}
+	return "nothing to do"
+}
+
+func overBudget(steps []plan.Step) []string {
+	if len(steps) == 0 {
+		return nil
+	}
+	var bytes int64
+	tables := map[string]bool{}
+	for _, step := range steps {
+		if tables[step.Location] = true; step.Rewrites() {
+			bytes += step.Bytes
+		}
+	}
+	return []string{fmt.Sprintf("Over the budget, and left for another run: %s of %s, with %s to rewrite.",
+		finding.Count(len(steps), "step"), finding.Count(len(tables), "table"), size(bytes))}
+}
+
+// PlanDocument lays out a plan, with the work that is over the budget last.
+func PlanDocument(result run.PlanResult) Document {
+	steps := slices.Clone(result.Steps)
+	for _, step := range result.OverBudget {
+		step.Held = cmp.Or(step.Held, "over the budget")
+		steps = append(steps, step)
+	}
+	view := planView{result, steps}
+	return Document{records: view.records, markdown: view.markdown, template: "plan.html", view: view}
+}
+
+type planView struct {
+	run.PlanResult
+	All []plan.Step
+}
+
+func (v planView) records() [][]any {
+	records := [][]any{{
+		"table", "location", "action", "engine", "runs", "files", "bytes", "expected_files", "estimated_seconds",
+		"estimated_reload_bytes", "reason", "remarks", "error",
+	}}
+	for _, step := range v.All {
+		records = append(records, []any{
+			step.Table, step.Location, step.Action, step.Engine, step.Runs(), step.Files, step.Bytes, step.ExpectedFiles,
+			known(step.EstimatedSeconds), step.EstimatedReloadBytes, step.Reason, strings.Join(remarksOn(step), "; "), nil,
 		})
 	}
-	s.grid([]string{"TABLE", "ACTION", "ENGINE", ">FILES", ">SIZE", ">BECOME", "REASON"}, rows)
-	s.Line("")
-	for _, step := range result.Steps {
-		if step.WhyNotLocal != "" {
-			s.Line("%s is left to %s: %s", bold(step.Table), step.Engine, step.WhyNotLocal)
-		}
+	for _, failed := range v.Errors {
+		record := make([]any, len(records[0]))
+		record[0], record[1], record[len(record)-1] = failed.Table, failed.Location, failed.Error
+		records = append(records, record)
 	}
-	s.Line("%s; %s. Figures after ~ are estimates.",
-		checked(result.TablesChecked, result.Errors), finding.Count(len(result.Steps), "step"))
+	return records
 }
 
-var statusStyles = map[run.Status]func(string) styled{run.Done: green, run.Skipped: faint, run.Failed: red, run.Refused: yellow}
-
-// Fix shows what came of each step.
-func (s *Screen) Fix(result run.FixResult) {
-	if len(result.Steps) == 0 {
-		s.Plan(run.PlanResult{TablesChecked: result.TablesChecked, Errors: result.Errors})
-		return
-	}
+func (v planView) markdown(m *markdown) {
+	m.line("# Maintenance plan\n")
+	m.line("%s", strings.Join(planSummary(v.PlanResult), " "))
 	var rows [][]any
-	done := 0
-	for _, step := range result.Steps {
-		row := []any{step.Table, step.Action, statusStyles[step.Status](string(step.Status))}
-		for _, figure := range totalsFigures {
-			row = append(row, change(step.Before, step.After, figure.spell))
-		}
-		rows = append(rows, row)
-		if step.Status == run.Done {
-			done++
-		}
+	for _, step := range v.All {
+		rows = append(rows, []any{
+			step.Table, step.Action, step.Engine, filesCell(step), bytesCell(step), outputsCell(step),
+			optional(step.EstimatedSeconds, roughly), step.Reason, strings.Join(remarksOn(step), "; "),
+		})
 	}
-	s.grid([]string{"TABLE", "ACTION", "STATUS", ">FILES", ">SIZE", ">ROWS", ">VERSION"}, rows)
-	s.Line("")
-	for _, step := range result.Steps {
-		if step.Detail != "" {
-			s.Line("%s: %s", bold(step.Table), step.Detail)
-		}
+	if rows != nil {
+		m.grid([]string{"Table", "Action", "Engine", ">Files", ">Size", ">Become (est.)", ">Time (est.)", "Reason", "Remarks"}, rows)
 	}
-	s.Line("%s; %s of %s done.", checked(result.TablesChecked, result.Errors), done, finding.Count(len(result.Steps), "step"))
-}
-
-func change(before, after *facts.Totals, spell func(facts.Totals) string) string {
-	if before == nil || after == nil {
-		return unknown
+	for _, failed := range v.Errors {
+		m.line("\nCould not read %s: %s", failed.Table, failed.Error)
 	}
-	if spell(*before) == spell(*after) {
-		return spell(*after)
-	}
-	return spell(*before) + " → " + spell(*after)
 }

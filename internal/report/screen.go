@@ -13,6 +13,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
 
 	"github.com/laketune/laketune/internal/finding"
 )
@@ -60,7 +61,41 @@ func render(value any) string {
 }
 
 // Screen collects a report for a terminal.
-type Screen struct{ text strings.Builder }
+type Screen struct {
+	text strings.Builder
+	// width and height are the terminal's, or zero if there is none.
+	width, height int
+}
+
+// ScreenFor gives a screen that knows the size of the terminal, if the file is one.
+func ScreenFor(file *os.File) *Screen {
+	width, height, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return &Screen{}
+	}
+	return &Screen{width: width, height: height}
+}
+
+// clipped adds what draw does, with each line cut to the terminal's width.
+func (s *Screen) clipped(draw func(*Screen)) {
+	var whole Screen
+	draw(&whole)
+	for line := range strings.Lines(whole.text.String()) {
+		if line = strings.TrimSuffix(line, "\n"); s.width > 0 {
+			line = ansi.Truncate(line, s.width, "…")
+		}
+		s.text.WriteString(line + "\n")
+	}
+}
+
+// paragraph adds a text after a label, and wraps it to the terminal's width.
+func (s *Screen) paragraph(label styled, text string) {
+	indent := ansi.StringWidth(string(label))
+	if text = Safe(text); s.width > 2*indent {
+		text = strings.ReplaceAll(ansi.Wordwrap(text, s.width-indent, ""), "\n", "\n"+strings.Repeat(" ", indent))
+	}
+	s.Line("%s%s", label, styled(text))
+}
 
 // Flush writes the report, in colour only where the writer shows it.
 func (s *Screen) Flush(w io.Writer) error {

@@ -1,14 +1,13 @@
 package run
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"strings"
+	"time"
 
 	"github.com/laketune/laketune/internal/facts"
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/plan"
-	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 )
 
@@ -25,9 +24,20 @@ const (
 
 // FixResult is a plan after it has run.
 type FixResult struct {
-	Steps         []FixedStep  `json:"steps"`
-	TablesChecked int          `json:"tables_checked"`
-	Errors        []TableError `json:"errors"`
+	Steps []FixedStep `json:"steps"`
+	// Tables holds each table that had steps, as it was before the first of them.
+	Tables        []TableBefore `json:"tables"`
+	OverBudget    []plan.Step   `json:"over_budget"`
+	Seconds       float64       `json:"seconds"`
+	TablesChecked int           `json:"tables_checked"`
+	Errors        []TableError  `json:"errors"`
+}
+
+// TableBefore is what it takes to go back: the version to restore, and the properties to set.
+type TableBefore struct {
+	Subject
+	Version    int64             `json:"version_before"`
+	Properties map[string]string `json:"properties_before"`
 }
 
 // FixedStep is a step and what came of it.
@@ -40,63 +50,66 @@ type FixedStep struct {
 	// Before and After are read from the table. They are nil for a step that did not get so far.
 	Before *facts.Totals `json:"before"`
 	After  *facts.Totals `json:"after"`
+	// Deleted is what a vacuum or a log clean-up did delete.
+	Deleted *layout.Tally `json:"deleted,omitempty"`
+}
+
+func (s *FixedStep) fail(err error) {
+	switch s.Error = problem(err); {
+	case refusal.Is(err):
+		s.Status = Refused
+	case err != nil:
+		s.Status = Failed
+	}
 }
 
 // FixOptions say how steps are run.
 type FixOptions struct {
-	Choices    policy.Choices
 	CountsOnly bool
 }
 
-// Skip gives the result of running none of a plan.
+// Skip gives the result of running none of a plan. Why is for the steps that could have run.
 func (p PlanResult) Skip(why string) FixResult {
-	result := FixResult{Steps: make([]FixedStep, len(p.Steps)), TablesChecked: p.TablesChecked, Errors: p.Errors}
-	for i, step := range p.Steps {
-		result.Steps[i] = FixedStep{Step: step, Status: Skipped, Detail: why}
-	}
-	return result
-}
-
-// Fix runs a plan. Each step reads its table afresh.
-func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions) FixResult {
-	result := planned.Skip("")
-	// A table has at most one local step, so no two of these write the same table.
-	errs := inParallel(ctx, len(result.Steps), func(i int) error { return r.runStep(ctx, &result.Steps[i], options) })
-	for i, err := range errs {
-		step := &result.Steps[i]
-		switch step.Error = problem(err); {
-		case refusal.Is(err):
-			step.Status = Refused
-		case err != nil:
-			step.Status = Failed
+	result := p.outline()
+	for _, step := range p.Steps {
+		fixed := FixedStep{Step: step, Status: Skipped, Detail: cmp.Or(step.Held, why)}
+		if step.Held == "" && !step.Runs() {
+			done, err := notLocally(step)
+			fixed.Detail = done.detail
+			fixed.fail(err)
 		}
+		result.Steps = append(result.Steps, fixed)
 	}
 	return result
 }
 
-func (r Runner) runStep(ctx context.Context, step *FixedStep, options FixOptions) error {
-	switch {
-	case step.Repair.Refused:
-		return refusal.New("%s", step.WhyNotLocal)
-	case step.Engine != finding.Local:
-		step.Detail = step.WhyNotLocal
-		return nil
-	case step.Action != finding.Optimize:
-		return errors.New("a bug in laketune: no way to " + string(step.Action))
+func (p PlanResult) outline() FixResult {
+	return FixResult{
+		Steps: []FixedStep{}, Tables: []TableBefore{}, OverBudget: p.OverBudget, TablesChecked: p.TablesChecked, Errors: p.Errors,
 	}
-	optimized, err := r.Optimize(ctx, step.Target, OptimizeOptions{
-		Choices: options.Choices, CountsOnly: options.CountsOnly, Partitions: step.Repair.Partitions,
-	})
-	step.Before, step.After = optimized.Before, optimized.After
-	var notes []string
-	for _, left := range optimized.LeftAlone {
-		notes = append(notes, left.String())
+}
+
+// Fix runs a plan: several tables at once, and each table's steps in turn.
+func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions) FixResult {
+	started, inTime := time.Now(), ctx
+	if limit := planned.Saved.TimeLimit; limit > 0 {
+		var cancel func()
+		inTime, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
 	}
-	if optimized.FilesRemoved > 0 {
-		step.Status = Done
-	} else if err == nil && notes == nil {
-		notes = []string{"no longer needed"}
+	repairs := make([]tableRepair, len(planned.Saved.Tables))
+	for i, table := range planned.Saved.Tables {
+		repairs[i] = tableRepair{Runner: r, planned: &planned, options: options, table: table, pending: table.Steps}
 	}
-	step.Detail = strings.Join(notes, "; ")
-	return err
+	errs := inParallel(ctx, len(repairs), func(i int) error { return repairs[i].run(ctx, inTime) })
+	result := planned.outline()
+	for i := range repairs {
+		repair := &repairs[i]
+		if repair.abandon(errs[i]); repair.before != nil {
+			result.Tables = append(result.Tables, *repair.before)
+		}
+		result.Steps = append(result.Steps, repair.steps...)
+	}
+	result.Seconds = time.Since(started).Seconds()
+	return result
 }

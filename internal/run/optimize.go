@@ -23,6 +23,8 @@ type OptimizeOptions struct {
 	// Where and Partitions, a set of partition keys, each narrow the work unless they are nil.
 	Where      *sql.Predicate
 	Partitions map[string]bool
+	// Paths, unless nil, holds the only files that may be taken.
+	Paths map[string]bool
 	// Purge rewrites the files that hold deleted rows or dropped columns, instead of compacting.
 	Purge      bool
 	CountsOnly bool

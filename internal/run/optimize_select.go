@@ -65,7 +65,7 @@ func (o OptimizeOptions) scope(snapshot *delta.Snapshot) (func(*delta.Add) bool,
 			verdict = (o.Partitions == nil || o.Partitions[key]) && matches(file.PartitionValues)
 			verdicts[key] = verdict
 		}
-		return verdict
+		return verdict && (o.Paths == nil || o.Paths[file.Path])
 	}, nil
 }
 

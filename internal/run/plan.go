@@ -1,20 +1,117 @@
 package run
 
-import "github.com/laketune/laketune/internal/plan"
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/plan"
+)
+
+// PlanOptions say which steps may run.
+type PlanOptions struct {
+	Budget plan.Budget
+	// Allowed lists the actions, of those that need consent, that have it.
+	Allowed []finding.Action
+}
 
 // PlanResult is what a fix would do.
 type PlanResult struct {
 	Steps []plan.Step `json:"steps"`
+	// OverBudget is the work that the budget had no room for.
+	OverBudget []plan.Step `json:"over_budget"`
+	// EstimatedSeconds and EstimatedReloadBytes sum the steps that would run.
+	EstimatedSeconds     float64 `json:"estimated_seconds"`
+	EstimatedReloadBytes int64   `json:"estimated_reload_bytes"`
 	// TablesChecked includes the tables in Errors, which could not be read.
 	TablesChecked int          `json:"tables_checked"`
 	Errors        []TableError `json:"errors"`
+
+	// Saved holds the steps by table.
+	Saved   plan.Saved  `json:"-"`
+	Options PlanOptions `json:"-"`
+	// binding forbids any work beyond the steps, however the tables have changed.
+	binding bool
 }
 
-// Plan gives the steps that the findings call for.
-func (c CheckResult) Plan() PlanResult {
-	var steps [][]plan.Step
-	for _, table := range c.Tables {
-		steps = append(steps, plan.For(table.target, table.Findings))
+// Plan gives the steps that the findings call for. It reads the tables that have any again, to count their work exactly.
+func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, options PlanOptions) PlanResult {
+	saved, errs := plan.Saved{Created: time.Now()}, checked.Errors()
+	ailing := slices.DeleteFunc(slices.Clone(checked.Tables), func(table CheckedTable) bool {
+		return !slices.ContainsFunc(table.Findings, func(found finding.Finding) bool { return found.Repair != nil })
+	})
+	advance, finish := r.show("planning "+finding.Count(len(ailing), "table"), int64(len(ailing)))
+	defer finish()
+	tables := make([]plan.Table, len(ailing))
+	for i, err := range inParallel(ctx, len(ailing), func(i int) (err error) {
+		defer advance(1)
+		tables[i], err = planTable(ctx, ailing[i], saved.Created, options.Allowed)
+		return err
+	}) {
+		if tables[i].Deep = deep; err != nil {
+			errs = append(errs, TableError{ailing[i].Name, ailing[i].Location, problem(err)})
+		} else {
+			saved.Tables = append(saved.Tables, tables[i])
+		}
 	}
-	return PlanResult{Steps: plan.Rank(steps), TablesChecked: len(c.Tables), Errors: c.Errors()}
+	plan.Rank(saved.Tables)
+	result := budgeted(saved, options)
+	result.TablesChecked, result.Errors, result.binding = len(checked.Tables), errs, options.Budget != plan.Budget{}
+	return result
+}
+
+func planTable(ctx context.Context, checked CheckedTable, now time.Time, allowed []finding.Action) (plan.Table, error) {
+	state, err := stateOf(ctx, checked)
+	if err != nil {
+		return plan.Table{}, err
+	}
+	table := plan.Table{
+		Target: checked.target, ID: state.snapshot.Metadata.ID, Version: state.snapshot.Version, Choices: checked.Profile.Choices,
+	}
+	for _, step := range state.steps(allowed) {
+		task := task{Step: step, now: now}
+		if err := state.size(ctx, &task, nil); err != nil {
+			return plan.Table{}, err
+		}
+		if task.needed() {
+			table.Steps = append(table.Steps, task.Step)
+		}
+	}
+	return table, nil
+}
+
+// Approved makes a saved plan ready to run. Its tables must have their targets opened.
+func Approved(saved plan.Saved, options PlanOptions) PlanResult {
+	for _, table := range saved.Tables {
+		for i := range table.Steps {
+			table.Steps[i].Allow(options.Allowed)
+		}
+	}
+	result := budgeted(saved, options)
+	result.TablesChecked, result.Errors, result.binding = len(saved.Tables), []TableError{}, true
+	return result
+}
+
+func budgeted(saved plan.Saved, options PlanOptions) PlanResult {
+	result := PlanResult{Steps: []plan.Step{}, OverBudget: []plan.Step{}, Options: options}
+	for _, step := range options.Budget.Apply(saved.Tables) {
+		result.OverBudget = append(result.OverBudget, step.Estimated())
+	}
+	saved.Tables = slices.DeleteFunc(saved.Tables, func(table plan.Table) bool { return len(table.Steps) == 0 })
+	for _, table := range saved.Tables {
+		for _, step := range table.Steps {
+			step = step.Estimated()
+			result.Steps = append(result.Steps, step)
+			if step.Runs() && step.EstimatedSeconds != nil {
+				result.EstimatedSeconds += *step.EstimatedSeconds
+				result.EstimatedReloadBytes += step.EstimatedReloadBytes
+			}
+		}
+	}
+	if limit := options.Budget.Time; limit > 0 && (saved.TimeLimit == 0 || limit < saved.TimeLimit) {
+		saved.TimeLimit = limit
+	}
+	result.Saved = saved
+	return result
 }

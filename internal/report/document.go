@@ -1,0 +1,30 @@
+package report
+
+import "io"
+
+// Documents lists the formats of a Document.
+var Documents = []Format{CSV, Markdown, HTML}
+
+// Document is a result laid out for a spreadsheet, a wiki or a browser.
+type Document struct {
+	// records gives the titles, and then the rows.
+	records  func() [][]any
+	markdown func(*markdown)
+	// template names the page that shows view.
+	template string
+	view     any
+}
+
+// Write writes the document in one of Documents.
+func (d Document) Write(w io.Writer, format Format) error {
+	switch format {
+	case CSV:
+		return writeCSV(w, d.records())
+	case HTML:
+		return writeHTML(w, d.template, d.view)
+	}
+	var text markdown
+	d.markdown(&text)
+	_, err := io.WriteString(w, text.String())
+	return err
+}

@@ -1,0 +1,73 @@
+package report
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/laketune/laketune/internal/finding"
+)
+
+var (
+	//go:embed page/*.html
+	templates embed.FS
+	//go:embed page/page.css
+	stylesheet string
+	//go:embed page/page.js
+	script string
+)
+
+// contentPolicy lets the page use its own style and script, and nothing else: it can load nothing and send nothing.
+func contentPolicy() string {
+	hash := func(text string) string {
+		sum := sha256.Sum256([]byte(text))
+		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+	}
+	return fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:", hash(stylesheet), hash(script))
+}
+
+// evidenceText spells a figure as JSON does, but a text without its quotes.
+func evidenceText(value any) string {
+	encoded, _ := json.Marshal(value) // Findings are written as JSON too.
+	var text *string
+	if json.Unmarshal(encoded, &text) == nil && text != nil {
+		return Safe(*text)
+	}
+	return Safe(string(encoded))
+}
+
+// The templates escape markup themselves. They pass users' text through "text" for what would be invisible.
+var pages = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"policy":     contentPolicy,
+		"stylesheet": func() template.CSS { return template.CSS(stylesheet) },
+		"script":     func() template.JS { return template.JS(script) },
+		"now":        func() string { return clock(time.Now().UTC()) },
+
+		"text": render, "number": number, "size": size, "roughly": roughly, "evidence": evidenceText,
+		"count": finding.Count[int64], "worst": finding.Worst,
+
+		"health": healthOf, "countHealth": countHealth, "checks": checksOf, "figures": figuresOf,
+		"checkSummary": checkSummary, "histogram": histogramOf, "history": historyOf,
+
+		"planSummary": planSummary, "remarks": remarksOn,
+		"filesCell": filesCell, "bytesCell": bytesCell, "outputsCell": outputsCell,
+		"next": func(i int) int { return i + 1 },
+	}).ParseFS(templates, "page/*.html"))
+})
+
+func writeHTML(w io.Writer, name string, view any) error {
+	var page bytes.Buffer
+	if err := pages().ExecuteTemplate(&page, name, view); err != nil {
+		return err
+	}
+	_, err := page.WriteTo(w)
+	return err
+}

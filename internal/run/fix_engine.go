@@ -1,0 +1,69 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/maintain"
+	"github.com/laketune/laketune/internal/plan"
+	"github.com/laketune/laketune/internal/refusal"
+)
+
+// performed is what an engine says of a task. It counts even beside an error.
+type performed struct {
+	changed bool
+	// detail says what was left undone, and why.
+	detail  string
+	deleted *layout.Tally
+}
+
+// perform hands a task to its engine. A fix changes tables in no other way.
+func (r Runner) perform(ctx context.Context, task task, options FixOptions) (performed, error) {
+	if !task.Runs() {
+		return notLocally(task.Step)
+	}
+	return r.performLocally(ctx, task, options)
+}
+
+// notLocally is what comes of a step that no engine at hand can run.
+func notLocally(step plan.Step) (performed, error) {
+	if step.Refused {
+		return performed{}, refusal.New("%s", step.WhyNotLocal)
+	}
+	return performed{detail: fmt.Sprintf("left to %s: %s", step.Engine, step.WhyNotLocal)}, nil
+}
+
+func (r Runner) performLocally(ctx context.Context, task task, options FixOptions) (performed, error) {
+	if err := task.table.CheckWritable(); err != nil {
+		return performed{}, err
+	}
+	switch table := task.table.Table; task.Action {
+	case finding.SetProperties:
+		result, err := maintain.SetProperties(ctx, table, maintain.PropertyOptions{Set: task.Properties})
+		return performed{changed: result.Committed}, err
+	case finding.Vacuum:
+		result, err := maintain.Vacuum(ctx, table, maintain.VacuumOptions{Lite: task.Lite, Now: task.now})
+		return deletion(result.FilesDeleted, result.BytesDeleted), err
+	case finding.Checkpoint:
+		result, err := maintain.Checkpoint(ctx, table, maintain.CheckpointOptions{})
+		return performed{changed: result.Written}, err
+	case finding.CleanLog:
+		result, err := maintain.CleanLog(ctx, table, maintain.CleanLogOptions{Now: task.now})
+		return deletion(result.FilesDeleted, result.BytesDeleted), err
+	}
+	rewriting := task.optimizeOptions()
+	rewriting.CountsOnly = options.CountsOnly
+	result, err := r.Optimize(ctx, task.table, rewriting)
+	var notes []string
+	for _, left := range result.LeftAlone {
+		notes = append(notes, left.String())
+	}
+	return performed{changed: result.FilesRemoved > 0, detail: strings.Join(notes, "; ")}, err
+}
+
+func deletion(files, bytes int64) performed {
+	return performed{changed: files > 0, deleted: &layout.Tally{Files: files, Bytes: bytes}}
+}

@@ -1,0 +1,150 @@
+package run
+
+import (
+	"context"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/maintain"
+	"github.com/laketune/laketune/internal/plan"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/target"
+)
+
+// task is a step with all that an engine needs to run it.
+type task struct {
+	plan.Step
+	table   target.Table
+	choices policy.Choices
+	// now is when retention is counted back from.
+	now time.Time
+	// paths holds the files of a local rewrite.
+	paths map[string]bool
+}
+
+// needed is false if a closer look found nothing behind the finding.
+func (t *task) needed() bool {
+	return t.Files > 0 || t.Deferred != nil || len(t.Properties) > 0 || t.Engine != finding.Local || t.Refused ||
+		t.Action == finding.Checkpoint
+}
+
+func (t *task) optimizeOptions() OptimizeOptions {
+	return OptimizeOptions{Choices: t.choices, Purge: t.Action == finding.Purge, Partitions: t.Partitions, Paths: t.paths}
+}
+
+// tableState is a table's diagnosis and its log.
+type tableState struct {
+	CheckedTable
+	snapshot *delta.Snapshot
+}
+
+func stateOf(ctx context.Context, checked CheckedTable) (tableState, error) {
+	snapshot, err := checked.target.Snapshot(ctx)
+	return tableState{checked, snapshot}, err
+}
+
+func (s tableState) totals() *facts.Totals {
+	totals := &facts.Totals{Version: *s.Version, Rows: s.Rows, DeletedRows: *s.DeletedRows}
+	totals.Files, totals.Bytes = *s.Files, *s.Bytes
+	return totals
+}
+
+func (s tableState) steps(allowed []finding.Action) []plan.Step {
+	steps := plan.For(s.target, s.Findings, s.snapshot.Metadata.Configuration)
+	for i := range steps {
+		steps[i].Allow(allowed)
+		steps[i].Await(s.Profile.Writes)
+	}
+	return steps
+}
+
+// size replaces a local step's figures, which come from the sums of a check, with those of a dry run.
+// Unless approved is nil, it confines the task to that step.
+func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (err error) {
+	task.table, task.choices = s.target, s.Profile.Choices
+	if task.Engine != finding.Local || task.Refused {
+		return nil
+	}
+	switch task.Action {
+	case finding.Purge, finding.Optimize:
+		err = s.chooseFiles(ctx, task, approved)
+	case finding.Vacuum:
+		task.Lite = task.Lite || approved != nil && approved.Lite
+		var dry maintain.VacuumResult
+		dry, err = maintain.Vacuum(ctx, s.target.Table, maintain.VacuumOptions{Lite: task.Lite, Now: task.now, DryRun: true})
+		task.Files, task.Bytes = dry.FilesDeleted, dry.BytesDeleted
+	case finding.CleanLog:
+		var dry maintain.CleanLogResult
+		dry, err = maintain.CleanLog(ctx, s.target.Table, maintain.CleanLogOptions{Now: task.now, DryRun: true})
+		task.Files, task.Bytes = dry.FilesDeleted, dry.BytesDeleted
+	}
+	if refusal.Is(err) {
+		task.Refused, task.WhyNotLocal = true, err.Error()
+		return nil
+	}
+	if approved != nil {
+		task.Confine(*approved)
+	}
+	return err
+}
+
+func (s tableState) chooseFiles(ctx context.Context, task *task, approved *plan.Step) error {
+	selected, err := selectFiles(ctx, s.snapshot, task.optimizeOptions())
+	if err != nil {
+		return err
+	}
+	var hot plan.HotZone
+	if plan.Busy(s.Profile.Writes.Changes) {
+		if hot, err = readHotZone(ctx, s.target.Table); err != nil {
+			return err
+		}
+	}
+	task.paths = task.Choose(selected.bins, selected.rules, hot, approved)
+	return nil
+}
+
+// mutationHistory is how many commits are searched for a pattern of mutations.
+const mutationHistory = 100
+
+// readHotZone finds the files that the latest mutations touched, and how old those were.
+func readHotZone(ctx context.Context, table delta.Table) (plan.HotZone, error) {
+	history, err := table.History(ctx, mutationHistory)
+	mutations := plan.Mutations(history)
+	if err != nil || len(mutations) == 0 {
+		return plan.HotZone{}, err
+	}
+	touched := map[string]delta.Remove{}
+	for _, mutation := range mutations {
+		removed, err := table.RemovedBy(ctx, mutation.Version)
+		if err != nil {
+			return plan.HotZone{}, err
+		}
+		for _, file := range removed {
+			touched[file.Path] = file
+		}
+	}
+	// A remove does not say when its file was written, but the version before the first mutation does.
+	first, zone := mutations[len(mutations)-1], plan.NewHotZone(mutations[0])
+	youngest := int64(0)
+	if before, err := table.SnapshotAt(ctx, first.Version-1); err == nil {
+		err = before.Files(ctx, delta.WithPath|delta.WithPartitionValues, func(file *delta.Add) error {
+			youngest = max(youngest, file.ModificationTime)
+			if _, found := touched[file.Path]; found {
+				zone.Touched(file.PartitionKey(), file.ModificationTime)
+				delete(touched, file.Path)
+			}
+			return nil
+		})
+		if err != nil {
+			return plan.HotZone{}, err
+		}
+	}
+	// The other files are younger than that version. If it is gone from the log, their whole partitions count.
+	for _, file := range touched {
+		zone.Touched(file.PartitionKey(), youngest+1)
+	}
+	return zone, ctx.Err()
+}
