@@ -1,0 +1,66 @@
+// Command stores serves one stand-in for a cloud store on a free loopback port, and prints its URL.
+// It ends with its standard input.
+//
+//	stores s3|gcs BUCKET
+//	stores onelake BLOB_URL LINKS   in front of a Blob account, whose URL holds a SAS
+//	stores slow FOLDER DELAY        a Blob account that delays each request; GET /requests gives and resets their count
+package main
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/johannesboyne/gofakes3"
+	"github.com/johannesboyne/gofakes3/backend/s3mem"
+
+	"github.com/laketune/laketune/internal/storage/gcs/gcstest"
+	"github.com/laketune/laketune/internal/storage/onelaketest"
+)
+
+func main() {
+	handler, err := handlerFor(os.Args[1], os.Args[2:])
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(httptest.NewServer(handler).URL)
+	_, _ = io.Copy(io.Discard, os.Stdin)
+}
+
+func handlerFor(kind string, args []string) (http.Handler, error) {
+	switch kind {
+	case "s3":
+		backend := s3mem.New()
+		return gofakes3.New(backend).Server(), backend.CreateBucket(args[0])
+	case "gcs":
+		return gcstest.New(args[0]), nil
+	case "onelake":
+		account, err := url.Parse(args[0])
+		proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(account) }}
+		return onelaketest.Front(proxy, args[1]), err
+	case "slow":
+		delay, err := time.ParseDuration(args[1])
+		return delayed(onelaketest.Blobs(args[0]), delay), err
+	}
+	return nil, fmt.Errorf("there is no store %q", kind)
+}
+
+func delayed(next http.Handler, delay time.Duration) http.Handler {
+	var requests atomic.Int64
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/requests" {
+			fmt.Fprint(w, requests.Swap(0))
+			return
+		}
+		requests.Add(1)
+		time.Sleep(delay)
+		next.ServeHTTP(w, r)
+	})
+}
