@@ -174,7 +174,7 @@ func (f *checkpointFile) tableActions() (*actions, error) {
 		rows := &rowGroupReader{file: f, group: group}
 		for _, action := range tableActions {
 			key := rows.leaf(action[0], action[1])
-			if key == nil {
+			if key == nil || f.remote && f.isAllNull(group, key.column) {
 				continue
 			}
 			var field *fieldReader
@@ -190,4 +190,10 @@ func (f *checkpointFile) tableActions() (*actions, error) {
 		}
 	}
 	return new(actionParser).parse(text, false)
+}
+
+// isAllNull takes the footer's word, which is worth doing where it saves a round trip.
+func (f *checkpointFile) isAllNull(group int, column *parquet.Column) bool {
+	chunk := &f.RowGroups[group].Chunks[column.Index]
+	return chunk.Nulls == chunk.Entries
 }

@@ -285,3 +285,7 @@ func TestCorpusSurvivesACheckpoint(t *testing.T) {
 		})
 	}
 }
+
+func TestCheckpointPolicyAloneNeverBringsV2(t *testing.T) {
+	Equal(t, "V2", checkpoint(t, New(t, Legacy, Metadata("delta.checkpointPolicy=v2"))).V2, false)
+}

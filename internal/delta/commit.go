@@ -86,9 +86,18 @@ func (s *Snapshot) validate(transaction *Transaction) error {
 	if transaction.DataChange || len(transaction.Removes) == 0 {
 		return nil
 	}
-	partitions := map[string]bool{}
+	return transaction.validateRewrite()
+}
+
+func (transaction *Transaction) validateRewrite() error {
+	partitions, inputs := map[string]bool{}, map[fileKey]bool{}
 	for _, file := range transaction.Removes {
-		partitions[file.PartitionKey()] = true
+		// A checkpoint is trusted to list a file once. If a faulty one did not, its rows were read twice.
+		key := logicalKey(pathKey([]byte(file.Path)), file.DeletionVector)
+		if inputs[key] {
+			return fmt.Errorf("%s is listed twice among the files to replace", file.Path)
+		}
+		partitions[file.PartitionKey()], inputs[key] = true, true
 	}
 	for _, file := range transaction.Adds {
 		if !partitions[file.PartitionKey()] {

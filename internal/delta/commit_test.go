@@ -252,3 +252,9 @@ func TestCreate(t *testing.T) {
 	_, err = table.Create(t.Context(), delta.Protocol{}, metadata)
 	Equal(t, "a second time", errors.Is(err, fs.ErrExist), true)
 }
+
+func TestInputListedTwiceIsRejected(t *testing.T) {
+	table := New(t, Legacy, Metadata(), Add("a"))
+	_, err := table.Latest().Commit(t.Context(), rewriting("b", table.Live()[0], table.Live()[0]))
+	Fails(t, err, "listed twice")
+}

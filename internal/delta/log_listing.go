@@ -96,7 +96,32 @@ func (t Table) listLogFrom(ctx context.Context, version int64) ([]LogFile, error
 	return t.listLog(ctx, options)
 }
 
+// listLog looks again if there is a gap: a folder is listed in no particular order, so while a writer is active one
+// listing can miss a commit and show the next. The second has every commit up to the latest in the first.
 func (t Table) listLog(ctx context.Context, options storage.ListOptions) ([]LogFile, error) {
+	files, err := t.listLogOnce(ctx, options)
+	if err != nil || !hasGap(files) {
+		return files, err
+	}
+	latest := latestVersion(files)
+	files, err = t.listLogOnce(ctx, options)
+	return slices.DeleteFunc(files, func(file LogFile) bool { return file.Version > latest }), err
+}
+
+func hasGap(files []LogFile) bool {
+	previous := int64(-1)
+	for _, file := range files {
+		if file.Kind == KindCommit || file.Kind == KindCheckpoint {
+			if previous >= 0 && file.Version > previous+1 {
+				return true
+			}
+			previous = file.Version
+		}
+	}
+	return false
+}
+
+func (t Table) listLogOnce(ctx context.Context, options storage.ListOptions) ([]LogFile, error) {
 	var files []LogFile
 	for entry, err := range t.Store.List(ctx, t.LogName(), options) {
 		if len(files) == 0 && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {

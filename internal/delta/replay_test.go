@@ -213,3 +213,20 @@ func TestHistoryReadsAnyJSONInCommitInfo(t *testing.T) {
 	Equal(t, "in-commit timestamp", commits[0].Timestamp.UnixMilli(), 9)
 	Equal(t, "age without a commitInfo", time.Since(commits[1].Timestamp).Round(time.Minute), time.Hour)
 }
+
+func TestListingThatOvertakesAWriterIsRepeated(t *testing.T) {
+	table := New(t, Legacy, Metadata())
+	table.WriteCommit(2, Add("b"))
+	listings := 0
+	snapshot, err := table.Via(&storagetest.Faulty{Store: table.Store, Before: func(method, _ string) {
+		if method != "List" {
+			return
+		}
+		if listings++; listings == 2 {
+			table.WriteCommit(1, Add("a"))
+			table.WriteCommit(4, Add("d"))
+		}
+	}}).Snapshot(t.Context())
+	Must(t, err)
+	Equal(t, "version", snapshot.Version, 2)
+}
