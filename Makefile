@@ -1,6 +1,7 @@
 # `make build` and `make test` need only Go. `make lint` also needs Python 3.11 or later, and `make interop` and
-# `make bench` a JDK and Maven as well. Everything else is installed into the cache folder on first use.
+# `make bench` a JDK, Maven and npm as well. Everything else is installed into the cache folder on first use.
 
+export CGO_ENABLED := 0
 export LAKETUNE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/laketune
 PEERS ?= $(LAKETUNE_CACHE)/peers
 PYTHON := $(PEERS)/venv/bin/python
@@ -8,14 +9,19 @@ PYTHON := $(PEERS)/venv/bin/python
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := $(LAKETUNE_CACHE)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
+AZURITE_VERSION := 3.37.0
+AZURITE := $(LAKETUNE_CACHE)/azurite
+FAKE_GCS_VERSION := v1.56.1
+FAKE_GCS := $(LAKETUNE_CACHE)/fake-gcs-server/fake-gcs-server
+
 # Stamps hold a checksum of their inputs, because a fresh clone makes every file look new.
 PACKAGES := test/interop/requirements.txt
 JARS := $(PACKAGES) test/interop/install-jars test/interop/HardLinkLogStore.java
 
-.PHONY: build test lint lint-go lint-python interop interop-full bench python-packages peers
+.PHONY: build test lint lint-go lint-python interop interop-full bench python-packages peers stores azurite
 
 build:
-	CGO_ENABLED=0 go build -o bin/ ./cmd/laketune
+	go build -o bin/ ./cmd/laketune
 
 test:
 	go test ./...
@@ -24,8 +30,8 @@ lint: lint-go lint-python
 
 lint-go: $(GOLANGCI)
 	$(GOLANGCI) run
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./...
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet ./...
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/...
+	GOOS=windows GOARCH=amd64 go vet ./cmd/...
 
 lint-python: python-packages
 	$(PYTHON) -m ruff check
@@ -33,14 +39,14 @@ lint-python: python-packages
 	$(PYTHON) -m mypy
 
 # One table: make interop PYTEST="-k legacy_calendar"
-interop: build peers
+interop: build peers stores azurite
 	$(PYTHON) -m pytest $(PYTEST)
 
-interop-full: build peers
+interop-full: build peers stores azurite $(FAKE_GCS)
 	$(PYTHON) -m pytest --full $(PYTEST)
 
 # Some cases: make bench BENCH="optimize-W1 'check-*' --peer delta-rs --medium tmpfs"
-bench: build peers
+bench: build peers stores
 	@PYTHONPATH=test/interop $(PYTHON) -m bench $(BENCH)
 
 python-packages:
@@ -54,5 +60,18 @@ peers: python-packages
 		test/interop/install-jars $(PYTHON) && \
 		cat $(JARS) | cksum >$(PEERS)/.jars; }
 
+# The loopback stores, and the conformance suite as a program that can be pointed at one.
+stores:
+	go build -o bin/ ./test/stores
+	go test -c -o bin/conformance ./test/stores
+
+azurite:
+	@test -f $(AZURITE)/.$(AZURITE_VERSION) || { \
+		npm install --prefix $(AZURITE) --loglevel error --no-audit --no-fund --ignore-scripts azurite@$(AZURITE_VERSION) && \
+		touch $(AZURITE)/.$(AZURITE_VERSION); }
+
+$(FAKE_GCS):
+	GOBIN=$(@D) go install github.com/fsouza/fake-gcs-server@$(FAKE_GCS_VERSION)
+
 $(GOLANGCI):
-	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
