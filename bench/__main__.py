@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import report, workloads
+from bench import latency, report, workloads
 from bench.cases import CASES
 from bench.measure import measure
 from harness.environment import CACHE
@@ -34,6 +34,12 @@ def main() -> None:
     versions = ", ".join(f"{package} {version(package)}" for package in ("deltalake", "pyspark", "delta-spark"))
     print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}; {versions}\n\n{report.header()}")
     for case in cases:
+        if case.remote:
+            peers = [peer for peer in options.peer or PEERS if peer in case.calls]
+            with latency.serving(MEDIA["tmpfs"]) as store:
+                results = measure(case, MEDIA["tmpfs"], peers, options.repeats, store)
+            print(*report.rows(case, latency.MEDIUM, results), sep="\n", flush=True)
+            continue
         for medium in options.medium or (MEDIA if case.outcome else ["tmpfs"]):
             # Spark is slow enough to be run on disk only where a target refers to it, or when asked for.
             usual = [peer for peer in PEERS if medium == "tmpfs" or peer == case.rival]

@@ -1,6 +1,8 @@
 """Makes one delta-rs call and prints its seconds. Start-up is not counted, nor is opening the table, except by `open`.
 
-usage: call_deltars.py open|optimize|checkpoint|vacuum PATH
+usage: call_deltars.py open|optimize|checkpoint|vacuum PATH LOCATION
+
+LOCATION is the same folder as delta-rs is to reach it: its path, or a URL.
 """
 
 import sys
@@ -11,11 +13,11 @@ from pathlib import Path
 from deltalake import DeltaTable, WriterProperties
 
 
-def prepare(operation: str, path: Path) -> Callable[[], object]:
+def prepare(operation: str, path: Path, location: str) -> Callable[[], object]:
     if operation == "open":
-        tables = [path] if (path / "_delta_log").exists() else sorted(path.iterdir())
+        tables = [location] if (path / "_delta_log").exists() else [f"{location}/{t.name}" for t in sorted(path.iterdir())]
         return lambda: [DeltaTable(table).version() for table in tables]
-    table = DeltaTable(path)
+    table = DeltaTable(location)
     calls: dict[str, Callable[[], object]] = {
         "optimize": lambda: table.optimize.compact(writer_properties=WriterProperties(compression="SNAPPY")),
         "checkpoint": table.create_checkpoint,
@@ -24,7 +26,7 @@ def prepare(operation: str, path: Path) -> Callable[[], object]:
     return calls[operation]
 
 
-call = prepare(sys.argv[1], Path(sys.argv[2]))
+call = prepare(sys.argv[1], Path(sys.argv[2]), sys.argv[3])
 started = time.perf_counter()
 call()
 print(time.perf_counter() - started)

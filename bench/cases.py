@@ -28,10 +28,11 @@ class Case:
     most_memory: int | None = None  # None means no more than the rival's.
     most_output: float | None = None  # As a multiple of the rival's.
     tables: int = 1
+    remote: bool = False  # Through a store that delays each request.
 
     @property
     def name(self) -> str:
-        return f"{self.variants[0].arguments[0]}-{self.workload}"
+        return f"{self.variants[0].arguments[0]}-{self.workload}{'-remote' if self.remote else ''}"
 
     @property
     def rival(self) -> str:
@@ -74,4 +75,10 @@ CASES = [
     Case("fleet", [Variant(("check",), 5)], _OPEN, tables=workloads.FLEET_TABLES),
     Case("W3", [Variant(("checkpoint",), 4)], {"delta-rs": "checkpoint"}, _checkpointed, most_memory=500 * MB),
     Case("expired", [Variant(("vacuum",), 1.5)], {"delta-rs": "vacuum"}, _vacuumed, most_memory=500 * MB),
+    *(
+        Case(name, [Variant(("optimize",), 2)], {"delta-rs": "optimize"}, _rewritten, most_memory=500 * MB, remote=True)
+        for name in ("W1", "W2")
+    ),
+    *(Case(name, [Variant(("check",), 2)], _OPEN, remote=True) for name in ("W3", "W4")),
+    Case("lakehouse", [Variant(("check",), 2)], _OPEN, tables=workloads.LAKEHOUSE_TABLES, remote=True),
 ]

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 from bench import warm_spark, workloads
 from bench.cases import Case, Variant
+from bench.latency import SlowStore
 from harness.environment import BINARY
 
 HERE = Path(__file__).parent
@@ -29,12 +30,15 @@ class Sample:
     memory: int | None  # Peak resident bytes. Unknown for Spark, whose heap outlives the call.
     output: int | None = None
     runs: int = 1
+    requests: int | None = None
 
 
-Contender = Callable[[Path], Sample]
+Contender = Callable[[Path, SlowStore | None], Sample]
 
 
-def measure(case: Case, scratch: Path, peers: list[str], repeats: int) -> dict[Variant | str, Sample]:
+def measure(
+    case: Case, scratch: Path, peers: list[str], repeats: int, store: SlowStore | None = None
+) -> dict[Variant | str, Sample]:
     """Each contender's median time, greatest memory and greatest output."""
     contenders: dict[Variant | str, Contender] = {
         variant: partial(_laketune, case, variant) for variant in case.variants
@@ -56,7 +60,7 @@ def measure(case: Case, scratch: Path, peers: list[str], repeats: int) -> dict[V
                 if case.outcome and samples:
                     shutil.rmtree(table)
                     table = _copy(case.workload, Path(folder), sum(map(len, samples.values())))
-                sample = contender(table)
+                sample = replace(contender(table, store), requests=store.requests() if store else None)
                 samples[key].append(replace(sample, output=case.outcome and case.outcome(table)))
                 spent[key] += time.monotonic() - started
     return {key: _summary(runs) for key, runs in samples.items()}
@@ -76,31 +80,34 @@ def _summary(samples: list[Sample]) -> Sample:
         max(sample.memory or 0 for sample in samples) or None,
         max(sample.output or 0 for sample in samples) or None,
         len(samples),
+        max(sample.requests or 0 for sample in samples) or None,
     )
 
 
-def _launch(*command: str | Path) -> tuple[str, Sample]:
+def _launch(store: SlowStore | None, *command: str | Path) -> tuple[str, Sample]:
     launcher = [sys.executable, "-I", "-S", HERE / "launch.py"]
-    done = subprocess.run([*map(str, launcher), *command], capture_output=True, text=True, check=False)
+    environment = store.environment if store else None
+    done = subprocess.run([*map(str, launcher), *command], capture_output=True, text=True, check=False, env=environment)
     if done.returncode:
         sys.exit(f"{' '.join(map(str, command))}: exit {done.returncode}: {done.stderr}")
     output, _, usage = done.stdout.rstrip().rpartition("\n")
     return output, Sample(*json.loads(usage))
 
 
-def _laketune(case: Case, variant: Variant, table: Path) -> Sample:
-    output, sample = _launch(BINARY, *variant.arguments, table, "--format", "json")
+def _laketune(case: Case, variant: Variant, table: Path, store: SlowStore | None) -> Sample:
+    output, sample = _launch(store, BINARY, *variant.arguments, store.url(table) if store else table, "--format", "json")
     if not case.outcome:
         assert sum(checked["files"] > 0 for checked in json.loads(output)["tables"]) == case.tables
     return sample
 
 
-def _deltars(operation: str, table: Path) -> Sample:
-    output, sample = _launch(sys.executable, HERE / "call_deltars.py", operation, table)
+def _deltars(operation: str, table: Path, store: SlowStore | None) -> Sample:
+    location = store.url(table) if store else table
+    output, sample = _launch(store, sys.executable, HERE / "call_deltars.py", operation, table, location)
     return replace(sample, seconds=float(output))
 
 
-def _spark(statement: str, table: Path) -> Sample:
+def _spark(statement: str, table: Path, _: SlowStore | None) -> Sample:
     return Sample(warm_spark.sql(statement, table), None)
 
 

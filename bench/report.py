@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from bench.cases import MB, Case, Variant
 from bench.measure import Sample
 
-COLUMNS = ["Case", "Medium", "Run by", "Runs", "Seconds", "Peak MB", "Output MB", "Targets"]
+COLUMNS = ["Case", "Medium", "Run by", "Runs", "Seconds", "Peak MB", "Output MB", "Requests", "Targets"]
 
 
 def header() -> str:
-    return _line(COLUMNS) + "\n" + _line(["---"] * 3 + ["--:"] * 4 + ["---"])
+    return _line(COLUMNS) + "\n" + _line(["---"] * 3 + ["--:"] * 5 + ["---"])
 
 
 def rows(case: Case, medium: str, results: dict[Variant | str, Sample]) -> Iterator[str]:
@@ -20,7 +20,8 @@ def rows(case: Case, medium: str, results: dict[Variant | str, Sample]) -> Itera
             verdicts = _verdicts(case, key, sample, results.get(case.rival))
             targets = "; ".join(f"{text}: {'met' if met else '**missed**'}" for text, met in verdicts)
         sizes = [f"{size / MB:,.0f}" if size else "" for size in (sample.memory, sample.output)]
-        yield _line([case.name, medium, str(name), str(sample.runs), f"{sample.seconds:.2f}", *sizes, targets])
+        figures = [str(sample.runs), f"{sample.seconds:.2f}", *sizes, f"{sample.requests:,}" if sample.requests else ""]
+        yield _line([case.name, medium, str(name), *figures, targets])
 
 
 def _verdicts(case: Case, variant: Variant, ours: Sample, rival: Sample | None) -> Iterator[tuple[str, bool]]:

@@ -14,7 +14,7 @@ CONCURRENT_CASES = (os.cpu_count() or 1) + 1
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="every corpus table, and every check on each")
+    parser.addoption("--full", action="store_true", help="every corpus table, and every query for Spark")
     parser.addoption("--no-spark", action="store_true", help="never start Spark; use what it left in the cache")
 
 

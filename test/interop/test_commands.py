@@ -54,4 +54,6 @@ def test_spark_follows_sql_and_set(name, spark, spark_session, tmp_path):
     }
     expected.pop("delta.checkpointInterval", None)
     assert spark.session.sql(f"DESCRIBE DETAIL delta.`{table}`").first().properties == expected
-    assert {"OPTIMIZE", "SET TBLPROPERTIES", "UNSET TBLPROPERTIES", "VACUUM END"} <= set(spark.history(table).values())
+    assert {"OPTIMIZE", "SET TBLPROPERTIES", "UNSET TBLPROPERTIES", "VACUUM END"} <= set(
+        spark.history(trial.now()).values()
+    )

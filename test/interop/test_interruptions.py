@@ -22,12 +22,12 @@ COMMANDS = {
 
 @pytest.fixture(scope="module")
 def fragmented(tmp_path_factory):
-    return Ledger(tmp_path_factory.mktemp("fragmented") / "table", appends=60, rows=300)
+    return Ledger(tmp_path_factory.mktemp("fragmented") / "table", appends=62, rows=300)
 
 
 @pytest.fixture(scope="module")
 def compacted(fragmented, tmp_path_factory):
-    """Has expired files and commits to delete."""
+    """Has expired files and commits to delete, and no checkpoint yet."""
     ledger = duplicate(fragmented, tmp_path_factory.mktemp("compacted") / "table")
     maintenance.optimize(ledger.table)
     deltalog.backdate(ledger.table)

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness import deltalog, laketune, maintenance, queries, sources
-from harness.arrow import PyArrow
+from harness.arrow import PyArrow, count_rows
 from harness.deltars import DeltaRs
 from harness.spark import Spark
 from harness.trial import Trial
@@ -48,9 +48,9 @@ def rewrite_only(source, trial, spark, full):
 
 
 def maintain(source, trial, spark, full):
-    table, thorough = trial.table, full or source.group == "spark"
+    table = trial.table
     with ExitStack() as stack:
-        delivered = stack.enter_context(spark.stream(table)) if spark and thorough else None
+        delivered = stack.enter_context(spark.stream(table)) if spark else None
 
         rewrites = [maintenance.optimize, maintenance.purge]
         for rewrite in reversed(rewrites) if source.purge_first else rewrites:
@@ -59,8 +59,7 @@ def maintain(source, trial, spark, full):
         if source.optimize_flags:
             assert_several_files_and_row_groups(trial.now())
         if spark:
-            judge_commits(trial, spark, thorough)
-        if delivered:
+            judge_commits(trial, spark)
             assert delivered() == 0, "a running stream received rewritten rows"
 
         maintenance.checkpoint(table)
@@ -72,12 +71,12 @@ def maintain(source, trial, spark, full):
             return
         spark.forget(table)
         trial.judge(spark, None if full or source.optimize_flags else SPARK_QUERIES)
-        assert max(spark.history(table)) == trial.now().version
+        if history := trial.unless_excused(spark, "history", spark.history):
+            assert max(history) == trial.now().version
 
-        if trial.truth.values and can_write(trial, spark):
-            if delivered:
-                assert delivered() == 1, "a running stream did not receive exactly the appended row"
-            assert len(PyArrow().read(trial.now(), [])[0].values) == len(trial.truth.values) + 1
+        if trial.truth.values and trial.unless_excused(spark, "appending", spark.append_one_row):
+            assert delivered() == 1, "a running stream did not receive exactly the appended row"
+            assert count_rows(trial.now()) == len(trial.truth.values) + 1
 
 
 def judge_files(trial):
@@ -86,31 +85,16 @@ def judge_files(trial):
     trial.judge(DeltaRs())
 
 
-def judge_commits(trial, spark, thorough):
+def judge_commits(trial, spark):
     """Has Spark read our commits, before a checkpoint hides them."""
     before, ours = trial.before, range(trial.before.version + 1, trial.now().version + 1)
     if not ours:
         return
-    if thorough:
-        trial.judge(spark, 0)
-        history = spark.history(trial.table)
+    trial.judge(spark, 0)
+    if history := trial.unless_excused(spark, "history", spark.history):
         assert {history[version] for version in ours} <= {"OPTIMIZE", "REORG"}
     if before.properties.get("delta.enableChangeDataFeed") == "true":
         assert spark.changes_since(trial.table, before.version) == 0, "the change feed shows rewritten rows"
-
-
-def can_write(trial, spark):
-    """Has Spark append a row. It is excused only if it cannot append to the untouched table either."""
-    try:
-        spark.append_one_row(trial.now())
-    except Exception as failure:
-        try:
-            spark.append_one_row(trial.before)
-        except Exception as error:
-            trial.excuse(spark, "appending", error)
-            return False
-        raise failure
-    return True
 
 
 def assert_several_files_and_row_groups(snapshot):
@@ -141,7 +125,7 @@ def test_refusal_names_the_feature(source, words, spark_session, tmp_path):
     deltalog.backdate(table)
     before = deltalog.contents(table)
     commands = [("optimize",), ("optimize", "--purge")]
-    if not words & {"clustering"}:  # Clustering bars only rewrites.
+    if words & {*sources.UNSUPPORTED, "UniForm"}:
         commands.append(("vacuum", *laketune.NO_RETENTION))
     for command in commands:
         done = laketune.run(*command, table)

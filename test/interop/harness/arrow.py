@@ -40,6 +40,15 @@ class PyArrow:
         return [scan(query) for query in (Query([]), *queries)]
 
 
+def count_rows(snapshot: Snapshot) -> int:
+    total = 0
+    for add in snapshot.files.values():
+        footer = pq.read_metadata(snapshot.locate(add["path"]))
+        total += sum(footer.row_group(i).num_rows for i in range(footer.num_row_groups))
+        total -= (add.get("deletionVector") or {}).get("cardinality", 0)
+    return total
+
+
 def stored_fields(snapshot: Snapshot) -> list[Field]:
     return [field for field in snapshot.row_fields() if field["name"] not in snapshot.metadata["partitionColumns"]]
 
@@ -56,6 +65,8 @@ class DataFile:
         self._fragment = ds.ParquetFileFormat(coerce_int96_timestamp_unit="us").make_fragment(pa.OSFile(str(path)))
         self._deleted = _deleted_rows(snapshot, add.get("deletionVector"))
         fields = stored_fields(snapshot)
+        if snapshot.properties.get("delta.columnMapping.mode") == "id":
+            table = _named_by_id(table, fields)
         columns: dict[str, list[Any]] = {}
         for field, stored in zip(fields, physical(fields), strict=True):
             with suppress(TypeError, KeyError):  # A shredded variant.
@@ -65,7 +76,8 @@ class DataFile:
             ids, versions = columns["_row_id"], columns["_row_commit_version"]
             ids[:] = [add["baseRowId"] + i if stored is None else stored for i, stored in enumerate(ids)]
             versions[:] = [add["defaultRowCommitVersion"] if stored is None else stored for stored in versions]
-        self.rows = Rows([f for f in fields if f["name"] in columns], list(zip(*columns.values(), strict=True)))
+        values = list(zip(*columns.values(), strict=True)) if columns else [()] * len(table)
+        self.rows = Rows([field for field in fields if field["name"] in columns], values)
 
     def candidates(self, query: Query) -> list[int]:
         """The live rows of those row groups that pyarrow does not rule out by their statistics."""
@@ -92,6 +104,13 @@ class DataFile:
                 yield pc.field(name) == pa.scalar(
                     condition.value, _literal_type(condition.type, self.schema.field(name))
                 )
+
+
+def _named_by_id(table: pa.Table, fields: list[Field]) -> pa.Table:
+    names = {str(field["metadata"].get("delta.columnMapping.id")).encode(): field["name"] for field in physical(fields)}
+    return table.rename_columns(
+        [names.get((c.metadata or {}).get(b"PARQUET:field_id", b""), c.name) for c in table.schema]
+    )
 
 
 def _literal_type(delta_type: str, stored: pa.Field) -> pa.DataType | None:

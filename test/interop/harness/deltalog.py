@@ -150,9 +150,17 @@ def newest_checkpoint(table: Path) -> tuple[int, list[Path]]:
     return max(((key[0], parts) for key, parts in found.items() if len(parts) == key[1]), default=(-1, []))
 
 
+def _json_values(text: str) -> Iterator[Action]:
+    """One public table spreads each action over several lines."""
+    decoder, end = json.JSONDecoder(), 0
+    while (start := text.find("{", end)) >= 0:
+        value, end = decoder.raw_decode(text, start)
+        yield value
+
+
 def actions(path: Path) -> Iterator[Action]:
     if path.suffix == ".json":
-        listed = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+        listed = list(_json_values(path.read_text()))
     else:
         file = pq.ParquetFile(path)
         columns = [column.path for column in file.schema if "_parsed" not in column.path]

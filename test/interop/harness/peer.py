@@ -31,4 +31,4 @@ def reading() -> Iterator[None]:
         raise
     except BaseException as error:
         causes = re.findall(r"^Caused by: (.*)", str(error), re.MULTILINE)
-        raise UnreadableError(causes[-1] if causes else " ".join(str(error).split())[:1000]) from error
+        raise UnreadableError(causes[-1] if causes else " ".join(str(error).split())[:1000]) from None

@@ -13,9 +13,15 @@ from pyspark.sql import SparkSession
 from harness import deltalog, recipes, wrapped
 from harness.environment import CORPUS
 
-# Tables with these features, or with this property, are not rewritten.
-REFUSED_FEATURES = {"clustering", "liquid", "catalogManaged", "catalogOwned", "geospatial", "timestampNanos", "blahabl"}
+# Features that bar every change to a table, and those that bar only rewriting its files.
+UNSUPPORTED = {"liquid", "catalogManaged", "catalogOwned", "geospatial", "timestampNanos"}
+NOT_REWRITTEN = {"clustering", "icebergCompatV2"}
 UNIFORM = "delta.universalFormat.enabledFormats"
+# Refused for something other than a feature. Spark will not open these either.
+ODD_REFUSALS = {
+    "delta-rs/simple_table_features": "reader version 5",
+    "delta-kernel-rs/type-widening": "typeWidening",  # It records a change that the protocol does not allow.
+}
 
 MOST_ROWS_TO_DOUBLE = 100_000
 # Optimize would leave these nothing to purge, so they also go through purge first.
@@ -75,7 +81,12 @@ def _features(entry: dict[str, Any]) -> set[str]:
 
 
 def _refusal_words(entry: dict[str, Any]) -> set[str]:
-    return _features(entry) & REFUSED_FEATURES | ({"UniForm"} if entry["configuration"].get(UNIFORM) else set())
+    words = _features(entry) & (UNSUPPORTED | NOT_REWRITTEN)
+    if entry["configuration"].get(UNIFORM):
+        words.add("UniForm")
+    if entry["id"] in ODD_REFUSALS:
+        words.add(ODD_REFUSALS[entry["id"]])
+    return words
 
 
 def _one_per_feature_set(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:

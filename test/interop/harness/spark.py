@@ -51,9 +51,10 @@ class Spark:
         path = jvm.org.apache.hadoop.fs.Path(str(table))
         jvm.org.apache.spark.sql.delta.DeltaLog.invalidateCache(self.session._jsparkSession, path)
 
-    def history(self, table: Path) -> dict[int, str]:
+    def history(self, snapshot: Snapshot) -> dict[int, str]:
         """The operation of each version."""
-        return {row.version: row.operation for row in self.session.sql(f"DESCRIBE HISTORY delta.`{table}`").collect()}
+        commits = self.session.sql(f"DESCRIBE HISTORY delta.`{snapshot.table}`").collect()
+        return {commit.version: commit.operation for commit in commits}
 
     def changes_since(self, table: Path, version: int) -> int:
         feed = self.session.read.format("delta").options(readChangeFeed=True, startingVersion=version + 1)
@@ -77,10 +78,11 @@ class Spark:
         finally:
             query.stop()
 
-    def append_one_row(self, snapshot: Snapshot) -> None:
+    def append_one_row(self, snapshot: Snapshot) -> Snapshot:
         identities = [field["name"] for field in snapshot.fields if "delta.identity.start" in field["metadata"]]
         row = self._load(snapshot.table).drop(*identities).coalesce(1).limit(1)
         row.write.format("delta").mode("append").save(str(snapshot.table))
+        return deltalog.snapshot(snapshot.table)
 
     def delete(self, table: Path, predicate: str | Query) -> None:
         where = predicate if isinstance(predicate, str) else predicate.sql("`", _literal)

@@ -1,16 +1,20 @@
 """One table under test, beside an untouched copy that shows what each peer could read before."""
 
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from harness import deltalog, outputs, queries
-from harness.arrow import PyArrow
+from harness.arrow import PyArrow, count_rows
 from harness.deltalog import Snapshot
-from harness.peer import Peer, UnreadableError
+from harness.peer import Peer, UnreadableError, reading
 from harness.queries import Query
 from harness.rows import Rows
 from harness.spark import Spark, remembered
+
+T = TypeVar("T")
 
 
 class Trial:
@@ -31,7 +35,10 @@ class Trial:
                 spark.remember(self.before)
                 truth = remembered(self.before)
             except UnreadableError as error:
-                self.excuse(spark, "the table", error)
+                self._excuse(spark, "the table", error)
+        if truth is not None and len(truth.values) != (count := count_rows(self.before)):
+            self.excuses.append(f"Spark, from the table: it reads {len(truth.values)} rows of {count}")
+            truth = None
         self._trusted[Spark.name] = truth
         self.truth = PyArrow().read(self.before, [])[0] if truth is None else truth
 
@@ -67,6 +74,20 @@ class Trial:
             faults = list(outputs.faults(now, add, readable.names if readable else []))
             assert not faults, f"{add['path']}: {'; '.join(faults)}"
 
+    def unless_excused(self, peer: Peer, what: str, action: Callable[[Snapshot], T]) -> T | None:
+        """The action's result. If it fails, it must also fail on the untouched table."""
+        try:
+            with reading():
+                return action(self.now())
+        except UnreadableError as failure:
+            try:
+                with reading():
+                    action(self.before)
+            except UnreadableError as error:
+                self._excuse(peer, what, error)
+                return None
+            raise AssertionError(f"{peer.name} now fails at {what}: {failure}") from None
+
     def _expected(self, peer: Peer) -> Rows | None:
         """The true rows, in those columns that the peer reads rightly from the untouched table."""
         if peer.name not in self._trusted:
@@ -74,12 +95,12 @@ class Trial:
             try:
                 rows = peer.read(self.before, [])[0].only(self.truth.names)
             except UnreadableError as error:
-                self.excuse(peer, "the table", error)
+                self._excuse(peer, "the table", error)
                 return None
             suspects = rows.names if rows.difference(self.truth.only(rows.names)) else []
             wrong = [name for name in suspects if rows.only([name]).difference(self.truth.only([name]))]
             if wrong:
-                self.excuse(peer, f"columns {wrong}", "it reads other values than Spark")
+                self._excuse(peer, f"columns {wrong}", "it reads other values than Spark")
             if right := set(rows.names) - set(wrong):
                 self._trusted[peer.name] = self.truth.only(right)
         return self._trusted[peer.name]
@@ -88,8 +109,8 @@ class Trial:
         with suppress(UnreadableError):
             if not peer.read(self.before, [query])[1].only(expected.names).difference(query.answer(expected)):
                 return True
-        self.excuse(peer, str(query)[:100], "no right answer")
+        self._excuse(peer, str(query)[:100], "no right answer")
         return False
 
-    def excuse(self, peer: Peer, what: str, why: object) -> None:
+    def _excuse(self, peer: Peer, what: str, why: object) -> None:
         self.excuses.append(f"{peer.name}, from {what}: {str(why).splitlines()[0][:160]}")
