@@ -78,6 +78,13 @@ func (c *Credential) GetToken(ctx context.Context, options policy.TokenRequestOp
 	return last.token, nil
 }
 
+// Used reports whether a token has been asked for.
+func (c *Credential) Used() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.tokens != nil
+}
+
 // Token is GetToken for one scope.
 func (c *Credential) Token(ctx context.Context, scope string) (azcore.AccessToken, error) {
 	return c.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{scope}})

@@ -1,0 +1,136 @@
+// Package doctor tests the way to a target, from the sign-in to the commit, and says what is missing.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/laketune/laketune/internal/auth"
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/onelake"
+	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/storage"
+	"github.com/laketune/laketune/internal/target"
+)
+
+// Status is how a test went.
+type Status string
+
+// The statuses. A warning is about something that only some commands need.
+const (
+	Passed  Status = "passed"
+	Warning Status = "warning"
+	Failed  Status = "failed"
+	Refused Status = "refused"
+	Skipped Status = "skipped"
+)
+
+// Test is one thing that was tried.
+type Test struct {
+	Name    string `json:"name"`
+	Status  Status `json:"status"`
+	Message string `json:"message"`
+}
+
+// Result has the tests in the order in which they ran.
+type Result struct {
+	Location string `json:"location"`
+	Tests    []Test `json:"tests"`
+}
+
+// Has reports whether any test ended so.
+func (r Result) Has(status Status) bool {
+	return slices.ContainsFunc(r.Tests, func(test Test) bool { return test.Status == status })
+}
+
+// note records a test, and reports whether it passed.
+func (r *Result) note(name, message string, err error) bool {
+	test := Test{name, Passed, message}
+	if refusal.Is(err) {
+		test = Test{name, Refused, err.Error()}
+	} else if err != nil {
+		test = Test{name, Failed, err.Error()}
+	}
+	r.Tests = append(r.Tests, test)
+	return err == nil
+}
+
+func (r *Result) warn(name, message string) { r.Tests = append(r.Tests, Test{name, Warning, message}) }
+
+// Examine stops at a failure that the later tests would only repeat. It changes nothing without writeTest.
+func Examine(ctx context.Context, options target.Options, location string, writeTest bool) (Result, error) {
+	options.SignIn = cmp.Or(options.SignIn, &auth.Credential{})
+	store, name, err := options.Open(location)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Location: store.Location(name)}
+	listing := list(ctx, store, name)
+	if options.SignIn.Used() && !result.signIn(ctx, options.SignIn) || !result.note("list", "the folder can be listed", listing) {
+		return result, ctx.Err()
+	}
+	if _, err := onelake.Parse(location); err == nil && options.SignIn.Used() {
+		result.fabricScopes(ctx, options.SignIn)
+	}
+	tables := options.Discover(ctx, location)
+	result.read(ctx, tables)
+	if writeTest {
+		result.write(ctx, tables)
+	} else {
+		result.Tests = append(result.Tests, Test{"write", Skipped, "pass --write-test to try it in a scratch folder"})
+	}
+	return result, ctx.Err()
+}
+
+func list(ctx context.Context, store storage.Store, folder string) (err error) {
+	for _, err = range store.List(ctx, folder, storage.ListOptions{NamesOnly: true}) {
+		break
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no folder %s: check its spelling and letter case", store.Location(folder))
+	}
+	return err
+}
+
+// read tries the log and a data file of the first table.
+func (r *Result) read(ctx context.Context, tables []target.Table) {
+	table := tables[max(slices.IndexFunc(tables, func(table target.Table) bool { return table.Err == nil }), 0)]
+	if table.Err != nil {
+		r.note("read", "", table.Err)
+		return
+	}
+	started := time.Now()
+	snapshot, err := table.Snapshot(ctx)
+	took := time.Since(started).Round(time.Millisecond)
+	if err != nil {
+		r.note("read", "", err)
+		return
+	}
+	r.note("read", fmt.Sprintf("version %d of %s was read in %s", snapshot.Version, table.Name, took), openAnyFile(ctx, snapshot))
+}
+
+func openAnyFile(ctx context.Context, snapshot *delta.Snapshot) error {
+	var logPath string
+	enough := errors.New("one file is enough")
+	err := snapshot.Files(ctx, delta.WithPath, func(file *delta.Add) error {
+		logPath = cmp.Or(logPath, file.Path)
+		return enough
+	})
+	if !errors.Is(err, enough) {
+		return err
+	}
+	name, err := snapshot.Table.FileName(logPath)
+	if err != nil {
+		return err
+	}
+	file, err := snapshot.Table.Store.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
