@@ -4,12 +4,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/laketune/laketune/internal/auth"
+	"github.com/laketune/laketune/internal/target"
 )
 
 // accessFlags adds the flags that say how every command reaches its stores.
 func (a *app) accessFlags(root *cobra.Command) {
 	signIn := &auth.Credential{Prompt: complain}
-	a.targets.SignIn = signIn
+	a.targets.SignIn, a.targets.Directory = signIn, &target.Directory{}
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.targets.ReadOnly, "read-only", false, "block every write at the store")
 	choiceFlag(root, &signIn.Method, "auth", auth.Methods, "how to sign in to Azure and Fabric")

@@ -43,7 +43,7 @@ func (a *app) print(shown *outcome) error {
 type action func(context.Context, target.Table) (*outcome, error)
 
 func (a *app) onTable(command *cobra.Command, location string, act action) error {
-	table, err := a.targets.One(location)
+	table, err := a.targets.Resolve(command.Context(), location)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,9 @@ const (
 // Consumers lists every consumer.
 var Consumers = []Consumer{Spark, SQL, DirectLake}
 
+// Serves reports whether the consumer answers queries for people who are waiting.
+func (c Consumer) Serves() bool { return c == SQL || c == DirectLake }
+
 // Layer is a table's place in a medallion architecture. It is empty unless the user named one.
 type Layer string
 
@@ -51,6 +54,16 @@ type Choices struct {
 	Consumer     Consumer
 	Layer        Layer
 	SKU          SKU
+	// ConsumerFound marks a consumer that was discovered. It sets row groups and V-Order, but not the size of files.
+	ConsumerFound bool
+}
+
+// Named leaves out a consumer that the user did not name.
+func (c Choices) Named() Choices {
+	if c.ConsumerFound {
+		c.Consumer, c.ConsumerFound = "", false
+	}
+	return c
 }
 
 // Targets are the layout that one table should have.
@@ -63,6 +76,8 @@ type Targets struct {
 	Source string
 	// RowGroupRows is the most rows that a new row group holds.
 	RowGroupRows int64
+	// MinRowGroupRows is the least that the consumer reads efficiently.
+	MinRowGroupRows int64
 	// ToleratesSmallFiles is set for tables that are written far more often than they are read.
 	ToleratesSmallFiles bool
 }
@@ -81,17 +96,27 @@ const adaptiveProperty = "delta.targetFileSize.adaptive"
 // servingSize is the file size that Microsoft has recommended for the SQL endpoint and Direct Lake.
 const servingSize = 400 * MiB
 
+// The fewest rows in a healthy row group.
+const (
+	MinRowGroupRows           = million / 2
+	MinDirectLakeRowGroupRows = million
+)
+
 // For gives the targets of a table.
 func (c Choices) For(table *delta.Metadata) Targets {
-	rowGroupRows := int64(2_000_000)
+	rowGroupRows, minRowGroupRows := int64(2*million), int64(MinRowGroupRows)
 	if c.Consumer == DirectLake {
-		rowGroupRows = 8_000_000
+		rowGroupRows, minRowGroupRows = 8*million, MinDirectLakeRowGroupRows
+	}
+	if c.RowGroupRows > 0 {
+		minRowGroupRows = min(minRowGroupRows, c.RowGroupRows/2)
 	}
 	targets := Targets{
 		RowGroupRows:        cmp.Or(c.RowGroupRows, rowGroupRows),
-		ToleratesSmallFiles: c.Layer == Bronze && c.Consumer != SQL && c.Consumer != DirectLake,
+		MinRowGroupRows:     minRowGroupRows,
+		ToleratesSmallFiles: c.Layer == Bronze && !c.Consumer.Serves(),
 	}
-	targets.MinFileSize, targets.MaxFileSize, targets.Source = c.fileSizes(table)
+	targets.MinFileSize, targets.MaxFileSize, targets.Source = c.Named().fileSizes(table)
 	targets.EarliestFileSize = targets.MinFileSize
 	if targets.Source == adaptiveProperty {
 		targets.EarliestFileSize = min(targets.MinFileSize, adaptiveMin)

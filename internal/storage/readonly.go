@@ -15,6 +15,14 @@ func ReadOnly(store Store) Store {
 // Refusing wraps a store so that every write and delete gives an error about its location.
 func Refusing(store Store, why func(location string) error) Store { return readOnly{store, why} }
 
+// Refusal gives the error with which a wrapped store would meet a write, or nil.
+func Refusal(store Store, name string) error {
+	if wrapped, ok := store.(readOnly); ok {
+		return wrapped.refuse(name)
+	}
+	return nil
+}
+
 type readOnly struct {
 	Store
 	why func(location string) error

@@ -16,7 +16,7 @@ type Catalog struct {
 
 // Catalog lists the tables under a location.
 func (o Options) Catalog(ctx context.Context, location string) (*Catalog, error) {
-	top, err := o.One(location)
+	top, err := o.locate(ctx, location)
 	if err != nil {
 		return nil, err
 	}
@@ -34,8 +34,8 @@ func (c *Catalog) Find(name []string) (Table, error) {
 	wanted := significant(name)
 	var found []Table
 	for _, table := range c.tables {
-		whole := significant(strings.Split(table.Root, "/"))
-		below := significant(strings.Split(strings.TrimPrefix(table.Root, c.top.Root+"/"), "/"))
+		whole := significant(strings.Split(table.spelled(), "/"))
+		below := significant(strings.Split(strings.TrimPrefix(table.spelled(), c.top.spelled()+"/"), "/"))
 		if table.Root == c.top.Root {
 			below = nil
 		}

@@ -4,37 +4,98 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/laketune/laketune/internal/onelake"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/storage"
 )
 
-// Owner is the Fabric service that maintains a table by itself. It is empty for a table that is the user's to maintain.
+// Owner is what else than the user decides on a table's files. It is empty for a table that is the user's to maintain.
 type Owner string
 
 // The owners.
 const (
-	Warehouse Owner = "warehouse"
-	Mirroring Owner = "mirroring"
+	Warehouse  Owner = "warehouse"
+	Mirroring  Owner = "mirroring"
+	Eventhouse Owner = "eventhouse"
+	Shortcut   Owner = "shortcut"
+	LakeView   Owner = "materialized lake view"
+	// OtherItem is any item that is not a lakehouse, and none of the above.
+	OtherItem Owner = "item"
 )
 
-// itemPattern finds the folder of a Fabric item above a table.
-var itemPattern = regexp.MustCompile(`(?i)[^/]\.(warehouse|mirrored[a-z]*)/`)
+// Compacts reports whether the owner is a service with published targets of its own.
+func (o Owner) Compacts() bool { return o == Warehouse || o == Mirroring }
 
-// Owner tells who maintains the table, by the name of the item's folder.
-func (t Table) Owner() Owner {
-	switch item := itemPattern.FindStringSubmatch(t.Root); {
-	case item == nil:
+// Advice says what to do about the files of a table that has an owner.
+func (o Owner) Advice() string {
+	switch o {
+	case Warehouse:
+		return "The warehouse maintains this table in the background. Load it in fewer, larger batches"
+	case Mirroring:
+		return "Mirroring maintains this table in the background. If this lasts, look at the mirror's replication status"
+	case Shortcut:
+		return "This is a shortcut, and a change here would land at its target. Maintain the table there"
+	case LakeView:
+		return "Fabric writes this materialized lake view when it refreshes it. Look at its definition and its refreshes"
+	}
+	return "Only the " + string(o) + " that holds this table may write it. Look at its settings in Fabric"
+}
+
+// itemPattern finds the folder of a Fabric item above a table that has been copied or mounted.
+var itemPattern = regexp.MustCompile(`(?i)[^/]\.(warehouse|mirrored[a-z]*|kqldatabase|eventhouse)/`)
+
+func ownerOf(itemType string) Owner {
+	switch itemType = strings.ToLower(itemType); {
+	case itemType == "" || strings.EqualFold(itemType, onelake.Lakehouse):
 		return ""
-	case strings.EqualFold(item[1], "warehouse"):
+	case strings.HasPrefix(itemType, "warehouse"):
 		return Warehouse
-	default:
+	case strings.HasPrefix(itemType, "mirrored"):
 		return Mirroring
+	case itemType == "kqldatabase" || itemType == "eventhouse":
+		return Eventhouse
+	}
+	return OtherItem
+}
+
+// Owner tells who maintains the table.
+func (t Table) Owner() Owner {
+	switch h := t.home; {
+	case h == nil:
+		if item := itemPattern.FindStringSubmatch(t.Root); item != nil {
+			return ownerOf(item[1])
+		}
+		return ""
+	case h.shortcut:
+		return Shortcut
+	case h.view:
+		return LakeView
+	default:
+		return ownerOf(h.item.Type)
 	}
 }
 
-// CheckWritable refuses a table whose log only its owner may write.
+// CheckWritable refuses a table whose log only its owner may write, or of which that cannot be told.
 func (t Table) CheckWritable() error {
-	if owner := t.Owner(); owner != "" {
+	switch owner := t.Owner(); {
+	case owner == Shortcut:
+		return refusal.New("this table is behind a OneLake shortcut, and nothing is changed through one: give the URL of its target")
+	case owner == LakeView:
+		return refusal.New("this table is a materialized lake view, which only Fabric's refresh may write")
+	case owner == OtherItem:
+		return refusal.New("this table is in a %s, and in OneLake only a lakehouse's tables are written", t.home.item.Type)
+	case owner != "":
 		return refusal.New("Fabric's %s service maintains this table, and nothing else may write to it", owner)
+	case t.home != nil && t.home.doubt != nil:
+		return refusal.New("nothing is written, since %v", t.home.doubt)
 	}
 	return nil
+}
+
+// CheckDelegable is CheckWritable for a write that will not pass through the table's store, and so not meet its guards.
+func (t Table) CheckDelegable() error {
+	if err := t.CheckWritable(); err != nil {
+		return err
+	}
+	return storage.Refusal(t.Store, t.Root)
 }

@@ -2,9 +2,13 @@
 package target
 
 import (
+	"cmp"
+	"context"
+	"net/url"
 	"path"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/onelake"
 	"github.com/laketune/laketune/internal/storage"
 )
 
@@ -16,14 +20,20 @@ type Table struct {
 	Location string
 	// Err says why the place could not be searched. With it, only Name and Location are set.
 	Err error
+
+	// home is nil outside OneLake.
+	home *home
 }
 
 // Options say how tables are found.
 type Options struct {
 	Access
+	Filter
+	// Directory may be nil, and then Fabric is asked anew for each location.
+	Directory *Directory
 }
 
-// One gives the table at a location, without reading anything.
+// One gives the table at a location, without reading anything. In OneLake it cannot be written: see Resolve.
 func (o Options) One(location string) (Table, error) {
 	store, root, err := o.Open(location)
 	if err != nil {
@@ -32,9 +42,48 @@ func (o Options) One(location string) (Table, error) {
 	if path.Base(root) == logFolder {
 		root = path.Dir(root)
 	}
-	return at(store, root, path.Base(root)), nil
+	table := at(store, root, path.Base(root))
+	if address, err := onelake.Parse(location); err == nil {
+		if path.Base(address.Path) == logFolder {
+			address.Path = path.Dir(address.Path)
+		}
+		table.home = &home{address: address, doubt: errNotLookedAt}
+	}
+	return table, nil
+}
+
+// Resolve is One, and also finds out what a table in OneLake belongs to.
+func (o Options) Resolve(ctx context.Context, location string) (Table, error) {
+	table, err := o.locate(ctx, location)
+	if err == nil {
+		table.inspect(ctx)
+	}
+	return table, err
 }
 
 func at(store storage.Store, root, name string) Table {
 	return Table{Table: delta.Table{Store: store, Root: root}, Name: name, Location: store.Location(root)}
+}
+
+// child gives a folder in this one.
+func (t Table) child(folder, name string) Table {
+	child := at(t.Store, path.Join(t.Root, folder), name)
+	if t.home != nil {
+		child.home = new(*t.home)
+		child.home.address = t.home.address.Join(folder)
+	}
+	return child
+}
+
+// SparkPath spells the table's folder for Hadoop, which decodes nothing and takes no https URL for OneLake.
+func (t Table) SparkPath() string {
+	if h := t.home; h != nil {
+		workspace, item := cmp.Or(h.item.WorkspaceID, h.address.Workspace), cmp.Or(h.item.ID, h.address.Item)
+		return "abfss://" + workspace + "@" + cmp.Or(h.address.Host, onelake.GlobalHost) + path.Join("/", item, h.address.Path)
+	}
+	location := t.Table.Location()
+	if decoded, err := url.PathUnescape(location); err == nil && t.Store.Remote() {
+		return decoded
+	}
+	return location
 }

@@ -1,0 +1,97 @@
+package fabric
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"github.com/laketune/laketune/internal/web"
+)
+
+// ErrOutcomeUnknown marks a request that got no clear answer.
+var ErrOutcomeUnknown = errors.New("the request may have been carried out, so it was not sent again: " +
+	"look in Fabric's Monitor before you retry")
+
+// statusNoSparkCapacity is Fabric's own status for a capacity whose Spark cores are all in use.
+const statusNoSparkCapacity = 430
+
+// Error is a failure that the service reported. Status is zero for that of a job, a session or an operation.
+type Error struct {
+	Status    int    `json:"-"`
+	Code      string `json:"errorCode"`
+	Message   string `json:"message"`
+	RequestID string `json:"requestId"`
+
+	retryAfter time.Duration
+}
+
+func errorIn(response *http.Response) *Error {
+	var body struct {
+		Error
+		PowerBI struct{ Code, Message string } `json:"error"`
+	}
+	content, _ := runtime.Payload(response)
+	_ = json.Unmarshal(content, &body) // A gateway's page says no more than its status does.
+	failure := &Error{
+		Status: response.StatusCode, Code: cmp.Or(body.Code, body.PowerBI.Code), RequestID: body.RequestID,
+		Message: cmp.Or(body.Message, body.PowerBI.Message, http.StatusText(response.StatusCode)), retryAfter: retryAfter(response),
+	}
+	if token, sent := strings.CutPrefix(response.Request.Header.Get("Authorization"), "Bearer "); sent {
+		failure.Message = regexp.MustCompile(`\b`+regexp.QuoteMeta(token)+`\b`).ReplaceAllString(failure.Message, "REDACTED")
+	}
+	return failure
+}
+
+func (e *Error) Error() string {
+	var marks []string
+	if e.Status != 0 {
+		marks = append(marks, fmt.Sprint("HTTP ", e.Status))
+	}
+	if e.Code != "" {
+		marks = append(marks, e.Code)
+	}
+	if e.RequestID != "" {
+		marks = append(marks, "request "+e.RequestID)
+	}
+	text, _, _ := strings.Cut(strings.TrimSpace(e.Message), "\n")
+	if text = strings.TrimRight(web.Redact(cmp.Or(text, "no reason was given")), ". \r"); marks != nil {
+		text += " (" + strings.Join(marks, ", ") + ")"
+	}
+	if next := e.nextStep(); next != "" {
+		text += ": " + next
+	}
+	return text
+}
+
+func (e *Error) nextStep() string {
+	switch {
+	case e.Code == "InsufficientScopes":
+		return "the token lacks a scope; jobs need Lakehouse.Execute.All, and Livy also Code.AccessFabric.All and Code.AccessStorage.All"
+	case e.Status == http.StatusForbidden || e.Code == "InsufficientPrivileges" || e.Code == "MissingMinimalPermissions":
+		return "ask for the role Contributor in the workspace"
+	case e.Status == http.StatusUnauthorized:
+		return "sign in again; a service principal must also be allowed Fabric's APIs in the tenant's settings"
+	case e.Status == http.StatusNotFound:
+		return "check the URL and --tenant"
+	case e.Status/100 == 3:
+		return "a redirect is never followed, so check LAKETUNE_FABRIC_ENDPOINT and any proxy"
+	case e.busy():
+		return "try again when the table or the capacity is less busy"
+	}
+	return ""
+}
+
+var busyPattern = regexp.MustCompile(`(?i)TooManyRequests|Deduped|(HTTP|code):? 430\b|already (running|executing|in progress)`)
+
+// busy reports whether the work was turned away undone, and may be asked for again.
+func (e *Error) busy() bool {
+	return e.Status == http.StatusConflict || e.Status == http.StatusTooManyRequests || e.Status == statusNoSparkCapacity ||
+		busyPattern.MatchString(e.Code+" "+e.Message)
+}

@@ -1,0 +1,116 @@
+package fabric
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"github.com/laketune/laketune/internal/onelake"
+)
+
+const (
+	// busyRetries spans about ten minutes at the default pace.
+	busyRetries = 16
+	// slowestPace is how many times the first pause a back-off grows to.
+	slowestPace = 120
+	// slowestPoll keeps the end of a long job from going unnoticed for long.
+	slowestPoll = 30
+)
+
+func retryAfter(response *http.Response) time.Duration {
+	text := response.Header.Get("Retry-After")
+	if at, err := http.ParseTime(text); err == nil {
+		return max(time.Until(at), 0)
+	}
+	seconds, _ := strconv.ParseUint(text, 10, 31)
+	return time.Duration(seconds) * time.Second
+}
+
+func sleep(ctx context.Context, span time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(span):
+	}
+	return ctx.Err()
+}
+
+// patiently repeats an attempt for as long as it is turned away.
+func (s service) patiently(ctx context.Context, attempt func() error) error {
+	for tries, pause := 0, s.pace; ; tries, pause = tries+1, min(2*pause, slowestPace*s.pace) {
+		err := attempt()
+		answer, ok := errors.AsType[*Error](err)
+		if !ok || !answer.busy() || tries == busyRetries || answer.retryAfter > longestRetryAfter {
+			return err
+		}
+		if err := sleep(ctx, cmp.Or(answer.retryAfter, pause)); err != nil {
+			return err
+		}
+	}
+}
+
+// poll reads the state of what a response has started until that is over.
+func poll[State any](ctx context.Context, s service, started *http.Response, path string, over func(*State) bool) (*State, error) {
+	for response, pause := started, s.pace/4; ; pause = min(2*pause, slowestPoll*s.pace) {
+		err := sleep(ctx, cmp.Or(min(retryAfter(response), longestRetryAfter), pause))
+		state := new(State)
+		if err == nil {
+			response, err = s.call(ctx, http.MethodGet, path, nil, state)
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err != nil { // It is not wrapped: a poll that is throttled must not pass for work that was turned away.
+			return nil, fmt.Errorf("lost track of it: %s", err.Error())
+		}
+		if over(state) {
+			return state, nil
+		}
+	}
+}
+
+// startedID gives the id of what a response has started.
+func startedID(response *http.Response, header string) (string, error) {
+	id := response.Header.Get(header)
+	if location, err := url.Parse(response.Header.Get("Location")); err == nil && id == "" {
+		id = path.Base(location.Path)
+	}
+	if !onelake.IsID(id) {
+		return "", fmt.Errorf("%w (the answer names no id)", ErrOutcomeUnknown)
+	}
+	return id, nil
+}
+
+// operate runs a long-running operation that is harmless to repeat.
+func (s service) operate(ctx context.Context, path string, body, reply any) error {
+	response, err := s.call(ctx, http.MethodPost, path, body, nil)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusAccepted {
+		return runtime.UnmarshalAsJSON(response, reply)
+	}
+	id, err := startedID(response, "x-ms-operation-id")
+	if err != nil {
+		return err
+	}
+	type operation struct {
+		Status string
+		Error  Error
+	}
+	state, err := poll(ctx, s, response, "/operations/"+id, func(o *operation) bool { return o.Status == "Succeeded" || o.Status == "Failed" })
+	if err != nil {
+		return err
+	}
+	if state.Status == "Failed" {
+		return &state.Error
+	}
+	return s.get(ctx, "/operations/"+id+"/result", reply)
+}

@@ -1,0 +1,74 @@
+package sql
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/laketune/laketune/internal/delta"
+)
+
+// QuoteText spells a string literal, on one line, so that every version of Spark reads the same text.
+func QuoteText(text string) string {
+	var quoted strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\'' || r == '\\':
+			quoted.WriteString(`\` + string(r))
+		case unicode.IsControl(r):
+			fmt.Fprintf(&quoted, `\u%04x`, r)
+		default:
+			quoted.WriteRune(r)
+		}
+	}
+	return "'" + quoted.String() + "'"
+}
+
+// QuotePath spells the path of a nested column.
+func QuotePath(path []string) string {
+	names := make([]string, len(path))
+	for i, name := range path {
+		names[i] = QuoteName(name)
+	}
+	return strings.Join(names, ".")
+}
+
+// Quoted spells the predicate for Spark: without its comments, and with its columns and strings quoted anew.
+func (p *Predicate) Quoted(partitionColumns []delta.Field) string {
+	tokens, _ := lex(p.text) // It has been read before.
+	var words []string
+	for i, token := range tokens[:len(tokens)-1] {
+		word := p.text[token.start:token.end]
+		_, notAColumn := columns(partitionColumns).resolve(operand{text: token.text, isColumn: true})
+		typesLiteral := tokens[i+1].kind == stringToken // as DATE does, even where a column has that name
+		switch {
+		case token.kind == stringToken:
+			word = QuoteText(token.text)
+		case token.kind == wordToken && notAColumn == nil && !typesLiteral && !isKeyword(word):
+			word = QuoteName(word)
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}
+
+func isKeyword(word string) bool {
+	return strings.Contains(" AND OR NOT IS IN BETWEEN LIKE NULL TRUE FALSE ", " "+strings.ToUpper(word)+" ")
+}
+
+// InPartitions spells the condition that selects some partitions, given their values as the log holds them.
+func InPartitions(partitionColumns []delta.Field, partitions []map[string]*string) string {
+	conditions := make([]string, len(partitions))
+	for i, values := range partitions {
+		var tests []string
+		for _, column := range partitionColumns {
+			test := " IS NULL"
+			if value := values[column.PhysicalName]; value != nil && *value != "" {
+				test = " = " + QuoteText(*value)
+			}
+			tests = append(tests, QuoteName(column.Name)+test)
+		}
+		conditions[i] = strings.Join(tests, " AND ")
+	}
+	return strings.Join(conditions, " OR ")
+}

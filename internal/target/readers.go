@@ -1,0 +1,120 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/fabric"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+// definitionReaders is how many definitions of models are fetched at once.
+const definitionReaders = 8
+
+// model is a semantic model. With an error, its sources are those that could be made out.
+type model struct {
+	fabric.Item
+	sources []fabric.Source
+	err     error
+}
+
+func (w *workspace) readModels(ctx context.Context) (models []model) {
+	for _, item := range w.items {
+		if item.Type == fabric.SemanticModel {
+			models = append(models, model{Item: item})
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(definitionReaders)
+	for i := range models {
+		group.Go(func() error {
+			models[i].sources, models[i].err = w.client.DirectLakeSources(ctx, models[i].Item)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return models
+}
+
+// DirectLakeModels gives the models in the table's own workspace that read it by Direct Lake. Unless the note is
+// empty, there may be more.
+func (t Table) DirectLakeModels(ctx context.Context) (models []fabric.Item, note string) {
+	h := t.home
+	if h == nil {
+		return nil, ""
+	}
+	if h.workspace == nil {
+		return nil, fmt.Sprintf("Which Direct Lake models read this table is unknown, since Fabric's API is out of reach: %v.", h.unreached)
+	}
+	all, _ := h.workspace.models.get("", func() ([]model, error) { return h.workspace.readModels(ctx), nil })
+	var unread []model
+	for _, candidate := range all {
+		if slices.ContainsFunc(candidate.sources, h.isSource) {
+			models = append(models, candidate.Item)
+		} else if candidate.err != nil {
+			unread = append(unread, candidate)
+		}
+	}
+	if len(unread) > 0 {
+		note = fmt.Sprintf("For %d of the workspace's semantic models it is unknown whether they read this table by Direct Lake, such as %s: %v.",
+			len(unread), unread[0].DisplayName, unread[0].err)
+	}
+	return models, note
+}
+
+func (h *home) isSource(source fabric.Source) bool {
+	lakehouse, _ := h.workspace.lakehouse(h.item.ID)
+	names := []string{h.item.ID, h.item.DisplayName, lakehouse.Properties.SQLEndpointProperties.ID}
+	parts, inTables := h.belowTables()
+	if len(parts) == 1 {
+		parts = []string{defaultSchema, parts[0]}
+	}
+	return inTables && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, source.Item) }) &&
+		slices.EqualFunc(parts, []string{cmp.Or(source.Schema, defaultSchema), source.Table}, strings.EqualFold)
+}
+
+// Complete fills in what the user left open from what Fabric knows: the SKU, and Direct Lake as the consumer.
+// The notes say what was found, and what could not be found out.
+func (t Table) Complete(ctx context.Context, choices policy.Choices) (_ policy.Choices, notes []string) {
+	if t.home == nil {
+		return choices, nil
+	}
+	if choices = choices.Named(); choices.Consumer == "" {
+		models, note := t.DirectLakeModels(ctx)
+		if len(models) > 0 {
+			choices.Consumer, choices.ConsumerFound = policy.DirectLake, true
+			note = "The semantic model " + models[0].DisplayName + " reads this table by Direct Lake."
+		}
+		if note != "" {
+			notes = append(notes, note)
+		}
+	}
+	if choices.SKU == "" && t.home.workspace != nil {
+		var err error
+		if choices.SKU, err = t.home.workspace.sku(ctx); err != nil && choices.Consumer == policy.DirectLake {
+			notes = append(notes, fmt.Sprintf("The capacity's limits are unknown, so give --sku: %v.", err))
+		}
+	}
+	return choices, notes
+}
+
+func (w *workspace) sku(ctx context.Context) (policy.SKU, error) {
+	capacity, err := w.capacity.get("", func() (fabric.Capacity, error) {
+		all, err := w.client.Capacities(ctx)
+		if i := slices.IndexFunc(all, func(c fabric.Capacity) bool { return strings.EqualFold(c.ID, w.CapacityID) }); i >= 0 {
+			return all[i], nil
+		}
+		return fabric.Capacity{}, cmp.Or(err, errors.New("this identity cannot see the workspace's capacity"))
+	})
+	sku := policy.SKU(strings.ToUpper(capacity.SKU))
+	if _, published := sku.Guardrails(); !published {
+		return "", cmp.Or(err, fmt.Errorf("none are published for %s", sku))
+	}
+	return sku, nil
+}
