@@ -15,20 +15,17 @@ func (c *scan) samplesStats(position int64) bool {
 	return c.wants(WithStats) || c.wants(WithSampledStats) && (position < 1024 || position%256 == 0)
 }
 
-// Recent gives the earlier commits that it is asked to read and then the replayed ones, and visits their removes.
-func (s *Snapshot) Recent(ctx context.Context, earlier []LogFile, visit func(*Commit, *Remove)) ([]Commit, error) {
-	visitRemoves := func(found *actions) error {
+// Recent gives the earlier commits that it is asked to read, whose removes it visits, and then the replayed ones.
+// With an error it still gives the replayed ones.
+func (s *Snapshot) Recent(ctx context.Context, earlier []LogFile, visit func(*Remove)) ([]Commit, error) {
+	commits, err := s.Table.readCommits(ctx, earlier, func(found *actions) error {
 		for i := range found.files {
-			if found.files[i].removed && found.file.Kind == KindCommit {
-				visit(&found.commit, &found.files[i].Remove)
+			if found.files[i].removed {
+				visit(&found.files[i].Remove)
 			}
 		}
 		return nil
-	}
-	for _, found := range s.replayed {
-		_ = visitRemoves(found)
-	}
-	commits, err := s.Table.readCommits(ctx, earlier, visitRemoves)
+	})
 	if err != nil {
 		return s.Commits, err
 	}

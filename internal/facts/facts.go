@@ -1,11 +1,15 @@
-// Package facts does all the reading that a diagnosis needs. It keeps sums, never lists of files.
+// Package facts does all the reading that a diagnosis needs. It keeps sums and samples, never lists of files.
 package facts
 
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
+	"time"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/target"
@@ -14,39 +18,139 @@ import (
 // Table is what is known about one table.
 type Table struct {
 	Totals
+	Profile
 	Snapshot *delta.Snapshot
 	Targets  policy.Targets
-	Profile
+	Deep     bool
 	// Fragmentation holds the small files that are worth merging.
 	Fragmentation []layout.Fragmentation
+	// Stragglers holds, by partition key, the plain small files that could be merged but are too few to be worth it.
+	Stragglers map[string]layout.Tally
 	// CannotRewrite says why the table's files may not be rewritten here, or is nil.
 	CannotRewrite error
+
+	Sizes       Sizes
+	Deletions   Deletions
+	Stats       Stats
+	Footers     Footers
+	History     History
+	Reclaimable Reclaimable
+	// ExpiredLog is what a log clean-up would delete. It is left at zero where that is under MinExpiredLogFiles.
+	ExpiredLog layout.Tally
 }
 
 // Options say what is read.
 type Options struct {
 	Choices policy.Choices
-	Deep    bool
+	// Deep reads all statistics and footers, and lists the table's folder.
+	Deep bool
+	// Now is when ages are counted back from. Zero means the clock.
+	Now time.Time
 }
 
-// Gather reads a table's log once.
+// Gather reads a table's log once, and then whatever else the options call for. Only a fault in the snapshot is an
+// error: what else cannot be read is left out, with a note.
 func Gather(ctx context.Context, table target.Table, options Options) (*Table, error) {
-	choices := options.Choices
+	known, err := open(ctx, table, options)
+	if err != nil {
+		return nil, err
+	}
+	garbage := newGarbage(known)
+	log := known.listLog(ctx)
+	known.readHistory(ctx, log, garbage.observeRemoved)
+
+	fields := delta.WithSampledStats
+	if options.Deep {
+		fields = delta.WithStats
+	}
+	footers := newFooterReader(ctx, known)
+	err = known.scan(ctx, fields, func(file *delta.Add) {
+		garbage.observeLive(file)
+		footers.observe(file)
+	}, func(file *delta.Remove) error {
+		garbage.observeRemoved(file)
+		return nil
+	})
+	footers.finish()
+	if err != nil {
+		return nil, err
+	}
+	known.traceGrowth()
+	garbage.finish(ctx)
+	known.findExpiredLog(ctx, log)
+	return known, ctx.Err()
+}
+
+// GatherFiles reads only the live files, with all their statistics, and shows each to observe.
+func GatherFiles(ctx context.Context, table target.Table, observe func(*delta.Add)) (*Table, error) {
+	known, err := open(ctx, table, Options{})
+	if err != nil {
+		return nil, err
+	}
+	return known, known.scan(ctx, delta.WithStats, observe, nil)
+}
+
+func open(ctx context.Context, table target.Table, options Options) (*Table, error) {
+	now := cmp.Or(options.Now, time.Now())
 	snapshot, err := table.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	known := &Table{
+		Profile: Profile{
+			Choices: options.Choices, Owner: table.Owner(), Now: now, Properties: map[string]string{}, Notes: []string{},
+		},
 		Snapshot:      snapshot,
-		Profile:       Profile{Choices: choices},
-		Targets:       choices.For(&snapshot.Metadata),
+		Targets:       options.Choices.For(&snapshot.Metadata),
+		Deep:          options.Deep,
 		CannotRewrite: cmp.Or(table.CheckWritable(), snapshot.CheckSupported(delta.OpRewrite)),
 	}
-	survey := layout.NewSurvey(known.Targets)
-	if known.Totals, err = Sum(ctx, snapshot, delta.WithPartitionValues|delta.WithTags, survey.Observe); err != nil {
-		return nil, err
-	}
-	known.TargetSize = known.Targets.FileSize(known.Bytes)
-	known.Fragmentation = survey.Judge(known.TargetSize)
+	maps.Copy(known.Properties, snapshot.Metadata.Configuration)
 	return known, nil
+}
+
+// scan is the one pass over the table's files.
+func (t *Table) scan(
+	ctx context.Context, fields delta.Fields, observe func(*delta.Add), tombstone func(*delta.Remove) error,
+) (err error) {
+	survey, sizes, partitions := layout.NewSurvey(t.Targets), newSizeCounter(t), newPartitionCounter(t)
+	stats := newStatsReader(t.Snapshot)
+	fields |= delta.WithPath | delta.WithPartitionValues | delta.WithTags
+	t.Totals, err = sum(ctx, t.Snapshot, fields, func(file *delta.Add) {
+		survey.Observe(file)
+		sizes.observe(file)
+		partitions.observe(file)
+		t.Deletions.observe(file)
+		t.Stats.observe(file, stats)
+		observe(file)
+	}, tombstone)
+	if err != nil {
+		return err
+	}
+	t.TargetSize = t.Targets.FileSize(t.Bytes)
+	t.Fragmentation = survey.Judge(t.TargetSize)
+	sizes.finish()
+	partitions.finish()
+	if withStats := t.Files - t.Stats.Absent.Files; t.Stats.Examined < withStats {
+		t.note("Column statistics were examined for %s of %s; --deep examines all.",
+			finding.Number(t.Stats.Examined), finding.Count(withStats, "file"))
+	}
+	return nil
+}
+
+func (t *Table) note(format string, args ...any) {
+	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
+}
+
+// Faults counts files that have something wrong with them, and keeps the first in order of path as an example.
+type Faults struct {
+	Files int64
+	// Path is as the log spells it, and Detail says what is wrong with that file.
+	Path, Detail string
+}
+
+func (f *Faults) add(path, detail string) {
+	if f.Files++; f.Files == 1 || path < f.Path {
+		f.Path, f.Detail = path, detail
+	}
 }

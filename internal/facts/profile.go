@@ -22,8 +22,9 @@ type Profile struct {
 	FileSizes  []SizeBucket `json:"file_sizes"`
 	Partitions Partitions   `json:"partitions"`
 	// FileCounts follows the recent commits, oldest first, in at most MaxFileCounts points.
-	FileCounts []FileCount `json:"file_counts"`
-	Writes     Writes      `json:"writes"`
+	FileCounts  []FileCount `json:"file_counts"`
+	Writes      Writes      `json:"writes"`
+	Maintenance Maintenance `json:"maintenance"`
 	// Notes say what was only sampled, or could not be read.
 	Notes []string `json:"notes"`
 }
@@ -70,9 +71,6 @@ type Writes struct {
 	// and overwrites.
 	All     Cadence `json:"all"`
 	Changes Cadence `json:"changes"`
-	// Touched counts, by partition key, the changes that replaced files there. An unpartitioned table's key is empty,
-	// and so is that of files whose partition the log does not give.
-	Touched map[string]int `json:"-"`
 }
 
 // Cadence is how often something happens.
@@ -81,6 +79,15 @@ type Cadence struct {
 	Last    *time.Time `json:"last"`
 	// IntervalSeconds is the median time between two commits. It is nil with fewer than two.
 	IntervalSeconds *float64 `json:"interval_seconds"`
-	// Active says that the commits recur and have not stopped, so that another is to be expected.
-	Active bool `json:"active"`
+	// Recurring says that the commits have a rhythm and have not stopped. Active says that they also come at least
+	// hourly, so that one may be under way.
+	Recurring bool `json:"recurring"`
+	Active    bool `json:"active"`
+}
+
+// Maintenance holds the time of the last run of each kind among the recent commits, or nil.
+type Maintenance struct {
+	LastOptimize       *time.Time `json:"last_optimize"`
+	LastAutoCompaction *time.Time `json:"last_auto_compaction"`
+	LastVacuum         *time.Time `json:"last_vacuum"`
 }

@@ -19,9 +19,15 @@ type Totals struct {
 // Sum adds up a snapshot's files. In the same pass it shows each file, with the given fields, to observe,
 // which may be nil.
 func Sum(ctx context.Context, snapshot *delta.Snapshot, fields delta.Fields, observe func(*delta.Add)) (Totals, error) {
+	return sum(ctx, snapshot, fields, observe, nil)
+}
+
+func sum(
+	ctx context.Context, snapshot *delta.Snapshot, fields delta.Fields, observe func(*delta.Add), tombstone func(*delta.Remove) error,
+) (Totals, error) {
 	totals := Totals{Version: snapshot.Version}
 	rows, counted := int64(0), true
-	err := snapshot.Files(ctx, fields|delta.WithNumRecords, func(file *delta.Add) error {
+	err := snapshot.Scan(ctx, fields|delta.WithNumRecords, func(file *delta.Add) error {
 		totals.Count(file.Size)
 		totals.DeletedRows += file.DeletedCount()
 		rows += file.NumRecords
@@ -30,7 +36,7 @@ func Sum(ctx context.Context, snapshot *delta.Snapshot, fields delta.Fields, obs
 			observe(file)
 		}
 		return nil
-	})
+	}, tombstone)
 	if counted {
 		totals.Rows = new(rows - totals.DeletedRows)
 	}

@@ -40,8 +40,6 @@ type Repair struct {
 	Files, Bytes, Outputs int64
 	// Partitions holds the keys of the partitions to rewrite. Nil stands for the whole table.
 	Partitions map[string]bool
-	// PartitionWork divides Files, Bytes and Outputs among those partitions.
-	PartitionWork map[string]Work
 	// VOrder is set for a rewrite whose output must be V-Ordered.
 	VOrder bool
 	// Properties holds the table properties to set. None of them upgrades the protocol or shortens a retention.
@@ -51,6 +49,3 @@ type Repair struct {
 	// Benefit estimates the seconds of work that one cold read of the whole table would be spared. It is for ranking.
 	Benefit float64
 }
-
-// Work is one partition's part of a rewrite.
-type Work struct{ Files, Bytes, Outputs int64 }

@@ -1,8 +1,11 @@
 package finding
 
 import (
+	"fmt"
+	"math"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -30,4 +33,23 @@ func Command(arguments ...string) string {
 		words = append(words, argument)
 	}
 	return strings.Join(words, " ")
+}
+
+// Number spells a whole number, such as "1,200".
+func Number(n int64) string { return humanize.Comma(n) }
+
+// Percent spells a share, such as "12%".
+func Percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+// Span spells a length of time in its largest unit that gives at least two, such as "90 seconds" or "3 days".
+func Span(span time.Duration) string {
+	for _, unit := range []struct {
+		name   string
+		length time.Duration
+	}{{"day", 24 * time.Hour}, {"hour", time.Hour}, {"minute", time.Minute}} {
+		if span >= 2*unit.length || span == unit.length {
+			return Count(int64(math.Round(float64(span)/float64(unit.length))), unit.name)
+		}
+	}
+	return Count(int64(math.Ceil(span.Seconds())), "second")
 }

@@ -11,19 +11,50 @@ import (
 
 // Check is one diagnosis.
 type Check struct {
-	Name string
+	Name string `json:"name"`
 	// Summary says in a line what the check finds.
-	Summary string
+	Summary string `json:"summary"`
 	// Explanation says why that matters, what the thresholds are and where they come from.
-	Explanation string
+	Explanation string `json:"explanation"`
 	// Run gives the findings, whose Check field it need not fill.
-	Run func(*facts.Table) []finding.Finding
+	Run func(*facts.Table) []finding.Finding `json:"-"`
 }
 
 // Checks lists every check.
 var Checks = []*Check{
 	smallFiles,
+	largeFiles,
+	unevenFiles,
+	deletedRows,
+	smallRowGroups,
+	vOrder,
+	directLakeGuardrails,
+	overPartitioned,
+	partitionSkew,
+	staleCheckpoint,
+	logBloat,
+	missingStats,
+	invalidStats,
+	vacuumDue,
+	missingFiles,
+	tinyWrites,
+	maintenanceHistory,
+	tableProperties,
+	engineCompatibility,
 }
+
+// only is the result of a check that has one finding.
+func only(found finding.Finding) []finding.Finding { return []finding.Finding{found} }
+
+// warningIf gives a warning if the condition holds, and otherwise information.
+func warningIf(condition bool) finding.Severity {
+	if condition {
+		return finding.Warning
+	}
+	return finding.Info
+}
+
+func share[N int64 | float64](part, whole N) float64 { return float64(part) / float64(max(whole, 1)) }
 
 // Diagnose runs every check and gives the findings, worst first.
 func Diagnose(table *facts.Table) []finding.Finding {

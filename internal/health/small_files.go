@@ -6,12 +6,18 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
-	"github.com/laketune/laketune/internal/sql"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/target"
 )
 
-// Small files are critical when merging them would rid the table of this many, and of at least half of its files.
-// It is all that Direct Lake allows on the smaller capacities.
-const criticalExcessFiles = 1000
+const (
+	// Small files are critical when merging them would rid the table of this many, and of at least half of its files.
+	// It is all that Direct Lake allows on the smaller capacities.
+	criticalExcessFiles = 1000
+	// The warehouse compacts a table from this many rows and this share of needless files.
+	minManagedRows  = 1024
+	managedOverhead = 0.1
+)
 
 var smallFiles = &Check{
 	Name:    "small-files",
@@ -22,8 +28,16 @@ footer. Small files also compress badly.
 A file is small below half of its target, as in Fabric. Files merge only within a partition, so a partition counts
 from %d small files, and the table once those partitions hold %d. The finding is critical when merging would remove
 %d files and half of all the table's files. On a bronze table that serves neither SQL nor Direct Lake it is only for
-information. These counts are laketune's own.`, layout.MinPartitionFiles, layout.MinTableFiles, criticalExcessFiles),
+information. These counts are laketune's own.
+
+In a warehouse or a mirrored table, a small file must also have under a quarter of the ideal rows: 2 million in a
+warehouse, and 10, 60 or 80 million in a mirrored table of up to 10 GiB, up to 2.5 TiB, or more. Such a table counts
+from %d rows and %s of needless files, as the warehouse's own compaction does.`,
+		layout.MinPartitionFiles, layout.MinTableFiles, criticalExcessFiles, minManagedRows+1, finding.Percent(managedOverhead)),
 	Run: func(table *facts.Table) []finding.Finding {
+		if table.Owner.Compacts() {
+			return smallManagedFiles(table)
+		}
 		var findings []finding.Finding
 		for _, small := range table.Fragmentation {
 			findings = append(findings, smallFilesFinding(table, small))
@@ -33,10 +47,14 @@ information. These counts are laketune's own.`, layout.MinPartitionFiles, layout
 }
 
 func smallFilesFinding(table *facts.Table, small layout.Fragmentation) finding.Finding {
-	repair := rewriteRepair(table, small)
+	repair, where := compaction(table, small.Class, small.Merge, small.Partitions), ""
+	if len(table.Partitions.Columns) > 0 {
+		where = " in " + finding.Count(len(small.Partitions), "partition")
+	}
 	found := finding.Finding{
 		Severity: finding.Warning,
-		Message:  smallFilesMessage(table, small),
+		Message: fmt.Sprintf("%s%s average %s against a target of %s", finding.Count(small.Files, "small "+classNoun(small.Class)),
+			where, finding.Size(small.Bytes/small.Files), finding.Size(table.TargetSize)),
 		Evidence: finding.Evidence{
 			"small_files":    small.Files,
 			"small_bytes":    small.Bytes,
@@ -45,7 +63,7 @@ func smallFilesFinding(table *facts.Table, small layout.Fragmentation) finding.F
 			"target_size":    table.TargetSize,
 			"target_source":  table.Targets.Source,
 		},
-		Remedy: rewriteRemedy(table, small.Class, repair),
+		Remedy: rewriteRemedy(table, repair),
 		Repair: repair,
 	}
 	switch excess := small.Files - small.Outputs; {
@@ -57,46 +75,27 @@ func smallFilesFinding(table *facts.Table, small layout.Fragmentation) finding.F
 	return found
 }
 
-func smallFilesMessage(table *facts.Table, small layout.Fragmentation) string {
-	noun, where := "small file", ""
-	if small.Class != layout.Plain {
-		noun = "small " + small.Class.String() + " file"
+func smallManagedFiles(table *facts.Table) []finding.Finding {
+	ideal := int64(policy.WarehouseFileRows)
+	if table.Owner == target.Mirroring {
+		ideal = policy.MirroredFileRows(table.Bytes)
 	}
-	if len(table.Snapshot.Metadata.PartitionColumns) > 0 {
-		where = " in " + finding.Count(len(small.Partitions), "partition")
+	var files, rows int64
+	for _, count := range table.Sizes.SmallFileRows {
+		if count < ideal/4 {
+			files, rows = files+1, rows+count
+		}
 	}
-	return fmt.Sprintf("%s%s average %s against a target of %s", finding.Count(small.Files, noun), where,
-		finding.Size(small.Bytes/small.Files), finding.Size(table.TargetSize))
-}
-
-func rewriteRepair(table *facts.Table, small layout.Fragmentation) *finding.Repair {
-	repair := &finding.Repair{
-		Action: finding.Optimize, Engine: finding.Local, WhyNotLocal: small.Class.WhyLeftAlone(),
-		Files: small.Files, Bytes: small.Bytes, Outputs: small.Outputs, Partitions: small.Partitions,
+	expected := (rows + ideal - 1) / ideal
+	if len(table.Fragmentation) == 0 || files < layout.MinTableFiles || table.Deletions.PhysicalRows <= minManagedRows ||
+		share(files-expected, table.Files) <= managedOverhead {
+		return nil
 	}
-	if table.CannotRewrite != nil {
-		repair.WhyNotLocal, repair.Refused = table.CannotRewrite.Error(), true
-	}
-	switch {
-	case small.Class == layout.VOrdered:
-		repair.Engine = finding.Fabric
-	case repair.WhyNotLocal != "":
-		repair.Engine = finding.Spark
-	}
-	return repair
-}
-
-func rewriteRemedy(table *facts.Table, class layout.Class, repair *finding.Repair) string {
-	location := table.Snapshot.Table.Location()
-	statement := "OPTIMIZE delta." + sql.QuoteName(location)
-	switch {
-	case class == layout.VOrdered:
-		return fmt.Sprintf("In Fabric (%s): %s VORDER", repair.WhyNotLocal, statement)
-	case repair.Engine == finding.Spark:
-		return fmt.Sprintf("In Spark (%s): %s", repair.WhyNotLocal, statement)
-	case table.Choices.TargetSize > 0 || table.Choices.Consumer != "" || table.Choices.Layer != "":
-		return finding.Command("optimize", location, "--target-size", fmt.Sprint(table.TargetSize))
-	default:
-		return finding.Command("optimize", location)
-	}
+	return only(finding.Finding{
+		Severity: finding.Warning,
+		Message: fmt.Sprintf("%s average %s against the %s ideal of %s", finding.Count(files, "small file"),
+			finding.Count(rows/files, "row"), table.Owner, finding.Number(ideal)),
+		Evidence: finding.Evidence{"small_files": files, "expected_files": expected, "target_rows": ideal},
+		Remedy:   leaveToOwner(table),
+	})
 }

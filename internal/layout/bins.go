@@ -21,18 +21,21 @@ const (
 func (r Rules) Bins(files []delta.Add) (bins [][]delta.Add, leftAlone map[Class]Tally) {
 	groups := map[groupKey][]delta.Add{}
 	for i := range files {
-		if file := &files[i]; r.Takes(file) {
-			key := groupKey{file.PartitionKey(), ClassOf(file)}
+		file := &files[i]
+		key := groupKey{file.PartitionKey(), ClassOf(file)}
+		if order := r.Orders.Of(key.partition); r.Takes(file) || order != nil && (key.class == Plain || r.mustSort(order, file)) {
 			groups[key] = append(groups[key], *file)
 		}
 	}
 	leftAlone = map[Class]Tally{}
 	byPartition := func(a, b groupKey) int { return cmp.Compare(a.partition, b.partition) }
 	for _, key := range slices.SortedFunc(maps.Keys(groups), byPartition) {
-		switch taken := groups[key]; {
-		case len(taken) == 1 && !r.takesAlone(&taken[0]):
+		switch taken, order := groups[key], r.Orders.Of(key.partition); {
+		case key.class == Plain && order != nil:
+			bins = append(bins, r.sortBins(order, taken)...)
+		case !r.worthRewriting(order, taken):
 		case key.class == Plain:
-			bins = append(bins, cut(taken, r.Target)...)
+			bins = append(bins, cut(taken, binTargets*r.Target, minBinTargets*r.Target)...)
 		default:
 			total := leftAlone[key.class]
 			total.Add(tally(taken))
@@ -42,8 +45,27 @@ func (r Rules) Bins(files []delta.Add) (bins [][]delta.Add, leftAlone map[Class]
 	return bins, leftAlone
 }
 
-// cut divides the files of one partition into bins.
-func cut(files []delta.Add, target int64) [][]delta.Add {
+// Narrow keeps only some files of the bins, and only the bins that are then still worth rewriting.
+func (r Rules) Narrow(bins [][]delta.Add, keep func(*delta.Add) bool) (narrowed [][]delta.Add) {
+	var unordered []delta.Add
+	for _, bin := range bins {
+		kept := slices.DeleteFunc(slices.Clone(bin), func(file delta.Add) bool { return !keep(&file) })
+		if order := r.Orders.Of(bin[0].PartitionKey()); order == nil {
+			unordered = append(unordered, kept...)
+		} else if r.worthRewriting(order, kept) {
+			narrowed = append(narrowed, kept)
+		}
+	}
+	bins, _ = r.Bins(unordered)
+	return append(bins, narrowed...)
+}
+
+func (r Rules) worthRewriting(order *Order, files []delta.Add) bool {
+	return len(files) > 1 || len(files) == 1 && (r.takesAlone(&files[0]) || order != nil && r.mustSort(order, &files[0]))
+}
+
+// cut divides the files of one partition into bins of about most bytes. One under least joins its neighbour.
+func cut(files []delta.Add, most, least int64) [][]delta.Add {
 	slices.SortFunc(files, func(a, b delta.Add) int {
 		return cmp.Or(cmp.Compare(a.ModificationTime, b.ModificationTime), cmp.Compare(a.Path, b.Path))
 	})
@@ -51,7 +73,7 @@ func cut(files []delta.Add, target int64) [][]delta.Add {
 	start, filled, left := 0, int64(0), tally(files).Bytes
 	for i := range files {
 		size := files[i].Size
-		if filled+size > binTargets*target && min(filled, left) >= minBinTargets*target {
+		if filled+size > most && min(filled, left) >= least {
 			bins = append(bins, files[start:i:i])
 			start, filled = i, 0
 		}
@@ -70,7 +92,7 @@ func Estimate(bins [][]delta.Add, target int64) Merge {
 			live += LiveBytes(&bin[i])
 		}
 		merge.Add(tally(bin))
-		merge.Outputs += outputs(live, target)
+		merge.Outputs += Outputs(live, target)
 	}
 	return merge
 }

@@ -35,10 +35,23 @@ const (
 	fabricTargetTag = "OPTIMIZE_TARGET_SIZE"
 )
 
+// RecordsTarget reports whether a compaction wrote the file and recorded its target.
+func RecordsTarget(file *delta.Add) bool {
+	return file.Tags[TargetTag] != "" || file.Tags[fabricTargetTag] != ""
+}
+
+// RecordedTarget gives the target that a compaction wrote the file for, or nothing.
+func RecordedTarget(file *delta.Add) string {
+	if len(file.Tags) == 0 {
+		return ""
+	}
+	return cmp.Or(file.Tags[TargetTag], file.Tags[fabricTargetTag])
+}
+
 // isSmall judges a file by the target of its own time, where that is recorded, so that a growing target does not
 // have the whole table rewritten. A recorded target below the earliest was somebody's choice, not growth.
 func isSmall(file *delta.Add, target, earliest int64) bool {
-	if recorded := cmp.Or(file.Tags[TargetTag], file.Tags[fabricTargetTag]); recorded != "" {
+	if recorded := RecordedTarget(file); recorded != "" {
 		if own, err := strconv.ParseInt(recorded, 10, 64); err == nil {
 			target = min(target, max(own, earliest))
 		}
@@ -46,10 +59,10 @@ func isSmall(file *delta.Add, target, earliest int64) bool {
 	return file.Size < SmallBelow(target)
 }
 
-// Class says whether a plain rewrite would cost a file something.
+// Class says whether a rewrite here would cost a file something.
 type Class uint8
 
-// The classes.
+// The classes. Sorted and liquid-clustered files are plain, because a rewrite keeps their order.
 const (
 	Plain Class = iota
 	VOrdered
@@ -61,7 +74,7 @@ func ClassOf(file *delta.Add) Class {
 	switch {
 	case len(file.Tags) > 0 && strings.EqualFold(file.Tags["VORDER"], "true"):
 		return VOrdered
-	case file.ClusteringProvider != "":
+	case file.ClusteringProvider != "" && file.ClusteringProvider != liquidProvider:
 		return Clustered
 	default:
 		return Plain
@@ -76,7 +89,7 @@ func (c Class) String() string {
 func (c Class) WhyLeftAlone() string {
 	return [...]string{
 		VOrdered:  "only Fabric can write V-Order, and a rewrite here would lose it",
-		Clustered: "a plain rewrite would undo their clustering",
+		Clustered: "their clustering is of a kind that laketune does not know, and a rewrite would undo it",
 	}[c]
 }
 
@@ -87,5 +100,5 @@ type Merge struct {
 	Outputs int64
 }
 
-// outputs estimates the files that some bytes of one partition fill. The last may run a quarter over the target.
-func outputs(bytes, target int64) int64 { return max(1, (bytes-target/4+target-1)/target) }
+// Outputs estimates the files that some bytes of one partition fill. The last may run a quarter over the target.
+func Outputs(bytes, target int64) int64 { return max(1, (bytes-target/4+target-1)/target) }

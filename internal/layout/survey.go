@@ -77,7 +77,7 @@ func (s *Survey) Judge(target int64) []Fragmentation {
 		}
 		if small.Files >= MinPartitionFiles {
 			byClass[key.class].Add(small)
-			byClass[key.class].Outputs += outputs(small.Bytes, target)
+			byClass[key.class].Outputs += Outputs(small.Bytes, target)
 			byClass[key.class].Partitions[key.partition] = true
 		}
 	}

@@ -10,10 +10,14 @@ type Guardrails struct{ Files, RowGroups, Rows int64 }
 
 const million = 1_000_000
 
-var guardrails = []struct {
-	skus   []SKU
-	limits Guardrails
-}{
+// Tier is the capacities that share their limits.
+type Tier struct {
+	SKUs []SKU
+	Guardrails
+}
+
+// Tiers holds the limits that Microsoft publishes, from the lowest to the highest.
+var Tiers = []Tier{
 	{[]SKU{"F2", "F4", "F8", "F16", "F32"}, Guardrails{1000, 1000, 300 * million}},
 	{[]SKU{"F64", "FT1", "P1"}, Guardrails{5000, 5000, 1500 * million}},
 	{[]SKU{"F128", "P2"}, Guardrails{5000, 5000, 3000 * million}},
@@ -22,19 +26,19 @@ var guardrails = []struct {
 	{[]SKU{"F1024", "F2048", "P5"}, Guardrails{10000, 10000, 24000 * million}},
 }
 
-// SKUs lists the capacities whose limits Microsoft publishes, from the lowest limits to the highest.
+// SKUs lists the capacities whose limits are published.
 func SKUs() (skus []SKU) {
-	for _, tier := range guardrails {
-		skus = append(skus, tier.skus...)
+	for _, tier := range Tiers {
+		skus = append(skus, tier.SKUs...)
 	}
 	return skus
 }
 
 // Guardrails gives the capacity's limits, or false if they are not published.
 func (s SKU) Guardrails() (Guardrails, bool) {
-	for _, tier := range guardrails {
-		if slices.Contains(tier.skus, s) {
-			return tier.limits, true
+	for _, tier := range Tiers {
+		if slices.Contains(tier.SKUs, s) {
+			return tier.Guardrails, true
 		}
 	}
 	return Guardrails{}, false

@@ -60,7 +60,9 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckO
 	for i, err := range errs {
 		checked[i].Error = problem(err)
 	}
-	slices.SortStableFunc(checked, func(a, b CheckedTable) int { return cmp.Compare(b.urgency(), a.urgency()) })
+	slices.SortStableFunc(checked, func(a, b CheckedTable) int {
+		return cmp.Or(cmp.Compare(b.urgency(), a.urgency()), cmp.Compare(b.benefit(), a.benefit()))
+	})
 	return CheckResult{checked}
 }
 
@@ -68,13 +70,15 @@ func (c *CheckedTable) diagnose(ctx context.Context, options CheckOptions) error
 	if c.target.Err != nil {
 		return c.target.Err
 	}
-	known, err := facts.Gather(ctx, c.target, facts.Options{Choices: options.Choices(c.target), Deep: options.Deep})
+	choices, notes := c.target.Complete(ctx, options.Choices(c.target))
+	known, err := facts.Gather(ctx, c.target, facts.Options{Choices: choices, Deep: options.Deep})
 	if err != nil {
 		return err
 	}
 	totals := known.Totals // A copy, so that the snapshot is not kept.
 	c.Version, c.Files, c.Bytes = &totals.Version, &totals.Files, &totals.Bytes
 	c.Rows, c.DeletedRows = totals.Rows, &totals.DeletedRows
+	known.Notes = append(known.Notes, notes...)
 	c.Profile = new(known.Profile)
 	c.Findings = health.Diagnose(known)
 	return nil
@@ -85,6 +89,15 @@ func (c *CheckedTable) urgency() finding.Severity {
 		return finding.Critical + 1
 	}
 	return finding.Worst(c.Findings)
+}
+
+func (c *CheckedTable) benefit() (seconds float64) {
+	for _, found := range c.Findings {
+		if found.Repair != nil {
+			seconds += found.Repair.Benefit
+		}
+	}
+	return seconds
 }
 
 // Worst gives the highest severity that was found, or zero.

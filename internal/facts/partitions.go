@@ -1,0 +1,82 @@
+package facts
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/layout"
+)
+
+type partitionCounter struct {
+	table *Table
+	rules layout.Rules
+	byKey map[string]*partitionTally
+	// Neighbouring files tend to share their partition.
+	lastKey string
+	last    *partitionTally
+}
+
+type partitionTally struct {
+	Partition
+	small layout.Tally
+}
+
+func newPartitionCounter(table *Table) *partitionCounter {
+	return &partitionCounter{
+		table: table, byKey: map[string]*partitionTally{},
+		rules: layout.Rules{Target: table.Targets.MinFileSize, EarliestTarget: table.Targets.EarliestFileSize},
+	}
+}
+
+func (c *partitionCounter) observe(file *delta.Add) {
+	if key := file.PartitionKey(); c.last == nil || key != c.lastKey {
+		if c.lastKey, c.last = key, c.byKey[key]; c.last == nil {
+			c.last = &partitionTally{Partition: Partition{Name: partitionName(c.table.Snapshot, file)}}
+			c.byKey[key] = c.last
+		}
+	}
+	c.last.Count(file.Size)
+	if layout.ClassOf(file) == layout.Plain && c.rules.Takes(file) {
+		c.last.small.Count(file.Size)
+	}
+}
+
+func partitionName(snapshot *delta.Snapshot, file *delta.Add) string {
+	var parts []string
+	for _, field := range snapshot.PartitionFields() {
+		value := "null"
+		if given := file.PartitionValues[field.PhysicalName]; given != nil && *given != "" {
+			value = *given
+		}
+		parts = append(parts, field.Name+"="+value)
+	}
+	return strings.Join(parts, "/")
+}
+
+func (c *partitionCounter) finish() {
+	table := c.table
+	table.Stragglers = map[string]layout.Tally{}
+	all := make([]*Partition, 0, len(c.byKey))
+	for key, partition := range c.byKey {
+		all = append(all, &partition.Partition)
+		isFragmented := func(small layout.Fragmentation) bool { return small.Class == layout.Plain && small.Partitions[key] }
+		if partition.small.Files > 1 && !slices.ContainsFunc(table.Fragmentation, isFragmented) {
+			table.Stragglers[key] = partition.small
+		}
+	}
+	table.Partitions = Partitions{
+		Columns: append([]string{}, table.Snapshot.Metadata.PartitionColumns...), Largest: []Partition{},
+	}
+	if len(table.Partitions.Columns) == 0 || len(all) == 0 {
+		return
+	}
+	slices.SortFunc(all, func(a, b *Partition) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(a.Name, b.Name))
+	})
+	table.Partitions.Count, table.Partitions.MedianBytes = int64(len(all)), all[len(all)/2].Bytes
+	for _, partition := range all[:min(len(all), MaxLargestPartitions)] {
+		table.Partitions.Largest = append(table.Partitions.Largest, *partition)
+	}
+}

@@ -1,0 +1,73 @@
+package health
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
+)
+
+const (
+	maxDeletedShare      = 0.1
+	criticalDeletedShare = 0.5
+	criticalDeletedRows  = 1_000_000
+)
+
+var deletedRows = &Check{
+	Name:    "deleted-rows",
+	Summary: "Rows that deletion vectors hide, but that readers still read",
+	Explanation: fmt.Sprintf(`A deletion vector leaves the deleted rows in their file. Every reader fetches and decodes
+them, fetches the vector, and throws them away, until the file is rewritten.
+
+The check reports more than %s of the table's rows, or more than %s of any file's, which are the figures of the
+warehouse's own compaction. It is critical above %s of the table and %s rows. A warehouse or a mirrored table counts
+only by the table's share, and from %d rows.`, finding.Percent(maxDeletedShare), finding.Percent(facts.HeavyDeletedShare),
+		finding.Percent(criticalDeletedShare), finding.Number(criticalDeletedRows), minManagedRows+1),
+	Run: func(table *facts.Table) (findings []finding.Finding) {
+		deletions := &table.Deletions
+		everywhere := deletions.Share() > maxDeletedShare
+		if table.Owner.Compacts() && (!everywhere || deletions.PhysicalRows <= minManagedRows) {
+			return nil
+		}
+		for class, byPartition := range deletions.ByClass {
+			var total facts.Deleted
+			purge := finding.Repair{Action: finding.Purge, Partitions: map[string]bool{}}
+			for key, deleted := range byPartition {
+				if everywhere || deleted.Heavy > 0 {
+					total.Include(deleted)
+					purge.Partitions[key] = true
+					purge.Outputs += layout.Outputs(deleted.LiveBytes, table.TargetSize)
+				}
+			}
+			if total.Files > 0 {
+				findings = append(findings, deletedRowsFinding(table, layout.Class(class), total, purge))
+			}
+		}
+		return findings
+	},
+}
+
+func deletedRowsFinding(table *facts.Table, class layout.Class, deleted facts.Deleted, purge finding.Repair) finding.Finding {
+	purge.Files, purge.Bytes = deleted.Files, deleted.Bytes
+	purge.Benefit = float64(deleted.Bytes-deleted.LiveBytes)*secondsPerByte + float64(deleted.Files)*secondsPerFile
+	repair, tableShare := rewriteRepair(table, class, purge), table.Deletions.Share()
+	found := finding.Finding{
+		Severity: finding.Warning,
+		Message: fmt.Sprintf("%s in %s; %s of the table's rows are deleted", finding.Count(deleted.Rows, "deleted row"),
+			finding.Count(deleted.Files, classNoun(class)), finding.Percent(tableShare)),
+		Evidence: finding.Evidence{
+			"deleted_rows": deleted.Rows, "deleted_share": tableShare, "physical_rows": table.Deletions.PhysicalRows,
+			"files": deleted.Files, "heavy_files": deleted.Heavy,
+		},
+		Remedy: rewriteRemedy(table, repair),
+		Repair: repair,
+	}
+	if deleted.Heavy > 0 {
+		found.Message += fmt.Sprintf(", and over %s in %s", finding.Percent(facts.HeavyDeletedShare), finding.Count(deleted.Heavy, "file"))
+	}
+	if tableShare > criticalDeletedShare && table.Deletions.DeletedRows > criticalDeletedRows {
+		found.Severity = finding.Critical
+	}
+	return found
+}

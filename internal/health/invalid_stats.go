@@ -1,0 +1,44 @@
+package health
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+)
+
+var invalidStats = &Check{
+	Name:    "invalid-stats",
+	Summary: "Statistics that cannot be true, by which queries may lose rows",
+	Explanation: `Readers trust the log's statistics to skip files and to answer COUNT, MIN and MAX, so false ones give wrong
+results without an error. Any such file is critical.
+
+Impossible are statistics that do not parse, a negative row count, more deleted rows or nulls than rows, and a minimum
+above its maximum. With --deep, each file's footer is compared too: its row count, values outside the log's bounds, and
+nulls that the log denies. Bounds that are wider than they need be are no fault. Nor are shortened strings, times cut to
+the millisecond, NaN, or times up to 1900, which Spark's two calendars read differently.
+
+A plain check parses the statistics of the first 1,024 files of each part of the log and of one in 256 after that, and
+says so when that is not all. --deep parses all.`,
+	Run: func(table *facts.Table) (findings []finding.Finding) {
+		remedy := overwriteRemedy(table, collectStats+" and spark.databricks.delta.stats.skipping to false")
+		for _, kind := range []struct {
+			what   string
+			faults facts.Faults
+		}{{"Impossible statistics", table.Stats.Impossible}, {"Statistics that the footer contradicts", table.Footers.Contradicted}} {
+			if kind.faults.Files > 0 {
+				findings = append(findings, finding.Finding{
+					Severity: finding.Critical,
+					Message:  fmt.Sprintf("%s in %s, such as %s: %s", kind.what, finding.Count(kind.faults.Files, "file"), kind.faults.Path, kind.faults.Detail),
+					Evidence: faultEvidence(kind.faults),
+					Remedy:   remedy,
+				})
+			}
+		}
+		return findings
+	},
+}
+
+func faultEvidence(faults facts.Faults) finding.Evidence {
+	return finding.Evidence{"files": faults.Files, "example": faults.Path, "detail": faults.Detail}
+}

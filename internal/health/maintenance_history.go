@@ -1,0 +1,103 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+)
+
+const (
+	minUnmaintainedWrites = 20
+	futileOptimizes       = 3
+	futileVacuums         = 5
+)
+
+var maintenanceHistory = &Check{
+	Name:    "maintenance-history",
+	Summary: "Maintenance that is missing, or that runs and achieves nothing",
+	Explanation: fmt.Sprintf(`Needless maintenance costs capacity, and every file that OPTIMIZE rewrites is one that Direct Lake
+must load again. The check looks at the commits since the last checkpoint, and before it up to %d in all or 16 MiB.
+The last OPTIMIZE, auto compaction and VACUUM among them are in the evidence, and in every table's profile.
+
+It reports small files with no compaction in the last %d writes; %d runs of OPTIMIZE in a row that each left at most one
+file fewer, and neither clustered rows nor purged any; and %d vacuums in a row that deleted nothing. Commits within ten
+minutes count as one run. Spark commits nothing for an OPTIMIZE with no work at all, so those cannot be seen. All are for
+information, and the counts are laketune's own.`, facts.RecentCommits, minUnmaintainedWrites, futileOptimizes, futileVacuums),
+	Run: func(table *facts.Table) (findings []finding.Finding) {
+		if table.Owner != "" {
+			return nil
+		}
+		report := func(message, remedy string) {
+			last := table.Maintenance
+			findings = append(findings, finding.Finding{Severity: finding.Info, Message: message, Remedy: remedy, Evidence: finding.Evidence{
+				"last_optimize": last.LastOptimize, "last_auto_compaction": last.LastAutoCompaction, "last_vacuum": last.LastVacuum,
+				"commits_examined": len(table.History.Commits),
+			}})
+		}
+		if writes := writesSinceCompaction(table); writes >= minUnmaintainedWrites && len(table.Fragmentation) > 0 {
+			report(fmt.Sprintf("No compaction in the last %s (OPTIMIZE: %s; auto compaction: %s; VACUUM: %s)",
+				finding.Count(writes, "write"), ago(table, table.Maintenance.LastOptimize),
+				ago(table, table.Maintenance.LastAutoCompaction), ago(table, table.Maintenance.LastVacuum)),
+				"Turn on auto compaction, or schedule: "+finding.Command("fix", location(table), "--yes"))
+		}
+		if runs := futileRuns(table.History.Optimizes, optimizeAchieved); runs >= futileOptimizes {
+			report(fmt.Sprintf("The last %d runs of OPTIMIZE each left at most one file fewer", runs),
+				"Run it less often, or schedule what acts only when needed: "+finding.Command("fix", location(table), "--yes"))
+		}
+		if runs := futileRuns(table.History.Vacuums, vacuumAchieved); runs >= futileVacuums {
+			report(fmt.Sprintf("The last %d vacuums deleted nothing", runs), "Vacuum less often: each run lists the whole table")
+		}
+		return findings
+	},
+}
+
+func ago(table *facts.Table, moment *time.Time) string {
+	if moment == nil {
+		return "none seen"
+	}
+	return finding.Span(max(table.Now.Sub(*moment), 0)) + " ago"
+}
+
+func writesSinceCompaction(table *facts.Table) (writes int) {
+	for _, commit := range slices.Backward(table.History.Commits) {
+		if commit.Operation == "OPTIMIZE" {
+			break
+		}
+		if commit.DataChange {
+			writes++
+		}
+	}
+	return writes
+}
+
+// sameRun is how far apart the commits of one run may be.
+const sameRun = 10 * time.Minute
+
+// futileRuns counts the latest runs in which no commit achieved anything.
+func futileRuns(commits []*delta.Commit, achieved func(*delta.Commit) bool) (runs int) {
+	for i, commit := range slices.Backward(commits) {
+		if achieved(commit) {
+			break
+		}
+		if i == 0 || commit.Timestamp.Sub(commits[i-1].Timestamp) > sameRun {
+			runs++
+		}
+	}
+	return runs
+}
+
+func optimizeAchieved(commit *delta.Commit) bool {
+	details := commit.Details()
+	given := func(value string) bool { return value != "" && value != "[]" && value != "0" }
+	reordered := given(details.Parameters["zOrderBy"]) || given(details.Parameters["clusterBy"])
+	return commit.FilesRemoved-commit.FilesAdded > 1 || commit.FilesRemoved > 0 && reordered ||
+		given(details.Metrics["numDeletionVectorsRemoved"])
+}
+
+func vacuumAchieved(commit *delta.Commit) bool {
+	return commit.Details().Metrics["numDeletedFiles"] != "0"
+}

@@ -1,0 +1,45 @@
+package health
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+const maxUnskippableShare = 0.1
+
+var missingStats = &Check{
+	Name:    "missing-stats",
+	Summary: "Files without statistics, which no query can skip",
+	Explanation: fmt.Sprintf(`Readers skip a file by the bounds and null counts that the log holds for it. A file without them
+is read by every query. Fabric's writeHeavy profile has at times turned their collection off.
+
+The check reports when more than %s of the files have no statistics, or only a row count though the table asks for more.
+It is a warning from %d such files, except for Direct Lake, which skips nothing. A table of one file is passed over.
+Files with only a row count are estimated from the sample that invalid-stats describes.`,
+		finding.Percent(maxUnskippableShare), layout.MinTableFiles),
+	Run: func(table *facts.Table) []finding.Finding {
+		stats := &table.Stats
+		counted := table.Files - stats.Absent.Files
+		countOnly := int64(math.Round(share(stats.CountOnly, stats.Examined) * float64(counted)))
+		files, estimated := stats.Absent.Files+countOnly, countOnly > 0 && stats.Examined < counted
+		if table.Files < 2 || share(files, table.Files) <= maxUnskippableShare || table.Owner != "" {
+			return nil
+		}
+		return only(finding.Finding{
+			Severity: warningIf(files >= layout.MinTableFiles && table.Choices.Consumer != policy.DirectLake),
+			Message: fmt.Sprintf("%s%s of %s cannot be skipped, for want of column statistics", about(estimated),
+				finding.Number(files), finding.Count(table.Files, "file")),
+			Evidence: finding.Evidence{
+				"files_without_stats": stats.Absent.Files, "files_with_count_only": countOnly, "estimated": estimated,
+			},
+			Remedy: "Compaction gives statistics to the files that it merges. For the rest: " + overwriteRemedy(table, collectStats),
+		})
+	},
+}
+
+const collectStats = "set spark.databricks.delta.stats.collect to true"

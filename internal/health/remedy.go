@@ -1,0 +1,119 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/sql"
+)
+
+// Rough costs to one reader on an object store. Benefits are only compared with each other.
+const (
+	secondsPerFile    = 0.02
+	secondsPerCommit  = 0.02
+	secondsPerLogName = 0.0001
+	secondsPerByte    = 1.0 / (100 << 20)
+)
+
+func location(table *facts.Table) string { return table.Snapshot.Table.Location() }
+
+func sqlName(table *facts.Table) string { return "delta." + sql.QuoteName(location(table)) }
+
+// leaveToOwner is the remedy for a table that only a Fabric service may write.
+func leaveToOwner(table *facts.Table) string { return table.Owner.Advice() }
+
+// rewriteRepair routes a rewrite of files of one class. It is nil for a table that a Fabric service maintains.
+func rewriteRepair(table *facts.Table, class layout.Class, repair finding.Repair) *finding.Repair {
+	if table.Owner != "" {
+		return nil
+	}
+	repair.Engine, repair.WhyNotLocal = finding.Local, class.WhyLeftAlone()
+	if table.CannotRewrite != nil {
+		repair.WhyNotLocal, repair.Refused = table.CannotRewrite.Error(), true
+	}
+	switch {
+	case class == layout.VOrdered:
+		repair.Engine, repair.VOrder = finding.Fabric, true
+	case repair.WhyNotLocal != "":
+		repair.Engine = finding.Spark
+	}
+	return &repair
+}
+
+func compaction(table *facts.Table, class layout.Class, merge layout.Merge, partitions map[string]bool) *finding.Repair {
+	return rewriteRepair(table, class, finding.Repair{
+		Action: finding.Optimize, Files: merge.Files, Bytes: merge.Bytes, Outputs: merge.Outputs, Partitions: partitions,
+		Benefit: float64(merge.Files-merge.Outputs) * secondsPerFile,
+	})
+}
+
+func rewriteRemedy(table *facts.Table, repair *finding.Repair) string {
+	if repair == nil {
+		return leaveToOwner(table)
+	}
+	statement, command := "OPTIMIZE "+sqlName(table), []string{"optimize", location(table)}
+	if repair.VOrder { // OPTIMIZE also purges, and REORG cannot be asked for V-Order.
+		return fmt.Sprintf("In Fabric (%s): %s VORDER", repair.WhyNotLocal, statement)
+	}
+	if repair.Action == finding.Purge {
+		statement, command = "REORG TABLE "+sqlName(table)+" APPLY (PURGE)", append(command, "--purge")
+	}
+	if repair.Engine == finding.Spark {
+		return fmt.Sprintf("In Spark (%s): %s", repair.WhyNotLocal, statement)
+	}
+	if table.Choices.TargetSize > 0 || table.Choices.Consumer != "" || table.Choices.Layer != "" {
+		command = append(command, "--target-size", fmt.Sprint(table.TargetSize))
+	}
+	if table.Choices.RowGroupRows > 0 || table.Choices.Consumer == policy.DirectLake {
+		command = append(command, "--row-group-rows", fmt.Sprint(table.Targets.RowGroupRows))
+	}
+	return finding.Command(command...)
+}
+
+// overwriteRemedy is for files that a compaction would leave alone. The preparation says what to set first.
+func overwriteRemedy(table *facts.Table, preparation string) string {
+	if table.Owner != "" {
+		return leaveToOwner(table)
+	}
+	return fmt.Sprintf("In Spark, %s and run: INSERT OVERWRITE %s SELECT * FROM %[2]s", preparation, sqlName(table))
+}
+
+// upkeep gives a repair that rewrites no data, or nil for a table that a Fabric service maintains.
+func upkeep(table *facts.Table, operation delta.Operation, repair finding.Repair) *finding.Repair {
+	if table.Owner != "" {
+		return nil
+	}
+	repair.Engine = finding.Local
+	if err := table.Snapshot.CheckSupported(operation); err != nil {
+		repair.Engine, repair.WhyNotLocal, repair.Refused = finding.Spark, err.Error(), true
+	}
+	return &repair
+}
+
+// withProperties makes setting some properties a finding's repair and remedy.
+func withProperties(table *facts.Table, found finding.Finding, properties map[string]string) finding.Finding {
+	found.Repair = upkeep(table, delta.OpSetProperties, finding.Repair{Action: finding.SetProperties, Properties: properties})
+	command, pairs := []string{"set", location(table)}, []string{}
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		command, pairs = append(command, key+"="+properties[key]), append(pairs, fmt.Sprintf("'%s' = '%s'", key, properties[key]))
+	}
+	if found.Remedy = finding.Command(command...); found.Repair.Refused {
+		found.Remedy = fmt.Sprintf("In Spark: ALTER TABLE %s SET TBLPROPERTIES (%s)", sqlName(table), strings.Join(pairs, ", "))
+	}
+	return found
+}
+
+// classNoun names files of a class, such as "V-Ordered file".
+func classNoun(class layout.Class) string {
+	if class == layout.Plain {
+		return "file"
+	}
+	return class.String() + " file"
+}

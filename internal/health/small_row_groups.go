@@ -1,0 +1,64 @@
+package health
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+const (
+	minSmallRowGroups     = 4
+	minSmallRowGroupShare = 0.25
+)
+
+var smallRowGroups = &Check{
+	Name:    "small-row-groups",
+	Summary: "Row groups with too few rows for the consumer",
+	Explanation: fmt.Sprintf(`Each row group has dictionaries of its own and costs a read for each column. Direct Lake makes
+a segment of each, and wants 1 to 16 million rows in it; Spark and the SQL endpoint want 1 to 2 million.
+
+A row group is small under %s rows for Direct Lake, and otherwise under %s, or under half of --row-group-rows if that
+is less. The last of a file is a remainder and does not count, so small files are left to small-files. The check warns
+from %d small row groups that hold %s of the rows. A row group of %s or more, or the only one of a file that is not
+small, is short because its rows are wide: those count only for Direct Lake, and only for information.
+
+Footers are read for the consumers sql and directlake, %d of them drawn by size, or all with --deep.`,
+		finding.Number(policy.MinDirectLakeRowGroupRows), finding.Number(policy.MinRowGroupRows), minSmallRowGroups,
+		finding.Percent(minSmallRowGroupShare), finding.Size(facts.ThinRowGroupBytes), facts.SampledFooters),
+	Run: func(table *facts.Table) []finding.Finding {
+		footers := &table.Footers
+		matter := func(groups facts.RowGroups) bool {
+			return groups.Count >= minSmallRowGroups && share(groups.Rows, footers.Rows) >= minSmallRowGroupShare
+		}
+		small, severity := footers.Thin, finding.Warning
+		if !matter(small) && table.Choices.Consumer == policy.DirectLake {
+			small, severity = facts.RowGroups{Count: small.Count + footers.Wide.Count, Rows: small.Rows + footers.Wide.Rows}, finding.Info
+		}
+		if !matter(small) {
+			return nil
+		}
+		count, average := int64(math.Round(small.Count)), int64(math.Round(small.Rows/small.Count))
+		return only(finding.Finding{
+			Severity: severity,
+			Message: fmt.Sprintf("%s%s average %s against at least %s, and hold %s of the rows", about(footers.Sampled),
+				finding.Count(count, "row group"), finding.Count(average, "row"), finding.Number(table.Targets.MinRowGroupRows),
+				finding.Percent(share(small.Rows, footers.Rows))),
+			Evidence: finding.Evidence{
+				"small_row_groups": count, "average_rows": average, "min_rows": table.Targets.MinRowGroupRows,
+				"row_share": share(small.Rows, footers.Rows), "footers_read": footers.Read, "sampled": footers.Sampled,
+			},
+			Remedy: overwriteRemedy(table, "set parquet.block.size to "+fmt.Sprint(table.TargetSize)),
+		})
+	},
+}
+
+// about starts a sentence whose first figure may be an estimate.
+func about(estimated bool) string {
+	if estimated {
+		return "About "
+	}
+	return ""
+}

@@ -1,0 +1,152 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+const (
+	autoCompactProperty   = "delta.autoOptimize.autoCompact"
+	optimizeWriteProperty = "delta.autoOptimize.optimizeWrite"
+	fileRetentionProperty = "delta.deletedFileRetentionDuration"
+	logRetentionProperty  = "delta.logRetentionDuration"
+
+	minMutations     = 5
+	minMutationShare = 0.25
+	week             = 7 * 24 * time.Hour
+	longRetention    = 30 * 24 * time.Hour
+)
+
+var tableProperties = &Check{
+	Name:    "table-properties",
+	Summary: "Properties that do not suit the table's layer or the way it is written",
+	Explanation: fmt.Sprintf(`Optimized write is advised for every layer, and auto compaction for silver and gold. Without a
+layer they are advised where tiny-writes finds a writer that they would help. A property that is set to false is taken
+as a decision, and a session's own settings cannot be seen, so these are for information.
+
+Deletion vectors are advised once %d and %s of the recent writes are a MERGE, UPDATE or DELETE. They need a newer
+protocol, which pipelines and Python notebooks cannot read, so laketune never turns them on.
+
+Removed files that are kept for under 7 days are for information, and a warning for Direct Lake, whose model reads the
+version of its last refresh. Also for information: keeping them for longer than the log, which is then too short to
+travel back by, or for over %s on a bronze table. A value that does not parse is a warning. No repair shortens a
+retention.`, minMutations, finding.Percent(minMutationShare), finding.Span(longRetention)),
+	Run: func(table *facts.Table) []finding.Finding {
+		if table.Owner != "" {
+			return nil
+		}
+		return slices.Concat(unreadableProperties(table), writeProperties(table), deletionVectorsAdvice(table), retentionAdvice(table))
+	},
+}
+
+func unreadableProperties(table *facts.Table) (findings []finding.Finding) {
+	metadata := &table.Snapshot.Metadata
+	for _, err := range []error{
+		failure(metadata.DeletedFileRetention), failure(metadata.LogRetention), failure(metadata.CheckpointInterval),
+		failure(metadata.IndexedColumns), failure(metadata.StatsColumns), failure(metadata.StringPrefixLength),
+	} {
+		if err != nil {
+			findings = append(findings, finding.Finding{
+				Severity: finding.Warning, Message: "The " + err.Error(), Evidence: finding.Evidence{"error": err.Error()},
+				Remedy: "Give it a valid value with " + finding.Command("set", location(table), "KEY=VALUE"),
+			})
+		}
+	}
+	return findings
+}
+
+func failure[T any](read func() (T, error)) error {
+	_, err := read()
+	return err
+}
+
+func writeProperties(table *facts.Table) []finding.Finding {
+	layer, writer := table.Choices.Layer, findTinyWrites(table)
+	tiny := writer != nil && writer.Recurring
+	wanted := map[string]string{}
+	for key, helps := range map[string]bool{
+		optimizeWriteProperty: layer != "" || tiny && writer.filesEach > 1,
+		autoCompactProperty:   layer != policy.Bronze && (layer != "" || tiny) && table.Maintenance.LastAutoCompaction == nil,
+	} {
+		if _, decided := table.Properties[key]; helps && !decided {
+			wanted[key] = "true"
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	reason, keys := "a table with tiny writes", slices.Sorted(maps.Keys(wanted))
+	if layer != "" {
+		reason = "a " + string(layer) + " table"
+	}
+	return only(withProperties(table, finding.Finding{
+		Severity: finding.Info,
+		Message:  fmt.Sprintf("Not set, but advised for %s: %s", reason, strings.Join(keys, ", ")),
+		Evidence: finding.Evidence{"unset": keys},
+	}, wanted))
+}
+
+func deletionVectorsAdvice(table *facts.Table) []finding.Finding {
+	const property = "delta.enableDeletionVectors"
+	var mutations int64
+	for _, commit := range table.History.Writes {
+		if commit.FilesRemoved > 0 && slices.Contains([]string{"MERGE", "UPDATE", "DELETE"}, commit.Operation) {
+			mutations++
+		}
+	}
+	writes := int64(len(table.History.Writes))
+	if _, decided := table.Properties[property]; decided || mutations < minMutations || share(mutations, writes) < minMutationShare {
+		return nil
+	}
+	return only(finding.Finding{
+		Severity: finding.Info,
+		Message:  fmt.Sprintf("%d of the last %d writes changed rows by rewriting whole files, which deletion vectors would spare", mutations, writes),
+		Evidence: finding.Evidence{"mutations": mutations, "writes": writes},
+		Remedy: fmt.Sprintf("In Spark, if no pipeline or Python notebook reads the table: ALTER TABLE %s SET TBLPROPERTIES ('%s' = 'true')",
+			sqlName(table), property),
+	})
+}
+
+func retentionAdvice(table *facts.Table) []finding.Finding {
+	files, filesErr := table.Snapshot.Metadata.DeletedFileRetention()
+	log, logErr := table.Snapshot.Metadata.LogRetention()
+	if filesErr != nil || logErr != nil {
+		return nil
+	}
+	found := finding.Finding{
+		Severity: finding.Info, Message: "Removed files are kept for " + finding.Span(files),
+		Evidence: finding.Evidence{"file_retention_seconds": files.Seconds(), "log_retention_seconds": log.Seconds()},
+	}
+	longer := map[string]string{}
+	switch {
+	case files < week:
+		found.Message += ", so a vacuum can break running queries and Direct Lake models"
+		if longer[fileRetentionProperty] = "interval 7 days"; log < week {
+			longer[logRetentionProperty] = "interval 7 days"
+		}
+	case log < files:
+		found.Message += ", but the log that leads to them for only " + finding.Span(log)
+		longer[logRetentionProperty] = fmt.Sprintf("interval %.0f days", math.Ceil(files.Hours()/24))
+	case files > longRetention && table.Choices.Layer == policy.Bronze:
+		found.Message += ", which is storage that a bronze table rarely needs"
+		found.Remedy = "If nobody travels back so far: " + finding.Command("set", location(table), fileRetentionProperty+"=interval 7 days")
+		return only(found)
+	default:
+		return nil
+	}
+	found = withProperties(table, found, longer)
+	if files < week && table.Choices.Consumer == policy.DirectLake {
+		found.Severity = finding.Warning
+	} else {
+		found.Repair = nil // A short retention may be a duty, such as to erase personal data.
+	}
+	return only(found)
+}

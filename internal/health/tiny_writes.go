@@ -1,0 +1,118 @@
+package health
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
+)
+
+const (
+	minTinyWrites = 10
+	// A write's files are tiny below this part of the target: about 25 MB, where Microsoft calls a table fragmented.
+	tinyDivisor        = 5
+	minTinyFilesPerDay = 24
+	longestTrigger     = time.Hour
+)
+
+var tinyWrites = &Check{
+	Name:    "tiny-writes",
+	Summary: "A stream or job that keeps making small files",
+	Explanation: fmt.Sprintf(`Compaction clears small files away, but the writer makes more. The lasting cure is to write less
+often, or into fewer files.
+
+A write is tiny if its files average under 1/%d of the target. The check reports when at least %d and at least half of
+the last %d writes are tiny, and they make %d files a day or more. It is a warning while the writes go on and small
+files have piled up, except on a bronze table that serves neither SQL nor Direct Lake. Once the writes have stopped and
+the files have been merged, it reports nothing. These figures are laketune's own.
+
+The suggested interval would gather half a target of data, and is at most an hour.`,
+		tinyDivisor, minTinyWrites, facts.RecentCommits, minTinyFilesPerDay),
+	Run: func(table *facts.Table) []finding.Finding {
+		writes := findTinyWrites(table)
+		if writes == nil {
+			return nil
+		}
+		writer := "A job"
+		if writes.streaming {
+			writer = "A stream"
+		}
+		verb := " wrote "
+		if writes.Recurring {
+			verb = " writes "
+		}
+		return only(finding.Finding{
+			Severity: warningIf(writes.Recurring && len(table.Fragmentation) > 0 && !table.Targets.ToleratesSmallFiles),
+			Message: fmt.Sprintf("%s of %s every %s, over %s", writer+verb+finding.Count(writes.filesEach, "file"),
+				finding.Size(writes.bytesEach/writes.filesEach), finding.Span(writes.interval), finding.Count(writes.Commits, "commit")),
+			Evidence: finding.Evidence{
+				"commits": writes.Commits, "interval_seconds": writes.interval.Seconds(), "files_per_commit": writes.filesEach,
+				"bytes_per_commit": writes.bytesEach, "streaming": writes.streaming, "last_write": writes.Last,
+			},
+			Remedy: writes.remedy(table),
+		})
+	},
+}
+
+type tinyWriter struct {
+	facts.Cadence
+	interval             time.Duration
+	filesEach, bytesEach int64
+	streaming            bool
+}
+
+// findTinyWrites gives nil unless such writes dominate, and either go on or have left small files behind.
+func findTinyWrites(table *facts.Table) *tinyWriter {
+	var tiny []*delta.Commit
+	var files, bytes, streamed int64
+	for _, commit := range table.History.Writes {
+		added := int64(commit.FilesAdded)
+		if commit.FilesAdded > commit.FilesRemoved && commit.BytesAdded/added < table.TargetSize/tinyDivisor {
+			tiny, files, bytes = append(tiny, commit), files+added, bytes+commit.BytesAdded
+			if commit.Operation == "STREAMING UPDATE" {
+				streamed++
+			}
+		}
+	}
+	cadence, count := facts.CadenceOf(tiny, table.Now), int64(len(tiny))
+	if count < minTinyWrites || 2*len(tiny) < len(table.History.Writes) || cadence.IntervalSeconds == nil {
+		return nil
+	}
+	writer := &tinyWriter{
+		Cadence: cadence, interval: max(time.Duration(*cadence.IntervalSeconds*float64(time.Second)), time.Millisecond),
+		filesEach: (files + count/2) / count, bytesEach: bytes / count, streaming: 2*streamed > count,
+	}
+	if float64(writer.filesEach)*24/writer.interval.Hours() < minTinyFilesPerDay || !cadence.Recurring && len(table.Fragmentation) == 0 {
+		return nil
+	}
+	return writer
+}
+
+func (w *tinyWriter) remedy(table *facts.Table) string {
+	if table.Owner != "" {
+		return leaveToOwner(table)
+	}
+	var cures []string
+	wanted := float64(w.interval) * share(layout.SmallBelow(table.TargetSize), w.bytesEach)
+	if interval := time.Duration(min(wanted, float64(longestTrigger))); interval >= 2*w.interval && w.streaming {
+		cures = append(cures, fmt.Sprintf(`use .trigger(processingTime="%s")`, finding.Span(interval)))
+	} else if interval >= 2*w.interval {
+		cures = append(cures, "gather the rows and write every "+finding.Span(interval))
+	}
+	if tasks := layout.Outputs(w.bytesEach, table.TargetSize); w.filesEach > tasks {
+		by := fmt.Sprint(tasks)
+		for _, column := range table.Partitions.Columns {
+			by += ", " + strconv.Quote(column)
+		}
+		cures = append(cures, "turn on optimized write or call .repartition("+by+")")
+	}
+	if cures == nil {
+		return "Turn on auto compaction, or compact on a schedule"
+	}
+	return "In the writer, " + strings.Join(cures, ", and ")
+}

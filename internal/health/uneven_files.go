@@ -1,0 +1,43 @@
+package health
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+const (
+	unevenRatio    = 4
+	minUnevenFiles = 10
+)
+
+var unevenFiles = &Check{
+	Name:    "uneven-files",
+	Summary: "File sizes that lie far apart",
+	Explanation: fmt.Sprintf(`Work is shared out by file and row group, so a query waits for its largest pieces. Microsoft
+advises sizes within a factor of two.
+
+The check compares the 10th and 90th percentiles of the files that are not small, given %d of them, and reports a
+factor above %d. It leaves out clustered files, and those that laketune or Fabric compacted to a recorded target. It is
+a warning for an unpartitioned table that Direct Lake reads, and otherwise for information, since partitions differ in
+size by nature. These figures are laketune's own.`, minUnevenFiles, unevenRatio),
+	Run: func(table *facts.Table) []finding.Finding {
+		sizes := table.Sizes.Untuned
+		if len(sizes) < minUnevenFiles || table.Owner != "" {
+			return nil
+		}
+		low, high := sizes[len(sizes)/10], sizes[len(sizes)-1-len(sizes)/10]
+		if high <= unevenRatio*low {
+			return nil
+		}
+		return only(finding.Finding{
+			Severity: warningIf(table.Choices.Consumer == policy.DirectLake && table.Partitions.Count == 0),
+			Message: fmt.Sprintf("Files that are not small range from %s to %s, a factor of %.0f",
+				finding.Size(low), finding.Size(high), share(high, low)),
+			Evidence: finding.Evidence{"files": len(sizes), "p10_size": low, "p90_size": high},
+			Remedy:   overwriteRemedy(table, turnOnOptimizedWrite),
+		})
+	},
+}

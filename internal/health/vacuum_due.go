@@ -1,0 +1,69 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+const (
+	minReclaimableShare = 0.1
+	muchReclaimable     = policy.GiB
+	manyReclaimable     = 1000
+)
+
+var vacuumDue = &Check{
+	Name:    "vacuum-due",
+	Summary: "Storage held by files that no version within retention needs",
+	Explanation: fmt.Sprintf(`A removed file stays in storage, and is paid for, until a vacuum deletes it. It does not slow
+queries. Retention is delta.deletedFileRetentionDuration, and at least 7 days.
+
+The check reports from %s of the table's size, %s, or %s files. It warns from %[2]s that is also half of the table's size.
+
+With --deep the figures are exactly those of a vacuum, orphans included. A plain check knows only the files that the
+last checkpoint and the last %[4]d commits name, and looks for up to %d of them to see whether they are still there.
+Checkpoints forget expired files, so it also reports an older table whose recent commits remove files and include no
+vacuum within retention, without a figure.`, finding.Percent(minReclaimableShare), finding.Size(muchReclaimable),
+		finding.Number(manyReclaimable), facts.RecentCommits, facts.SampledTombstones),
+	Run: func(table *facts.Table) []finding.Finding {
+		found := &table.Reclaimable
+		total := found.Removed
+		total.Add(found.Orphans)
+		due := finding.Finding{
+			Severity: warningIf(total.Bytes >= muchReclaimable && 2*total.Bytes >= table.Bytes),
+			Message: fmt.Sprintf("%s%s in %s can be reclaimed, beside %s of live data", about(found.Estimated), finding.Size(total.Bytes),
+				finding.Count(total.Files, "file"), finding.Size(table.Bytes)),
+			Evidence: finding.Evidence{
+				"reclaimable_files": total.Files, "reclaimable_bytes": total.Bytes, "orphan_files": nil, "orphan_bytes": nil,
+				"retention_seconds": found.Retention.Seconds(), "estimated": found.Estimated,
+			},
+			Remedy: finding.Command("vacuum", location(table)),
+			Repair: upkeep(table, delta.OpVacuum, finding.Repair{Action: finding.Vacuum, Files: total.Files, Bytes: total.Bytes, Lite: !table.Deep}),
+		}
+		if table.Deep {
+			due.Evidence["orphan_files"], due.Evidence["orphan_bytes"] = found.Orphans.Files, found.Orphans.Bytes
+			due.Message += "; orphans: " + finding.Number(found.Orphans.Files)
+		}
+		switch {
+		case share(total.Bytes, table.Bytes) >= minReclaimableShare, total.Bytes >= muchReclaimable, total.Files >= manyReclaimable:
+		case found.Unseen && removesUnvacuumed(table):
+			due.Message = fmt.Sprintf("The last %s remove files and include no recent vacuum; --deep measures what has expired",
+				finding.Count(len(table.History.Commits), "commit"))
+			due.Evidence["reclaimable_files"], due.Evidence["reclaimable_bytes"] = nil, nil
+		default:
+			return nil
+		}
+		return only(due)
+	},
+}
+
+func removesUnvacuumed(table *facts.Table) bool {
+	if last := table.Maintenance.LastVacuum; last != nil && table.Now.Sub(*last) <= table.Reclaimable.Retention {
+		return false
+	}
+	return slices.ContainsFunc(table.History.Commits, func(commit delta.Commit) bool { return commit.FilesRemoved > 0 })
+}

@@ -1,0 +1,124 @@
+package health
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+const (
+	vOrderProperty = "delta.parquet.vorder.enabled"
+	// vOrderTolerance is the share of a table's bytes that may differ from what is wanted.
+	vOrderTolerance = 0.2
+)
+
+var vOrder = &Check{
+	Name:    "vorder",
+	Summary: "V-Order that Direct Lake lacks, that bronze pays for, or that the table's property misstates",
+	Explanation: fmt.Sprintf(`By Microsoft's figures, V-Order makes cold Direct Lake queries 40 to 60%% faster and writes 15
+to 33%% slower, and gains Spark nothing. Only Fabric can write it. It belongs to each file, and the property %s only
+governs later writes.
+
+A file is V-Ordered if its tag in the log or its footer says so. It is not if it has neither mark and Spark, delta-rs or
+laketune wrote it. Otherwise it is unknown, since Fabric's other writers may leave no mark; so is every untagged file
+when no footers are read. Warehouse and mirrored tables are V-Ordered by their service, and are not checked.
+
+For Direct Lake, more than %s of the bytes without V-Order is a warning; that much unknown, or the property not being
+true, is for information. On a bronze table that serves neither SQL nor Direct Lake, the property being true is a
+warning, and that share of V-Ordered bytes is for information. On other tables, so is that share against the property.`,
+		vOrderProperty, finding.Percent(vOrderTolerance)),
+	Run: func(table *facts.Table) []finding.Finding {
+		if table.Owner != "" {
+			return nil
+		}
+		switch shares := vOrderSharesOf(table); {
+		case table.Choices.Consumer == policy.DirectLake:
+			return shares.forDirectLake(table)
+		case table.Choices.Layer == policy.Bronze && !table.Choices.Consumer.Serves():
+			return shares.forBronze(table)
+		default:
+			return shares.againstProperty(table)
+		}
+	},
+}
+
+// vOrderShares divides a table's bytes.
+type vOrderShares struct{ present, absent, unknown float64 }
+
+func vOrderSharesOf(table *facts.Table) vOrderShares {
+	bytes := float64(table.Bytes)
+	if bytes <= 0 {
+		return vOrderShares{}
+	}
+	present := min(1, (float64(table.Sizes.TaggedVOrder.Bytes)+table.Footers.VOrderedBytes)/bytes)
+	absent := min(1-present, table.Footers.UnorderedBytes/bytes)
+	return vOrderShares{present, absent, 1 - present - absent}
+}
+
+func (s vOrderShares) finding(table *facts.Table, severity finding.Severity, message, remedy string) finding.Finding {
+	var property *string
+	if value, set := table.Properties[vOrderProperty]; set {
+		property = &value
+	}
+	return finding.Finding{Severity: severity, Message: message, Remedy: remedy, Evidence: finding.Evidence{
+		"vordered_share": s.present, "unordered_share": s.absent, "unknown_share": s.unknown, "property": property,
+		"footers_read": table.Footers.Read, "sampled": table.Footers.Sampled,
+	}}
+}
+
+func applyVOrder(table *facts.Table) string {
+	return "In Fabric: OPTIMIZE " + sqlName(table) + " VORDER"
+}
+
+func (s vOrderShares) forDirectLake(table *facts.Table) (findings []finding.Finding) {
+	switch {
+	case s.absent > vOrderTolerance:
+		found := s.finding(table, finding.Warning, fmt.Sprintf("%s%s of the bytes are not V-Ordered, which Direct Lake needs",
+			about(table.Footers.Sampled), finding.Percent(s.absent)), applyVOrder(table))
+		bytes := int64(s.absent * float64(table.Bytes))
+		found.Repair = &finding.Repair{
+			Action: finding.Optimize, Engine: finding.Fabric, WhyNotLocal: "only Fabric can write V-Order", VOrder: true,
+			Files: min(int64(math.Round(table.Footers.UnorderedFiles)), table.Files), Bytes: bytes,
+			Outputs: layout.Outputs(bytes, table.TargetSize), Benefit: float64(bytes) * secondsPerByte / 2,
+		}
+		findings = only(found)
+	case s.absent+s.unknown > vOrderTolerance:
+		findings = only(s.finding(table, finding.Info, fmt.Sprintf("%s of the bytes carry no mark of V-Order, which Direct Lake needs",
+			finding.Percent(s.absent+s.unknown)), "Look at the writer's V-Order setting. "+applyVOrder(table)))
+	}
+	if !table.Snapshot.Metadata.Enabled(vOrderProperty) {
+		found := s.finding(table, finding.Info, vOrderProperty+" is not true, so whether new files are V-Ordered depends on each session", "")
+		findings = append(findings, withProperties(table, found, map[string]string{vOrderProperty: "true"}))
+	}
+	return findings
+}
+
+const stopVOrder = "Set spark.sql.parquet.vorder.default to false in the writer's session, which overrides the table"
+
+func (s vOrderShares) forBronze(table *facts.Table) []finding.Finding {
+	const cost = "which slows the writes to a bronze table and gains Spark nothing"
+	switch {
+	case table.Snapshot.Metadata.Enabled(vOrderProperty):
+		found := s.finding(table, finding.Warning, vOrderProperty+" is true, "+cost, "")
+		return only(withProperties(table, found, map[string]string{vOrderProperty: "false"}))
+	case s.present > vOrderTolerance:
+		return only(s.finding(table, finding.Info, finding.Percent(s.present)+" of the bytes are V-Ordered, "+cost, stopVOrder))
+	}
+	return nil
+}
+
+func (s vOrderShares) againstProperty(table *facts.Table) []finding.Finding {
+	switch metadata := &table.Snapshot.Metadata; {
+	case metadata.Enabled(vOrderProperty) && s.absent+s.unknown > vOrderTolerance:
+		return only(s.finding(table, finding.Info, fmt.Sprintf("%s is true, but %s of the bytes carry no mark of V-Order",
+			vOrderProperty, finding.Percent(s.absent+s.unknown)), applyVOrder(table)))
+	case metadata.Disabled(vOrderProperty) && s.present > vOrderTolerance:
+		return only(s.finding(table, finding.Info, fmt.Sprintf("%s is false, but %s of the bytes are V-Ordered",
+			vOrderProperty, finding.Percent(s.present)), stopVOrder))
+	}
+	return nil
+}
