@@ -70,6 +70,7 @@ func (c *Credential) GetToken(ctx context.Context, options policy.TokenRequestOp
 		}
 		if last.err, last.at = err, time.Now(); err == nil {
 			last.token = token
+			last.token.ExpiresOn = token.ExpiresOn.Round(0) // The monotonic clock stops while a laptop sleeps.
 		}
 	}
 	if last.err != nil && time.Until(last.token.ExpiresOn) <= 0 {

@@ -3,6 +3,7 @@ package delta
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -44,11 +45,22 @@ func (t Table) readJSON(ctx context.Context, file LogFile, parser *actionParser,
 	return found, nil
 }
 
+// bytesInFlight bounds the log files that are being read at once, beyond one for each core.
+const bytesInFlight = 64 << 20
+
+func (t Table) readersFor(files []LogFile) int {
+	largest := int64(1)
+	for _, file := range files {
+		largest = max(largest, file.Size)
+	}
+	return min(t.Parallelism(), len(files), max(int(bytesInFlight/largest), runtime.GOMAXPROCS(0)))
+}
+
 // readEach parses log files in parallel, and calls use concurrently with each one's index.
 func (t Table) readEach(ctx context.Context, files []LogFile, stats *allowance, use func(int, *actions) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	for range min(t.Parallelism(), len(files)) {
+	for range t.readersFor(files) {
 		group.Go(func() error {
 			var parser actionParser
 			for i := int(taken.Add(1)) - 1; i < len(files); i = int(taken.Add(1)) - 1 {

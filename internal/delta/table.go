@@ -19,7 +19,7 @@ import (
 const LogFolder = "_delta_log"
 
 // remoteCalls is how many calls are in flight where each waits for the network.
-const remoteCalls = 32
+const remoteCalls = 128
 
 // ErrNotATable marks a folder with no commit or checkpoint in a log folder.
 var ErrNotATable = errors.New("not a Delta table")

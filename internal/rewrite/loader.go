@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	remoteLoads = 16
+	remoteLoads = 128
 	// filesAhead bounds the open files and footers that wait their turn.
 	filesAhead = 256
 	// leastWeight stands for the footer of a tiny file.

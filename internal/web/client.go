@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// idleConnections keeps a burst of small reads from dialling again for the next.
-	idleConnections = 256
+	// connections bounds the calls in flight to one host. All are kept, so that the next burst need not dial again.
+	connections = 256
 	// stallTime is how long a call may go without moving a byte before it counts as broken.
 	stallTime = 2 * time.Minute
 )
@@ -32,7 +32,7 @@ func ClientTrusting(roots *x509.CertPool) *http.Client { return newClient(stallT
 func newClient(stall time.Duration, roots *x509.CertPool) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost, transport.MaxConnsPerHost = 0, connections, connections
 	transport.DisableCompression = true // Ranges and sizes are those of the stored bytes.
 	transport.ReadBufferSize, transport.WriteBufferSize = 32<<10, 32<<10
 	return &http.Client{

@@ -95,10 +95,13 @@ func topOf(location web.Location, at place) string {
 // accountSettings are what the variables of the Azure CLI and of delta-rs say.
 type accountSettings struct{ account, endpoint, key, sas string }
 
+// areFor is false if the settings name another account, whose key must not go to this one.
 func (s accountSettings) areFor(account string) bool {
-	endpoint, _ := web.Split(s.endpoint)
-	named, _, _ := strings.Cut(cmp.Or(s.account, endpoint.Host), ".")
-	return named == "" || named == account
+	named := s.account
+	if endpoint, _ := web.Split(s.endpoint); named == "" && IsHost(endpoint.Host) {
+		named, _, _ = strings.Cut(endpoint.Host, ".")
+	}
+	return named == "" || strings.EqualFold(named, account)
 }
 
 func environment() accountSettings {

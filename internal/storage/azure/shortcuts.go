@@ -19,16 +19,16 @@ import (
 
 // shortcuts remembers what is known of a workspace's shortcuts. A change made through one lands at its target.
 type shortcuts struct {
-	listedLinks sync.Map // of keys
-	listed      sync.Map // of folders that were listed to the end
-	asked       sync.Map // from key to whether it is a shortcut
-	asking      singleflight.Group
+	kinds  sync.Map // from the key of each folder and link that a listing showed to its kind
+	listed sync.Map // of folders that were listed to the end
+	asked  sync.Map // from key to whether it is a shortcut
+	asking singleflight.Group
 }
 
 func (s *shortcuts) learn(folder string, page object.Page) {
 	for _, entry := range page.Entries {
-		if entry.Kind == storage.KindLink {
-			s.listedLinks.Store(path.Join(folder, entry.Name), true)
+		if entry.Kind != storage.KindFile {
+			s.kinds.Store(path.Join(folder, entry.Name), entry.Kind)
 		}
 	}
 	if page.Next == "" {
@@ -40,7 +40,7 @@ func (s *shortcuts) learn(folder string, page object.Page) {
 // listing showed it as plain, so that either of OneLake's two signals is enough.
 func (w *workspace) refuseShortcuts(ctx context.Context, key string, change object.Change) error {
 	if _, listed := w.shortcuts.listed.Load(path.Dir(key)); listed || change != object.Deleting {
-		if _, isLink := w.shortcuts.listedLinks.Load(key); !isLink {
+		if _, isFolder := w.shortcuts.kinds.Load(key); !isFolder {
 			key = path.Dir(key) // It is a new file, or one of thousands that a vacuum has listed.
 		}
 	}
@@ -59,7 +59,7 @@ func (w *workspace) refuseShortcuts(ctx context.Context, key string, change obje
 }
 
 func (w *workspace) isShortcut(ctx context.Context, key string) (bool, error) {
-	if _, isLink := w.shortcuts.listedLinks.Load(key); isLink {
+	if kind, _ := w.shortcuts.kinds.Load(key); kind == storage.KindLink {
 		return true, nil
 	}
 	for {

@@ -36,7 +36,7 @@ func (s *store) retry(ctx context.Context, name string, call func(key string) er
 		case attempt >= s.attemptsFor(err):
 			return describe(s.Location(name), err, attempt)
 		}
-		pause := min(s.firstPause<<(attempt-1), longestPause)
+		pause := min(firstPause<<(attempt-1), longestPause)
 		pause = pause/2 + rand.N(pause/2+1)
 		if answer != nil {
 			pause = max(pause, min(answer.retryAfter, longestRequested))

@@ -12,7 +12,6 @@ import (
 	"path"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/laketune/laketune/internal/storage"
 	"github.com/laketune/laketune/internal/web"
@@ -43,15 +42,14 @@ const (
 )
 
 type store struct {
-	bucket     Bucket
-	options    Options
-	firstPause time.Duration
-	answered   atomic.Bool
+	bucket   Bucket
+	options  Options
+	answered atomic.Bool
 }
 
 // New gives the store over a bucket.
 func New(bucket Bucket, options Options) storage.Store {
-	return &store{bucket: bucket, options: options, firstPause: firstPause}
+	return &store{bucket: bucket, options: options}
 }
 
 // Name gives the name that a key has in the store.

@@ -2,22 +2,27 @@
 package storagetest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/laketune/laketune/internal/storage"
+	"github.com/laketune/laketune/internal/storage/object"
 )
 
 // Run tests a store. Each call of open gives the store and the name of a new, empty folder in it.
 func Run(t *testing.T, open func(*testing.T) (store storage.Store, folder string)) {
 	for name, test := range map[string]func(suite){
 		"upload and read":   suite.uploadAndRead,
+		"large file":        suite.largeFile,
 		"abort":             suite.abort,
+		"long listing":      suite.longListing,
 		"missing names":     suite.missingNames,
 		"list":              suite.listing,
 		"put if absent":     suite.putIfAbsent,
@@ -116,6 +121,41 @@ func (s suite) uploadAndRead() {
 
 	s.write("empty", "")
 	s.wantContent("empty", "")
+	file, err = s.store.Open(s.Context(), s.root+"empty")
+	s.must(err)
+	if file.Size() != 0 {
+		s.Errorf("an empty file has %d bytes", file.Size())
+	}
+	s.must(file.Close())
+}
+
+// largeFile needs several parts of an upload, and several ranges of a read, in an object store.
+func (s suite) largeFile() {
+	content := make([]byte, 2*object.PartSize+5)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	s.write("large", string(content))
+	file, err := s.store.Open(s.Context(), s.root+"large")
+	s.must(err)
+	got := make([]byte, len(content)-3)
+	if n, _ := file.ReadAt(got, 3); n != len(got) || !bytes.Equal(got, content[3:]) || file.Size() != int64(len(content)) {
+		s.Errorf("%d bytes were read of %d, or they are not those written", n, file.Size())
+	}
+	s.must(file.Close())
+
+	s.must(s.start("abandoned", string(content[:object.PartSize+1])).Abort())
+	s.wantMissing("abandoned")
+}
+
+// longListing is more than a page of the stand-ins for OneLake and GCS.
+func (s suite) longListing() {
+	want := map[string]storage.Kind{"p=a%3Ab c+é": storage.KindFolder}
+	s.write("d/p=a%3Ab c+é/a b+%20", "x")
+	for i := range 25 {
+		want[fmt.Sprint(i)] = storage.KindFile
+		s.write(fmt.Sprint("d/", i), "x")
+	}
+	s.wantListing("d", storage.ListOptions{}, want)
+	s.wantListing("d/p=a%3Ab c+é", storage.ListOptions{}, map[string]storage.Kind{"a b+%20": storage.KindFile})
 }
 
 func (s suite) abort() {
