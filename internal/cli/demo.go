@@ -59,7 +59,8 @@ func (a *app) demo(ctx context.Context, folder string, kept bool) error {
 	}
 	result := demoResult{Location: lakehouse.Location, kept: kept}
 	result.Before = a.check(ctx, []string{folder}, policy.Choices{})
-	result.Fix = a.runner().Fix(ctx, a.runner().Plan(ctx, result.Before, false, run.PlanOptions{Allowed: plan.NeedConsent}), run.FixOptions{})
+	planned := a.runner().Plan(ctx, result.Before, false, run.PlanOptions{Allowed: plan.NeedConsent})
+	result.Fix = a.runner().Fix(ctx, planned, run.FixOptions{})
 	result.After = a.check(ctx, []string{folder}, policy.Choices{})
 	if err := show(a, result, drawDemo); err != nil {
 		return err
@@ -75,7 +76,7 @@ func drawDemo(screen *report.Screen, result demoResult) {
 	screen.Line("Built a lakehouse of %s in %s.", finding.Count(len(result.Before.Tables), "table"), result.Location)
 	stage("check", result.Location)
 	screen.Check(result.Before)
-	stage("fix", result.Location, "--yes")
+	stage("fix", result.Location, "--allow", "vacuum,clean-log,properties", "--yes")
 	screen.Fix(result.Fix)
 	stage("check", result.Location)
 	screen.Check(result.After)

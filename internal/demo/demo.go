@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -18,55 +21,6 @@ import (
 	"github.com/laketune/laketune/internal/rewrite"
 	"github.com/laketune/laketune/internal/storage"
 )
-
-// recipe describes a table and the job that wrote it.
-type recipe struct {
-	name    string
-	columns []column
-	// days, unless zero, partitions the table by day. Every commit then writes to every day.
-	days                         int
-	commits, filesEach, rowsEach int
-}
-
-type column struct {
-	name, kind string
-	value      func(row int, random *rand.Rand) any
-}
-
-var firstDay = time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)
-
-func serial(name string) column {
-	return column{name, "long", func(row int, _ *rand.Rand) any { return int64(row) }}
-}
-
-func reference(name string, count int32) column {
-	return column{name, "integer", func(_ int, random *rand.Rand) any { return random.Int32N(count) }}
-}
-
-func oneOf(name string, values ...string) column {
-	return column{name, "string", func(_ int, random *rand.Rand) any { return values[random.IntN(len(values))] }}
-}
-
-var recipes = []recipe{
-	{ // A stream that commits every few seconds.
-		name: "clicks", commits: 40, filesEach: 30, rowsEach: 50,
-		columns: []column{
-			serial("click_id"), reference("customer_id", 20_000), oneOf("page", "/", "/search", "/product", "/basket"),
-			{"at", "timestamp", func(row int, _ *rand.Rand) any { return firstDay.Add(time.Duration(row) * time.Second) }},
-		},
-	},
-	{ // A job that scatters each batch over the partitions.
-		name: "orders", days: 7, commits: 20, filesEach: 7, rowsEach: 500,
-		columns: []column{
-			serial("order_id"), reference("customer_id", 20_000), oneOf("status", "placed", "paid", "shipped", "returned"),
-			{"amount", "double", func(_ int, random *rand.Rand) any { return float64(random.IntN(50_000)) / 100 }},
-		},
-	},
-	{ // Loaded once, and healthy.
-		name: "customers", commits: 1, filesEach: 1, rowsEach: 20_000,
-		columns: []column{serial("customer_id"), oneOf("country", "BR", "DE", "IN", "JP", "NG", "US")},
-	},
-}
 
 // Build writes the tables into a folder, which must be empty or missing.
 func Build(ctx context.Context, store storage.Store, folder string) error {
@@ -87,32 +41,125 @@ func Build(ctx context.Context, store storage.Store, folder string) error {
 	return group.Wait()
 }
 
+// stagers is how many commits have their files written at once. They mostly wait for the disk.
+const stagers = 16
+
 func (r recipe) build(ctx context.Context, table delta.Table) error {
-	snapshot, err := table.Create(ctx, delta.Protocol{}, r.metadata())
+	snapshot, err := table.Create(ctx, r.protocol(), r.metadata())
 	if err != nil {
 		return err
 	}
-	random := rand.New(rand.NewPCG(1, uint64(r.commits)))
-	for commit := range r.commits {
-		files := make([]rewrite.NewFile, r.filesEach)
-		for i := range files {
-			files[i] = r.file(commit*r.filesEach+i, random)
+	transactions := make([]delta.Transaction, r.commits)
+	last := time.Now().Add(-r.idle)
+	var group errgroup.Group
+	group.SetLimit(stagers)
+	for i := range transactions {
+		group.Go(func() (err error) {
+			transactions[i], err = r.stage(ctx, snapshot, i, last.Add(-time.Duration(r.commits-1-i)*r.every))
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, transaction := range transactions {
+		if r.overwrites && i > 0 {
+			transaction.Parameters["mode"], transaction.Removes = "Overwrite", transactions[i-1].Adds
+			if snapshot, err = table.Snapshot(ctx); err != nil {
+				return err
+			}
 		}
-		if _, err := rewrite.Append(ctx, snapshot, files); err != nil {
+		if _, err := snapshot.Commit(ctx, transaction); err != nil {
 			return err
 		}
-		if snapshot, err = table.Snapshot(ctx); err != nil {
+	}
+	if r.deletedShare > 0 {
+		if err := r.deleteRows(ctx, table, transactions[0].Adds, last.Add(day)); err != nil {
+			return err
+		}
+	}
+	return backdate(ctx, table, transactions)
+}
+
+func (r recipe) stage(ctx context.Context, snapshot *delta.Snapshot, commit int, at time.Time) (delta.Transaction, error) {
+	random := rand.New(rand.NewPCG(uint64(commit), uint64(r.commits)))
+	files := make([]rewrite.NewFile, r.filesEach)
+	for i := range files {
+		files[i] = r.file(commit*r.filesEach+i, random)
+	}
+	transaction, err := rewrite.Stage(ctx, snapshot, files)
+	transaction.Time = at
+	for _, file := range transaction.Adds {
+		file.ModificationTime = at.UnixMilli()
+	}
+	return transaction, err
+}
+
+func (r recipe) deleteRows(ctx context.Context, table delta.Table, files []*delta.Add, at time.Time) error {
+	snapshot, err := table.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	rows := roaring64.New()
+	rows.AddRange(0, uint64(r.deletedShare*float64(r.rowsEach)))
+	transaction := delta.Transaction{Operation: "DELETE", Removes: files, DataChange: true, Time: at}
+	for _, file := range files {
+		marked := file.Clone()
+		if marked.DeletionVector, err = table.WriteDeletionVector(ctx, rows); err != nil {
+			return err
+		}
+		transaction.Adds = append(transaction.Adds, marked)
+	}
+	_, err = snapshot.Commit(ctx, transaction)
+	return err
+}
+
+// backdate gives data and log files the times of their commits, since vacuum and log clean-up go by those too.
+// Only a disk allows that.
+func backdate(ctx context.Context, table delta.Table, transactions []delta.Transaction) error {
+	if !filepath.IsAbs(table.Location()) {
+		return nil
+	}
+	log, err := table.ListLog(ctx)
+	if err != nil {
+		return err
+	}
+	times := map[string]time.Time{}
+	for _, file := range log {
+		if file.Version <= int64(len(transactions)) {
+			times[table.LogName(file.Name)] = transactions[max(file.Version-1, 0)].Time
+		}
+	}
+	for _, transaction := range transactions {
+		for _, file := range transaction.Adds {
+			name, err := table.FileName(file.Path)
+			if err != nil {
+				return err
+			}
+			times[name] = transaction.Time
+		}
+	}
+	for name, at := range times {
+		if err := os.Chtimes(table.Store.Location(name), at, at); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (r recipe) protocol() delta.Protocol {
+	if r.deletedShare == 0 {
+		return delta.Protocol{}
+	}
+	features := []string{"deletionVectors"}
+	return delta.Protocol{MinReaderVersion: 3, MinWriterVersion: 7, ReaderFeatures: features, WriterFeatures: features}
+}
+
 func (r recipe) metadata() delta.Metadata {
-	metadata, columns := delta.Metadata{}, r.columns
-	if r.days > 0 {
-		metadata.PartitionColumns = []string{"day"}
-		columns = append([]column{{name: "day", kind: "date"}}, columns...)
+	metadata, columns := delta.Metadata{Configuration: r.properties}, r.columns
+	if r.regions != nil {
+		metadata.PartitionColumns = []string{"region"}
+		columns = append([]column{{name: "region", kind: "string"}}, columns...)
 	}
 	fields := make([]string, len(columns))
 	for i, column := range columns {
@@ -124,8 +171,8 @@ func (r recipe) metadata() delta.Metadata {
 
 func (r recipe) file(index int, random *rand.Rand) rewrite.NewFile {
 	file := rewrite.NewFile{PartitionValues: map[string]*string{}, Rows: make([][]any, r.rowsEach)}
-	if r.days > 0 {
-		file.PartitionValues["day"] = new(firstDay.AddDate(0, 0, index%r.days).Format(time.DateOnly))
+	if r.regions != nil {
+		file.PartitionValues["region"] = &r.regions[index%len(r.regions)]
 	}
 	for i := range file.Rows {
 		for _, column := range r.columns {

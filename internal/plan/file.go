@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -46,8 +47,13 @@ func Read(r io.Reader) (Saved, error) {
 	if err != nil {
 		return Saved{}, err
 	}
-	if int64(len(content)) > maxFileSize {
+	switch {
+	case int64(len(content)) > maxFileSize:
 		return Saved{}, fmt.Errorf("not a plan: it is larger than %s", finding.Size(maxFileSize))
+	case len(bytes.TrimSpace(content)) == 0:
+		return Saved{}, errors.New("not a plan: it is empty")
+	case !utf8.Valid(content): // The decoder would quietly change locations and partition values.
+		return Saved{}, errors.New("the plan is not UTF-8: save it as UTF-8, or plan again")
 	}
 	var head header
 	if err := json.Unmarshal(content, &head); err != nil {

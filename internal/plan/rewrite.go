@@ -37,7 +37,11 @@ func (s *Step) Choose(bins [][]delta.Add, rules layout.Rules, hot HotZone, appro
 	if approved != nil {
 		cold = approved.within(cold)
 	}
-	bins, _ = rules.Bins(cold)
+	offered := map[string]bool{}
+	for i := range cold {
+		offered[cold[i].Path] = true
+	}
+	bins = rules.Narrow(bins, func(file *delta.Add) bool { return offered[file.Path] })
 	paths, work := map[string]bool{}, map[string]partitionWork{}
 	for _, bin := range bins {
 		key, merge := bin[0].PartitionKey(), layout.Estimate([][]delta.Add{bin}, rules.Target)

@@ -32,7 +32,7 @@ func (s *Screen) Check(result run.CheckResult) {
 	if len(result.Tables) == 1 && result.Tables[0].Error == nil {
 		s.table(result.Tables[0])
 	} else {
-		s.clipped(func(whole *Screen) { whole.lakehouse(result, cmp.Or(s.height, pipedHeight)) })
+		s.clipped(func(whole *Screen) { whole.lakehouse(result, s.width, cmp.Or(s.height, pipedHeight)) })
 	}
 }
 
@@ -45,14 +45,14 @@ const (
 )
 
 // lakehouse gives the lines that there are to the worst tables, and what is left to their worst findings.
-func (s *Screen) lakehouse(result run.CheckResult, height int) {
+func (s *Screen) lakehouse(result run.CheckResult, width, height int) {
 	notes := notesOf(result)
 	room := max(height-lakehouseFrame-min(len(notes), maxNotes), 3)
 	shown := result.Tables[:min(room, len(result.Tables))]
 	var rows [][]any
 	for _, table := range shown {
 		rows = append(rows, []any{
-			table.Name, coloured(healthOf(table)), optional(table.Files, number), optional(table.Bytes, size),
+			shortName(table.Name, width), coloured(healthOf(table)), optional(table.Files, number), optional(table.Bytes, size),
 			optional(table.Rows, number), checksOf(table.Findings),
 		})
 	}
@@ -60,7 +60,7 @@ func (s *Screen) lakehouse(result run.CheckResult, height int) {
 	if hidden := result.Tables[len(shown):]; len(hidden) > 0 {
 		s.Line("%s", faint(fmt.Sprintf("and %s more: %s", number(int64(len(hidden))), census(hidden))))
 	}
-	if worst := worstFindings(shown); len(worst) > 0 && room > len(shown) {
+	if worst := worstFindings(shown, width); len(worst) > 0 && room > len(shown) {
 		s.Line("")
 		s.grid(nil, worst[:min(len(worst), room-len(shown))])
 	}
@@ -70,6 +70,15 @@ func (s *Screen) lakehouse(result run.CheckResult, height int) {
 	}
 	s.Line("%s", checkSummary(result))
 	s.Line("%s", faint("Remedies: laketune check TABLE. Everything: --format html, csv or json."))
+}
+
+// shortName keeps a long name from pushing the other columns off a terminal. It keeps the end, which is the table's own.
+func shortName(name string, width int) string {
+	name = Safe(name)
+	if excess := ansi.StringWidth(name) - width/3; width > 0 && excess > 0 {
+		return ansi.TruncateLeft(name, excess+1, "…")
+	}
+	return name
 }
 
 // checksOf names the checks that warn, and counts the other findings.
@@ -89,12 +98,12 @@ func checksOf(findings []finding.Finding) string {
 	return strings.Join(names, ", ")
 }
 
-func worstFindings(tables []run.CheckedTable) (rows [][]any) {
+func worstFindings(tables []run.CheckedTable, width int) (rows [][]any) {
 	for _, severity := range []finding.Severity{finding.Critical, finding.Warning} {
 		for _, table := range tables {
 			for _, found := range table.Findings {
 				if found.Severity == severity {
-					rows = append(rows, []any{healthStyles[severity.String()](table.Name), found.Message})
+					rows = append(rows, []any{healthStyles[severity.String()](shortName(table.Name, width)), found.Message})
 				}
 			}
 		}

@@ -41,7 +41,12 @@ func Safe(text string) string {
 type styled string
 
 func styler(style ansi.Style) func(string) styled {
-	return func(text string) styled { return styled(style.Styled(Safe(text))) }
+	return func(text string) styled {
+		if text == "" { // Escape sequences around nothing would keep a line's trailing spaces.
+			return ""
+		}
+		return styled(style.Styled(Safe(text)))
+	}
 }
 
 var (
