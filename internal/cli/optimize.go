@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
-	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/sql"
@@ -18,8 +16,9 @@ func (a *app) optimizeCommand() *cobra.Command {
 	var options run.OptimizeOptions
 	command := &cobra.Command{
 		Use:   "optimize TABLE",
-		Short: "Merge a table's small files and apply its deletion vectors",
+		Short: "Merge a table's small files, apply its deletion vectors, and sort or cluster it",
 		Example: `  laketune optimize ./lakehouse/sales --where "day >= '2026-01-01'" --dry-run
+  laketune optimize ./lakehouse/sales --zorder customer,day
   laketune optimize ./lakehouse/sales --purge`,
 		Args: needs("TABLE"),
 	}
@@ -35,14 +34,12 @@ func (a *app) optimizeCommand() *cobra.Command {
 	})
 	flags.BoolVar(&options.Purge, "purge", false, "rewrite every file that holds deleted rows or dropped columns, and no other")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "list the files that would be rewritten, and change nothing")
-	flags.StringSlice("zorder", nil, "sort by these `COLUMNS` (not supported)")
-	full := flags.Bool("full", false, "recluster the whole table (not supported)")
-	vorder := flags.Bool("vorder", false, "write V-Order (not supported)")
+	columnsFlag(command, "zorder", "sort by one to four columns, so that filters on any of them skip files", &options.ZOrder)
+	flags.BoolVar(&options.Full, "full", false, "sort or cluster every file, and not only new ones")
+	flags.BoolVar(&options.VOrder, "vorder", false, "have Fabric write V-Order, and check that it did")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		refused := cmp.Or(refuseSorting(flags.Changed("zorder"), "--zorder"), refuseSorting(*full, "--full"),
-			refuseVOrder(*vorder, "--vorder"), rewriting.checkEngine())
-		if refused != nil {
-			return refused
+		if options.Purge && (options.Full || options.ZOrder != nil) {
+			return usagef("--purge cannot be combined with --zorder or --full, which apply deletion vectors anyway")
 		}
 		options.CountsOnly = rewriting.countsOnly()
 		return a.onTable(command, args[0], a.optimize(options))
@@ -52,24 +49,10 @@ func (a *app) optimizeCommand() *cobra.Command {
 
 func (a *app) optimize(options run.OptimizeOptions) action {
 	return func(ctx context.Context, table target.Table) (*outcome, error) {
-		result, err := a.runner().Optimize(ctx, table, options)
+		result, err := a.runner().OptimizeAnywhere(ctx, table, options)
 		if err != nil && result.FilesRemoved == 0 {
 			return nil, err
 		}
 		return outcomeOf(result, (*report.Screen).Optimize), err
 	}
-}
-
-func refuseSorting(asked bool, clause string) error {
-	if !asked {
-		return nil
-	}
-	return refusal.New("%s is not supported: laketune neither sorts nor clusters rows, so run it in Spark", clause)
-}
-
-func refuseVOrder(asked bool, clause string) error {
-	if !asked {
-		return nil
-	}
-	return refusal.New("%s is not supported: only Fabric can write V-Order, so run it there", clause)
 }

@@ -21,13 +21,14 @@ func (a *app) sqlCommand() *cobra.Command {
 		Short: "Run maintenance statements as Spark SQL spells them",
 		Long: `Run maintenance statements as Spark SQL spells them, from the argument, from --file, or else from stdin.
 
-  OPTIMIZE t [WHERE condition] [DRY RUN]
+  OPTIMIZE t [FULL] [WHERE condition] [ZORDER BY (columns)] [VORDER] [DRY RUN]
   REORG TABLE t [WHERE condition] APPLY (PURGE)
   VACUUM t [LITE|FULL] [RETAIN n HOURS] [DRY RUN]
   DESCRIBE DETAIL t
   DESCRIBE HISTORY t [LIMIT n]
   ALTER TABLE t SET TBLPROPERTIES ('key' = 'value', ...)
   ALTER TABLE t UNSET TBLPROPERTIES [IF EXISTS] ('key', ...)
+  ALTER TABLE t CLUSTER BY (columns)|NONE
 
 Semicolons separate statements. None runs unless all can be read, and the first that fails ends the script.`,
 		Example: "  laketune sql 'OPTIMIZE delta.`./lakehouse/sales`'\n  laketune sql --lakehouse ./lakehouse --file nightly.sql",
@@ -51,9 +52,6 @@ Semicolons separate statements. None runs unless all can be read, and the first 
 			if text, err = interruptibly(ctx, func() (string, error) { return readScript(file) }); err != nil {
 				return err
 			}
-		}
-		if err := rewriting.checkEngine(); err != nil {
-			return err
 		}
 		s.optimizing.CountsOnly = rewriting.countsOnly()
 		steps, err := s.prepare(ctx, text)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -53,11 +52,12 @@ func (s *session) actionFor(command any) (action, error) {
 	switch command := command.(type) {
 	case sql.Optimize:
 		options := s.optimizing
+		options.VOrder = command.VOrder
 		options.Where, options.Purge, options.DryRun = command.Where, command.Purge, command.DryRun
-		return s.optimize(options), cmp.Or(
-			refuseSorting(command.ZOrderBy != nil, "ZORDER BY"),
-			refuseSorting(command.Full, "OPTIMIZE FULL"),
-			refuseVOrder(command.VOrder, "VORDER"))
+		options.ZOrder, options.Full = command.ZOrderBy, command.Full
+		return s.optimize(options), nil
+	case sql.ClusterBy:
+		return clusterBy(command.Columns), nil
 	case sql.Vacuum:
 		options := s.vacuuming
 		options.Retain, options.Lite, options.DryRun = command.Retain, command.Lite, command.DryRun
@@ -76,7 +76,7 @@ func (s *session) actionFor(command any) (action, error) {
 func (s *session) find(ctx context.Context, table sql.Table) (_ target.Table, err error) {
 	switch {
 	case table.Name == nil:
-		return s.targets.One(table.Path)
+		return s.targets.Resolve(ctx, table.Path)
 	case s.lakehouse == "":
 		return target.Table{}, usagef("%s is a name: say where it is with --lakehouse, or write delta.`PATH`",
 			strings.Join(table.Name, "."))

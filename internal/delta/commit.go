@@ -46,6 +46,7 @@ type Transaction struct {
 	// Removes are live files of the snapshot, read with AllFields; their statistics may be left out.
 	Removes    []*Add
 	Metadata   *Metadata
+	Domains    []DomainMetadata
 	DataChange bool
 	// Time dates the commit, for a table with a made-up past. It is now unless set.
 	Time time.Time

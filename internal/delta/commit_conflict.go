@@ -135,7 +135,7 @@ func (s *Snapshot) checkConflicts(ctx context.Context, transaction *Transaction)
 	if head.conflict != nil {
 		return head.conflict
 	}
-	if transaction.Metadata != nil && head.metadataVersion > 0 {
+	if (transaction.Metadata != nil || len(transaction.Domains) > 0) && head.metadataVersion > 0 {
 		return fmt.Errorf("%w: version %d changed its metadata", ErrConflict, head.metadataVersion)
 	}
 	for _, file := range transaction.Removes {

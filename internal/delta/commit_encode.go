@@ -87,6 +87,9 @@ func (s *Snapshot) encodeCommit(transaction *Transaction, txnID string, now time
 	if transaction.Metadata != nil {
 		lines = append(lines, logLine{Metadata: new(transaction.Metadata.normalized())})
 	}
+	for i := range transaction.Domains {
+		lines = append(lines, logLine{Domain: &transaction.Domains[i]})
+	}
 	for _, file := range transaction.Removes {
 		remove := newFileJSON(file, transaction.DataChange)
 		remove.DeletionTimestamp, remove.ExtendedFileMetadata = now.UnixMilli(), true
@@ -129,7 +132,7 @@ func (s *Snapshot) commitInfo(transaction *Transaction, txnID string, now time.T
 	if s.Version >= 0 {
 		info.ReadVersion = &s.Version
 	}
-	if transaction.DataChange || transaction.Metadata != nil {
+	if transaction.DataChange || transaction.Metadata != nil || len(transaction.Domains) > 0 {
 		info.IsolationLevel = "Serializable"
 	}
 	for name, value := range transaction.Metrics {

@@ -80,7 +80,7 @@ func (s *Snapshot) operationObstacle(operation Operation) string {
 }
 
 func (s *Snapshot) rewriteObstacle() string {
-	for _, feature := range []string{"clustering", "icebergCompatV1", "icebergCompatV2"} {
+	for _, feature := range []string{"icebergCompatV1", "icebergCompatV2"} {
 		if s.HasFeature(feature) {
 			return "it has the feature " + feature + "; run OPTIMIZE in Spark"
 		}

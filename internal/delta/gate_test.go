@@ -32,7 +32,6 @@ func TestGate(t *testing.T) {
 		{Features("+catalogManaged"), Metadata(), "catalogManaged", all},
 		{Features("icebergCompatV2"), Metadata("delta.universalFormat.enabledFormats=iceberg"), "UniForm", all},
 		{Legacy, Metadata("delta.columnMapping.mode=name"), "columnMapping", all},
-		{Features("clustering"), Metadata(), "clustering", rewrite},
 		{Features("icebergCompatV1"), Metadata(), "icebergCompatV1", rewrite},
 		{Features("rowTracking"), Metadata("delta.enableRowTracking=true"), "hidden columns", rewrite},
 		{Features("+typeWidening"), changed("long", "double"), "from long to double", rewrite},

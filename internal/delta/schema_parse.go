@@ -143,7 +143,8 @@ func (t *Type) Field(name string) *Field {
 	return similar
 }
 
-func (t *Type) physicalField(name string) *Field {
+// PhysicalField finds a member of a struct by the name that files know it by.
+func (t *Type) PhysicalField(name string) *Field {
 	for i := range t.Fields {
 		if t.Fields[i].PhysicalName == name {
 			return &t.Fields[i]

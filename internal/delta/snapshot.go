@@ -197,6 +197,14 @@ func (s *Snapshot) MappingMode() MappingMode {
 // PartitionFields gives the partition columns in their order. Partition values are keyed by PhysicalName.
 func (s *Snapshot) PartitionFields() []Field { return s.partitionFields }
 
+// ClusteringDomain gives the action that makes some physical paths a table's clustering columns.
+func ClusteringDomain(paths [][]string) DomainMetadata {
+	configuration, _ := json.Marshal(map[string]any{ // Strings always marshal.
+		"clusteringColumns": append([][]string{}, paths...), "domainName": clusteringDomain,
+	})
+	return DomainMetadata{Domain: clusteringDomain, Configuration: string(configuration)}
+}
+
 // ClusteringColumns gives the physical path of each clustering column.
 func (s *Snapshot) ClusteringColumns() ([][]string, error) {
 	configuration, found := s.Domains[clusteringDomain]

@@ -40,18 +40,10 @@ func RecordsTarget(file *delta.Add) bool {
 	return file.Tags[TargetTag] != "" || file.Tags[fabricTargetTag] != ""
 }
 
-// RecordedTarget gives the target that a compaction wrote the file for, or nothing.
-func RecordedTarget(file *delta.Add) string {
-	if len(file.Tags) == 0 {
-		return ""
-	}
-	return cmp.Or(file.Tags[TargetTag], file.Tags[fabricTargetTag])
-}
-
 // isSmall judges a file by the target of its own time, where that is recorded, so that a growing target does not
 // have the whole table rewritten. A recorded target below the earliest was somebody's choice, not growth.
 func isSmall(file *delta.Add, target, earliest int64) bool {
-	if recorded := RecordedTarget(file); recorded != "" {
+	if recorded := cmp.Or(file.Tags[TargetTag], file.Tags[fabricTargetTag]); recorded != "" {
 		if own, err := strconv.ParseInt(recorded, 10, 64); err == nil {
 			target = min(target, max(own, earliest))
 		}

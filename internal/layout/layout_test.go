@@ -47,7 +47,7 @@ func parseFiles(t *testing.T, lines []string) []delta.Add {
 			file.Tags = map[string]string{"VORDER": "true"}
 		}
 		if strings.HasSuffix(line, "clustered") {
-			file.ClusteringProvider = "liquid"
+			file.ClusteringProvider = "other"
 		}
 		file.NumRecords = 100
 		if _, target, ok := strings.Cut(line, "written for "); ok {

@@ -13,6 +13,13 @@ type Rules struct {
 	Purge bool
 	// DroppedColumns holds the paths of the files in which a dropped column is still stored.
 	DroppedColumns map[string]bool
+
+	Orders  Orders
+	Sorting Sorting
+	// Run is the id that newly sorted files are tagged with.
+	Run string
+	// LeavesCubes takes the files of a single clustering by another engine for finished, however small they are.
+	LeavesCubes bool
 }
 
 // Takes reports whether a file would gain from a rewrite, given another file to merge with.

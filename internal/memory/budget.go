@@ -34,6 +34,9 @@ func Of(bytes int64) *Budget {
 	return &Budget{blocks: blockPool{limit: int(share / blockSize)}, working: share, free: semaphore.NewWeighted(share)}
 }
 
+// SpoolBytes is how much all spools together hold before they turn to the disk.
+func (b *Budget) SpoolBytes() int64 { return int64(b.blocks.limit) * blockSize }
+
 // Reservation is memory set aside for one job, which sizes its buffers to fit.
 type Reservation struct {
 	Bytes  int64

@@ -110,7 +110,7 @@ func (w *ColumnWriter) repack(page *Page) error {
 			w.pending.appendValues(&part)
 		}
 		dictionaryFull := w.pending.Dictionary != nil && len(w.dictionary.Data) > w.options.DictionaryBytes
-		if dictionaryFull || w.pending.Rows == pageRows || w.pending.size() >= w.options.PageBytes {
+		if dictionaryFull || w.pending.Rows == pageRows || w.pending.Size() >= w.options.PageBytes {
 			if err := w.flushPending(); err != nil {
 				return err
 			}
@@ -136,9 +136,6 @@ func (w *ColumnWriter) bytesPerRow(page *Page) int {
 	}
 	return 1 + (size+len(page.Rep))/max(page.Rows, 1)
 }
-
-// size is about the memory that the page's own levels and values take.
-func (p *Page) size() int { return len(p.Rep) + len(p.Def) + 4*len(p.Indices) + len(p.Values.plain()) }
 
 func (w *ColumnWriter) flushPending() error {
 	if w.pending.Rows == 0 {
@@ -194,7 +191,7 @@ func (w *ColumnWriter) finishChunk() error {
 
 // sizeAtMost counts what is not compressed yet at its full size.
 func (w *ColumnWriter) sizeAtMost() int64 {
-	return w.settledSize() + int64(w.pending.size()+len(w.dictionary.Data))
+	return w.settledSize() + int64(w.pending.Size()+len(w.dictionary.Data))
 }
 
 func (w *ColumnWriter) settledSize() int64 {

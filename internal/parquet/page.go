@@ -48,6 +48,11 @@ func (p *Page) Len() int {
 	return p.Values.Len()
 }
 
+// Size is about the memory that the page's own levels and values take.
+func (p *Page) Size() int {
+	return len(p.Rep) + len(p.Def) + 4*len(p.Indices) + len(p.Values.plain()) + 4*len(p.Values.Offsets)
+}
+
 // Value gives the bytes of the i-th non-null value.
 func (p *Page) Value(i int) []byte {
 	if p.Dictionary != nil {

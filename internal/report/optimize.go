@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
@@ -25,6 +26,9 @@ func filesOf(files, bytes int64) string {
 // Optimize shows a table before and after a rewrite, or what a dry run would rewrite.
 func (s *Screen) Optimize(result run.OptimizeResult) {
 	removed, added := filesOf(result.FilesRemoved, result.BytesRemoved), filesOf(result.FilesAdded, result.BytesAdded)
+	if len(result.SortedBy) > 0 {
+		added += " in the order of " + strings.Join(result.SortedBy, ", ")
+	}
 	switch {
 	case result.FilesRemoved == 0:
 		s.Line("%s: nothing to rewrite at version %s.", bold(result.Name), result.Version)
@@ -38,6 +42,7 @@ func (s *Screen) Optimize(result run.OptimizeResult) {
 	for _, left := range result.LeftAlone {
 		s.Line("%s", yellow(left.String()))
 	}
+	s.handled(result.Handled)
 }
 
 func (s *Screen) beforeAndAfter(before, after *facts.Totals) {

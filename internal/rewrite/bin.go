@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/layout"
 )
 
 // replacement is finished work that waits for its commit.
@@ -15,7 +16,7 @@ type replacement struct {
 }
 
 // rewriteBin passes over the bin once for each calendar in it.
-func (r *run) rewriteBin(ctx context.Context, bin []delta.Add, room workspace) error {
+func (r *run) rewriteBin(ctx context.Context, bin []delta.Add, order *layout.Order, room workspace) error {
 	files := make([]*delta.Add, len(bin))
 	for i := range bin {
 		if files[i] = &bin[i]; bin[i].PartitionKey() != bin[0].PartitionKey() {
@@ -23,17 +24,14 @@ func (r *run) rewriteBin(ctx context.Context, bin []delta.Add, room workspace) e
 		}
 	}
 	for len(files) > 0 {
-		in := &binInput{run: r, loader: r.newLoader(ctx, files, room.inputBytes())}
-		for _, add := range files {
-			in.count(add, +1)
-		}
-		out, err := r.mergeAlike(ctx, in, room)
+		in := r.newBinInput(ctx, files, room.inputBytes())
+		out, err := r.mergeAlike(ctx, in, order, room)
 		in.close()
 		if err != nil {
 			return err
 		}
 		// Rewriting it would gain nothing, and every later run would do it again.
-		if len(in.used) == 1 && len(bin) > 1 && !in.sheds {
+		if len(in.used) == 1 && len(bin) > 1 && !in.sheds && (order == nil || order.Holds(in.used[0])) {
 			out.discard()
 			out, in.leftAlone = nil, append(in.leftAlone, LeftAlone{in.used[0].Path, reasonAlone})
 		}
@@ -46,13 +44,22 @@ func (r *run) rewriteBin(ctx context.Context, bin []delta.Add, room workspace) e
 }
 
 // mergeAlike gives nil if every file is left alone.
-func (r *run) mergeAlike(ctx context.Context, in *binInput, room workspace) (*output, error) {
+func (r *run) mergeAlike(ctx context.Context, in *binInput, order *layout.Order, room workspace) (out *output, err error) {
 	if err := in.advance(); err != nil || in.current == nil {
 		return nil, err
 	}
-	out, err := r.write(ctx, in, in.shape, in.used[0].PartitionValues, room)
+	if order != nil {
+		out, err = r.writeSorted(ctx, in, order, room)
+	} else {
+		out, err = r.write(ctx, in, in.shape, in.used[0].PartitionValues, room)
+	}
 	if err != nil {
 		return nil, err
+	}
+	if order == nil && len(in.used) == 1 {
+		for _, add := range out.added {
+			layout.Inherit(add, in.used[0])
+		}
 	}
 	if written := rowsOf(out.added); written != in.seen.Rows {
 		out.discard()

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -16,6 +17,7 @@ type fileRows struct {
 	*inputFile
 	plan     *plan
 	schema   *parquet.Schema
+	wanted   []*parquet.Column // of the schema
 	progress func(bytes int64)
 
 	group      int
@@ -28,7 +30,7 @@ func (f *fileRows) Next() (*merge.Segment, error) {
 	if f.group == len(f.RowGroups) {
 		return nil, io.EOF
 	}
-	file, unprepare, err := f.prepare(f.group, f.plan.reads)
+	file, unprepare, err := f.prepare(f.group, f.plan.readsFor(f.wanted))
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", f.add.Path, err)
 	}
@@ -101,9 +103,13 @@ func (f *fileRows) closeIfDone() {
 // binInput streams those files of a bin that can be merged with its first.
 type binInput struct {
 	run     *run
+	files   []*delta.Add
 	loader  *loader
 	shape   *shape
 	current *fileRows
+	// only, if set, holds the only columns that will be read.
+	only     []*parquet.Column
+	progress func(bytes int64)
 
 	waiting        merge.Amount // in the files not opened yet, as far as the log says
 	uncountedBytes int64        // of those whose rows it does not give
@@ -113,6 +119,14 @@ type binInput struct {
 	leftAlone    []LeftAlone
 	// sheds is set if the rewrite drops deleted rows or columns, which makes it worthwhile even for a lone file.
 	sheds bool
+}
+
+func (r *run) newBinInput(ctx context.Context, files []*delta.Add, room int64) *binInput {
+	in := &binInput{run: r, files: files, loader: r.newLoader(ctx, files, room), progress: r.Progress}
+	for _, add := range files {
+		in.count(add, +1)
+	}
+	return in
 }
 
 func (in *binInput) count(add *delta.Add, sign int64) {
@@ -170,7 +184,7 @@ func (in *binInput) advance() error {
 func (in *binInput) admit(file *inputFile) (err error) {
 	if strings.EqualFold(file.KeyValues["com.microsoft.parquet.vorder.enabled"], "true") {
 		in.leftAlone = append(in.leftAlone, LeftAlone{file.add.Path, layout.VOrdered.WhyLeftAlone()})
-		in.run.progress(file.add.Size)
+		in.progress(file.add.Size)
 		return nil
 	}
 	if in.shape == nil {
@@ -185,7 +199,10 @@ func (in *binInput) admit(file *inputFile) (err error) {
 	if err != nil {
 		return err
 	}
-	in.current = &fileRows{inputFile: file, plan: plan, schema: in.shape.schema, progress: in.run.progress}
+	in.current = &fileRows{inputFile: file, plan: plan, schema: in.shape.schema, wanted: in.shape.schema.Columns, progress: in.progress}
+	if in.only != nil {
+		in.current.wanted = in.only
+	}
 	in.used, in.sheds = append(in.used, file.add), in.sheds || plan.dropsColumns || file.add.DeletionVector != nil
 	in.seen.Rows, in.seen.Bytes = in.seen.Rows+file.Rows()-file.add.DeletedCount(), in.seen.Bytes+file.add.Size
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/storage"
@@ -55,6 +56,19 @@ func (o *opener) open(ctx context.Context, name string, size, room int64) (_ *op
 		return nil, err
 	}
 	return file, nil
+}
+
+func (o *opener) footer(ctx context.Context, table delta.Table, add *delta.Add) (*parquet.Footer, error) {
+	name, err := table.FileName(add.Path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := o.open(ctx, name, add.Size, -1)
+	if err != nil {
+		return nil, err
+	}
+	defer file.close()
+	return &file.Footer, nil
 }
 
 func (f *openFile) close() {

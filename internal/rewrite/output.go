@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -43,6 +44,10 @@ type output struct {
 	uploads  []storage.Upload
 	added    []*delta.Add
 	checking *errgroup.Group
+	// sorted is set if the rows come from a sort. Their digest was taken before it, so it holds only for all the files.
+	sorted    *merge.Sorted
+	mutex     sync.Mutex
+	readSoFar merge.Digest
 }
 
 // write gives files that are durable and verified, or else leaves none behind.
@@ -52,16 +57,23 @@ func (r *run) write(ctx context.Context, input merge.Input, shape *shape, partit
 	// One file's read-back and its sync.
 	out.checking.SetLimit(2)
 	columnBytes := room.columnBytes(len(shape.schema.Columns))
-	err := merge.Write(out.ctx, input, out, merge.Options{
+	options := merge.Options{
 		Schema: shape.schema,
 		Writer: parquet.WriterOptions{
 			Codec: shape.codec, DictionaryBytes: columnBytes, PageBytes: columnBytes,
 			KeyValues: shape.calendar.footerKeys(), Budget: r.Budget,
 		},
 		TargetBytes: r.TargetSize, RowGroupRows: r.RowGroupRows, HeldBytes: room.inputBytes(), Key: r.key,
-	})
+	}
+	if out.sorted, _ = input.(*merge.Sorted); out.sorted != nil {
+		options.Key, options.Break = nil, out.sorted.Break
+	}
+	err := merge.Write(out.ctx, input, out, options)
 	// A failed check cancels the writing, so it is the cause.
-	if err = cmp.Or(out.checking.Wait(), err); err != nil {
+	if err = cmp.Or(out.checking.Wait(), err); err == nil && out.sorted != nil && out.readSoFar != out.sorted.Digest {
+		err = fmt.Errorf("%w: the sorted files' rows differ from those that they replace", ErrRowsChanged)
+	}
+	if err != nil {
 		out.discard()
 		return nil, err
 	}
@@ -114,9 +126,12 @@ func (o *output) verify(add *delta.Add, want merge.Digest) error {
 		return fmt.Errorf("read back a new file: %w", err)
 	case got.Rows != want.Rows:
 		return fmt.Errorf("%w: a new file has %d rows instead of %d", ErrRowsChanged, got.Rows, want.Rows)
-	case got != want:
+	case got != want && o.sorted == nil:
 		return fmt.Errorf("%w: a new file's rows differ from those that it replaces", ErrRowsChanged)
 	}
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.readSoFar.Add(got)
 	return nil
 }
 
@@ -134,13 +149,14 @@ func (o *output) readBack(add *delta.Add) (merge.Digest, error) {
 	if err != nil {
 		return merge.Digest{}, err
 	}
-	stored := &fileRows{inputFile: &inputFile{openFile: file, add: add}, plan: &plan{reads: file.Schema.Columns}}
+	stored := &fileRows{inputFile: &inputFile{openFile: file, add: add}, plan: newPlan(file.Schema), wanted: file.Schema.Columns}
 	defer stored.abandon()
 	if o.run.key == nil {
 		return merge.Digest{Rows: file.Rows()}, nil
 	}
 	for _, column := range file.Schema.Columns {
-		stored.plan.columns = append(stored.plan.columns, func(group *rowGroup) parquet.PageSource { return group.pages(column) })
+		stored.plan.reads[column.Index] = []*parquet.Column{column}
+		stored.plan.columns[column.Index] = func(group *rowGroup) parquet.PageSource { return group.pages(column) }
 	}
 	return merge.DigestOf(o.ctx, stored, file.Schema, *o.run.key, room)
 }

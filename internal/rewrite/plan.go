@@ -28,9 +28,22 @@ func (g *rowGroup) pages(column *parquet.Column) parquet.PageSource {
 // plan says how files of one stored schema give each column of a shape, before deleted rows are left out.
 type plan struct {
 	columns []func(*rowGroup) parquet.PageSource
-	reads   []*parquet.Column
+	// reads gives the stored columns that each of those is made from.
+	reads [][]*parquet.Column
 	// dropsColumns is set if the files hold a column that the table no longer has.
 	dropsColumns bool
+}
+
+func newPlan(output *parquet.Schema) *plan {
+	count := len(output.Columns)
+	return &plan{columns: make([]func(*rowGroup) parquet.PageSource, count), reads: make([][]*parquet.Column, count)}
+}
+
+func (p *plan) readsFor(columns []*parquet.Column) (stored []*parquet.Column) {
+	for _, column := range columns {
+		stored = append(stored, p.reads[column.Index]...)
+	}
+	return stored
 }
 
 func (s *shape) planFor(stored *parquet.Schema) (*plan, error) {
@@ -39,7 +52,7 @@ func (s *shape) planFor(stored *parquet.Schema) (*plan, error) {
 	if known := s.plans[stored]; known != nil {
 		return known, nil
 	}
-	p := planner{shape: s, plan: &plan{columns: make([]func(*rowGroup) parquet.PageSource, len(s.schema.Columns))}}
+	p := planner{shape: s, plan: newPlan(s.schema)}
 	if err := p.root(stored.Root); err != nil {
 		return nil, err
 	}
@@ -89,7 +102,7 @@ func (p *planner) root(from *parquet.Node) error {
 
 	to := p.schema.Root.Children
 	for i, field := range p.fields {
-		if isPartition(p.snapshot, field) {
+		if p.snapshot.IsPartitionColumn(field.Name) {
 			p.partitionColumn(field, to[i].Column)
 		} else if err := p.member(field, to[i], from, nil); err != nil {
 			return err
@@ -164,7 +177,7 @@ func (p *planner) adapter(to, from *parquet.Node, path descent) *parquet.Adapter
 }
 
 func (p *planner) read(adapter *parquet.Adapter) {
-	p.reads = append(p.reads, adapter.From)
+	p.reads[adapter.To.Index] = []*parquet.Column{adapter.From}
 	p.columns[adapter.To.Index] = func(group *rowGroup) parquet.PageSource { return adapter.Apply(group.pages(adapter.From)) }
 }
 
@@ -247,7 +260,7 @@ func (p *planner) variant(of *delta.Type, to, from *parquet.Node, path descent) 
 		return p.value(binary, to.Child("value"), value, path)
 	}
 	adapter := p.adapter(to.Child("value"), metadata, path.then(metadata.MaxDef, to.MaxDef))
-	p.reads = append(p.reads, from.Columns()...)
+	p.reads[adapter.To.Index] = from.Columns()
 	p.columns[adapter.To.Index] = func(group *rowGroup) parquet.PageSource {
 		return adapter.Apply(variant.Unshred(from, group.pages))
 	}

@@ -1,7 +1,8 @@
 // Package rewrite replaces a table's files with better ones that hold the same rows.
 //
 // For each bin it maps every input to the table's schema (plan.go), streams the rows that are not deleted into new
-// files (package merge), reads those back and compares them (output.go), and only then commits (commit.go).
+// files (package merge), through a sort if there is an order (sort.go), reads those back and compares them (output.go),
+// and only then commits (commit.go).
 package rewrite
 
 import (
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet/merge"
 )
@@ -27,6 +29,9 @@ type Options struct {
 	CountsOnly bool
 	// Budget defaults to one of the default size.
 	Budget *memory.Budget
+	// OrderFor, if set, gives the order to sort a bin in, or nil. SortRun is the id that sorted files are tagged with.
+	OrderFor func(bin []delta.Add) *layout.Order
+	SortRun  string
 	// Operation and Parameters go into the history.
 	Operation  string
 	Parameters map[string]string
@@ -67,6 +72,12 @@ func newRun(snapshot *delta.Snapshot, options Options) (*run, error) {
 	}
 	options.TargetSize, options.RowGroupRows = cmp.Or(options.TargetSize, 128<<20), cmp.Or(options.RowGroupRows, 2_000_000)
 	options.Operation, options.Budget = cmp.Or(options.Operation, "OPTIMIZE"), cmp.Or(options.Budget, memory.Of(memory.Default))
+	if options.OrderFor == nil {
+		options.OrderFor = func([]delta.Add) *layout.Order { return nil }
+	}
+	if options.Progress == nil {
+		options.Progress = func(int64) {}
+	}
 	r := &run{
 		Options: options, snapshot: snapshot, shapes: map[likeness]*shape{},
 		opener: opener{store: snapshot.Table.Store, budget: options.Budget},
@@ -83,6 +94,9 @@ func newRun(snapshot *delta.Snapshot, options Options) (*run, error) {
 // counts even beside an error. When the context ends, the bins that are finished are still committed.
 func Run(ctx context.Context, snapshot *delta.Snapshot, bins [][]delta.Add, options Options) (Result, error) {
 	r, err := newRun(snapshot, options)
+	if err == nil {
+		err = r.checkDisks(ctx, bins)
+	}
 	if err != nil {
 		return Result{Version: snapshot.Version}, err
 	}
@@ -101,25 +115,30 @@ func (r *run) rewriteBins(ctx context.Context, bins [][]delta.Add) error {
 	// More bins than cores, because small ones mostly wait for the store.
 	running.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, bin := range bins {
-		reserved, err := r.Budget.Reserve(ctx, r.wantedMemory(bin))
+		order := r.OrderFor(bin)
+		reserved, err := r.Budget.Reserve(ctx, r.wantedMemory(bin, order))
 		if err != nil {
 			return cmp.Or(running.Wait(), err)
 		}
 		running.Go(func() error {
 			defer reserved.Release()
-			return r.rewriteBin(ctx, bin, workspace(reserved.Bytes))
+			return r.rewriteBin(ctx, bin, order, workspace(reserved.Bytes))
 		})
 	}
 	return running.Wait()
 }
 
 // wantedMemory is enough for pages and dictionaries of the usual size, or for all of a small bin decompressed.
-func (r *run) wantedMemory(bin []delta.Add) int64 {
+func (r *run) wantedMemory(bin []delta.Add, order *layout.Order) int64 {
 	var size int64
 	for i := range bin {
 		size += max(bin[i].Size, 0)
 	}
-	return 8<<20 + min(32*size, 48<<20+int64(leavesOf(&r.snapshot.Schema))*6<<20)
+	wanted := 8<<20 + min(32*size, 48<<20+int64(leavesOf(&r.snapshot.Schema))*6<<20)
+	if order != nil {
+		return wanted + max(wanted, sortMemory(size))
+	}
+	return wanted
 }
 
 func leavesOf(of *delta.Type) (leaves int) {
@@ -147,27 +166,16 @@ func (r *run) shapeLike(like likeness) (*shape, error) {
 	return r.shapes[like], nil
 }
 
-func (r *run) progress(bytes int64) {
-	if r.Progress != nil {
-		r.Progress(bytes)
-	}
-}
-
 // HoldsDroppedColumns reads a file's footer to tell whether it stores a column that the table no longer has.
 func HoldsDroppedColumns(ctx context.Context, snapshot *delta.Snapshot, add *delta.Add) (bool, error) {
-	name, err := snapshot.Table.FileName(add.Path)
+	footer, err := (&opener{store: snapshot.Table.Store}).footer(ctx, snapshot.Table, add)
 	if err != nil {
 		return false, err
 	}
-	file, err := (&opener{store: snapshot.Table.Store}).open(ctx, name, add.Size, 0)
+	shape, err := newShape(snapshot, likenessOf(footer))
 	if err != nil {
 		return false, err
 	}
-	defer file.close()
-	shape, err := newShape(snapshot, likenessOf(&file.Footer))
-	if err != nil {
-		return false, err
-	}
-	plan, err := shape.planFor(file.Schema)
+	plan, err := shape.planFor(footer.Schema)
 	return err == nil && plan.dropsColumns, err
 }

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -58,7 +57,7 @@ func newShape(snapshot *delta.Snapshot, like likeness) (*shape, error) {
 	storesPartitions := snapshot.HasFeature("materializePartitionColumns")
 	var nodes []*parquet.Node
 	for _, field := range storedFields(snapshot.Schema.Fields) {
-		if isPartition(snapshot, field) && !storesPartitions {
+		if snapshot.IsPartitionColumn(field.Name) && !storesPartitions {
 			continue
 		}
 		node, err := s.fieldNode(field)
@@ -88,10 +87,6 @@ func newShape(snapshot *delta.Snapshot, like likeness) (*shape, error) {
 
 func storedFields(fields []delta.Field) []delta.Field {
 	return slices.DeleteFunc(slices.Clone(fields), func(field delta.Field) bool { return field.Type.Kind == delta.Void })
-}
-
-func isPartition(snapshot *delta.Snapshot, field delta.Field) bool {
-	return slices.ContainsFunc(snapshot.PartitionFields(), func(partition delta.Field) bool { return partition.Name == field.Name })
 }
 
 // find gives the member of a stored group that holds a field, or nil.
@@ -167,43 +162,12 @@ func (s *shape) collectionNode(of *delta.Type) (*parquet.Node, error) {
 	return &parquet.Node{Group: true, Logical: parquet.Logical{Kind: kind}, Children: []*parquet.Node{repeated}}, err
 }
 
-var leafNodes = map[delta.Kind]parquet.Node{
-	delta.Boolean:      {Type: parquet.Boolean},
-	delta.Byte:         {Type: parquet.Int32, Logical: parquet.Logical{Kind: parquet.LogicalInteger, Bits: 8}},
-	delta.Short:        {Type: parquet.Int32, Logical: parquet.Logical{Kind: parquet.LogicalInteger, Bits: 16}},
-	delta.Integer:      {Type: parquet.Int32},
-	delta.Long:         {Type: parquet.Int64},
-	delta.Float:        {Type: parquet.Float},
-	delta.Double:       {Type: parquet.Double},
-	delta.String:       {Type: parquet.ByteArray, Logical: parquet.Logical{Kind: parquet.LogicalString}},
-	delta.Binary:       {Type: parquet.ByteArray},
-	delta.Date:         {Type: parquet.Int32, Logical: parquet.Logical{Kind: parquet.LogicalDate}},
-	delta.Timestamp:    {Type: parquet.Int64, Logical: parquet.Logical{Kind: parquet.LogicalTimestamp, Unit: parquet.Micros, UTC: true}},
-	delta.TimestampNTZ: {Type: parquet.Int64, Logical: parquet.Logical{Kind: parquet.LogicalTimestamp, Unit: parquet.Micros}},
-}
-
 func (s *shape) leafNode(of *delta.Type) (*parquet.Node, error) {
 	if of.Kind == delta.Timestamp && s.calendar.int96 {
 		return &parquet.Node{Type: parquet.Int96}, nil
 	}
-	if of.Kind == delta.Decimal {
-		return decimalNode(of), nil
-	}
-	if node, known := leafNodes[of.Kind]; known {
-		return &node, nil
+	if node := of.ParquetLeaf(); node != nil {
+		return node, nil
 	}
 	return nil, refusal.New("type %s cannot be rewritten", of.Name)
-}
-
-func decimalNode(of *delta.Type) *parquet.Node {
-	node := &parquet.Node{Logical: parquet.Logical{Kind: parquet.LogicalDecimal, Precision: of.Precision, Scale: of.Scale}}
-	switch {
-	case of.Precision <= 9:
-		node.Type = parquet.Int32
-	case of.Precision <= 18:
-		node.Type = parquet.Int64
-	default:
-		node.Type, node.Length = parquet.FixedLenByteArray, int(math.Ceil((float64(of.Precision)*math.Log2(10)+1)/8))
-	}
-	return node
 }

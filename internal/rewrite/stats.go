@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"math"
 	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,49 +15,17 @@ import (
 	"github.com/laketune/laketune/internal/parquet/merge"
 )
 
-// statsColumn is a leaf of the table's schema that gets statistics. An array, a map and a variant count as leaves.
-type statsColumn struct {
-	of   *delta.Type
-	path []string // physical names
-}
-
 // statsRules say which statistics a table wants.
 type statsRules struct {
-	columns     []statsColumn
+	columns     []delta.StatsLeaf
 	prefix      int // characters of a string
 	tightBounds bool
 }
 
 func newStatsRules(snapshot *delta.Snapshot) (*statsRules, error) {
-	named, namedErr := snapshot.Metadata.StatsColumns()
-	leading, leadingErr := snapshot.Metadata.IndexedColumns()
+	columns, columnsErr := snapshot.StatsLeaves()
 	prefix, prefixErr := snapshot.Metadata.StringPrefixLength()
-	if err := cmp.Or(namedErr, leadingErr, prefixErr); err != nil {
-		return nil, err
-	}
-	rules := &statsRules{prefix: int(min(prefix, math.MaxInt32)), tightBounds: snapshot.HasFeature("deletionVectors")}
-	wanted := func(logical []string) bool {
-		if named == nil {
-			return leading < 0 || int64(len(rules.columns)) < leading
-		}
-		return slices.ContainsFunc(named, func(name []string) bool {
-			return len(name) <= len(logical) && slices.EqualFunc(name, logical[:len(name)], strings.EqualFold)
-		})
-	}
-	var walk func(fields []delta.Field, logical, physical []string)
-	walk = func(fields []delta.Field, logical, physical []string) {
-		for i := range fields {
-			field := &fields[i]
-			logical, physical := append(slices.Clip(logical), field.Name), append(slices.Clip(physical), field.PhysicalName)
-			if field.Type.Kind == delta.Struct {
-				walk(field.Type.Fields, logical, physical)
-			} else if wanted(logical) && (len(logical) > 1 || !isPartition(snapshot, *field)) {
-				rules.columns = append(rules.columns, statsColumn{&field.Type, physical})
-			}
-		}
-	}
-	walk(snapshot.Schema.Fields, nil, nil)
-	return rules, nil
+	return &statsRules{columns, int(min(prefix, math.MaxInt32)), snapshot.HasFeature("deletionVectors")}, cmp.Or(columnsErr, prefixErr)
 }
 
 // nested is a JSON object that mirrors the schema.
@@ -88,21 +55,21 @@ func (r *statsRules) stats(shape *shape, file merge.File) (string, error) {
 		TightBounds bool   `json:"tightBounds,omitempty"`
 	}{file.Rows, nested{}, nested{}, nested{}, r.tightBounds}
 	for _, column := range r.columns {
-		node := shape.schema.Find(column.path...)
+		node := shape.schema.Find(column.Path...)
 		if node == nil {
-			stats.NullCount.set(column.path, file.Rows)
+			stats.NullCount.set(column.Path, file.Rows)
 			continue
 		}
 		summary := &file.Columns[node.Columns()[0].Index]
-		stats.NullCount.set(column.path, summary.NullsAbove(node))
+		stats.NullCount.set(column.Path, summary.NullsAbove(node))
 		switch {
 		case node.Group || !summary.Usable():
-		case column.of.Kind == delta.String:
-			stats.MinValues.set(column.path, stringMin(summary.Min, r.prefix))
-			stats.MaxValues.set(column.path, stringMax(summary.Max, r.prefix))
+		case column.Type.Kind == delta.String:
+			stats.MinValues.set(column.Path, stringMin(summary.Min, r.prefix))
+			stats.MaxValues.set(column.Path, stringMax(summary.Max, r.prefix))
 		default:
-			stats.MinValues.set(column.path, bound(summary.Min, column.of, node.Type, shape.calendar))
-			stats.MaxValues.set(column.path, bound(summary.Max, column.of, node.Type, shape.calendar))
+			stats.MinValues.set(column.Path, bound(summary.Min, column.Type, node.Type, shape.calendar))
+			stats.MaxValues.set(column.Path, bound(summary.Max, column.Type, node.Type, shape.calendar))
 		}
 	}
 	text, err := json.Marshal(stats)

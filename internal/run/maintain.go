@@ -11,6 +11,7 @@ import (
 type VacuumResult struct {
 	Subject
 	maintain.VacuumResult
+	Handled
 }
 
 // Vacuum deletes the files that a table no longer needs. Even with an error, the result counts what was deleted.
@@ -26,7 +27,7 @@ func (r Runner) Vacuum(ctx context.Context, table target.Table, options maintain
 		return func() { advance(1) }
 	}
 	result, err := maintain.Vacuum(ctx, table.Table, options)
-	return VacuumResult{subject(table), result}, err
+	return VacuumResult{Subject: subject(table), VacuumResult: result}, err
 }
 
 // CheckpointResult is a table's latest checkpoint.
@@ -65,4 +66,19 @@ func SetProperties(ctx context.Context, table target.Table, options maintain.Pro
 	}
 	result, err := maintain.SetProperties(ctx, table.Table, options)
 	return PropertiesResult{subject(table), result}, err
+}
+
+// ClusterByResult is a change of a table's clustering columns.
+type ClusterByResult struct {
+	Subject
+	maintain.ClusterByResult
+}
+
+// ClusterBy changes a clustered table's columns.
+func ClusterBy(ctx context.Context, table target.Table, columns [][]string) (ClusterByResult, error) {
+	if err := table.CheckWritable(); err != nil {
+		return ClusterByResult{}, err
+	}
+	result, err := maintain.ClusterBy(ctx, table.Table, columns)
+	return ClusterByResult{subject(table), result}, err
 }

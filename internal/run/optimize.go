@@ -6,7 +6,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
@@ -26,20 +29,32 @@ type OptimizeOptions struct {
 	// Paths, unless nil, holds the only files that may be taken.
 	Paths map[string]bool
 	// Purge rewrites the files that hold deleted rows or dropped columns, instead of compacting.
-	Purge      bool
-	CountsOnly bool
-	DryRun     bool
+	Purge bool
+	// ZOrder gives the logical path of each column to sort by. Full sorts files that are sorted already, too.
+	ZOrder [][]string
+	Full   bool
+	// OnlyCompact leaves a clustered table's large files as they are, though they may not be clustered yet.
+	OnlyCompact bool
+	CountsOnly  bool
+	DryRun      bool
+	// VOrder asks for V-Order in every file of the partitions, but for the tolerated share of their bytes.
+	// Only OptimizeAnywhere heeds it.
+	VOrder         bool
+	toleratedShare float64
+	// admit, unless nil, may stop the work once its files are chosen.
+	admit func(*delta.Snapshot, selection) error
 }
 
 // maxConflicts is how often the work is planned anew after another writer has changed its files.
 const maxConflicts = 5
 
-// Optimize compacts or purges a table. Even with an error, the result holds what was committed.
+// Optimize compacts, purges or sorts a table. Even with an error, the result holds what was committed.
 func (r Runner) Optimize(ctx context.Context, table target.Table, options OptimizeOptions) (OptimizeResult, error) {
 	started := time.Now()
 	job := optimization{
 		Runner: r, table: table, options: options,
 		result:   OptimizeResult{Subject: subject(table), Rows: new(int64), DryRun: options.DryRun},
+		id:       uuid.NewString(),
 		written:  map[string]delta.Add{},
 		declined: map[string]string{},
 	}
@@ -64,6 +79,8 @@ type optimization struct {
 	options   OptimizeOptions
 	result    OptimizeResult
 	selection selection
+	// id tells the files that this call sorts from all others.
+	id string
 	// written holds the files that we added and have not removed again, by path.
 	written map[string]delta.Add
 	// declined gives the engine's reason for each path that it would not rewrite.
@@ -76,8 +93,13 @@ func (o *optimization) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if o.selection, err = selectFiles(ctx, snapshot, o.options); err != nil {
+	if o.selection, err = selectFiles(ctx, snapshot, o.options, o.id); err != nil {
 		return err
+	}
+	if o.options.admit != nil {
+		if err := o.options.admit(snapshot, o.selection); err != nil {
+			return err
+		}
 	}
 	if o.result.Before == nil {
 		o.result.Before = new(o.selection.totals)
@@ -86,6 +108,7 @@ func (o *optimization) attempt(ctx context.Context) error {
 		o.result.Version = snapshot.Version
 	}
 	o.result.TargetSize = o.selection.rules.Target
+	o.result.SortedBy = append([]string{}, o.selection.rules.Orders.Table.Names()...)
 	if o.options.DryRun {
 		o.estimate()
 		return nil
@@ -99,9 +122,11 @@ func (o *optimization) attempt(ctx context.Context) error {
 // mergeRemainders merges the small files that several bins of one partition have left, so that another run finds
 // nothing to do. It takes only our own files: with others appending, the work would otherwise never end.
 func (o *optimization) mergeRemainders(ctx context.Context) error {
+	rules := o.selection.rules
+	rules.Sorting = layout.KeepOrder
 	for previous := len(o.written) + 1; len(o.written) < previous; {
 		previous = len(o.written)
-		if bins, _ := o.selection.rules.Bins(slices.Collect(maps.Values(o.written))); len(bins) == 0 {
+		if bins, _ := rules.Bins(slices.Collect(maps.Values(o.written))); len(bins) == 0 {
 			break
 		}
 		snapshot, err := openFor(ctx, o.table, delta.OpRewrite)
@@ -117,7 +142,7 @@ func (o *optimization) mergeRemainders(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		bins, _ := o.selection.rules.Bins(live)
+		bins, _ := rules.Bins(live)
 		if err := o.rewrite(ctx, snapshot, bins); err != nil {
 			return err
 		}
@@ -132,17 +157,17 @@ func (o *optimization) rewrite(ctx context.Context, snapshot *delta.Snapshot, bi
 	size := o.selection.rules.Target
 	advance, finish := o.show("rewriting "+o.table.Name, layout.Estimate(bins, size).Bytes)
 	defer finish()
-	operation, parameters := o.options.commitInfo()
+	operation, parameters := o.options.commitInfo(o.selection.rules.Orders.Table)
 	done, err := rewrite.Run(ctx, snapshot, bins, rewrite.Options{
 		TargetSize: size, RowGroupRows: o.selection.rowGroupRows, CountsOnly: o.options.CountsOnly, Budget: o.Budget,
-		Operation: operation, Parameters: parameters, Progress: advance,
+		OrderFor: o.selection.rules.OrderFor, SortRun: o.id, Operation: operation, Parameters: parameters, Progress: advance,
 	})
 	o.record(done)
 	return err
 }
 
 // commitInfo describes the work in the log as Spark would.
-func (o OptimizeOptions) commitInfo() (operation string, parameters map[string]string) {
+func (o OptimizeOptions) commitInfo(order *layout.Order) (operation string, parameters map[string]string) {
 	predicates := []string{}
 	if o.Where != nil {
 		predicates = append(predicates, o.Where.String())
@@ -151,7 +176,13 @@ func (o OptimizeOptions) commitInfo() (operation string, parameters map[string]s
 	if o.Purge {
 		return "REORG", map[string]string{"predicate": string(predicate), "applyPurge": "true"}
 	}
-	return "OPTIMIZE", map[string]string{"predicate": string(predicate), "zOrderBy": "[]", "clusterBy": "[]", "auto": "false"}
+	parameters = map[string]string{"predicate": string(predicate), "zOrderBy": "[]", "clusterBy": "[]", "auto": "false"}
+	if order != nil && order.Liquid {
+		parameters["clusterBy"], parameters["isFull"] = order.NamesJSON(), strconv.FormatBool(o.Full)
+	} else {
+		parameters["zOrderBy"] = order.NamesJSON()
+	}
+	return "OPTIMIZE", parameters
 }
 
 func (o *optimization) record(done rewrite.Result) {

@@ -9,6 +9,7 @@ import (
 // In a dry run, what would be added is an estimate.
 type OptimizeResult struct {
 	Subject
+	Handled
 	// Version is the last one committed, or else the one that was read.
 	Version      int64 `json:"version"`
 	FilesRemoved int64 `json:"files_removed"`
@@ -16,9 +17,11 @@ type OptimizeResult struct {
 	BytesRemoved int64 `json:"bytes_removed"`
 	BytesAdded   int64 `json:"bytes_added"`
 	// Rows counts the rows in the added files. It is nil only in a dry run, if the log does not count them.
-	Rows       *int64      `json:"rows"`
-	TargetSize int64       `json:"target_size"`
-	LeftAlone  []LeftAlone `json:"left_alone"`
+	Rows       *int64 `json:"rows"`
+	TargetSize int64  `json:"target_size"`
+	// SortedBy names the columns of the order that the table has or was given.
+	SortedBy  []string    `json:"sorted_by"`
+	LeftAlone []LeftAlone `json:"left_alone"`
 	// Before and After are read from the table. After is nil in a dry run.
 	Before  *facts.Totals `json:"before"`
 	After   *facts.Totals `json:"after"`

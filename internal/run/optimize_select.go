@@ -9,6 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/rewrite"
 )
 
@@ -21,30 +22,46 @@ type selection struct {
 	leftAlone    map[layout.Class]layout.Tally
 }
 
-func selectFiles(ctx context.Context, snapshot *delta.Snapshot, options OptimizeOptions) (selection, error) {
+// selectFiles takes the id of the run, if it may have sorted some files already.
+func selectFiles(ctx context.Context, snapshot *delta.Snapshot, options OptimizeOptions, run string) (selection, error) {
 	inScope, err := options.scope(snapshot)
 	if err != nil {
 		return selection{}, err
 	}
 	targets := options.Choices.For(&snapshot.Metadata)
 	// The target is known only after the last file, so the files are gathered under the largest that it can be.
-	rules := layout.Rules{Target: targets.MaxFileSize, EarliestTarget: targets.EarliestFileSize, Purge: options.Purge}
+	rules := layout.Rules{Target: targets.MaxFileSize, EarliestTarget: targets.EarliestFileSize, Purge: options.Purge, Run: run}
+	if err := options.askForOrder(snapshot, &rules); err != nil {
+		return selection{}, err
+	}
 	// Only column mapping lets a column be dropped without a rewrite.
 	readFooters := options.Purge && snapshot.MappingMode() != delta.MappingNone
 	var files []delta.Add
+	var clues layout.OrderClues
 	totals, err := facts.Sum(ctx, snapshot, delta.AllFields, func(file *delta.Add) {
-		if (readFooters || rules.Takes(file)) && inScope(file) {
+		clues.Observe(file)
+		mayBeTaken := readFooters || rules.Sorting != layout.KeepOrder || layout.IsTaggedSorted(file) || rules.Takes(file)
+		if mayBeTaken && inScope(file) {
 			files = append(files, *file.Clone())
 		}
 	})
 	if err == nil && readFooters {
 		rules.DroppedColumns, err = findDroppedColumns(ctx, snapshot, rules, files)
 	}
+	rules.Target = targets.FileSize(totals.Bytes)
+	if err == nil && rules.Orders.Table == nil {
+		rules.Orders, err = knownOrders(ctx, snapshot, &clues, rules, files)
+	}
+	if err == nil && options.Full && rules.Orders.Table == nil {
+		err = refusal.New("a full run sorts every file, but the table has neither clustering columns nor a Z-order: name columns to sort by")
+	}
 	if err != nil {
 		return selection{}, err
 	}
-	rules.Target = targets.FileSize(totals.Bytes)
 	bins, leftAlone := rules.Bins(files)
+	if options.Paths != nil {
+		bins = rules.Narrow(bins, func(file *delta.Add) bool { return options.Paths[file.Path] })
+	}
 	return selection{totals, rules, targets.RowGroupRows, bins, leftAlone}, nil
 }
 
@@ -65,7 +82,7 @@ func (o OptimizeOptions) scope(snapshot *delta.Snapshot) (func(*delta.Add) bool,
 			verdict = (o.Partitions == nil || o.Partitions[key]) && matches(file.PartitionValues)
 			verdicts[key] = verdict
 		}
-		return verdict && (o.Paths == nil || o.Paths[file.Path])
+		return verdict
 	}, nil
 }
 

@@ -26,7 +26,7 @@ type (
 	// Optimize is OPTIMIZE, or with Purge, REORG TABLE ... APPLY (PURGE).
 	Optimize struct {
 		Where                       *Predicate
-		ZOrderBy                    []string
+		ZOrderBy                    [][]string
 		Purge, Full, VOrder, DryRun bool
 	}
 	// Vacuum is VACUUM. Retain is nil unless it was given.
@@ -44,6 +44,8 @@ type (
 		Unset    []string
 		IfExists bool
 	}
+	// ClusterBy is ALTER TABLE ... CLUSTER BY. NONE has no columns.
+	ClusterBy struct{ Columns [][]string }
 	// Unsupported is a statement that Spark would run and laketune does not.
 	Unsupported struct{ Clause string }
 )
@@ -168,10 +170,10 @@ func (p *parser) optimize() (command Optimize) {
 }
 
 // columns reads names, with or without brackets.
-func (p *parser) columns() (names []string) {
+func (p *parser) columns() (names [][]string) {
 	bracketed := p.accept("(")
 	for more := true; more; more = p.accept(",") {
-		names = append(names, strings.Join(p.name("a column"), "."))
+		names = append(names, p.name("a column"))
 	}
 	if bracketed {
 		p.expect(")")
@@ -236,7 +238,12 @@ func (p *parser) alter() any {
 	var command Alter
 	switch {
 	case p.accept("CLUSTER"):
-		return p.unsupported("CLUSTER BY")
+		if p.expect("BY"); p.accept("NONE") {
+			return ClusterBy{}
+		} else if p.accept("AUTO") {
+			return p.unsupported("CLUSTER BY AUTO")
+		}
+		return ClusterBy{p.columns()}
 	case p.accept("SET"):
 		p.expect("TBLPROPERTIES")
 		command.Set = map[string]string{}
@@ -250,7 +257,7 @@ func (p *parser) alter() any {
 	case p.peek().kind == wordToken:
 		return p.unsupported("ALTER TABLE " + strings.ToUpper(p.peek().text))
 	default:
-		p.fail("expected SET or UNSET but found %s", p.peek())
+		p.fail("expected SET, UNSET or CLUSTER BY but found %s", p.peek())
 	}
 	return command
 }

@@ -32,6 +32,9 @@ type Segment struct {
 	Pages func(column int) parquet.PageSource
 	// Release, if set, is called once no more pages will be read.
 	Release func()
+
+	// endsBatch keeps the next segment from being asked for until this one is released.
+	endsBatch bool
 }
 
 // Input is a stream of segments.
@@ -92,9 +95,9 @@ type walker struct {
 }
 
 // newWalker takes digests if there is a key.
-func newWalker(input Input, schema *parquet.Schema, key *Key) *walker {
-	w := &walker{input: input, digesting: key != nil, workers: make([]worker, min(runtime.GOMAXPROCS(0), len(schema.Columns)))}
-	for _, column := range schema.Columns {
+func newWalker(input Input, columns []*parquet.Column, key *Key) *walker {
+	w := &walker{input: input, digesting: key != nil, workers: make([]worker, min(runtime.GOMAXPROCS(0), len(columns)))}
+	for _, column := range columns {
 		state := &columnState{Column: column}
 		if key != nil {
 			state.hasher = newColumnHasher(*key, column)
@@ -134,9 +137,12 @@ func (w *walker) left() Amount {
 	return Amount{left.Rows + w.rest.Rows, left.Bytes + w.rest.Bytes}
 }
 
-// step passes the pages of the next rows, at least one and about limit at most, to the writer if there is one.
+// sink takes pages. It is called for different columns at once.
+type sink func(column int, page *parquet.Page) error
+
+// step passes the pages of the next rows, at least one and about limit at most, to the sink if there is one.
 // It gives their digest and their bytes.
-func (w *walker) step(ctx context.Context, limit Amount, writer *parquet.Writer) (Digest, int64, error) {
+func (w *walker) step(ctx context.Context, limit Amount, out sink) (Digest, int64, error) {
 	defer w.releaseEnded()
 	batch, err := w.gather(Amount{min(limit.Rows, batchRows), limit.Bytes})
 	if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -146,9 +152,9 @@ func (w *walker) step(ctx context.Context, limit Amount, writer *parquet.Writer)
 	var running sync.WaitGroup
 	failures := make([]error, len(w.workers))
 	for i := range w.workers[1:] {
-		running.Go(func() { failures[i+1] = w.work(&w.workers[i+1], &next, int(batch.Rows), writer) })
+		running.Go(func() { failures[i+1] = w.work(&w.workers[i+1], &next, int(batch.Rows), out) })
 	}
-	failures[0] = w.work(&w.workers[0], &next, int(batch.Rows), writer)
+	failures[0] = w.work(&w.workers[0], &next, int(batch.Rows), out)
 	running.Wait()
 	slices.SortStableFunc(w.columns, func(a, b *columnState) int { return cmp.Compare(b.cost, a.cost) })
 	return Digest{batch.Rows, w.sumRows()}, batch.Bytes, cmp.Or(failures...)
@@ -165,20 +171,23 @@ func (w *walker) gather(limit Amount) (batch Amount, err error) {
 		w.parts = append(w.parts, part{w.current, int(rows), rows == w.rest.Rows})
 		batch, w.rest = Amount{batch.Rows + rows, batch.Bytes + bytes}, Amount{w.rest.Rows - rows, w.rest.Bytes - bytes}
 		if w.rest.Rows == 0 {
-			w.current, w.rest = nil, Amount{}
+			ended := w.current
+			if w.current, w.rest = nil, (Amount{}); ended.endsBatch {
+				break
+			}
 		}
 	}
 	return batch, nil
 }
 
-func (w *walker) work(self *worker, next *atomic.Int64, rows int, writer *parquet.Writer) error {
+func (w *walker) work(self *worker, next *atomic.Int64, rows int, out sink) error {
 	if w.digesting {
 		self.rows = append(self.rows[:0], make([]hash, rows)...)
 	}
 	for i := next.Add(1) - 1; int(i) < len(w.columns); i = next.Add(1) - 1 {
 		column, started, firstRow := w.columns[i], time.Now(), 0
 		for _, part := range w.parts {
-			if err := w.walkPart(self, column, part, firstRow, writer); err != nil {
+			if err := w.walkPart(self, column, part, firstRow, out); err != nil {
 				return err
 			}
 			firstRow += part.rows
@@ -188,7 +197,7 @@ func (w *walker) work(self *worker, next *atomic.Int64, rows int, writer *parque
 	return nil
 }
 
-func (w *walker) walkPart(self *worker, column *columnState, part part, row int, writer *parquet.Writer) error {
+func (w *walker) walkPart(self *worker, column *columnState, part part, row int, out sink) error {
 	if column.cursor == nil {
 		column.cursor = parquet.NewCursor(part.Pages(column.Index), column.Column)
 	}
@@ -204,8 +213,8 @@ func (w *walker) walkPart(self *worker, column *columnState, part part, row int,
 			column.hasher.add(self.rows[row:row+page.Rows], page, &self.scratch)
 		}
 		row += page.Rows
-		if writer != nil {
-			if err := writer.Column(column.Index).Write(page); err != nil {
+		if out != nil {
+			if err := out(column.Index, page); err != nil {
 				return err
 			}
 		}
@@ -261,11 +270,14 @@ func (w *walker) close() {
 
 // DigestOf reads all of an input, holding about heldBytes of it at a time.
 func DigestOf(ctx context.Context, input Input, schema *parquet.Schema, key Key, heldBytes int64) (Digest, error) {
-	w := newWalker(input, schema, &key)
+	return walkAll(ctx, newWalker(input, schema.Columns, &key), heldBytes, nil)
+}
+
+func walkAll(ctx context.Context, w *walker, heldBytes int64, out sink) (Digest, error) {
 	defer w.close()
 	var total Digest
 	for {
-		digest, _, err := w.step(ctx, Amount{batchRows, heldBytes}, nil)
+		digest, _, err := w.step(ctx, Amount{batchRows, heldBytes}, out)
 		if err != nil || digest.Rows == 0 {
 			return total, err
 		}

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"math"
@@ -16,6 +17,8 @@ const (
 	batchesPerFile = 32
 	// nearGoal is the share of its goal at which a file ends with its row group, rather than start a sliver of one.
 	nearGoal = 0.9
+	// breakSlack is how far from its goal a file may end in order to end at a break.
+	breakSlack = 0.2
 )
 
 // Options shape the output.
@@ -28,6 +31,8 @@ type Options struct {
 	HeldBytes int64
 	// Key asks for digests. Without it they count rows only.
 	Key *Key
+	// Break, if set, gives the best row of the input to start a file at, within a range.
+	Break func(minRow, maxRow int64) (row int64, found bool)
 }
 
 // File describes a finished file. Its digest is that of the input rows that went into it.
@@ -46,7 +51,7 @@ type Output interface {
 // Write cuts the input into files by the bytes written, since small inputs can shrink tenfold. From the shrinkage so
 // far it predicts the rest, so that files, and the row groups in each, come out even.
 func Write(ctx context.Context, input Input, output Output, options Options) error {
-	c := cutter{Options: options, walker: newWalker(input, options.Schema, options.Key)}
+	c := cutter{Options: options, walker: newWalker(input, options.Schema.Columns, options.Key)}
 	defer c.close()
 	for {
 		if more, err := c.more(); !more {
@@ -63,14 +68,16 @@ func Write(ctx context.Context, input Input, output Output, options Options) err
 		if err := output.Finish(file); err != nil {
 			return err
 		}
-		c.finishedBytes += file.Size
+		c.finishedRows, c.finishedBytes, c.breakAt = c.finishedRows+file.Rows, c.finishedBytes+file.Size, 0
 	}
 }
 
 type cutter struct {
 	Options
 	*walker
-	consumedBytes, finishedBytes int64
+	consumedBytes, finishedBytes, finishedRows int64
+	// breakAt, unless zero, is the row of this file at which it is to end.
+	breakAt int64
 	// measureAt is the consumedBytes before which the file cannot have reached its goal.
 	measureAt int64
 }
@@ -91,7 +98,8 @@ func (c *cutter) fill(ctx context.Context, writer *parquet.Writer) (Digest, erro
 	groupEnd, growth := evenShare(c.left().Rows, c.RowGroupRows), 1.0
 	for {
 		batchBytes := min(c.HeldBytes, int64(float64(c.TargetBytes)/batchesPerFile/growth))
-		batch, bytes, err := c.step(ctx, Amount{groupEnd - file.Rows, batchBytes}, writer)
+		batch, bytes, err := c.step(ctx, Amount{min(groupEnd, cmp.Or(c.breakAt, groupEnd)) - file.Rows, batchBytes},
+			func(column int, page *parquet.Page) error { return writer.Column(column).Write(page) })
 		if err != nil {
 			return file, err
 		}
@@ -102,7 +110,7 @@ func (c *cutter) fill(ctx context.Context, writer *parquet.Writer) (Digest, erro
 		}
 		size := writer.SizeAtMost()
 		growth = max(1, c.outputPerInput(size))
-		if full, err := c.full(writer, size); full || err != nil {
+		if full, err := c.full(writer, file.Rows, size); full || err != nil {
 			return file, err
 		}
 		if groupEnd = c.groupEnd(groupStart, file.Rows, size); file.Rows < groupEnd {
@@ -112,7 +120,7 @@ func (c *cutter) fill(ctx context.Context, writer *parquet.Writer) (Digest, erro
 			return file, err
 		}
 		size = writer.SizeAtMost()
-		if goal, last := c.goal(size); !last && float64(size) >= nearGoal*float64(goal) {
+		if goal, last := c.goal(size); !last && c.Break == nil && float64(size) >= nearGoal*float64(goal) {
 			return file, nil
 		}
 		groupStart = file.Rows
@@ -135,15 +143,42 @@ func (c *cutter) goal(size int64) (goal int64, last bool) {
 	return int64(expected / files), false
 }
 
-// full measures the file, which means compressing its pending pages, only when it may have reached its goal.
-func (c *cutter) full(writer *parquet.Writer, sizeAtMost int64) (bool, error) {
-	if goal, _ := c.goal(sizeAtMost); sizeAtMost < goal || c.consumedBytes < c.measureAt {
+// full measures the file, which means compressing its pending pages, only when there may be something to decide.
+func (c *cutter) full(writer *parquet.Writer, rows, sizeAtMost int64) (bool, error) {
+	if rows != c.breakAt && (sizeAtMost < c.decisionSize(sizeAtMost) || c.consumedBytes < c.measureAt) {
 		return false, nil
 	}
 	size, err := writer.Measure()
-	goal, _ := c.goal(size)
-	c.measureAt = c.consumedBytes + int64(float64(goal-size)/2/max(1, c.outputPerInput(size)))
+	goal, last := c.goal(size)
+	if c.Break != nil && !last && c.breakAt == 0 && size >= c.decisionSize(size) {
+		rowAt := func(bytes float64) int64 { return c.finishedRows + int64(bytes*float64(rows)/float64(size)) }
+		least := max(float64(goal)*(1-breakSlack), float64(c.TargetBytes)*0.55)
+		most := min(float64(goal)*(1+breakSlack), float64(c.TargetBytes)*(1+overTarget-0.02))
+		if row, found := c.Break(max(rowAt(least), c.finishedRows+rows), rowAt(most)); found {
+			c.breakAt = row - c.finishedRows
+		}
+	}
+	if rows == c.breakAt {
+		c.breakAt = 0
+		return size >= c.TargetBytes/2, err
+	}
+	c.measureAt = c.consumedBytes + int64(float64(c.decisionSize(size)-size)/2/max(1, c.outputPerInput(size)))
+	if c.breakAt != 0 {
+		goal = c.decisionSize(size)
+	}
 	return size >= goal, err
+}
+
+// decisionSize is the next size at which to act: to choose a break, to give up on it, or to cut.
+func (c *cutter) decisionSize(size int64) int64 {
+	goal, last := c.goal(size)
+	switch {
+	case c.breakAt != 0:
+		return int64(float64(c.TargetBytes) * (1 + overTarget))
+	case c.Break != nil && !last:
+		return int64(float64(goal) * (1 - breakSlack - 0.05))
+	}
+	return goal
 }
 
 // groupEnd gives the row at which the row group should end, in a file that has these rows and this size so far.

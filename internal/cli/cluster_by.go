@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/target"
+)
+
+func clusterBy(columns [][]string) action {
+	return func(ctx context.Context, table target.Table) (*outcome, error) {
+		result, err := run.ClusterBy(ctx, table, columns)
+		if err != nil {
+			return nil, err
+		}
+		return outcomeOf(result, (*report.Screen).ClusterBy), nil
+	}
+}

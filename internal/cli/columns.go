@@ -1,0 +1,21 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/laketune/laketune/internal/delta"
+)
+
+// columnsFlag takes names separated by commas, with dots for nested fields. It may be repeated.
+func columnsFlag(command *cobra.Command, name, usage string, into *[][]string) {
+	funcFlag(command, name, "COLUMNS", usage, func(text string) error {
+		columns, err := delta.ParseColumnList(text)
+		if err != nil || len(columns) == 0 {
+			return errors.New("expected column names separated by commas, with `backquotes` around any that hold a space, dot or comma")
+		}
+		*into = append(*into, columns...)
+		return nil
+	})
+}

@@ -1,0 +1,111 @@
+package layout
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/delta/jsonscan"
+)
+
+// point is a value of a column, near enough to tell how files overlap. Strings are text, and all else a number.
+type point struct {
+	number float64
+	text   string
+}
+
+func (p point) compare(other point) int {
+	return cmp.Or(cmp.Compare(p.number, other.number), strings.Compare(p.text, other.text))
+}
+
+// bounds is what a file's statistics say of one column.
+type bounds struct {
+	min, max point
+	// known is false where a reader cannot skip the file, and empty is set where it always can: all are null.
+	known, empty bool
+}
+
+func boundsOf(file *delta.Add, column Column) bounds {
+	stats := []byte(file.Stats)
+	lowest, hasMin := parsePoint(column.Kind, statistic(stats, "minValues", column.Physical))
+	highest, hasMax := parsePoint(column.Kind, statistic(stats, "maxValues", column.Physical))
+	if hasMin && hasMax && lowest.compare(highest) <= 0 {
+		return bounds{min: lowest, max: highest, known: true}
+	}
+	return bounds{empty: string(statistic(stats, "nullCount", column.Physical)) == strconv.FormatInt(file.NumRecords, 10)}
+}
+
+// statistic gives the JSON of one column's figure, or nil.
+func statistic(stats []byte, figure string, path []string) []byte {
+	s := jsonscan.New(stats)
+	for name := range s.Fields {
+		if string(name) != figure {
+			continue
+		}
+		if len(path) == 0 {
+			return s.Skip()
+		}
+		return statistic(s.Skip(), path[0], path[1:])
+	}
+	return nil
+}
+
+func parsePoint(kind delta.Kind, value []byte) (point, bool) {
+	if value == nil {
+		return point{}, false
+	}
+	s := jsonscan.New(value)
+	text := string(s.Loose())
+	switch kind {
+	case delta.String:
+		return point{text: text}, true
+	case delta.Date, delta.Timestamp, delta.TimestampNTZ:
+		for _, spelling := range []string{time.DateOnly, time.RFC3339, "2006-01-02T15:04:05", time.DateTime} {
+			if moment, err := time.Parse(spelling, text); err == nil {
+				return point{number: float64(moment.UnixMilli())}, true
+			}
+		}
+		return point{}, false
+	}
+	number, err := strconv.ParseFloat(text, 64)
+	return point{number: number}, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
+}
+
+// between gives a value that lies a share of the way from the minimum to the maximum.
+func (b bounds) between(share float64, kind delta.Kind) point {
+	if b.min == b.max {
+		return b.min
+	}
+	if kind == delta.String {
+		return point{text: min(max(textBetween(b.min.text, b.max.text, share), b.min.text), b.max.text)}
+	}
+	step := 0.0
+	if kind >= delta.Byte && kind <= delta.Long {
+		step = 1
+	} else if kind == delta.Date {
+		step = float64(24 * time.Hour / time.Millisecond)
+	}
+	number := b.min.number*(1-share) + (b.max.number+step)*share
+	if step > 0 {
+		number = math.Floor(number/step) * step
+	}
+	return point{number: min(max(number, b.min.number), b.max.number)}
+}
+
+// textBetween reads the first bytes in which two strings differ as numbers.
+func textBetween(low, high string, share float64) string {
+	common := 0
+	for common < min(len(low), len(high)) && low[common] == high[common] {
+		common++
+	}
+	number := func(text string) float64 {
+		var head [4]byte
+		copy(head[:], text[common:])
+		return float64(binary.BigEndian.Uint32(head[:]))
+	}
+	return string(binary.BigEndian.AppendUint32([]byte(low[:common]), uint32(number(low)*(1-share)+number(high)*share)))
+}

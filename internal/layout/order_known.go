@@ -1,0 +1,116 @@
+package layout
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/parquet/curve"
+)
+
+// Orders gives the order of each partition.
+type Orders struct {
+	// Table applies wherever a partition has no order of its own.
+	Table       *Order
+	byPartition map[string]*Order
+}
+
+// Of takes a partition key.
+func (o Orders) Of(partition string) *Order {
+	if own := o.byPartition[partition]; own != nil {
+		return own
+	}
+	return o.Table
+}
+
+// OrderClues gathers what the files' tags say about their order. The newest file of a partition decides.
+type OrderClues struct {
+	newest map[string]clue
+}
+
+type clue struct {
+	modified int64
+	spelling
+}
+
+// spelling is an order as one of the tags holds it.
+type spelling struct{ physical, logical string }
+
+// Observe takes a live file.
+func (c *OrderClues) Observe(file *delta.Add) {
+	if !IsTaggedSorted(file) || file.ClusteringProvider != "" {
+		return
+	}
+	if c.newest == nil {
+		c.newest = map[string]clue{}
+	}
+	key := file.PartitionKey()
+	if known, found := c.newest[key]; !found || file.ModificationTime > known.modified {
+		c.newest[key] = clue{file.ModificationTime, spelling{file.Tags[orderTag], file.Tags[cubeColumnsTag]}}
+	}
+}
+
+// Orders goes by the table's clustering, or else by tags and by the last Z-order among some commits, oldest first.
+// Open-source Spark's Z-order writes no tags, so only its commit tells of it.
+func (c *OrderClues) Orders(snapshot *delta.Snapshot, commits []delta.Commit) (Orders, error) {
+	if snapshot.HasFeature("clustering") {
+		order, err := Clustering(snapshot)
+		return Orders{Table: order}, err
+	}
+	orders, resolved := Orders{byPartition: map[string]*Order{}}, map[spelling]*Order{}
+	var newest clue
+	for partition, found := range c.newest {
+		if _, done := resolved[found.spelling]; !done {
+			resolved[found.spelling] = found.resolve(snapshot)
+		}
+		if orders.byPartition[partition] = resolved[found.spelling]; found.modified >= newest.modified {
+			newest, orders.Table = found, resolved[found.spelling]
+		}
+	}
+	for _, commit := range slices.Backward(commits) {
+		if commit.Operation != "OPTIMIZE" || commit.EngineInfo == delta.EngineInfo {
+			continue
+		}
+		order := spelling{logical: commit.Details().Parameters["zOrderBy"]}.resolve(snapshot)
+		if order != nil && commit.Timestamp.UnixMilli() >= newest.modified {
+			orders.Table = order
+			break
+		}
+	}
+	return orders, nil
+}
+
+// resolve leaves out the columns that can no longer be sorted by.
+func (s spelling) resolve(snapshot *delta.Snapshot) *Order {
+	var paths [][]string
+	find := (*delta.Type).PhysicalField
+	if json.Unmarshal([]byte(s.physical), &paths) != nil {
+		find, paths = (*delta.Type).Field, logicalPaths(snapshot, s.logical)
+	}
+	var usable [][]string
+	for _, path := range paths[:min(len(paths), curve.MaxColumns)] {
+		if _, err := sortColumns(snapshot, append(usable, path), find); err == nil {
+			usable = append(usable, path)
+		}
+	}
+	columns, _ := sortColumns(snapshot, usable, find) // They have just passed.
+	return newOrder(columns, false)
+}
+
+// logicalPaths reads a JSON list of names, which Spark's history does not put in backquotes.
+func logicalPaths(snapshot *delta.Snapshot, text string) (paths [][]string) {
+	var names []string
+	_ = json.Unmarshal([]byte(text), &names) // What does not parse names no column.
+	for _, name := range names {
+		switch parsed, err := delta.ParseColumnList(name); {
+		case snapshot.Schema.Field(name) != nil:
+			paths = append(paths, []string{name})
+		case err == nil && len(parsed) == 1:
+			paths = append(paths, parsed[0])
+		default:
+			paths = append(paths, strings.Split(name, "."))
+		}
+	}
+	return paths
+}

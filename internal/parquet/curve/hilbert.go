@@ -1,0 +1,69 @@
+// Package curve gives each row a key, such that rows with near keys have near values in up to four columns.
+//
+// Values are first replaced by their rank in a sample, so that skew, common prefixes and nulls cost nothing.
+// The ranks are then joined along a Hilbert curve. Unlike the Z curve it never jumps, so a file cut from it anywhere
+// has narrow bounds.
+package curve
+
+// MaxColumns is the most columns that one key can serve.
+const MaxColumns = 4
+
+// KeyBits is the width of a key.
+const KeyBits = 32
+
+// RankBits gives the width of each rank.
+func RankBits(columns int) int { return [...]int{1: 16, 2: 12, 3: 10, 4: 8}[columns] }
+
+// Keys fills keys from each column's ranks, which it overwrites. It is John Skilling's algorithm ("Programming the
+// Hilbert curve", 2004), without branches and a step at a time over all rows.
+func Keys(keys []uint32, ranks [][]uint32) {
+	width := RankBits(len(ranks))
+	if len(ranks) > 1 {
+		untwist(ranks, width)
+	}
+	for row := range keys {
+		var key uint32
+		for _, column := range ranks {
+			key = key<<1 | spread(column[row], len(ranks))
+		}
+		if len(ranks) > 1 {
+			// From Gray code to binary.
+			for shift := 1; shift < KeyBits; shift *= 2 {
+				key ^= key >> shift
+			}
+		}
+		keys[row] = key << (KeyBits - width*len(ranks))
+	}
+}
+
+// untwist undoes, from the top bit down, the reflections and exchanges that the curve makes in each cell.
+func untwist(ranks [][]uint32, width int) {
+	first := ranks[0]
+	for bit := width - 1; bit > 0; bit-- {
+		below := uint32(1)<<bit - 1
+		for _, column := range ranks {
+			for row, rank := range column[:len(first)] {
+				set := -(rank >> (bit & 31) & 1)
+				exchanged := (first[row] ^ rank) & below &^ set
+				column[row] ^= exchanged
+				first[row] ^= exchanged | below&set
+			}
+		}
+	}
+}
+
+// spreadBytes has, for each stride, a byte's bits placed that far apart.
+var spreadBytes = func() (table [MaxColumns + 1][256]uint32) {
+	for stride := range table {
+		for value := range 256 {
+			for bit := range 8 {
+				table[stride][value] |= uint32(value>>bit&1) << (bit * stride)
+			}
+		}
+	}
+	return table
+}()
+
+func spread(rank uint32, stride int) uint32 {
+	return spreadBytes[stride][uint8(rank)] | spreadBytes[stride][uint8(rank>>8)]<<(8*stride)
+}

@@ -1,0 +1,176 @@
+package merge
+
+import (
+	"container/heap"
+	"encoding/binary"
+	"io"
+	"slices"
+	"sort"
+
+	"github.com/laketune/laketune/internal/parquet"
+)
+
+// frameHead is a frame's length, its rows and its first key.
+type frameHead [12]byte
+
+// run is the unread frames of a sorted block.
+type run struct {
+	offset, end int64
+	head        frameHead
+}
+
+func (r *run) firstKey() uint32 { return binary.LittleEndian.Uint32(r.head[8:]) }
+
+type runHeap []*run
+
+func (h runHeap) Len() int           { return len(h) }
+func (h runHeap) Less(i, j int) bool { return h[i].firstKey() < h[j].firstKey() }
+func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *runHeap) Push(added any)    { *h = append(*h, added.(*run)) }
+
+func (h *runHeap) Pop() (last any) {
+	last, *h = (*h)[len(*h)-1], (*h)[:len(*h)-1]
+	return last
+}
+
+func (s *Sorted) startRun(offset, end int64) error {
+	started := &run{offset: offset, end: end}
+	_, err := s.spool.ReadAt(started.head[:], offset)
+	heap.Push(&s.runs, started)
+	return err
+}
+
+// Left implements Input.
+func (s *Sorted) Left() Amount { return s.left }
+
+// Next implements Input. Its segment must be released before the next call.
+func (s *Sorted) Next() (*Segment, error) {
+	if s.left.Rows == 0 {
+		return nil, io.EOF
+	}
+	if err := s.loadBlock(); err != nil {
+		return nil, err
+	}
+	order := s.sorter.sort(s.keys)
+	ready := s.readyRows()
+	order, s.carried, s.keys = order[:ready], order[ready:], s.keys[:len(order)]
+	if len(s.By) == 1 {
+		s.breakTies(order)
+	}
+	amount := Amount{int64(ready), int64(float64(s.left.Bytes) * float64(ready) / float64(s.left.Rows))}
+	s.left = Amount{s.left.Rows - amount.Rows, s.left.Bytes - amount.Bytes}
+	return &Segment{Amount: amount, Name: "sorted rows", endsBatch: true, Pages: func(column int) parquet.PageSource {
+		return &picking{&s.columns[column], order}
+	}}, nil
+}
+
+// loadBlock makes a block of the carried rows and the next frames.
+func (s *Sorted) loadBlock() error {
+	s.keys = s.keys[:copy(s.keys, s.keys[len(s.keys)-len(s.carried):])]
+	starts, err := s.readFrames()
+	if err != nil {
+		return err
+	}
+	pages := make([][][]byte, len(s.columns))
+	for _, start := range starts {
+		frame := s.frames[start+8:]
+		for range binary.LittleEndian.Uint32(s.frames[start+4:]) {
+			s.keys, frame = append(s.keys, binary.LittleEndian.Uint32(frame)), frame[4:]
+		}
+		for c := range pages {
+			end := 4 + binary.LittleEndian.Uint32(frame)
+			pages[c], frame = append(pages[c], frame[4:end]), frame[end:]
+		}
+	}
+	return inParallel(len(s.columns), func(c int) error {
+		column := &s.columns[c]
+		column.encoded = nil
+		column.picker.Pick(&column.picked, s.carried)
+		column.stash.Start(&column.block)
+		column.stash.Append(&column.block, &column.picked)
+		for _, page := range pages[c] {
+			if err := column.stash.Decode(&column.block, page); err != nil {
+				return err
+			}
+		}
+		column.picker.Index(column.Column, &column.block)
+		return nil
+	})
+}
+
+// readFrames gives where each frame that it has read starts.
+func (s *Sorted) readFrames() (starts []int, err error) {
+	s.frames = s.frames[:0]
+	for size, rowBytes := int64(0), s.rowBytes(); size < s.BlockBytes*3/4 && len(s.runs) > 0; {
+		next, start := s.runs[0], len(s.frames)
+		length, rows := int64(binary.LittleEndian.Uint32(next.head[:])), int64(binary.LittleEndian.Uint32(next.head[4:]))
+		withNextHead := int(min(length+int64(len(next.head)), next.end-next.offset))
+		s.frames = slices.Grow(s.frames, withNextHead)[:start+int(length)]
+		read := s.frames[start : start+withNextHead]
+		if _, err := s.spool.ReadAt(read, next.offset); err != nil {
+			return nil, err
+		}
+		starts, size = append(starts, start), size+max(length, rows*rowBytes)
+		if next.offset += length; next.offset == next.end {
+			heap.Pop(&s.runs)
+		} else {
+			copy(next.head[:], read[length:])
+			heap.Fix(&s.runs, 0)
+		}
+	}
+	return starts, nil
+}
+
+// readyRows counts the sorted rows that no unread frame can precede. Rows of one key stay together unless they are many.
+func (s *Sorted) readyRows() int {
+	if len(s.runs) == 0 {
+		return len(s.keys)
+	}
+	next := s.runs[0].firstKey()
+	if below, _ := slices.BinarySearch(s.keys, next); below > len(s.keys)/2 {
+		return below
+	}
+	return sort.Search(len(s.keys), func(i int) bool { return s.keys[i] > next })
+}
+
+// breakTies orders rows of equal rank by their values, so that a sort by one column is exact.
+func (s *Sorted) breakTies(order []uint32) {
+	picker := &s.columns[s.By[0].Index].picker
+	for first, end := 0, 0; first < len(order); first = end {
+		for end < len(order) && s.keys[end] == s.keys[first] {
+			end++
+		}
+		slices.SortFunc(order[first:end], func(a, b uint32) int {
+			left, hasLeft := picker.Value(a)
+			right, hasRight := picker.Value(b)
+			switch {
+			case hasLeft && hasRight:
+				return s.rankers[0].Compare(left, right)
+			case hasLeft:
+				return +1
+			case hasRight:
+				return -1
+			}
+			return 0
+		})
+	}
+}
+
+// picking gives a block's column in sorted order.
+type picking struct {
+	column *sortColumn
+	rows   []uint32
+}
+
+func (p *picking) Next() (*parquet.Page, error) {
+	const pickedRows = 8192
+	if len(p.rows) == 0 {
+		return nil, io.EOF
+	}
+	count := min(len(p.rows), pickedRows)
+	p.column.picker.Pick(&p.column.picked, p.rows[:count])
+	p.rows = p.rows[count:]
+	return &p.column.picked, nil
+}
+
+func (p *picking) Close() {}

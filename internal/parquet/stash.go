@@ -1,0 +1,79 @@
+package parquet
+
+import "encoding/binary"
+
+// Stash holds one column's rows while they are sorted, in memory and in a spool. It keeps them as indices into one
+// dictionary for as long as that stays small, so that moving a row costs four bytes and writing it no hashing.
+type Stash struct {
+	column     *Column
+	dictionary dictionaryBuilder
+	limit      int
+	plain      bool
+
+	encoder pageEncoder
+	decoder pageDecoder
+}
+
+// NewStash takes the size past which the dictionary is given up.
+func NewStash(column *Column, dictionaryBytes int) *Stash {
+	s := &Stash{column: column, limit: dictionaryBytes, plain: column.Type == Boolean}
+	s.dictionary.reset(column.Width())
+	s.dictionary.Renew()
+	return s
+}
+
+// Overflowing reports whether the dictionary has passed its limit, so that the page being built should end.
+func (s *Stash) Overflowing() bool { return !s.plain && len(s.dictionary.Data) > s.limit }
+
+// Start empties a page for Append.
+func (s *Stash) Start(page *Page) {
+	page.Reset(s.column)
+	if s.plain = s.plain || s.Overflowing(); !s.plain {
+		page.Dictionary = &s.dictionary.Dictionary
+	}
+}
+
+// Append copies rows to the end of a page.
+func (s *Stash) Append(to, from *Page) {
+	to.appendLevels(from, s.column.MaxDef)
+	switch {
+	case to.Dictionary == nil:
+		to.appendValues(from)
+	case from.Dictionary == to.Dictionary:
+		to.Indices = append(to.Indices, from.Indices...)
+	default:
+		to.Indices = s.dictionary.appendIndices(to.Indices, from)
+	}
+}
+
+// ValueBytes estimates the memory that a value takes.
+func (s *Stash) ValueBytes() int {
+	if s.plain && s.dictionary.Len() > 0 {
+		return len(s.dictionary.Data) / s.dictionary.Len()
+	}
+	return 4
+}
+
+const stashedHeader = 4 + 1
+
+// Encode appends a page that Start and Append, or a Picker of such a page, made.
+func (s *Stash) Encode(buf []byte, page *Page) []byte {
+	how := encodingPlain
+	if page.Dictionary != nil {
+		how = encodingPlainDictionary
+	}
+	buf = append(binary.LittleEndian.AppendUint32(buf, uint32(page.Entries)), byte(how))
+	return append(buf, s.encoder.encode(s.column, page)...)
+}
+
+// Decode appends the rows of an encoded page.
+func (s *Stash) Decode(to *Page, data []byte) error {
+	header := pageHeader{
+		entries: int(binary.LittleEndian.Uint32(data)), encoding: encoding(data[4]), repEncoding: encodingRLE, defEncoding: encodingRLE,
+	}
+	err := s.decoder.decodeData(s.column, Uncompressed, &header, data[stashedHeader:], &s.dictionary.Dictionary)
+	if err == nil {
+		s.Append(to, &s.decoder.page)
+	}
+	return err
+}

@@ -1,0 +1,133 @@
+package rewrite
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/parquet/curve"
+	"github.com/laketune/laketune/internal/parquet/merge"
+)
+
+// sortMemory is what a sort wants beside a compaction's memory. Larger blocks keep the runs of a huge bin few.
+func sortMemory(binBytes int64) int64 { return max(min(32*binBytes, 96<<20), binBytes/16) }
+
+// writeSorted reads the files twice: their sort columns, to rank the values, and then everything.
+// The input has its first file open.
+func (r *run) writeSorted(ctx context.Context, in *binInput, order *layout.Order, room workspace) (*output, error) {
+	schema, writing := in.shape.schema, room/2
+	options := merge.SortOptions{
+		Schema: schema, Budget: r.Budget, Key: r.key, HeldBytes: writing.inputBytes(),
+		BlockBytes: int64(room) / 10, DictionaryBytes: writing.columnBytes(len(schema.Columns)),
+	}
+	for _, column := range order.Columns {
+		options.By = append(options.By, schema.Find(column.Physical...).Column)
+	}
+	rankers, err := r.rank(ctx, in.files, options)
+	if err != nil {
+		return nil, err
+	}
+	sorted, err := merge.Sort(ctx, in, rankers, options)
+	if err != nil {
+		return nil, err
+	}
+	defer sorted.Close()
+	out, err := r.write(ctx, sorted, in.shape, in.used[0].PartitionValues, writing)
+	if err != nil {
+		return nil, err
+	}
+	for _, add := range out.added {
+		order.Mark(add, r.SortRun)
+	}
+	return out, nil
+}
+
+func (r *run) rank(ctx context.Context, files []*delta.Add, options merge.SortOptions) ([]*curve.Ranker, error) {
+	keys := r.newBinInput(ctx, files, options.HeldBytes)
+	defer keys.close()
+	keys.only, keys.progress = options.By, func(int64) {}
+	if err := keys.advance(); err != nil {
+		return nil, err
+	}
+	return merge.Rank(ctx, keys, options)
+}
+
+// checkDisks makes sure that the sorted bins can be written, and that the largest can spill.
+func (r *run) checkDisks(ctx context.Context, bins [][]delta.Add) error {
+	var largest []delta.Add
+	var largestBytes, total int64
+	for _, bin := range bins {
+		if r.OrderFor(bin) != nil {
+			bytes := liveBytes(bin)
+			if total += bytes; bytes > largestBytes {
+				largest, largestBytes = bin, bytes
+			}
+		}
+	}
+	if largest == nil {
+		return nil
+	}
+	if table := r.snapshot.Table; !table.Store.Remote() {
+		if err := needSpace(table.Location(), total, "the sorted files", "free some space, or sort fewer partitions with --where"); err != nil {
+			return err
+		}
+	}
+	growth, err := r.uncompressedGrowth(ctx, largest)
+	if err != nil {
+		return err
+	}
+	return needSpace(os.TempDir(), int64(growth*float64(largestBytes))-r.Budget.SpoolBytes(), "the sort's temporary files",
+		"point TMPDIR at a larger disk, raise --memory, or hand the job to Spark or Fabric with --engine")
+}
+
+// freeSpace is a variable for the sake of tests, which cannot fill a disk.
+var freeSpace = memory.FreeDisk
+
+func needSpace(folder string, bytes int64, what, advice string) error {
+	if bytes <= 0 {
+		return nil
+	}
+	free, err := freeSpace(folder)
+	if err != nil {
+		return fmt.Errorf("find room for %s in %s: %w", what, folder, err)
+	}
+	if free < bytes {
+		return fmt.Errorf("%s need about %s in %s, which has %s free: %s", what, finding.Size(bytes), folder, finding.Size(free), advice)
+	}
+	return nil
+}
+
+func liveBytes(bin []delta.Add) (bytes int64) {
+	for i := range bin {
+		bytes += layout.LiveBytes(&bin[i])
+	}
+	return bytes
+}
+
+// uncompressedGrowth estimates, from a few footers, how many times their size some files take while they are sorted.
+func (r *run) uncompressedGrowth(ctx context.Context, files []delta.Add) (float64, error) {
+	const footers, keyBytes = 4, 4
+	var stored, spilled int64
+	for i := 0; i < len(files); i += len(files)/footers + 1 {
+		footer, err := r.opener.footer(ctx, r.snapshot.Table, &files[i])
+		if err != nil {
+			return 0, fmt.Errorf("read %s: %w", files[i].Path, err)
+		}
+		stored, spilled = stored+files[i].Size, spilled+keyBytes*footer.Rows()+uncompressedBytes(footer)
+	}
+	return float64(spilled) / float64(max(stored, 1)), nil
+}
+
+func uncompressedBytes(footer *parquet.Footer) (bytes int64) {
+	for _, group := range footer.RowGroups {
+		for _, chunk := range group.Chunks {
+			bytes += chunk.UncompressedSize
+		}
+	}
+	return bytes
+}

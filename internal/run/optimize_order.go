@@ -1,0 +1,84 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/refusal"
+)
+
+// askForOrder puts into the rules the order that the options or the table's clustering call for.
+func (o OptimizeOptions) askForOrder(snapshot *delta.Snapshot, rules *layout.Rules) (err error) {
+	switch clustered := snapshot.HasFeature("clustering"); {
+	case o.ZOrder != nil && clustered:
+		return refusal.New("a clustered table is sorted by its own columns, not by a Z-order: " +
+			"optimize it without one, after ALTER TABLE ... CLUSTER BY if they should change")
+	case o.ZOrder != nil:
+		rules.Orders.Table, err = layout.OrderBy(snapshot, o.ZOrder)
+	default:
+		rules.Orders.Table, err = layout.Clustering(snapshot)
+		rules.LeavesCubes = o.Choices.TargetSize == 0 && o.Paths == nil
+	}
+	switch {
+	case err != nil:
+		return err
+	case o.Full:
+		rules.Sorting = layout.SortAll
+	case rules.Orders.Table != nil && !o.Purge && !o.OnlyCompact:
+		rules.Sorting = layout.SortNew
+	}
+	return nil
+}
+
+// A Z-order by Spark is known only from its commit, which is far larger than the appends whose files it replaces.
+// So of the commits before the checkpoint, only the largest few are searched.
+const (
+	searchedCommits = 16
+	searchedBytes   = 64 << 20
+	clockSkew       = time.Hour
+)
+
+// knownOrders finds the orders that a rewrite of some files must keep.
+func knownOrders(
+	ctx context.Context, snapshot *delta.Snapshot, clues *layout.OrderClues, rules layout.Rules, files []delta.Add,
+) (layout.Orders, error) {
+	oldest := int64(math.MaxInt64)
+	for i := range files {
+		if rules.Takes(&files[i]) || rules.Sorting == layout.SortAll {
+			oldest = min(oldest, files[i].ModificationTime)
+		}
+	}
+	if snapshot.Segment.Checkpoint == nil || oldest == math.MaxInt64 {
+		return clues.Orders(snapshot, snapshot.Commits)
+	}
+	log, err := snapshot.Table.ListLog(ctx)
+	if err != nil {
+		return layout.Orders{}, err
+	}
+	earlier := slices.DeleteFunc(log, func(file delta.LogFile) bool {
+		return file.Kind != delta.KindCommit || file.Version > snapshot.Segment.Checkpoint.Version ||
+			file.Modified.Add(clockSkew).UnixMilli() < oldest
+	})
+	commits, err := snapshot.Recent(ctx, largestCommits(earlier), func(*delta.Remove) {})
+	if err != nil {
+		return layout.Orders{}, err
+	}
+	return clues.Orders(snapshot, commits)
+}
+
+func largestCommits(commits []delta.LogFile) (largest []delta.LogFile) {
+	slices.SortFunc(commits, func(a, b delta.LogFile) int { return cmp.Compare(b.Size, a.Size) })
+	var bytes int64
+	for _, commit := range commits {
+		if len(largest) < searchedCommits && bytes+commit.Size <= searchedBytes {
+			largest, bytes = append(largest, commit), bytes+commit.Size
+		}
+	}
+	slices.SortFunc(largest, func(a, b delta.LogFile) int { return cmp.Compare(a.Version, b.Version) })
+	return largest
+}

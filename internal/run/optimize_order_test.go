@@ -1,0 +1,190 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/laketune/laketune/internal/delta"
+	dt "github.com/laketune/laketune/internal/delta/deltatest"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/rewrite"
+	"github.com/laketune/laketune/internal/target"
+)
+
+const (
+	planeTarget = 32 << 10
+	// planeRows fill one file of that size.
+	planeRows = 1950
+	planeSide = 1 << 62
+)
+
+var byXY = [][]string{{"x"}, {"y"}}
+
+// plane is a table of points whose two columns are independent and uniform.
+type plane struct {
+	*dt.Table
+	t      *testing.T
+	target target.Table
+	random *rand.Rand
+}
+
+func newPlane(t *testing.T, actions ...string) *plane {
+	schema := dt.MetadataOf(dt.Struct(dt.Column("x", "long"), dt.Column("y", "long")), nil)
+	if actions == nil {
+		actions = []string{dt.Legacy}
+	}
+	table := dt.New(t, append(actions, schema)...)
+	found, err := target.Options{}.One(table.Root)
+	dt.Must(t, err)
+	return &plane{table, t, found, rand.New(rand.NewPCG(1, 2))}
+}
+
+func newClusteredPlane(t *testing.T) *plane {
+	return newPlane(t, `{"protocol":{"minReaderVersion":1,"minWriterVersion":7,"writerFeatures":["clustering","domainMetadata"]}}`,
+		`{"domainMetadata":`+dt.JSON(delta.ClusteringDomain(byXY))+`}`)
+}
+
+func (p *plane) add(files, rows int) {
+	added := make([]rewrite.NewFile, files)
+	for i := range added {
+		for range rows {
+			added[i].Rows = append(added[i].Rows, []any{p.random.Int64N(planeSide), p.random.Int64N(planeSide)})
+		}
+	}
+	_, err := rewrite.Append(p.t.Context(), p.Latest(), added)
+	dt.Must(p.t, err)
+}
+
+func (p *plane) try(options OptimizeOptions) (OptimizeResult, error) {
+	return Runner{Budget: memory.Of(memory.Default)}.Optimize(p.t.Context(), p.target, options)
+}
+
+func (p *plane) optimize(options OptimizeOptions) OptimizeResult {
+	p.t.Helper()
+	options.Choices.TargetSize = max(options.Choices.TargetSize, planeTarget)
+	result, err := p.try(options)
+	dt.Must(p.t, err)
+	return result
+}
+
+// pointShare is the share of the bytes that a filter on one value reads, from the known distribution.
+func (p *plane) pointShare(column string) float64 {
+	var read, total float64
+	for _, file := range p.Live() {
+		var stats struct{ MinValues, MaxValues map[string]float64 }
+		dt.Must(p.t, json.Unmarshal([]byte(file.Stats), &stats))
+		read, total = read+float64(file.Size)*(stats.MaxValues[column]-stats.MinValues[column])/planeSide, total+float64(file.Size)
+	}
+	return read / total
+}
+
+// retag replaces the live files' tags and provider, in a commit that another engine might have made.
+func (p *plane) retag(commitInfo string, tags map[string]string, provider string) {
+	lines := []string{`{"commitInfo":` + commitInfo + `}`}
+	for _, file := range p.Live() {
+		lines = append(lines, `{"add":`+dt.JSON(map[string]any{
+			"path": file.Path, "size": file.Size, "stats": file.Stats, "modificationTime": file.ModificationTime,
+			"partitionValues": map[string]string{}, "dataChange": false, "tags": tags, "clusteringProvider": provider,
+		})+`}`)
+	}
+	p.WriteCommit(p.Latest().Version+1, lines...)
+}
+
+func TestSmallAppendsCostSmallRunsAndKeepTheSkipping(t *testing.T) {
+	p := newPlane(t)
+	p.add(32, 8*planeRows)
+	if first := p.optimize(OptimizeOptions{ZOrder: byXY}); first.FilesAdded < 240 || first.FilesAdded > 272 {
+		t.Fatalf("the table starts with %d files, want about 256", first.FilesAdded)
+	}
+	for run := range 20 {
+		p.add(5, 256*planeRows/50/5)
+		result := p.optimize(OptimizeOptions{ZOrder: byXY})
+		if share := float64(result.BytesRemoved) / float64(result.Before.Bytes); share == 0 || share >= 0.1 {
+			t.Errorf("run %d rewrote %.1f%% of the table", run, 100*share)
+		}
+	}
+	dt.Equal(t, "files that a second run rewrites", p.optimize(OptimizeOptions{ZOrder: byXY}).FilesRemoved, 0)
+
+	x, y := p.pointShare("x"), p.pointShare("y")
+	full := p.optimize(OptimizeOptions{Full: true})
+	dt.Equal(t, "files that a full run rewrites", full.FilesRemoved, full.Before.Files)
+	x, y = x/p.pointShare("x"), y/p.pointShare("y")
+	if t.Logf("filters read %.2f and %.2f times what they do after a full sort", x, y); max(x, y) > 1.6 {
+		t.Fail()
+	}
+}
+
+func TestCompactionKeepsAKnownOrder(t *testing.T) {
+	const sparkZOrder = `{"timestamp":4102444800000,"operation":"OPTIMIZE","operationParameters":{"zOrderBy":"[\"X\",\"gone\",\"y\"]"}}`
+	for name, forget := range map[string]func(*plane){
+		"from our tags":        func(*plane) {},
+		"from Fabric's tags":   func(p *plane) { p.retag(`{}`, map[string]string{"ZCUBE_ZORDER_BY": `["x","y"]`}, "") },
+		"from Spark's history": func(p *plane) { p.retag(sparkZOrder, nil, "") },
+		"from before the checkpoint": func(p *plane) {
+			p.retag(sparkZOrder, nil, "")
+			for range 2 * searchedCommits {
+				p.WriteCommit(p.Latest().Version+1, `{"commitInfo":{"operation":"WRITE"}}`)
+			}
+			_, err := Checkpoint(p.t.Context(), p.target, false)
+			dt.Must(p.t, err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newPlane(t)
+			p.add(8, 8*planeRows)
+			p.optimize(OptimizeOptions{ZOrder: byXY})
+			forget(p)
+			p.add(16, planeRows/4)
+			result := p.optimize(OptimizeOptions{Choices: policy.Choices{TargetSize: 4 * planeTarget}})
+			dt.Equal(t, "order", strings.Join(result.SortedBy, " "), "x y")
+			dt.Equal(t, "files rewritten", result.FilesRemoved, result.Before.Files)
+			if x, y := p.pointShare("x"), p.pointShare("y"); max(x, y) > 0.35 {
+				t.Errorf("filters read %.2f and %.2f of %d files", x, y, result.FilesAdded)
+			}
+		})
+	}
+}
+
+func TestClusteringWritesOneCubeAndLeavesFinishedOnes(t *testing.T) {
+	p := newClusteredPlane(t)
+	p.add(4, 4*planeRows)
+	dt.Equal(t, "large files compacted", p.optimize(OptimizeOptions{OnlyCompact: true}).FilesRemoved, 0)
+	dt.Equal(t, "large files clustered", p.optimize(OptimizeOptions{}).FilesRemoved, 4)
+	cube := p.Live()[0].Tags["ZCUBE_ID"]
+	for _, file := range p.Live() {
+		dt.Equal(t, "marks", fmt.Sprint(file.ClusteringProvider, file.Tags["ZCUBE_ZORDER_BY"], file.Tags["ZCUBE_ID"]), `liquid["x","y"]`+cube)
+	}
+	history, err := p.History(t.Context(), 1)
+	dt.Must(t, err)
+	dt.Equal(t, "clusterBy", history[0].Details().Parameters["clusterBy"], `["x","y"]`)
+	dt.Equal(t, "a second run", p.optimize(OptimizeOptions{}).FilesRemoved, 0)
+
+	p.retag(`{}`, map[string]string{"ZCUBE_ZORDER_BY": `["x","y"]`, "ZCUBE_ID": "spark"}, "liquid")
+	result, err := p.try(OptimizeOptions{})
+	dt.Must(t, err)
+	dt.Equal(t, "Spark's cube", result.FilesRemoved, 0)
+
+	_, err = ClusterBy(t.Context(), p.target, [][]string{{"Y"}})
+	dt.Must(t, err)
+	dt.Equal(t, "files of the earlier columns", p.optimize(OptimizeOptions{}).FilesRemoved, 0)
+	result = p.optimize(OptimizeOptions{Full: true})
+	if share := p.pointShare("y"); len(cube) != 36 || share > 1.1/float64(result.FilesAdded) {
+		t.Errorf("cube %q; a filter reads %.2f of %d files", cube, share, result.FilesAdded)
+	}
+
+	p.retag(`{}`, nil, "other")
+	result = p.optimize(OptimizeOptions{Full: true})
+	if result.FilesRemoved != 0 || !slices.Equal(result.LeftAlone, []LeftAlone{{result.Before.Files, layout.Clustered.WhyLeftAlone()}}) {
+		t.Errorf("of another provider's files %d were rewritten and %v left", result.FilesRemoved, result.LeftAlone)
+	}
+	if _, err := p.try(OptimizeOptions{ZOrder: byXY}); !refusal.Is(err) {
+		t.Errorf("a Z-order of a clustered table gave %v", err)
+	}
+}
