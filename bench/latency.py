@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import stores
+from harness.store_files import request
 
 MEDIUM = "30ms"
 
@@ -29,7 +30,7 @@ class SlowStore:
 
     def requests(self) -> int:
         """How many there have been since the last call."""
-        return int(stores.request(f"{self.endpoint}/requests"))
+        return int(request(f"{self.endpoint}/requests"))
 
 
 @contextmanager

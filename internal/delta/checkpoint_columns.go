@@ -3,14 +3,9 @@ package delta
 import (
 	"bytes"
 	"fmt"
-	"io"
-	"slices"
 
 	"github.com/laketune/laketune/internal/parquet"
 )
-
-// readAheadSize is how much of a column one round trip fetches.
-const readAheadSize = 4 << 20
 
 // rowGroupReader reads a row group row by row. A column costs nothing until a row of it is asked for.
 // The first error is kept for close; after it, every column reads as null.
@@ -60,7 +55,16 @@ func (r *rowGroupReader) pages(column *parquet.Column) parquet.PageSource {
 		return r.file.Pages(r.group, column)
 	}
 	chunk := r.file.RowGroups[r.group].Chunks[column.Index]
-	return r.file.WithSource(&readAhead{source: r.file.source, end: chunk.Offset + chunk.Size}).Pages(r.group, column)
+	return r.file.WithSource(newReadAhead(r.file.source, chunk.Offset, chunk.Offset+chunk.Size)).Pages(r.group, column)
+}
+
+// fetchAll starts on every remote column at once, so that their round trips overlap.
+func (r *rowGroupReader) fetchAll() {
+	for _, cursor := range r.cursors {
+		if r.file.remote && cursor.source == nil {
+			cursor.source = r.pages(cursor.column)
+		}
+	}
 }
 
 // leafCursor moves forward through one column.
@@ -205,23 +209,4 @@ func plainInteger(column *parquet.Column, value []byte) (int64, bool) {
 		return int64(value[0]), true
 	}
 	return 0, false
-}
-
-// readAhead serves one column's rising reads from few large ones.
-type readAhead struct {
-	source     io.ReaderAt
-	start, end int64
-	buffer     []byte
-}
-
-func (r *readAhead) ReadAt(into []byte, offset int64) (int, error) {
-	if offset < r.start || offset+int64(len(into)) > r.start+int64(len(r.buffer)) {
-		size := max(len(into), int(min(readAheadSize, r.end-offset)))
-		r.buffer, r.start = slices.Grow(r.buffer[:0], size)[:size], offset
-		if n, err := r.source.ReadAt(r.buffer, offset); n < size {
-			r.buffer = r.buffer[:0]
-			return 0, err
-		}
-	}
-	return copy(into, r.buffer[offset-r.start:]), nil
 }

@@ -66,6 +66,7 @@ func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action stri
 	}
 	batch := make([]fileAction, min(scanBatch, rows.file.RowGroups[rows.group].Rows))
 	for row := columns.path.nextValue(0); row >= 0; {
+		rows.fetchAll()
 		filled := 0
 		for ; filled < len(batch) && row >= 0; row = columns.path.nextValue(row + 1) {
 			if columns.read(row, &batch[filled]) {

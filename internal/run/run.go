@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,8 +19,9 @@ import (
 type Runner struct {
 	// Budget bounds the memory of all rewrites together.
 	Budget *memory.Budget
-	// Progress may be nil.
+	// Progress and Engines may be nil.
 	Progress Progress
+	Engines  *Engines
 }
 
 // Progress starts showing a piece of work. Its caller may advance the work from any goroutine, and must finish it.
@@ -59,9 +61,23 @@ func problem(err error) *Problem {
 
 // inParallel calls work for each of count tables and gives each call's error. One bad table never stops the others.
 func inParallel(ctx context.Context, count int, work func(i int) error) []error {
+	return inParallelBy(ctx, runtime.GOMAXPROCS(0), count, work)
+}
+
+// remoteReaders is how many remote tables are read at once, however few the cores: each mostly waits.
+const remoteReaders = 8
+
+func readersFor(tables []target.Table) int {
+	if slices.ContainsFunc(tables, func(table target.Table) bool { return table.Err == nil && table.Store.Remote() }) {
+		return max(remoteReaders, runtime.GOMAXPROCS(0))
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+func inParallelBy(ctx context.Context, workers, count int, work func(i int) error) []error {
 	errs := make([]error, count)
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(workers)
 	for i := range count {
 		group.Go(func() error {
 			defer func() {

@@ -1,5 +1,5 @@
 // Command stores serves one stand-in for a cloud store on a free loopback port, and prints its URL.
-// It ends with its standard input.
+// It ends with its standard input. The clocks of S3 and GCS run 60 days behind, so that their files have expired.
 //
 //	stores s3|gcs BUCKET
 //	stores onelake BLOB_URL LINKS   in front of a Blob account, whose URL holds a SAS
@@ -37,10 +37,10 @@ func main() {
 func handlerFor(kind string, args []string) (http.Handler, error) {
 	switch kind {
 	case "s3":
-		backend := s3mem.New()
+		backend := s3mem.New(s3mem.WithTimeSource(behind{}))
 		return gofakes3.New(backend).Server(), backend.CreateBucket(args[0])
 	case "gcs":
-		return gcstest.New(args[0]), nil
+		return gcstest.New(args[0], behind{}.Now), nil
 	case "onelake":
 		account, err := url.Parse(args[0])
 		proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(account) }}
@@ -51,6 +51,11 @@ func handlerFor(kind string, args []string) (http.Handler, error) {
 	}
 	return nil, fmt.Errorf("there is no store %q", kind)
 }
+
+type behind struct{}
+
+func (behind) Now() time.Time                       { return time.Now().UTC().AddDate(0, 0, -60) }
+func (b behind) Since(then time.Time) time.Duration { return b.Now().Sub(then) }
 
 func delayed(next http.Handler, delay time.Duration) http.Handler {
 	var requests atomic.Int64

@@ -29,11 +29,12 @@ type stored struct {
 type bucket struct {
 	objects  map[string]stored
 	sessions []*stored
+	now      func() time.Time
 }
 
 // New serves an empty bucket from memory.
-func New(name string) http.Handler {
-	b := &bucket{objects: map[string]stored{}}
+func New(name string, now func() time.Time) http.Handler {
+	b := &bucket{objects: map[string]stored{}, now: now}
 	objects, routes := "/storage/v1/b/"+name+"/o", http.NewServeMux()
 	routes.HandleFunc("GET "+objects, b.list)
 	routes.HandleFunc(objects+"/{key}", b.object)
@@ -60,6 +61,7 @@ func (b *bucket) list(w http.ResponseWriter, r *http.Request) {
 	for _, key := range slices.Sorted(maps.Keys(b.objects)) {
 		rest, under := strings.CutPrefix(key, prefix)
 		first, _, nested := strings.Cut(rest, "/")
+		nested = nested && r.FormValue("delimiter") == "/"
 		switch folder := prefix + first + "/"; {
 		case !under || key < cmp.Or(r.FormValue("pageToken"), r.FormValue("startOffset")):
 		case nested && slices.Contains(page.Prefixes, folder):
@@ -86,7 +88,7 @@ func (b *bucket) object(w http.ResponseWriter, r *http.Request) {
 }
 
 func (b *bucket) publish(name string, content []byte) {
-	b.objects[name] = stored{name, len(content), time.Now(), content}
+	b.objects[name] = stored{name, len(content), b.now(), content}
 }
 
 func (b *bucket) upload(w http.ResponseWriter, r *http.Request) {
