@@ -81,7 +81,7 @@ func Gather(ctx context.Context, table target.Table, options Options) (*Table, e
 	return known, ctx.Err()
 }
 
-// GatherFiles reads only the live files, with all their statistics, and shows each to observe.
+// GatherFiles reads only the live files, with all their statistics, and shows each to observe, which may be nil.
 func GatherFiles(ctx context.Context, table target.Table, observe func(*delta.Add)) (*Table, error) {
 	known, err := open(ctx, table, Options{})
 	if err != nil {
@@ -122,7 +122,9 @@ func (t *Table) scan(
 		partitions.observe(file)
 		t.Deletions.observe(file)
 		t.Stats.observe(file, stats)
-		observe(file)
+		if observe != nil {
+			observe(file)
+		}
 	}, tombstone)
 	if err != nil {
 		return err

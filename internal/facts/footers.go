@@ -96,6 +96,7 @@ func (r *footerReader) observe(file *delta.Add) {
 func (r *footerReader) finish() {
 	footers := &r.table.Footers
 	if r.sample != nil {
+		r.sample.totalBytes = r.table.Bytes
 		for file, weight := range r.sample.drawn {
 			r.start(file, weight)
 		}

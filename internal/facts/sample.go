@@ -13,6 +13,8 @@ import (
 // and Thorup, 2007). Priorities come from the paths, so the order of the stream and repeats in it make no difference.
 type sample struct {
 	limit int
+	// totalBytes, if it is known, is the size of all the files offered. The weights are then made to add up to it.
+	totalBytes int64
 	// kept is in falling order of priority, and has room for the first file that is not drawn.
 	kept []candidate
 }
@@ -42,12 +44,28 @@ func (s *sample) complete() bool { return len(s.kept) <= s.limit }
 
 // drawn yields each file with the number of files like it that it stands for.
 func (s *sample) drawn(yield func(file *delta.Add, weight float64) bool) {
+	drawn := s.kept[:min(len(s.kept), s.limit)]
 	var threshold float64
 	if !s.complete() {
 		threshold = s.kept[s.limit].priority
 	}
-	for _, kept := range s.kept[:min(len(s.kept), s.limit)] {
-		if !yield(kept.file, max(1, threshold/float64(max(kept.file.Size, 1)))) {
+	// A file from the threshold up was certain to be drawn. Each of the others stands for the same number of bytes.
+	bytesEach := threshold
+	if s.totalBytes > 0 {
+		rest, lucky := s.totalBytes, len(drawn)
+		for _, kept := range drawn {
+			if float64(kept.file.Size) >= threshold {
+				rest, lucky = rest-kept.file.Size, lucky-1
+			}
+		}
+		bytesEach = float64(rest) / float64(max(lucky, 1))
+	}
+	for _, kept := range drawn {
+		weight := 1.0
+		if size := float64(max(kept.file.Size, 1)); size < threshold {
+			weight = max(1, bytesEach/size)
+		}
+		if !yield(kept.file, weight) {
 			return
 		}
 	}

@@ -39,7 +39,7 @@ type sizeCounter struct {
 
 func newSizeCounter(table *Table) *sizeCounter {
 	table.Sizes.LargeAbove = max(LargeFileSize, 2*table.Targets.MaxFileSize)
-	if table.Owner != "" {
+	if table.Owner.Compacts() {
 		table.Sizes.LargeAbove = LargeManagedFileSize
 	}
 	return &sizeCounter{table: table, smallBelow: layout.SmallBelow(table.Targets.MinFileSize)}
@@ -56,9 +56,9 @@ func (c *sizeCounter) observe(file *delta.Add) {
 		sizes.TaggedVOrder.Count(file.Size)
 	}
 	switch small := file.Size < c.smallBelow; {
-	case small && c.table.Owner != "" && file.NumRecords >= 0:
+	case small && c.table.Owner.Compacts() && file.NumRecords >= 0:
 		sizes.SmallFileRows = append(sizes.SmallFileRows, file.NumRecords)
-	case !small && file.ClusteringProvider == "" && layout.RecordedTarget(file) == "":
+	case !small && file.ClusteringProvider == "" && !layout.RecordsTarget(file):
 		sizes.Untuned = append(sizes.Untuned, file.Size)
 	}
 }

@@ -41,6 +41,7 @@ Without --sku the table is held to the lowest limits, a step less severely, and 
 		}
 		return findings
 	},
+	mindsOwner: true,
 }
 
 func guardrailTable() string {
@@ -121,6 +122,9 @@ func (g guarded) judge(table *facts.Table) (found finding.Finding, near bool) {
 
 // fewerFiles asks for the merges that small-files thinks too slight, since here every file counts.
 func fewerFiles(table *facts.Table) (string, *finding.Repair) {
+	if table.Owner != "" {
+		return table.Owner.Advice(), nil
+	}
 	var merge layout.Merge
 	partitions := map[string]bool{}
 	for key, small := range table.Stragglers {
@@ -139,11 +143,11 @@ func fewerFiles(table *facts.Table) (string, *finding.Repair) {
 }
 
 func fewerRowGroups(table *facts.Table) (string, *finding.Repair) {
-	if len(table.Fragmentation) > 0 && float64(table.Files) > table.Footers.ExtraRowGroups {
+	if table.Owner != "" || len(table.Fragmentation) > 0 && float64(table.Files) > table.Footers.ExtraRowGroups {
 		remedy, _ := fewerFiles(table)
 		return remedy, nil
 	}
-	return overwriteRemedy(table, "set parquet.block.size to "+fmt.Sprint(table.TargetSize)), nil
+	return largerRowGroups(table), nil
 }
 
 func fewerRows(*facts.Table) (string, *finding.Repair) {

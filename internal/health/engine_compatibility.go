@@ -27,7 +27,7 @@ and binary too for Direct Lake. So is a bronze table with such a consumer, since
 checkpoint is for information: the SQL endpoint's newer metadata sync fails on it. When no consumer is named, what any
 of the three cannot read is for information.`,
 	Run: func(table *facts.Table) (findings []finding.Finding) {
-		if table.Owner != "" {
+		if table.Owner.Compacts() {
 			return nil
 		}
 		switch consumer := table.Choices.Consumer; {

@@ -18,6 +18,8 @@ type Check struct {
 	Explanation string `json:"explanation"`
 	// Run gives the findings, whose Check field it need not fill.
 	Run func(*facts.Table) []finding.Finding `json:"-"`
+	// mindsOwner is set if the remedies already suit a table that only its owner may write.
+	mindsOwner bool
 }
 
 // Checks lists every check.
@@ -56,12 +58,23 @@ func warningIf(condition bool) finding.Severity {
 
 func share[N int64 | float64](part, whole N) float64 { return float64(part) / float64(max(whole, 1)) }
 
-// Diagnose runs every check and gives the findings, worst first.
+// about starts a sentence whose first figure may be an estimate.
+func about(estimated bool) string {
+	if estimated {
+		return "About "
+	}
+	return ""
+}
+
+// Diagnose runs every check and gives the findings, worst first. A table that has an owner gets no repair.
 func Diagnose(table *facts.Table) []finding.Finding {
 	findings := []finding.Finding{}
 	for _, check := range Checks {
 		for _, found := range check.Run(table) {
 			found.Check = check.Name
+			if table.Owner != "" && !check.mindsOwner {
+				found.Remedy, found.Repair = table.Owner.Advice(), nil
+			}
 			findings = append(findings, found)
 		}
 	}

@@ -27,7 +27,7 @@ Files with only a row count are estimated from the sample that invalid-stats des
 		counted := table.Files - stats.Absent.Files
 		countOnly := int64(math.Round(share(stats.CountOnly, stats.Examined) * float64(counted)))
 		files, estimated := stats.Absent.Files+countOnly, countOnly > 0 && stats.Examined < counted
-		if table.Files < 2 || share(files, table.Files) <= maxUnskippableShare || table.Owner != "" {
+		if table.Files < 2 || share(files, table.Files) <= maxUnskippableShare || table.Owner.Compacts() {
 			return nil
 		}
 		return only(finding.Finding{

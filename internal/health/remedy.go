@@ -26,14 +26,8 @@ func location(table *facts.Table) string { return table.Snapshot.Table.Location(
 
 func sqlName(table *facts.Table) string { return "delta." + sql.QuoteName(location(table)) }
 
-// leaveToOwner is the remedy for a table that only a Fabric service may write.
-func leaveToOwner(table *facts.Table) string { return table.Owner.Advice() }
-
-// rewriteRepair routes a rewrite of files of one class. It is nil for a table that a Fabric service maintains.
+// rewriteRepair routes a rewrite of files of one class.
 func rewriteRepair(table *facts.Table, class layout.Class, repair finding.Repair) *finding.Repair {
-	if table.Owner != "" {
-		return nil
-	}
 	repair.Engine, repair.WhyNotLocal = finding.Local, class.WhyLeftAlone()
 	if table.CannotRewrite != nil {
 		repair.WhyNotLocal, repair.Refused = table.CannotRewrite.Error(), true
@@ -55,9 +49,6 @@ func compaction(table *facts.Table, class layout.Class, merge layout.Merge, part
 }
 
 func rewriteRemedy(table *facts.Table, repair *finding.Repair) string {
-	if repair == nil {
-		return leaveToOwner(table)
-	}
 	statement, command := "OPTIMIZE "+sqlName(table), []string{"optimize", location(table)}
 	if repair.VOrder { // OPTIMIZE also purges, and REORG cannot be asked for V-Order.
 		return fmt.Sprintf("In Fabric (%s): %s VORDER", repair.WhyNotLocal, statement)
@@ -79,17 +70,11 @@ func rewriteRemedy(table *facts.Table, repair *finding.Repair) string {
 
 // overwriteRemedy is for files that a compaction would leave alone. The preparation says what to set first.
 func overwriteRemedy(table *facts.Table, preparation string) string {
-	if table.Owner != "" {
-		return leaveToOwner(table)
-	}
 	return fmt.Sprintf("In Spark, %s and run: INSERT OVERWRITE %s SELECT * FROM %[2]s", preparation, sqlName(table))
 }
 
-// upkeep gives a repair that rewrites no data, or nil for a table that a Fabric service maintains.
+// upkeep gives a repair that rewrites no data.
 func upkeep(table *facts.Table, operation delta.Operation, repair finding.Repair) *finding.Repair {
-	if table.Owner != "" {
-		return nil
-	}
 	repair.Engine = finding.Local
 	if err := table.Snapshot.CheckSupported(operation); err != nil {
 		repair.Engine, repair.WhyNotLocal, repair.Refused = finding.Spark, err.Error(), true

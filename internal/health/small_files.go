@@ -96,6 +96,5 @@ func smallManagedFiles(table *facts.Table) []finding.Finding {
 		Message: fmt.Sprintf("%s average %s against the %s ideal of %s", finding.Count(files, "small file"),
 			finding.Count(rows/files, "row"), table.Owner, finding.Number(ideal)),
 		Evidence: finding.Evidence{"small_files": files, "expected_files": expected, "target_rows": ideal},
-		Remedy:   leaveToOwner(table),
 	})
 }

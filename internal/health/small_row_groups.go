@@ -50,15 +50,11 @@ Footers are read for the consumers sql and directlake, %d of them drawn by size,
 				"small_row_groups": count, "average_rows": average, "min_rows": table.Targets.MinRowGroupRows,
 				"row_share": share(small.Rows, footers.Rows), "footers_read": footers.Read, "sampled": footers.Sampled,
 			},
-			Remedy: overwriteRemedy(table, "set parquet.block.size to "+fmt.Sprint(table.TargetSize)),
+			Remedy: largerRowGroups(table),
 		})
 	},
 }
 
-// about starts a sentence whose first figure may be an estimate.
-func about(estimated bool) string {
-	if estimated {
-		return "About "
-	}
-	return ""
+func largerRowGroups(table *facts.Table) string {
+	return overwriteRemedy(table, "set parquet.block.size to "+fmt.Sprint(table.TargetSize))
 }

@@ -42,9 +42,7 @@ also more than %s. These figures are laketune's own.`, maxReplayedCommits, findi
 		if segment.Commits > criticalReplayedCommits {
 			found.Severity = finding.Critical
 		}
-		if found.Repair == nil {
-			found.Remedy = leaveToOwner(table)
-		} else if found.Repair.Refused {
+		if found.Repair.Refused {
 			found.Remedy = fmt.Sprintf("Have the table's own writer make a checkpoint (%s)", found.Repair.WhyNotLocal)
 		}
 		return only(found)

@@ -94,9 +94,6 @@ func findTinyWrites(table *facts.Table) *tinyWriter {
 }
 
 func (w *tinyWriter) remedy(table *facts.Table) string {
-	if table.Owner != "" {
-		return leaveToOwner(table)
-	}
 	var cures []string
 	wanted := float64(w.interval) * share(layout.SmallBelow(table.TargetSize), w.bytesEach)
 	if interval := time.Duration(min(wanted, float64(longestTrigger))); interval >= 2*w.interval && w.streaming {

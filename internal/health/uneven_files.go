@@ -25,7 +25,7 @@ a warning for an unpartitioned table that Direct Lake reads, and otherwise for i
 size by nature. These figures are laketune's own.`, minUnevenFiles, unevenRatio),
 	Run: func(table *facts.Table) []finding.Finding {
 		sizes := table.Sizes.Untuned
-		if len(sizes) < minUnevenFiles || table.Owner != "" {
+		if len(sizes) < minUnevenFiles || table.Owner.Compacts() {
 			return nil
 		}
 		low, high := sizes[len(sizes)/10], sizes[len(sizes)-1-len(sizes)/10]

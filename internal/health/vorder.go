@@ -32,7 +32,7 @@ true, is for information. On a bronze table that serves neither SQL nor Direct L
 warning, and that share of V-Ordered bytes is for information. On other tables, so is that share against the property.`,
 		vOrderProperty, finding.Percent(vOrderTolerance)),
 	Run: func(table *facts.Table) []finding.Finding {
-		if table.Owner != "" {
+		if table.Owner.Compacts() {
 			return nil
 		}
 		switch shares := vOrderSharesOf(table); {
