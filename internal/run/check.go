@@ -53,7 +53,7 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckO
 	for i, table := range tables {
 		checked[i] = CheckedTable{Subject: subject(table), Findings: []finding.Finding{}, target: table}
 	}
-	errs := inParallel(ctx, len(tables), func(i int) error {
+	errs := inParallelBy(ctx, readersFor(tables), len(tables), func(i int) error {
 		defer advance(1)
 		return checked[i].diagnose(ctx, options)
 	})

@@ -1,4 +1,4 @@
-"""Copies files to and from the loopback stores with plain HTTP, so that laketune is not the judge of its own uploads."""
+"""Copies files to and from the loopback stores by plain HTTP, so that laketune does not judge its own uploads."""
 
 import json
 import urllib.request
