@@ -108,8 +108,8 @@ def test_maintenance_keeps_rows(store, source, spark_session, tmp_path, monkeypa
 
 
 @on(*KINDS)
-def test_doctor_check_and_fix(store, tmp_path, monkeypatch):
-    ledger = Ledger(tmp_path / "table", appends=15, rows=2400)
+def test_the_other_commands(store, tmp_path, monkeypatch):
+    ledger = Ledger(tmp_path / "table", appends=15, rows=40)
     untouched, locally = deltalog.contents(ledger.table), laketune.result("check", ledger.table, "--deep")["tables"][0]
     name = mirror(store, ledger.table, monkeypatch)
     tests = {test["name"]: test["status"] for test in laketune.result("doctor", ledger.table, "--write-test")["tests"]}
@@ -121,6 +121,8 @@ def test_doctor_check_and_fix(store, tmp_path, monkeypatch):
     assert laketune.run("optimize", ledger.table, "--read-only").returncode == laketune.REFUSED
     laketune.result("fix", ledger.table, "--yes")
     assert len(deltalog.snapshot(ledger.table).files) == PARTITIONS
+    laketune.result("set", ledger.table, "delta.checkpointInterval=5")
+    maintenance.sort(ledger.table, "--zorder", "id,value")
     ledger.confirm()
     if store.peer_url:
         assert read_in_place(store, name).num_rows == len(ledger.values)
@@ -194,4 +196,19 @@ def test_s3_needs_the_users_word(store, tmp_path, monkeypatch):
     for command in ("optimize", "checkpoint"):
         done = laketune.run(command, table)
         assert (done.returncode, "--s3-writers-are-safe" in done.stderr) == (laketune.REFUSED, True), done.stderr
+    assert deltalog.contents(table) == untouched
+
+
+def test_a_shortcut_is_checked_and_never_changed(azurite_endpoint, tmp_path):
+    table, name = Ledger(tmp_path / "table", appends=2, rows=40).table, uuid4().hex
+    untouched, links = deltalog.contents(table), tmp_path / "links"
+    (links / stores.BUCKET / stores.TABLES).mkdir(parents=True)
+    (links / stores.BUCKET / stores.TABLES / "shortcut").symlink_to(name)
+    with stores.onelake(azurite_endpoint, links) as store:
+        store.files.upload(table, name)
+        assert '"rows": 80' in run(store, "check", f"{store.url}/shortcut", "--format", "json").stdout
+        for command in (["optimize"], ["checkpoint"], ["doctor", "--write-test"]):
+            done = run(store, *command, f"{store.url}/shortcut")
+            assert (done.returncode, "shortcut," in done.stdout + done.stderr) == (laketune.REFUSED, True), done
+        store.files.download(name, table)
     assert deltalog.contents(table) == untouched
