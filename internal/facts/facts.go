@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -152,6 +153,7 @@ type Faults struct {
 }
 
 func (f *Faults) add(path, detail string) {
+	path, _, _ = strings.Cut(path, "?") // A URL's query may hold a signature.
 	if f.Files++; f.Files == 1 || path < f.Path {
 		f.Path, f.Detail = path, detail
 	}

@@ -129,7 +129,6 @@ func (r *footerReader) start(file *delta.Add, weight float64) {
 }
 
 func (r *footerReader) record(faults *Faults, logPath string, err error) {
-	logPath, _, _ = strings.Cut(logPath, "?") // A URL's query may hold a signature.
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	faults.add(logPath, err.Error())

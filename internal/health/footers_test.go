@@ -150,3 +150,12 @@ func TestMissingFiles(t *testing.T) {
 	table.options.Deep = false
 	table.expect(missingFiles, "")
 }
+
+func TestASignatureInAPathIsNotRepeated(t *testing.T) {
+	add := deltatest.Add("https://example.invalid/a.parquet?sig=secret", deltatest.Stats(`{"numRecords":-1}`))
+	table := newTable(t).deep().commit(0, "WRITE", "", add)
+	table.expect(invalidStats, "critical", "/a.parquet")
+	if said := deltatest.JSON([]any{table.findings(nil), table.gather().Notes}); strings.Contains(said, "secret") {
+		t.Error(said)
+	}
+}

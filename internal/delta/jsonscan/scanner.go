@@ -172,6 +172,15 @@ func (s *Scanner) Bool() bool {
 func (s *Scanner) Int() int64 {
 	s.Peek()
 	start := s.at
+	// Nearly all are a few plain digits, too few to overflow.
+	plain, end := int64(0), start
+	for ; end < len(s.data) && end-start < 18 && isDigit(s.data[end]); end++ {
+		plain = plain*10 + int64(s.data[end]-'0')
+	}
+	if end > start && end < len(s.data) && !isNumeric(s.data[end]) {
+		s.at = end
+		return plain
+	}
 	value, err := strconv.ParseInt(string(s.Skip()), 10, 64)
 	if err != nil && s.err == nil {
 		s.at = start
