@@ -18,7 +18,7 @@ FAKE_GCS := $(LAKETUNE_CACHE)/fake-gcs-server/fake-gcs-server
 PACKAGES := test/interop/requirements.txt
 JARS := $(PACKAGES) test/interop/install-jars test/interop/HardLinkLogStore.java
 
-.PHONY: build test lint lint-go lint-python interop interop-full bench python-packages peers stores azurite
+.PHONY: build test lint lint-go lint-python interop interop-full bench python-packages page-packages peers stores azurite
 
 build:
 	go build -o bin/ ./cmd/laketune
@@ -39,10 +39,10 @@ lint-python: python-packages
 	$(PYTHON) -m mypy
 
 # One table: make interop PYTEST="-k legacy_calendar"
-interop: build peers stores azurite
+interop: build page-packages peers stores azurite
 	$(PYTHON) -m pytest $(PYTEST)
 
-interop-full: build peers stores azurite $(FAKE_GCS)
+interop-full: build page-packages peers stores azurite $(FAKE_GCS)
 	$(PYTHON) -m pytest --full $(PYTEST)
 
 # Some cases: make bench BENCH="optimize-W1 'check-*' --peer delta-rs --medium tmpfs"
@@ -54,6 +54,9 @@ python-packages:
 		python3 -m venv $(PEERS)/venv && \
 		$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $(PACKAGES) && \
 		cksum <$(PACKAGES) >$(PEERS)/.packages; }
+
+page-packages: python-packages
+	@$(PYTHON) -m pip install --quiet --disable-pip-version-check -r test/interop/requirements-page.txt
 
 peers: python-packages
 	@cat $(JARS) | cksum | cmp -s - $(PEERS)/.jars || { \

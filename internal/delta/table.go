@@ -62,7 +62,9 @@ func (t Table) Create(ctx context.Context, protocol Protocol, metadata Metadata)
 	if err := unborn.interpret(); err != nil {
 		return nil, err
 	}
-	_, err := unborn.Commit(ctx, Transaction{Operation: "CREATE TABLE", Metadata: &metadata, protocol: &protocol})
+	_, err := unborn.Commit(ctx, Transaction{
+		Operation: "CREATE TABLE", Metadata: &metadata, Time: time.UnixMilli(*metadata.CreatedTime), protocol: &protocol,
+	})
 	if errors.Is(err, ErrConflict) {
 		err = fmt.Errorf("create a table in %s: %w", t.Location(), fs.ErrExist)
 	}

@@ -45,12 +45,13 @@ func Build(ctx context.Context, store storage.Store, folder string) error {
 const stagers = 16
 
 func (r recipe) build(ctx context.Context, table delta.Table) error {
-	snapshot, err := table.Create(ctx, r.protocol(), r.metadata())
+	last, metadata := time.Now().Add(-r.idle), r.metadata()
+	metadata.CreatedTime = new(last.Add(-time.Duration(r.commits) * r.every).UnixMilli())
+	snapshot, err := table.Create(ctx, r.protocol(), metadata)
 	if err != nil {
 		return err
 	}
 	transactions := make([]delta.Transaction, r.commits)
-	last := time.Now().Add(-r.idle)
 	var group errgroup.Group
 	group.SetLimit(stagers)
 	for i := range transactions {
@@ -73,6 +74,11 @@ func (r recipe) build(ctx context.Context, table delta.Table) error {
 			return err
 		}
 	}
+	if r.streams {
+		if err := dropCheckpoints(ctx, table); err != nil {
+			return err
+		}
+	}
 	if r.deletedShare > 0 {
 		if err := r.deleteRows(ctx, table, transactions[0].Adds, last.Add(day)); err != nil {
 			return err
@@ -88,11 +94,32 @@ func (r recipe) stage(ctx context.Context, snapshot *delta.Snapshot, commit int,
 		files[i] = r.file(commit*r.filesEach+i, random)
 	}
 	transaction, err := rewrite.Stage(ctx, snapshot, files)
-	transaction.Time = at
+	if transaction.Time = at; r.streams {
+		transaction.Operation, transaction.Parameters = "STREAMING UPDATE", map[string]string{"outputMode": "Append"}
+	}
 	for _, file := range transaction.Adds {
 		file.ModificationTime = at.UnixMilli()
 	}
 	return transaction, err
+}
+
+func dropCheckpoints(ctx context.Context, table delta.Table) error {
+	log, err := table.ListLog(ctx)
+	if err != nil {
+		return err
+	}
+	names := []string{table.LogName("_last_checkpoint")}
+	for _, file := range log {
+		if file.Kind != delta.KindCommit {
+			names = append(names, table.LogName(file.Name))
+		}
+	}
+	for _, name := range names {
+		if err := table.Store.Delete(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r recipe) deleteRows(ctx context.Context, table delta.Table, files []*delta.Add, at time.Time) error {

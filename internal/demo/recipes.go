@@ -15,6 +15,8 @@ type recipe struct {
 	commits, filesEach, rowsEach int
 	// every is the time between two commits, and idle the time since the last.
 	every, idle time.Duration
+	// streams labels the commits as a stream's, and leaves them without a checkpoint.
+	streams bool
 	// overwrites makes each commit replace the one before it.
 	overwrites bool
 	// deletedShare of the rows are hidden by deletion vectors at the end.
@@ -45,8 +47,8 @@ func amount(name string) column {
 const day = 24 * time.Hour
 
 var recipes = []recipe{
-	{ // A stream that committed every minute until it was stopped.
-		name: "clicks", commits: 35, filesEach: 30, rowsEach: 50, every: time.Minute, idle: 2 * time.Hour,
+	{ // A stream that committed every minute until it was stopped, and never wrote a checkpoint.
+		name: "clicks", commits: 102, filesEach: 10, rowsEach: 50, every: time.Minute, idle: 2 * time.Hour, streams: true,
 		columns: []column{serial("click_id"), reference("customer_id", 20_000), oneOf("page", "/", "/search", "/product", "/basket")},
 	},
 	{ // A nightly job that scatters each batch over the partitions.
@@ -58,15 +60,10 @@ var recipes = []recipe{
 		name: "customers", commits: 1, filesEach: 2, rowsEach: 15_000, idle: 3 * day, deletedShare: 1.0 / 3,
 		columns: []column{serial("customer_id"), oneOf("country", "BR", "DE", "IN", "JP", "NG", "US")},
 	},
-	{ // Reloaded four times a day for months, and never cleaned.
-		name: "inventory", commits: 260, filesEach: 1, rowsEach: 300, every: day / 4, idle: 3 * time.Hour, overwrites: true,
-		properties: map[string]string{"delta.checkpointInterval": "40"},
+	{ // Reloaded every day for months, and never cleaned.
+		name: "inventory", commits: 135, filesEach: 1, rowsEach: 300, every: day, idle: 3 * time.Hour, overwrites: true,
+		properties: map[string]string{"delta.checkpointInterval": "20"},
 		columns:    []column{serial("product_id"), reference("in_stock", 500)},
-	},
-	{ // Its writer puts off checkpoints, so every reader replays the whole log.
-		name: "rates", commits: 120, filesEach: 1, rowsEach: 30, every: time.Hour, idle: 8 * time.Hour, overwrites: true,
-		properties: map[string]string{"delta.checkpointInterval": "1000"},
-		columns:    []column{serial("currency_id"), amount("rate")},
 	},
 	{ // Loaded once, and healthy.
 		name: "products", commits: 1, filesEach: 1, rowsEach: 5_000, idle: 10 * day,

@@ -67,7 +67,14 @@ func (b Budget) Apply(tables []Table) (over []Step) {
 		var kept []Step
 		for _, step := range tables[i].Steps {
 			switch {
-			case !step.Runs():
+			case !step.Runs(), step.Rewrites() && !step.Delegated && len(step.work) == 0:
+				kept = append(kept, step)
+			case step.Rewrites() && step.Delegated: // Another engine's work cannot be divided.
+				if room.share(step.Bytes, step.seconds()) < 1 {
+					over = append(over, step)
+					continue
+				}
+				room.spend(step.Bytes, step.seconds())
 				kept = append(kept, step)
 			case step.Rewrites():
 				overhead, left := speedAt(step.Location).secondsPerStep, room

@@ -76,7 +76,7 @@ func storePlan(saved Saved) storedPlan {
 				partitions, step.Properties, step.Lite,
 			})
 		}
-		choices := table.Choices
+		choices := table.Choices.Named()
 		stored.Tables = append(stored.Tables, storedTable{
 			table.Target.Name, table.Target.Location, table.ID, table.Version,
 			choices.TargetSize, choices.RowGroupRows, choices.Consumer, choices.Layer, choices.SKU, table.Deep, steps,
@@ -151,7 +151,7 @@ func (s storedStep) load(table target.Table) (Step, error) {
 		merge := layout.Merge{Tally: layout.Tally{Files: partition.Files, Bytes: partition.Bytes}, Outputs: partition.ExpectedFiles}
 		step.work = append(step.work, partitionWork{partition.Values, merge})
 	}
-	if step.Rewrites() && step.Engine == finding.Local {
+	if len(step.work) > 0 { // A local rewrite has none if it was refused or deferred, and then approves no file.
 		step.sumWork()
 	}
 	switch {

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
@@ -88,15 +90,20 @@ func historyOf(profile *facts.Profile) *historyChart {
 		return nil
 	}
 	const minute = "2006-01-02 15:04"
-	start, end := counts[0].Time, counts[len(counts)-1].Time
+	// Writers' clocks can disagree, but no commit is drawn later than the next.
+	times := make([]time.Time, len(counts))
+	for i, count := range slices.Backward(counts) {
+		if times[i] = count.Time; i+1 < len(times) && times[i].After(times[i+1]) {
+			times[i] = times[i+1]
+		}
+	}
+	start, end := times[0], times[len(times)-1]
 	chart := &historyChart{First: start.UTC().Format(minute), Last: end.UTC().Format(minute)}
 	for _, count := range counts {
 		chart.Most = max(chart.Most, count.Files)
 	}
-	x := 0.0
 	for i, count := range counts {
-		// Writers' clocks can disagree, but the line never turns back.
-		x = min(max(x, scaled(count.Time.Sub(start).Milliseconds(), end.Sub(start).Milliseconds(), plotWidth)), plotWidth)
+		x := scaled(times[i].Sub(start).Milliseconds(), end.Sub(start).Milliseconds(), plotWidth)
 		y := plotHeight - scaled(count.Files, chart.Most, plotHeight)
 		if i == 0 {
 			chart.Line = fmt.Sprintf("M0 %.1f", y)

@@ -60,16 +60,16 @@ func (s *Screen) lakehouse(result run.CheckResult, width, height int) {
 	if hidden := result.Tables[len(shown):]; len(hidden) > 0 {
 		s.Line("%s", faint(fmt.Sprintf("and %s more: %s", number(int64(len(hidden))), census(hidden))))
 	}
-	if worst := worstFindings(shown, width); len(worst) > 0 && room > len(shown) {
+	if worst := worstFindings(shown, width, room-len(shown)); len(worst) > 0 {
 		s.Line("")
-		s.grid(nil, worst[:min(len(worst), room-len(shown))])
+		s.grid(nil, worst)
 	}
 	s.Line("")
 	for _, note := range notes[:min(len(notes), maxNotes)] {
 		s.Line("%s", faint(note))
 	}
 	s.Line("%s", checkSummary(result))
-	s.Line("%s", faint("Remedies: laketune check TABLE. Everything: --format html, csv or json."))
+	s.Line("%s", faint("Details: laketune check TABLE. Everything: --format html, csv or json."))
 }
 
 // shortName keeps a long name from pushing the other columns off a terminal. It keeps the end, which is the table's own.
@@ -81,12 +81,12 @@ func shortName(name string, width int) string {
 	return name
 }
 
-// checksOf names the checks that warn, and counts the other findings.
+// checksOf names the checks that found something. Beside a warning, mere information is only counted.
 func checksOf(findings []finding.Finding) string {
 	var names []string
 	infos := 0
 	for _, found := range findings {
-		if found.Severity == finding.Info {
+		if found.Severity == finding.Info && finding.Worst(findings) > finding.Info {
 			infos++
 		} else if !slices.Contains(names, found.Check) {
 			names = append(names, found.Check)
@@ -98,17 +98,23 @@ func checksOf(findings []finding.Finding) string {
 	return strings.Join(names, ", ")
 }
 
-func worstFindings(tables []run.CheckedTable, width int) (rows [][]any) {
+// worstFindings gives at most so many lines of warnings and worse, with their remedies if all of those fit too.
+func worstFindings(tables []run.CheckedTable, width, lines int) [][]any {
+	var brief, full [][]any
 	for _, severity := range []finding.Severity{finding.Critical, finding.Warning} {
 		for _, table := range tables {
 			for _, found := range table.Findings {
 				if found.Severity == severity {
-					rows = append(rows, []any{healthStyles[severity.String()](shortName(table.Name, width)), found.Message})
+					row := []any{healthStyles[severity.String()](shortName(table.Name, width)), found.Message}
+					brief, full = append(brief, row), append(full, row, []any{"", faint("→ " + found.Remedy)})
 				}
 			}
 		}
 	}
-	return rows
+	if len(full) <= lines {
+		return full
+	}
+	return brief[:min(len(brief), lines)]
 }
 
 // healthCount is how many tables have one health.

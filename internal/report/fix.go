@@ -33,13 +33,16 @@ func (s *Screen) Fix(result run.FixResult) {
 		outcome = fmt.Sprintf("%d of %s done", done, finding.Count(len(rows), "step"))
 	}
 	s.Line("%s; %s.", checked(result.TablesChecked, result.Errors), outcome)
-	for _, sentence := range overBudget(result.OverBudget) {
+	for _, sentence := range append(overBudget(result.OverBudget), withoutSteps(result.FindingsWithoutSteps)...) {
 		s.paragraph("", sentence)
 	}
 }
 
 func remarksOnFixed(step run.FixedStep) []string {
 	remarks := particulars(step.Step)
+	if remark := step.Remark(); remark != "" && step.Runs() {
+		remarks = append(remarks, remark)
+	}
 	if step.Deleted != nil {
 		remarks = append(remarks, "deleted "+filesOf(step.Deleted.Files, step.Deleted.Bytes))
 	}

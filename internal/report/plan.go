@@ -18,9 +18,13 @@ func (s *Screen) Plan(result run.PlanResult) {
 	if len(result.Steps) > 0 {
 		var rows [][]any
 		for _, step := range result.Steps {
+			var duration any = optional(step.EstimatedSeconds, roughly)
+			if step.Held != "" {
+				duration = faint("held")
+			}
 			rows = append(rows, []any{
 				step.Table, step.Action, step.Engine, filesCell(step), bytesCell(step), outputsCell(step),
-				optional(step.EstimatedSeconds, roughly), strings.Join(step.Checks, ", "),
+				duration, strings.Join(step.Checks, ", "),
 			})
 		}
 		s.grid([]string{"TABLE", "ACTION", "ENGINE", ">FILES", ">SIZE", ">BECOME", ">TIME", "BECAUSE OF"}, rows)
@@ -61,10 +65,8 @@ func (s *Screen) remarks(steps int, of func(i int) (plan.Step, []string)) {
 // remarksOn gives what a step's figures do not say.
 func remarksOn(step plan.Step) []string {
 	remarks := particulars(step)
-	if step.Refused {
-		remarks = append(remarks, "refused: "+step.WhyNotLocal)
-	} else if step.WhyNotLocal != "" {
-		remarks = append(remarks, fmt.Sprintf("left to %s: %s", step.Engine, step.WhyNotLocal))
+	if remark := step.Remark(); remark != "" {
+		remarks = append(remarks, remark)
 	}
 	if step.Held != "" {
 		remarks = append(remarks, "will not run: "+step.Held)
@@ -138,9 +140,16 @@ func planSummary(result run.PlanResult) []string {
 		if result.EstimatedReloadBytes > 0 {
 			estimate += " Estimated reload for a Direct Lake model: ~" + size(result.EstimatedReloadBytes) + "."
 		}
-		sentences = append(sentences, estimate)
+		sentences = append(append(sentences, estimate), engineSummary(result)...)
 	}
-	return append(sentences, overBudget(result.OverBudget)...)
+	return slices.Concat(sentences, overBudget(result.OverBudget), withoutSteps(result.FindingsWithoutSteps))
+}
+
+func withoutSteps(findings int) []string {
+	if findings == 0 {
+		return nil
+	}
+	return []string{"No step clears " + finding.Count(findings, "finding") + ": laketune check gives the remedies."}
 }
 
 func idle(overBudget []plan.Step) string {

@@ -169,7 +169,9 @@ Version 3: 31 files (1.0 MiB), 1 partition; target file size 4.0 KiB
 }
 
 func TestTheFileCountNeverTurnsBackInTime(t *testing.T) {
-	at := func(minute, files int64) facts.FileCount { return facts.FileCount{Time: time.Unix(60*minute, 0), Files: files} }
-	chart := historyOf(&facts.Profile{FileCounts: []facts.FileCount{at(0, 0), at(5, 10), at(2, 20), at(10, 5)}})
-	deltatest.Equal(t, "line", chart.Line, "M0 100.0H0.0V100.0H150.0V50.0H150.0V0.0H300.0V75.0")
+	at := func(minute, files int64) facts.FileCount {
+		return facts.FileCount{Time: time.Unix(60*minute, 0), Files: files}
+	}
+	chart := historyOf(&facts.Profile{FileCounts: []facts.FileCount{at(99, 0), at(0, 10), at(5, 20), at(10, 5)}})
+	deltatest.Equal(t, "line", chart.Line, "M0 100.0H0.0V100.0H0.0V50.0H150.0V0.0H300.0V75.0")
 }

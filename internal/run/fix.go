@@ -31,6 +31,8 @@ type FixResult struct {
 	Seconds       float64       `json:"seconds"`
 	TablesChecked int           `json:"tables_checked"`
 	Errors        []TableError  `json:"errors"`
+	// FindingsWithoutSteps is that of the plan.
+	FindingsWithoutSteps int `json:"findings_without_steps"`
 }
 
 // TableBefore is what it takes to go back: the version to restore, and the properties to set.
@@ -86,6 +88,7 @@ func (p PlanResult) Skip(why string) FixResult {
 func (p PlanResult) outline() FixResult {
 	return FixResult{
 		Steps: []FixedStep{}, Tables: []TableBefore{}, OverBudget: p.OverBudget, TablesChecked: p.TablesChecked, Errors: p.Errors,
+		FindingsWithoutSteps: p.FindingsWithoutSteps,
 	}
 }
 

@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -189,6 +190,34 @@ func TestNoStepStartsAfterTheTimeBudget(t *testing.T) {
 	planned.Saved.TimeLimit = time.Nanosecond
 	p.fix(planned, "optimize skipped "+outOfTime)
 	deltatest.Equal(t, "version", p.snapshot().Version, 1)
+}
+
+// deadline is a context that runs out when the one in it is cancelled.
+type deadline struct{ context.Context }
+
+func (d deadline) Value(any) any { return nil } // Or its children would be cancelled by the inner one.
+
+func (d deadline) Err() error {
+	if d.Context.Err() != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+func TestARewriteThatRunsOutOfTimeKeepsItsCommits(t *testing.T) {
+	p := newPatient(t, tabletest.Spec{Files: 100, Rows: 1})
+	p.choices.TargetSize = 3 * policy.KiB
+	inTime, runOut := context.WithCancel(t.Context())
+	defer runOut()
+	planned := p.plan(PlanOptions{})
+	table := planned.Saved.Tables[0]
+	repair := tableRepair{Runner: p.Runner, planned: &planned, table: table, pending: table.Steps}
+	repair.Progress = func(string, int64) (func(int64), func()) { return func(int64) {}, runOut } // Before the remainders.
+	deltatest.Must(t, repair.run(t.Context(), deadline{inTime}))
+	step := repair.steps[0]
+	if step.Status != Done || step.Detail != outOfTime || step.Error != nil || step.After.Files >= 100 || *step.After.Rows != 100 {
+		t.Errorf("got %+v, then %+v", step, step.After)
+	}
 }
 
 func TestAnApprovedPlanTakesOnNoNewWork(t *testing.T) {

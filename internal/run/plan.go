@@ -14,6 +14,7 @@ type PlanOptions struct {
 	Budget plan.Budget
 	// Allowed lists the actions, of those that need consent, that have it.
 	Allowed []finding.Action
+	Routing plan.Routing
 }
 
 // PlanResult is what a fix would do.
@@ -24,6 +25,8 @@ type PlanResult struct {
 	// EstimatedSeconds and EstimatedReloadBytes sum the steps that would run.
 	EstimatedSeconds     float64 `json:"estimated_seconds"`
 	EstimatedReloadBytes int64   `json:"estimated_reload_bytes"`
+	// FindingsWithoutSteps counts the warnings and worse whose remedy is left to the user.
+	FindingsWithoutSteps int `json:"findings_without_steps"`
 	// TablesChecked includes the tables in Errors, which could not be read.
 	TablesChecked int          `json:"tables_checked"`
 	Errors        []TableError `json:"errors"`
@@ -37,6 +40,7 @@ type PlanResult struct {
 
 // Plan gives the steps that the findings call for. It reads the tables that have any again, to count their work exactly.
 func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, options PlanOptions) PlanResult {
+	options.Routing = r.engines().Routing()
 	saved, errs := plan.Saved{Created: time.Now()}, checked.Errors()
 	ailing := slices.DeleteFunc(slices.Clone(checked.Tables), func(table CheckedTable) bool {
 		return !slices.ContainsFunc(table.Findings, func(found finding.Finding) bool { return found.Repair != nil })
@@ -46,7 +50,7 @@ func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, option
 	tables := make([]plan.Table, len(ailing))
 	for i, err := range inParallel(ctx, len(ailing), func(i int) (err error) {
 		defer advance(1)
-		tables[i], err = planTable(ctx, ailing[i], saved.Created, options.Allowed)
+		tables[i], err = planTable(ctx, ailing[i], saved.Created, options)
 		return err
 	}) {
 		if tables[i].Deep = deep; err != nil {
@@ -58,10 +62,17 @@ func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, option
 	plan.Rank(saved.Tables)
 	result := budgeted(saved, options)
 	result.TablesChecked, result.Errors, result.binding = len(checked.Tables), errs, options.Budget != plan.Budget{}
+	for _, table := range checked.Tables {
+		for _, found := range table.Findings {
+			if found.Repair == nil && found.Severity >= finding.Warning {
+				result.FindingsWithoutSteps++
+			}
+		}
+	}
 	return result
 }
 
-func planTable(ctx context.Context, checked CheckedTable, now time.Time, allowed []finding.Action) (plan.Table, error) {
+func planTable(ctx context.Context, checked CheckedTable, now time.Time, options PlanOptions) (plan.Table, error) {
 	state, err := stateOf(ctx, checked)
 	if err != nil {
 		return plan.Table{}, err
@@ -69,7 +80,7 @@ func planTable(ctx context.Context, checked CheckedTable, now time.Time, allowed
 	table := plan.Table{
 		Target: checked.target, ID: state.snapshot.Metadata.ID, Version: state.snapshot.Version, Choices: checked.Profile.Choices,
 	}
-	for _, step := range state.steps(allowed) {
+	for _, step := range state.steps(options, nil) {
 		task := task{Step: step, now: now}
 		if err := state.size(ctx, &task, nil); err != nil {
 			return plan.Table{}, err
@@ -86,6 +97,7 @@ func Approved(saved plan.Saved, options PlanOptions) PlanResult {
 	for _, table := range saved.Tables {
 		for i := range table.Steps {
 			table.Steps[i].Allow(options.Allowed)
+			options.Routing.Resume(&table.Steps[i], table.Target)
 		}
 	}
 	result := budgeted(saved, options)
