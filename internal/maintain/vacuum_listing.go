@@ -37,6 +37,7 @@ type listing struct {
 	emptyFolders []listedFile
 	passedOver   map[string]bool // hidden names, links and other tables
 	folders      int64
+	hazard       string
 }
 
 func newListing(snapshot *delta.Snapshot, named *namedFiles, cutoff time.Time) *listing {
@@ -106,7 +107,7 @@ func (l *listing) list(ctx context.Context, folder string) (entries []storage.En
 func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders []listedFile) {
 	l.folders++
 	if folder.Path != rootFolder && slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name == delta.LogFolder }) {
-		l.passedOver[folder.Path] = true
+		l.passedOver[folder.Path], l.hazard = true, "another table lies in its folder "+folder.Path
 		return nil
 	}
 	if len(entries) == 0 && !folder.modified.IsZero() {
@@ -117,7 +118,9 @@ func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders [
 		switch {
 		case entry.Kind == storage.KindFile && l.named.standing[found.Path] == live:
 			l.named.standing[found.Path] = liveAndListed
-		case entry.Kind == storage.KindLink || entry.Kind == storage.KindFolder && l.isHidden(entry.Name):
+		case entry.Kind == storage.KindLink:
+			l.passedOver[found.Path], l.hazard = true, found.Path+" in its folder is a shortcut or a link"
+		case entry.Kind == storage.KindFolder && l.isHidden(entry.Name):
 			l.passedOver[found.Path] = true
 		case entry.Kind == storage.KindFolder:
 			folders = append(folders, found)

@@ -32,6 +32,7 @@ type namedFiles struct {
 	// elsewhere has the base names of needed files that seem to lie outside the table. A mount, a link or another
 	// host name can hide that they are inside, so files of those names are kept too.
 	elsewhere map[string]bool
+	hazard    string
 }
 
 func readNamedFiles(ctx context.Context, snapshot *delta.Snapshot, cutoff time.Time) (*namedFiles, error) {
@@ -59,6 +60,9 @@ func (n *namedFiles) noteRemoved(file *delta.Remove) error {
 
 func (n *namedFiles) note(file *delta.Add, now standing) error {
 	if file.DeletionVector != nil {
+		if file.DeletionVector.StorageType == "p" {
+			n.hazard = "a deletion vector has an absolute path"
+		}
 		vectorPath, err := file.DeletionVector.Path()
 		if err == nil && vectorPath != "" {
 			err = n.notePath(vectorPath, now)

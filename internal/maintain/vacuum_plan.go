@@ -32,6 +32,8 @@ type VacuumPlan struct {
 	Notes []string `json:"notes"`
 	// Candidates are the files, in order of path.
 	Candidates []File `json:"-"`
+	// Hazard says why another engine's vacuum could delete files that are needed, or is empty.
+	Hazard string `json:"-"`
 
 	retention     time.Duration
 	cutoff        time.Time
@@ -143,7 +145,7 @@ func (p *vacuumPlanner) choose(found *listing) {
 			p.emptyFolders = append(p.emptyFolders, folder.Path)
 		}
 	}
-	p.foldersListed = found.folders
+	p.foldersListed, p.Hazard = found.folders, cmp.Or(found.hazard, p.named.hazard)
 }
 
 // unbrokenHistory is the commits that run without a gap up to the latest.

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/laketune/laketune/internal/finding"
@@ -21,19 +20,29 @@ type performed struct {
 }
 
 // perform hands a task to its engine. A fix changes tables in no other way.
-func (r Runner) perform(ctx context.Context, task task, options FixOptions) (performed, error) {
-	if !task.Runs() {
+func (r Runner) perform(ctx context.Context, task task, options FixOptions) (done performed, err error) {
+	switch {
+	case !task.Runs():
 		return notLocally(task.Step)
+	case task.Action == finding.Vacuum:
+		done, err = r.performVacuum(ctx, task)
+	case task.Delegated:
+		done, err = r.performElsewhere(ctx, task)
+	default:
+		done, err = r.performLocally(ctx, task, options)
 	}
-	return r.performLocally(ctx, task, options)
+	if done.changed {
+		r.engines().noteChange(task.table)
+	}
+	return done, err
 }
 
 // notLocally is what comes of a step that no engine at hand can run.
 func notLocally(step plan.Step) (performed, error) {
 	if step.Refused {
-		return performed{}, refusal.New("%s", step.WhyNotLocal)
+		return performed{}, refusal.New("%s", step.Unmet())
 	}
-	return performed{detail: fmt.Sprintf("left to %s: %s", step.Engine, step.WhyNotLocal)}, nil
+	return performed{detail: step.Remark()}, nil
 }
 
 func (r Runner) performLocally(ctx context.Context, task task, options FixOptions) (performed, error) {
@@ -44,9 +53,6 @@ func (r Runner) performLocally(ctx context.Context, task task, options FixOption
 	case finding.SetProperties:
 		result, err := maintain.SetProperties(ctx, table, maintain.PropertyOptions{Set: task.Properties})
 		return performed{changed: result.Committed}, err
-	case finding.Vacuum:
-		result, err := maintain.Vacuum(ctx, table, maintain.VacuumOptions{Lite: task.Lite, Now: task.now})
-		return deletion(result.FilesDeleted, result.BytesDeleted), err
 	case finding.Checkpoint:
 		result, err := maintain.Checkpoint(ctx, table, maintain.CheckpointOptions{})
 		return performed{changed: result.Written}, err

@@ -30,6 +30,8 @@ type Session struct {
 	server *Server
 	// identity is the session's id and its user, with which each request starts.
 	identity []byte
+	// reached says that the server has answered before, so that a failure is not the fault of the URL.
+	reached bool
 }
 
 // field encodes a string or a message in protobuf. The numbers are those of Spark's base.proto and commands.proto.
@@ -44,7 +46,7 @@ var interruptAll = []byte{4 << 3, 1}
 
 // Open makes no request: the server starts a session with its first statement.
 func (s *Server) Open() *Session {
-	return &Session{s, slices.Concat(field(1, uuid.NewString()), field(2, field(1, s.user)))}
+	return &Session{server: s, identity: slices.Concat(field(1, uuid.NewString()), field(2, field(1, s.user)))}
 }
 
 // Run runs a command to its end, or interrupts it when ctx ends. It never sends one twice. The answer is undecoded,
@@ -84,10 +86,14 @@ func (s *Session) call(ctx context.Context, method string, fields ...[]byte) ([]
 	}
 	request.Header = server.header.Clone()
 	response, err := server.client.Do(request)
+	if err != nil && s.reached {
+		return nil, fmt.Errorf("the connection to %s broke, and the statement may have run: %w", server, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("no answer from %s: check --spark-url, and its use_ssl: %w", server, err)
 	}
 	defer response.Body.Close()
+	s.reached = true
 	answer, err := io.ReadAll(io.LimitReader(response.Body, keptBytes))
 	if err == nil {
 		_, err = io.Copy(io.Discard, response.Body)

@@ -1,0 +1,134 @@
+package fabrictest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/laketune/laketune/internal/sql"
+)
+
+// Outcome is how some work goes.
+type Outcome string
+
+// The outcomes that are not plain success. The last three report success all the same.
+const (
+	Failed       Outcome = "failed"
+	Deduped      Outcome = "deduped"
+	NoCapacity   Outcome = "no-capacity"
+	Hangs        Outcome = "hangs"
+	DoesNothing  Outcome = "does-nothing"
+	OmitsVOrder  Outcome = "omits-vorder"
+	LosesNewFile Outcome = "loses-new-file"
+)
+
+func (f *Fabric) nextOutcome() (next Outcome) {
+	if len(f.setup.Outcomes) > 0 {
+		next, f.setup.Outcomes = f.setup.Outcomes[0], f.setup.Outcomes[1:]
+	}
+	return next
+}
+
+type job struct {
+	work
+	status  string
+	failure fields
+}
+
+func (j *job) active() bool { return j.status == "NotStarted" || j.status == "InProgress" }
+
+// MostJobs gives the most maintenance jobs that were active at once.
+func (f *Fabric) MostJobs() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.mostJobs
+}
+
+func (f *Fabric) routeJobs() {
+	f.handle("POST "+inWorkspace+"/lakehouses/{item}/jobs/tableMaintenance/instances", f.startJob)
+	const instance = inWorkspace + "/items/{item}/jobs/instances/{id}"
+	f.handle("GET "+instance, func(w http.ResponseWriter, r *http.Request, folder string) {
+		j := f.jobs[r.PathValue("id")]
+		j.advance()
+		state := fields{
+			"id": r.PathValue("id"), "itemId": ID(folder), "jobType": "TableMaintenance", "invokeType": "Manual", "status": j.status,
+			"startTimeUtc": "2026-04-27T07:03:48.1311272",
+		}
+		if j.failure != nil {
+			state["failureReason"] = j.failure
+		}
+		reply(w, http.StatusOK, state)
+	})
+	f.handle("POST "+instance+"/cancel", func(w http.ResponseWriter, r *http.Request, _ string) {
+		if j := f.jobs[r.PathValue("id")]; j.active() {
+			j.status = "Cancelled"
+			w.WriteHeader(http.StatusAccepted)
+		} else {
+			fail(w, http.StatusBadRequest, "JobAlreadyCompleted", "The job has already completed")
+		}
+	})
+}
+
+func (f *Fabric) startJob(w http.ResponseWriter, r *http.Request, folder string) {
+	var body struct {
+		ExecutionData struct {
+			TableName, SchemaName string
+			OptimizeSettings      *struct{ VOrder bool }
+			VacuumSettings        *struct{ RetentionPeriod string }
+			PurgeDeletionVectors  bool
+		}
+	}
+	_ = json.NewDecoder(r.Body).Decode(&body) // The contract has been checked.
+	asked := body.ExecutionData
+	if f.hasSchemas(folder) != (asked.SchemaName != "") {
+		fail(w, http.StatusBadRequest, "BadRequest", "A schema is for lakehouses that have schemas")
+		return
+	}
+	started, active := &job{status: "NotStarted"}, 1
+	started.table = filepath.Join(f.dir, Workspace, folder, "Tables", asked.SchemaName, asked.TableName)
+	for _, other := range f.jobs {
+		if other.active() && other.table == started.table {
+			fail(w, http.StatusConflict, "Conflict", "A maintenance job is running on this table")
+			return
+		} else if other.active() {
+			active++
+		}
+	}
+	switch {
+	case asked.OptimizeSettings != nil:
+		started.command = sql.Optimize{VOrder: asked.OptimizeSettings.VOrder}
+	case asked.PurgeDeletionVectors:
+		started.command = sql.Optimize{Purge: true}
+	case asked.VacuumSettings != nil:
+		var d, h, m, s time.Duration
+		_, _ = fmt.Sscanf(asked.VacuumSettings.RetentionPeriod, "%d:%d:%d:%d", &d, &h, &m, &s)
+		started.command = sql.Vacuum{Retain: new((24*d+h)*time.Hour + m*time.Minute + s*time.Second)}
+	}
+	id := uuid.NewString()
+	started.outcome, f.jobs[id], f.mostJobs = f.nextOutcome(), started, max(f.mostJobs, active)
+	w.Header().Set("Location", f.elsewhere+"/v1/workspaces/"+ID(Workspace)+"/items/"+ID(folder)+"/jobs/instances/"+id)
+	w.Header().Set("Retry-After", f.setup.PollAfter)
+	w.WriteHeader(http.StatusAccepted)
+}
+
+// advance moves the job on by one state.
+func (j *job) advance() {
+	switch {
+	case j.status == "NotStarted":
+		j.status = "InProgress"
+	case !j.active() || j.outcome == Hangs:
+	case j.outcome == Deduped:
+		j.status = "Deduped"
+	case j.outcome == NoCapacity:
+		j.status, j.failure = "Failed", fields{"errorCode": "JobFailed", "message": "HTTP Response code 430: [TooManyRequestsForCapacity]"}
+	default:
+		j.status = "Completed"
+		if err := j.do(); err != nil {
+			j.status, j.failure = "Failed", fields{"errorCode": "JobFailed", "message": err.Error()}
+		}
+	}
+}

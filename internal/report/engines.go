@@ -1,0 +1,48 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/plan"
+	"github.com/laketune/laketune/internal/run"
+)
+
+// engineSummary says what a plan takes of the network and the capacity, and what only the user can rule out.
+func engineSummary(result run.PlanResult) (sentences []string) {
+	var transfer int64
+	var cuHours float64
+	rewritesOneLake := false
+	for _, table := range result.Saved.Tables {
+		for _, step := range table.Steps {
+			if step = step.Estimated(); step.Runs() {
+				transfer, cuHours = transfer+step.EstimatedTransferBytes, cuHours+step.EstimatedCUHours
+				rewritesOneLake = rewritesOneLake || step.Rewrites() && table.Target.InOneLake()
+			}
+		}
+	}
+	if transfer > 0 {
+		sentences = append(sentences, "Estimated transfer to and from this machine: ~"+size(transfer)+".")
+	}
+	if cuHours > 0 {
+		sentences = append(sentences, fmt.Sprintf("Estimated use of the Fabric capacity: ~%.2f CU-hours.", cuHours))
+	}
+	if rewritesOneLake {
+		sentences = append(sentences, "A table that a Dataflow Gen2 fills by incremental refresh must not be rewritten, "+
+			"and nothing marks it as such: leave each out with --exclude.")
+	}
+	return sentences
+}
+
+// handled says where work ran, unless that goes without saying.
+func (s *Screen) handled(how run.Handled) {
+	switch {
+	case how.Engine == finding.Spark || how.Engine == finding.Fabric:
+		s.Line("Engine: %s (%s).", how.Engine, how.EngineReason)
+		s.Line("Statement: %s", how.Statement)
+	case how.Statement != "":
+		s.Line("For those, run this in Fabric: %s", how.Statement)
+	case plan.IsNotable(how.EngineReason):
+		s.Line("Engine: %s (%s).", how.Engine, how.EngineReason)
+	}
+}

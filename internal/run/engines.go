@@ -1,0 +1,132 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/engine"
+	"github.com/laketune/laketune/internal/engine/sparkconnect"
+	"github.com/laketune/laketune/internal/fabric"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/plan"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/target"
+)
+
+// Engines is where the work of one process may run. Set its fields before the first use.
+type Engines struct {
+	Engine finding.Engine
+	// LocalLimit and FabricJobs are zero for their defaults, and Spark is nil without a cluster.
+	LocalLimit int64
+	FabricJobs int
+	Spark      *sparkconnect.Server
+	InFabric   bool
+
+	once   sync.Once
+	fabric *engine.Fabric
+	// refreshes leads from a model's id to its *refresh, and changed from a lakehouse's to the target.Lakehouse.
+	refreshes, changed sync.Map
+}
+
+// Routing gives the way in which engines are chosen.
+func (e *Engines) Routing() plan.Routing {
+	return plan.Routing{Engine: e.Engine, HasSpark: e.Spark != nil, LocalLimit: e.LocalLimit, InFabric: e.InFabric}
+}
+
+func (r Runner) engines() *Engines { return cmp.Or(r.Engines, &Engines{}) }
+
+// Handled says which engine did some work, and why.
+type Handled struct {
+	Engine       finding.Engine `json:"engine"`
+	EngineReason string         `json:"engine_reason"`
+	// Statement is the work that Spark or Fabric was given, or that is left for Fabric to do, in SQL.
+	Statement string `json:"statement,omitempty"`
+}
+
+func wantsVOrder(choices policy.Choices, metadata *delta.Metadata) string {
+	switch {
+	case choices.Consumer == policy.DirectLake:
+		return "Direct Lake reads the table, and needs V-Order"
+	case metadata.Enabled(engine.VOrderProperty):
+		return "the table's " + engine.VOrderProperty + " asks for V-Order"
+	}
+	return ""
+}
+
+// hand runs a job on an engine that is at hand.
+func (r Runner) hand(ctx context.Context, to finding.Engine, job engine.Job) error {
+	if err := job.Table.CheckDelegable(); err != nil {
+		return err
+	}
+	_, finish := r.show(fmt.Sprintf("%s of %s in %s", job.Action, job.Table.Name, to), 1)
+	defer finish()
+	e := r.engines()
+	if to == finding.Spark {
+		return engine.RunInSpark(ctx, e.Spark, job)
+	}
+	e.once.Do(func() { e.fabric = engine.NewFabric(cmp.Or(e.FabricJobs, engine.DefaultFabricJobs)) })
+	return e.fabric.Run(ctx, job)
+}
+
+type refresh struct {
+	sync.Mutex
+	// started is when the last one that succeeded began.
+	started time.Time
+}
+
+// refreshModels has each model read a version of its tables from after a moment.
+func (e *Engines) refreshModels(ctx context.Context, table target.Table, models []fabric.Item, after time.Time) error {
+	for _, model := range models {
+		lakehouse, err := table.Lakehouse()
+		if err == nil {
+			last, _ := e.refreshes.LoadOrStore(model.ID, &refresh{})
+			err = last.(*refresh).ensure(after, func() error { return lakehouse.Client.RefreshModel(ctx, model) })
+		}
+		if err != nil {
+			return fmt.Errorf("nothing was deleted, since the Direct Lake model %s may still read the files and could not be refreshed: %w",
+				model.DisplayName, err)
+		}
+	}
+	return nil
+}
+
+func (r *refresh) ensure(after time.Time, run func() error) error {
+	r.Lock()
+	defer r.Unlock()
+	if r.started.After(after) {
+		return nil
+	}
+	started, err := time.Now(), run()
+	if err == nil {
+		r.started = started
+	}
+	return err
+}
+
+func (e *Engines) noteChange(table target.Table) {
+	if lakehouse, err := table.Lakehouse(); err == nil {
+		e.changed.Store(lakehouse.ID, lakehouse)
+	} else {
+		e.changed.Store("", fmt.Errorf("no SQL endpoint was refreshed for %s: %w", table.Name, err))
+	}
+}
+
+// RefreshSQLEndpoints refreshes the SQL analytics endpoint of each lakehouse in which a table was changed.
+func (e *Engines) RefreshSQLEndpoints(ctx context.Context) (refreshed []string, err error) {
+	for _, changed := range e.changed.Range {
+		lakehouse, ok := changed.(target.Lakehouse)
+		if !ok {
+			err = errors.Join(err, changed.(error))
+		} else if failure := lakehouse.Client.RefreshSQLEndpoint(ctx, lakehouse.Lakehouse); failure != nil {
+			err = errors.Join(err, fmt.Errorf("refresh the SQL endpoint of %s: %w", lakehouse.DisplayName, failure))
+		} else {
+			refreshed = append(refreshed, lakehouse.DisplayName)
+		}
+	}
+	return refreshed, err
+}

@@ -1,0 +1,114 @@
+"""laketune hands work to a real Spark Connect server, and delta-rs or Spark reads what came of it."""
+
+import json
+import os
+import shutil
+import time
+
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable, write_deltalake
+
+from harness import deltalog, laketune
+
+TOKEN = "connect-token"
+# Each of these would end a literal, or be replaced in it, if it were not quoted.
+AWKWARD = ["it's", "back\\slash", "${spark.app.name}", "' OR '1' = '1", None]
+
+
+@pytest.fixture(scope="module")
+def server(spark_session):
+    """Serves the suite's own Spark on loopback, which spares a second JVM."""
+    session = spark_session()
+    settings = session._jvm.org.apache.spark.SparkEnv.get().conf()
+    settings.set("spark.connect.grpc.binding.address", "127.0.0.1")
+    settings.set("spark.connect.grpc.binding.port", "0")
+    settings.set("spark.connect.authenticate.token", TOKEN)
+    service = session._jvm.org.apache.spark.sql.connect.service.SparkConnectService
+    service.start(session._jsc.sc())
+    yield f"sc://127.0.0.1:{service.localPort()}"
+    nothing = session._jvm.scala.Option.empty()
+    service.stop(nothing, nothing)
+
+
+@pytest.fixture
+def cluster(server):
+    return ("--spark-url", f"{server}/;token={TOKEN}")
+
+
+def append(table, times, keys=("a",), **options):
+    for n in range(times):
+        rows = {"id": [n * len(keys) + i for i in range(len(keys))], "the key": pa.array(keys, pa.string())}
+        write_deltalake(table, pa.table(rows), mode="append", **options)
+
+
+def rows_of(table):
+    return DeltaTable(table).to_pyarrow_table().sort_by([("id", "ascending"), ("the key", "ascending")])
+
+
+def last_commit(table):
+    commit = DeltaTable(table).history(1)[0]
+    assert "Apache-Spark" in commit["engineInfo"]
+    return commit
+
+
+def test_fix_sends_what_is_over_the_limit_and_only_its_partitions(cluster, tmp_path):
+    table = tmp_path / "a `table` ${x}"
+    append(table, 4, AWKWARD, partition_by="the key")
+    append(table, 2, ["healthy"], partition_by="the key")
+    rows = rows_of(table)
+    (step,) = laketune.result("fix", table, "--local-limit", "1KB", "--yes", *cluster)["steps"]
+    assert (step["engine"], step["status"], step["after"]["files"]) == ("spark", "done", len(AWKWARD) + 2)
+    assert last_commit(table)["operation"] == "OPTIMIZE"
+    assert rows_of(table) == rows
+    assert laketune.result("fix", table, "--local-limit", "1KB", "--yes", *cluster)["steps"] == []
+
+
+def test_optimize_passes_on_a_condition_and_a_z_order(cluster, tmp_path):
+    append(tmp_path, 2, AWKWARD, partition_by="the key")
+    rows = rows_of(tmp_path)
+    where = r"`the key` IN ('it\'s', 'back\\slash') -- a comment"
+    result = laketune.result("optimize", tmp_path, "--where", where, "--zorder", "id", "--engine", "spark", *cluster)
+    assert (result["files_removed"], result["files_added"], result["rows"]) == (4, 2, 4)
+    assert json.loads(last_commit(tmp_path)["operationParameters"]["zOrderBy"]) == ["id"]
+    assert rows_of(tmp_path) == rows
+
+
+def test_purge(cluster, spark, tmp_path):
+    ids = spark.session.range(100).coalesce(1)
+    ids.write.format("delta").option("delta.enableDeletionVectors", "true").save(str(tmp_path))
+    spark.delete(tmp_path, "id < 3")
+    result = laketune.result("optimize", tmp_path, "--purge", "--engine", "spark", *cluster)
+    assert (result["before"]["deleted_rows"], result["after"]["deleted_rows"], result["rows"]) == (3, 0, 97)
+    assert last_commit(tmp_path)["operation"] == "REORG"
+
+
+def test_a_vacuum_and_properties_are_handed_over_when_spark_is_named(cluster, tmp_path):
+    append(tmp_path, 1)
+    rows, (live,) = rows_of(tmp_path), tmp_path.glob("*.parquet")
+    orphan = tmp_path / "orphan.parquet"
+    shutil.copy(live, orphan)
+    for file in (live, orphan):
+        os.utime(file, (time.time() - 30 * 86400,) * 2)
+    result = laketune.result("vacuum", tmp_path, "--engine", "spark", *cluster)
+    assert (result["engine"], result["files_deleted"], orphan.exists()) == ("spark", 1, False)
+
+    allowed = ("--layer", "silver", "--allow", "properties", "--yes")
+    (step,) = laketune.result("fix", tmp_path, *allowed, "--engine", "spark", *cluster)["steps"]
+    assert (step["engine"], step["status"]) == ("spark", "done")
+    assert last_commit(tmp_path)["operation"] == "SET TBLPROPERTIES"
+    assert DeltaTable(tmp_path).metadata().configuration.items() >= step["properties"].items()
+    assert rows_of(tmp_path) == rows
+
+
+def test_failures_change_nothing_and_show_no_token(server, cluster, tmp_path):
+    append(tmp_path, 2)
+    before = deltalog.contents(tmp_path)
+    for arguments, cause in (
+        (("--spark-url", f"{server}/;token=wrong-{TOKEN}"), "check the token"),
+        ((*cluster, "--full"), "failed in Spark"),
+    ):
+        done = laketune.run("optimize", tmp_path, "--engine", "spark", *arguments)
+        assert (done.returncode, cause in done.stderr, TOKEN in done.stderr) == (laketune.FAILED, True, False), done.stderr
+    assert laketune.run("optimize", tmp_path, "--engine", "spark", *cluster, "--read-only").returncode == laketune.REFUSED
+    assert deltalog.contents(tmp_path) == before
