@@ -88,6 +88,7 @@ type fileColumns struct {
 	scan    *scan
 	rows    *rowGroupReader
 	removed bool
+	adds    int64 // read so far
 
 	path, size, modificationTime            *leafCursor
 	deletionTimestamp, extendedFileMetadata *leafCursor
@@ -141,10 +142,8 @@ func (f *fileColumns) read(row int64, file *fileAction) bool {
 		f.rows.fail(err)
 	}
 	logPath, _ := f.path.bytesAt(row)
-	if replayed := f.scan.snapshot.replayedKeys; len(replayed) > 0 {
-		if _, superseded := replayed[logicalKey(pathKey(logPath), file.DeletionVector)]; superseded {
-			return false
-		}
+	if replayed := f.scan.snapshot.replayedKeys; len(replayed.keys) > 0 && replayed.has(logicalKey(pathKey(logPath), file.DeletionVector)) {
+		return false
 	}
 	if f.scan.wants(WithPath) {
 		file.Path = f.strings.keep(logPath)
@@ -185,7 +184,8 @@ func (f *fileColumns) json(field *fieldReader, row int64) bool {
 
 // readStats prefers the struct for a count, since the text is most of a checkpoint, and otherwise the text.
 func (f *fileColumns) readStats(row int64, file *Add) {
-	wantsText := f.scan.samplesStats(row)
+	wantsText := f.scan.samplesStats(f.adds)
+	f.adds++
 	if !wantsText && f.numRecords != nil {
 		if count, ok := f.numRecords.intAt(row); ok && count >= 0 {
 			file.NumRecords = count

@@ -10,7 +10,7 @@ import (
 // an even few of the rest, leaving out commits that would have to be read again.
 const WithSampledStats = AllFields + 1
 
-// samplesStats says whether the file at a position belongs to the sample.
+// samplesStats says whether the live file at a position belongs to the sample.
 func (c *scan) samplesStats(position int64) bool {
 	return c.wants(WithStats) || c.wants(WithSampledStats) && (position < 1024 || position%256 == 0)
 }

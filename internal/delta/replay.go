@@ -98,7 +98,7 @@ func (c *scan) replayedFiles(ctx context.Context) error {
 type replayCopier struct {
 	scan    *scan
 	one     [1]fileAction
-	copied  int64
+	adds    int64
 	strings arena
 	scratch []byte
 }
@@ -109,7 +109,9 @@ func (r *replayCopier) deliver(files []fileAction) error {
 			continue
 		}
 		r.one[0] = files[i]
-		r.narrow(&r.one[0].Add)
+		if r.narrow(&r.one[0].Add); !files[i].removed {
+			r.adds++
+		}
 		if err := r.scan.deliver(r.one[:]); err != nil {
 			return err
 		}
@@ -134,8 +136,7 @@ func (r *replayCopier) narrow(file *Add) {
 		file.BaseRowID, file.DefaultRowCommitVersion = nil, nil
 	}
 	escaped := file.Stats
-	r.copied++
-	if file.Stats = ""; r.scan.samplesStats(r.copied - 1) {
+	if file.Stats = ""; r.scan.samplesStats(r.adds) {
 		r.scratch = jsonscan.AppendUnescaped(r.scratch[:0], escaped)
 		file.Stats = r.strings.keep(r.scratch)
 	}

@@ -33,7 +33,7 @@ type Snapshot struct {
 
 	partitionFields []Field
 	replayed        []*actions               // oldest first, starting with the checkpoint's own files
-	replayedKeys    map[fileKey]struct{}     // whatever the checkpoint says about these is out of date
+	replayedKeys    keySet                   // whatever the checkpoint says about these is out of date
 	loaded          map[string]*parquet.File // small checkpoint files, by their name in the log folder
 	head            *logHead
 }
@@ -158,12 +158,10 @@ func (s *Snapshot) reconcileFiles() {
 	for _, found := range s.replayed {
 		count += len(found.files)
 	}
-	s.replayedKeys = make(map[fileKey]struct{}, count)
+	s.replayedKeys = newKeySet(count)
 	for _, found := range slices.Backward(s.replayed) {
 		for i := len(found.files) - 1; i >= 0; i-- {
-			before := len(s.replayedKeys)
-			s.replayedKeys[found.files[i].key] = struct{}{}
-			found.files[i].superseded = len(s.replayedKeys) == before
+			found.files[i].superseded = !s.replayedKeys.add(found.files[i].key)
 		}
 	}
 }

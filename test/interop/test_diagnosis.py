@@ -1,0 +1,57 @@
+"""What check says of tables that the peers wrote and maintained."""
+
+import pytest
+from deltalake import DeltaTable
+
+from harness import laketune, sources
+from harness.ledger import Ledger
+from harness.recipes import BASIC, Table
+
+
+def findings(table, *flags):
+    (checked,) = laketune.result("check", table, *flags)["tables"]
+    return {found["check"]: found for found in checked["findings"]}
+
+
+def warnings(table, *flags):
+    return {name for name, found in findings(table, *flags).items() if found["severity"] != "info"}
+
+
+def test_spark_leaves_a_healthy_table(spark, tmp_path):
+    table = Table(spark.session, str(tmp_path))
+    table.writer(BASIC, 12, 200).option("delta.enableDeletionVectors", "true").save(table.path)
+    table.sql("DELETE FROM $t WHERE id % 4 = 0")
+    assert warnings(tmp_path, "--deep") == {"small-files", "deleted-rows"}
+    metrics = laketune.result("metrics", tmp_path)
+    expected = {"PotentialAnomalyType": 2, "PhysicalRowCount": 2400, "DeletedRowCount": 600, "DeletedBitmapCount": 12}
+    assert {name: metrics[name] for name in expected} == expected
+
+    table.sql("OPTIMIZE $t")
+    assert warnings(tmp_path) == warnings(tmp_path, "--deep", "--consumer", "sql", "--layer", "gold") == set()
+    assert warnings(tmp_path, "--consumer", "directlake") == {"vorder"}
+    assert laketune.result("metrics", tmp_path)["PotentialAnomalyType"] == 0
+    assert laketune.result("check", tmp_path)["tables"][0]["profile"]["maintenance"]["last_optimize"]
+
+
+def test_the_overwrite_that_is_advised_mends_row_groups(spark, tmp_path):
+    Table(spark.session, str(tmp_path)).writer(BASIC, 1, 3000).option("parquet.block.size", 1024).save(str(tmp_path))
+    setting, statement = findings(tmp_path, "--deep")["small-row-groups"]["remedy"].split(" and run: ")
+    assert "parquet.block.size" in setting
+    spark.session.sql(statement)
+    assert findings(tmp_path, "--deep") == {}
+
+
+@pytest.mark.parametrize("name", ["awkward_partitions", "everything"])
+def test_no_false_alarm_before_or_after_a_rewrite_here(name, spark_session, tmp_path):
+    table = tmp_path / "table"
+    sources.recipe(name).make(table, spark_session)
+    assert warnings(table, "--deep") <= {"small-files", "deleted-rows", "tiny-writes"}
+    laketune.result("optimize", table)
+    assert warnings(table, "--deep") == set()
+
+
+def test_delta_rs_leaves_a_healthy_table(tmp_path):
+    table = Ledger(tmp_path / "table", appends=12, rows=40).table
+    assert warnings(table, "--deep") == {"small-files", "tiny-writes"}
+    DeltaTable(table).optimize.compact()
+    assert warnings(table, "--deep") == set()
