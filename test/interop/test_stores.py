@@ -17,6 +17,7 @@ from harness.deltars import DeltaRs
 from harness.laketune import run as run_locally
 from harness.ledger import PARTITIONS, Ledger
 from harness.rows import Rows
+from harness.spark import Spark
 from harness.trial import Trial
 
 KINDS = ["azurite", "onelake", "s3", "gcs"]
@@ -88,10 +89,12 @@ def test_conformance(store):
 
 
 @on(*KINDS)
-def test_maintenance_keeps_rows(store, source, spark_session, tmp_path, monkeypatch):
+def test_maintenance_keeps_rows(store, source, spark_session, tmp_path, monkeypatch, pytestconfig):
     table = tmp_path / "table"
     source.make(table, spark_session)
-    trial = Trial(table, None)
+    # pyarrow misreads some corpus tables, so their true rows must come from Spark.
+    needs_spark = source.group == "corpus" and not pytestconfig.option.no_spark
+    trial = Trial(table, Spark(spark_session()) if needs_spark else None)
     name = mirror(store, table, monkeypatch)
     rewrites = [maintenance.optimize, maintenance.purge]
     for rewrite in reversed(rewrites) if source.purge_first else rewrites:
