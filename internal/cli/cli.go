@@ -20,6 +20,7 @@ import (
 type app struct {
 	format  report.Format
 	targets target.Options
+	engines run.Engines
 	memory  int64
 	deep    bool
 	// started tells the errors of a command from those of its command line.
@@ -62,16 +63,19 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 	cobra.EnableCommandSorting = false
 	for _, command := range []*cobra.Command{
 		a.demoCommand(),
-		a.checkCommand(),
-		a.planCommand(),
-		a.fixCommand(),
-		a.optimizeCommand(),
-		a.vacuumCommand(),
+		a.withFilter(a.checkCommand()),
+		a.withFilter(a.withRouting(a.planCommand())),
+		a.withFilter(a.withEngines(a.fixCommand())),
+		a.withEngines(a.optimizeCommand()),
+		a.withEngines(a.vacuumCommand()),
 		a.checkpointCommand(),
 		a.setCommand(),
 		a.describeCommand(),
 		a.historyCommand(),
-		a.sqlCommand(),
+		a.metricsCommand(),
+		a.explainCommand(),
+		a.doctorCommand(),
+		a.withEngines(a.sqlCommand()),
 	} {
 		// A command with more formats defines the flag itself.
 		if command.Flags().Lookup("format") == nil {
@@ -83,7 +87,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 }
 
 func (a *app) runner() run.Runner {
-	return run.Runner{Budget: memory.New(a.memory), Progress: progressBars(os.Stderr)}
+	return run.Runner{Budget: memory.New(a.memory), Progress: progressBars(os.Stderr), Engines: &a.engines}
 }
 
 // interruptibly waits for input only until the user interrupts.

@@ -40,9 +40,6 @@ func (a *app) fixCommand() *cobra.Command {
 		return nil
 	}
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if err := rewriting.checkEngine(); err != nil {
-			return err
-		}
 		ctx := command.Context()
 		var planned run.PlanResult
 		if !command.Flags().Changed("plan") {
@@ -90,10 +87,11 @@ func (a *app) openPlan(ctx context.Context, name string, locations []string, opt
 	}
 	for i := range saved.Tables {
 		table := &saved.Tables[i].Target
-		opened, err := a.targets.One(table.Location)
+		opened, err := a.targets.Resolve(ctx, table.Location)
 		opened.Name, opened.Location, opened.Err = table.Name, table.Location, err
 		*table = opened
 	}
+	options.Routing = a.engines.Routing()
 	return run.Approved(saved, options), nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/policy"
-	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/report"
 )
 
@@ -88,27 +87,18 @@ const (
 // rewriting holds the flags of the commands that rewrite files.
 type rewriting struct {
 	verify verification
-	engine finding.Engine
 }
 
 func (a *app) rewritingFlags(command *cobra.Command) *rewriting {
-	flags := &rewriting{verifyRows, finding.Auto}
+	flags := &rewriting{verifyRows}
 	choiceFlag(command, &flags.verify, "verify", []verification{verifyRows, verifyCounts},
 		"what is compared before a commit (default rows)")
-	choiceFlag(command, &flags.engine, "engine", finding.Engines, "what does the work (only local is supported)")
 	sizeFlag(command, &a.memory, "memory", memory.Minimum,
 		"memory for all rewrites together (default "+finding.Size(memory.Default)+")")
 	return flags
 }
 
 func (r *rewriting) countsOnly() bool { return r.verify == verifyCounts }
-
-func (r *rewriting) checkEngine() error {
-	if r.engine == finding.Spark || r.engine == finding.Fabric {
-		return refusal.New("--engine %s is not supported: only the local engine is", r.engine)
-	}
-	return nil
-}
 
 // needs checks the arguments against their names. The last may end in "..." and be repeated.
 func needs(names ...string) cobra.PositionalArgs {

@@ -45,7 +45,7 @@ func shortRetentionFlag(command *cobra.Command, options *maintain.VacuumOptions)
 
 func (a *app) vacuum(options maintain.VacuumOptions) action {
 	return func(ctx context.Context, table target.Table) (*outcome, error) {
-		result, err := a.runner().Vacuum(ctx, table, options)
+		result, err := a.runner().VacuumAnywhere(ctx, table, options)
 		if err != nil && result.FilesDeleted == 0 {
 			return nil, err
 		}

@@ -24,6 +24,8 @@ type Job struct {
 	Action   finding.Action
 	// Where is a condition whose names and literals are quoted already.
 	Where string
+	// InUTC says that the condition may hold times, which we read in UTC and a session in its own zone.
+	InUTC bool
 	// ZOrder holds the path of each column.
 	ZOrder       [][]string
 	Full, VOrder bool
@@ -45,6 +47,9 @@ func (j Job) Statements(engine finding.Engine) []string {
 		if engine == finding.Fabric {
 			statements = append(statements, "SET spark.microsoft.delta.targetFileSize.adaptive.enabled = false")
 		}
+	}
+	if j.InUTC {
+		statements = append(statements, "SET spark.sql.session.timeZone = UTC")
 	}
 	if j.VOrder && j.Action == finding.Purge { // REORG has no clause for it.
 		statements = append(statements, withVOrder)

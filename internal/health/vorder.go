@@ -12,8 +12,8 @@ import (
 
 const (
 	vOrderProperty = "delta.parquet.vorder.enabled"
-	// vOrderTolerance is the share of a table's bytes that may differ from what is wanted.
-	vOrderTolerance = 0.2
+	// VOrderTolerance is the share of a table's bytes that may differ from what is wanted.
+	VOrderTolerance = 0.2
 )
 
 var vOrder = &Check{
@@ -30,7 +30,7 @@ when no footers are read. Warehouse and mirrored tables are V-Ordered by their s
 For Direct Lake, more than %s of the bytes without V-Order is a warning; that much unknown, or the property not being
 true, is for information. On a bronze table that serves neither SQL nor Direct Lake, the property being true is a
 warning, and that share of V-Ordered bytes is for information. On other tables, so is that share against the property.`,
-		vOrderProperty, finding.Percent(vOrderTolerance)),
+		vOrderProperty, finding.Percent(VOrderTolerance)),
 	Run: func(table *facts.Table) []finding.Finding {
 		if table.Owner.Compacts() {
 			return nil
@@ -76,7 +76,7 @@ func applyVOrder(table *facts.Table) string {
 
 func (s vOrderShares) forDirectLake(table *facts.Table) (findings []finding.Finding) {
 	switch {
-	case s.absent > vOrderTolerance:
+	case s.absent > VOrderTolerance:
 		found := s.finding(table, finding.Warning, fmt.Sprintf("%s%s of the bytes are not V-Ordered, which Direct Lake needs",
 			about(table.Footers.Sampled), finding.Percent(s.absent)), applyVOrder(table))
 		bytes := int64(s.absent * float64(table.Bytes))
@@ -86,7 +86,7 @@ func (s vOrderShares) forDirectLake(table *facts.Table) (findings []finding.Find
 			Outputs: layout.Outputs(bytes, table.TargetSize), Benefit: float64(bytes) * secondsPerByte / 2,
 		}
 		findings = only(found)
-	case s.absent+s.unknown > vOrderTolerance:
+	case s.absent+s.unknown > VOrderTolerance:
 		findings = only(s.finding(table, finding.Info, fmt.Sprintf("%s of the bytes carry no mark of V-Order, which Direct Lake needs",
 			finding.Percent(s.absent+s.unknown)), "Look at the writer's V-Order setting. "+applyVOrder(table)))
 	}
@@ -105,7 +105,7 @@ func (s vOrderShares) forBronze(table *facts.Table) []finding.Finding {
 	case table.Snapshot.Metadata.Enabled(vOrderProperty):
 		found := s.finding(table, finding.Warning, vOrderProperty+" is true, "+cost, "")
 		return only(withProperties(table, found, map[string]string{vOrderProperty: "false"}))
-	case s.present > vOrderTolerance:
+	case s.present > VOrderTolerance:
 		return only(s.finding(table, finding.Info, finding.Percent(s.present)+" of the bytes are V-Ordered, "+cost, stopVOrder))
 	}
 	return nil
@@ -113,10 +113,10 @@ func (s vOrderShares) forBronze(table *facts.Table) []finding.Finding {
 
 func (s vOrderShares) againstProperty(table *facts.Table) []finding.Finding {
 	switch metadata := &table.Snapshot.Metadata; {
-	case metadata.Enabled(vOrderProperty) && s.absent+s.unknown > vOrderTolerance:
+	case metadata.Enabled(vOrderProperty) && s.absent+s.unknown > VOrderTolerance:
 		return only(s.finding(table, finding.Info, fmt.Sprintf("%s is true, but %s of the bytes carry no mark of V-Order",
 			vOrderProperty, finding.Percent(s.absent+s.unknown)), applyVOrder(table)))
-	case metadata.Disabled(vOrderProperty) && s.present > vOrderTolerance:
+	case metadata.Disabled(vOrderProperty) && s.present > VOrderTolerance:
 		return only(s.finding(table, finding.Info, fmt.Sprintf("%s is false, but %s of the bytes are V-Ordered",
 			vOrderProperty, finding.Percent(s.present)), stopVOrder))
 	}

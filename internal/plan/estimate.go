@@ -30,6 +30,10 @@ func rewriteSeconds(location string, input layout.Tally) float64 {
 }
 
 func (s Step) seconds() float64 {
+	if s.Delegated {
+		active, waiting := s.clusterSeconds()
+		return active + waiting
+	}
 	handled := layout.Tally{Files: s.Files}
 	if s.Rewrites() {
 		handled.Bytes = s.Bytes
@@ -39,7 +43,7 @@ func (s Step) seconds() float64 {
 
 // Estimated gives the step with its estimates brought up to date.
 func (s Step) Estimated() Step {
-	if s.Engine == finding.Local {
+	if s.estimateHandover(); s.Engine == finding.Local || s.Delegated {
 		s.EstimatedSeconds = new(math.Round(s.seconds()*1000) / 1000)
 	}
 	if s.Rewrites() {

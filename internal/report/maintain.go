@@ -26,6 +26,7 @@ func (s *Screen) Vacuum(result run.VacuumResult) {
 	for _, note := range result.Notes {
 		s.Line("%s", yellow(note))
 	}
+	s.handled(result.Handled)
 }
 
 // Checkpoint shows the checkpoint, and what was deleted from the log.

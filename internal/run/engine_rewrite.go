@@ -85,6 +85,7 @@ func prepareRewrite(ctx context.Context, table target.Table, options OptimizeOpt
 	}
 	if options.Where != nil {
 		work.job.Where = options.Where.Quoted(columns)
+		work.job.InUTC = slices.ContainsFunc(columns, func(column delta.Field) bool { return column.Type.Kind == delta.Timestamp })
 	} else if narrowed {
 		work.job.Where = sql.InPartitions(columns, values)
 	}

@@ -8,13 +8,11 @@ import (
 
 	"github.com/laketune/laketune/internal/engine"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/health"
 	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/refusal"
 )
-
-// vOrderTolerance is the share of a table's bytes that the check of V-Order lets pass without it.
-const vOrderTolerance = 0.2
 
 // routed gives the steps their engines. Approved is nil unless the plan is binding.
 func (s tableState) routed(steps []plan.Step, options PlanOptions, approved []plan.Step) []plan.Step {
@@ -71,7 +69,10 @@ func (t *task) delegatedOptions() OptimizeOptions {
 	if t.order != nil && !t.order.Liquid && !options.Purge {
 		options.ZOrder = t.order.Paths()
 	}
-	options.VOrder, options.toleratedShare = t.VOrder && slices.Contains(t.Checks, "vorder"), vOrderTolerance
+	options.VOrder, options.toleratedShare = t.VOrder && slices.Contains(t.Checks, "vorder"), health.VOrderTolerance
+	if t.sorts && t.order != nil && !t.order.Liquid { // An engine remembers clustering columns, but not a Z-order.
+		options.ZOrder = t.order.Paths()
+	}
 	return options
 }
 

@@ -148,7 +148,7 @@ func (t Table) Lakehouse() (Lakehouse, error) {
 	case h == nil:
 		return Lakehouse{}, errors.New("the table is not in OneLake")
 	case h.workspace == nil:
-		return Lakehouse{}, fmt.Errorf("Fabric's API is out of reach: %w", cmp.Or(h.unreached, errNotLookedAt))
+		return Lakehouse{}, fmt.Errorf("the Fabric API is out of reach: %w", cmp.Or(h.unreached, errNotLookedAt))
 	}
 	found, ok := h.workspace.lakehouse(h.item.ID)
 	if !ok {

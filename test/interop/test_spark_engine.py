@@ -109,6 +109,10 @@ def test_failures_change_nothing_and_show_no_token(server, cluster, tmp_path):
         ((*cluster, "--full"), "failed in Spark"),
     ):
         done = laketune.run("optimize", tmp_path, "--engine", "spark", *arguments)
-        assert (done.returncode, cause in done.stderr, TOKEN in done.stderr) == (laketune.FAILED, True, False), done.stderr
-    assert laketune.run("optimize", tmp_path, "--engine", "spark", *cluster, "--read-only").returncode == laketune.REFUSED
+        assert (done.returncode, cause in done.stderr, TOKEN in done.stderr) == (laketune.FAILED, True, False), (
+            done.stderr
+        )
+    assert (
+        laketune.run("optimize", tmp_path, "--engine", "spark", *cluster, "--read-only").returncode == laketune.REFUSED
+    )
     assert deltalog.contents(tmp_path) == before
