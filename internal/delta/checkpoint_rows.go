@@ -15,7 +15,7 @@ import (
 const (
 	// A batch of actions is compressed while the next is gathered.
 	batchRows  = 8192
-	batchBytes = 4 << 20
+	batchBytes = 1 << 20
 	// checkpointGroupRows makes row groups, and sidecars, small enough for readers to share among their cores.
 	checkpointGroupRows = 100_000
 )

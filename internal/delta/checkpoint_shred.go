@@ -41,8 +41,22 @@ func (s *shredder) pad(action *parquet.Node) {
 	for first.Group {
 		first = first.Children[0]
 	}
-	for range s.rows - s.pages[first.Column.Index].Rows {
-		s.null(action, 0)
+	if rows := s.rows - s.pages[first.Column.Index].Rows; rows > 0 {
+		s.nullRows(action, rows)
+	}
+}
+
+// nullRows adds rows whose levels are all 0 to each column under a node.
+func (s *shredder) nullRows(node *parquet.Node, rows int) {
+	if !node.Group {
+		page := &s.pages[node.Column.Index]
+		page.Rows, page.Entries, page.Def = page.Rows+rows, page.Entries+rows, append(page.Def, make([]uint8, rows)...)
+		if node.Column.MaxRep > 0 {
+			page.Rep = append(page.Rep, make([]uint8, rows)...)
+		}
+	}
+	for _, child := range node.Children {
+		s.nullRows(child, rows)
 	}
 }
 
@@ -64,7 +78,8 @@ func (s *shredder) value(leaf *parquet.Node, rep uint8, plain []byte) {
 }
 
 func (s *shredder) text(leaf *parquet.Node, rep uint8, text string) {
-	s.value(leaf, rep, append(s.scratch[:0], text...))
+	s.pages[leaf.Column.Index].Add(leaf.Column, rep, leaf.MaxDef, []byte(text))
+	s.bytes += len(text)
 }
 
 // parsed writes a value from its text, or a null if that is not a value of the column's type.

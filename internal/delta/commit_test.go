@@ -126,8 +126,11 @@ func TestOnlyOneOfManyRivalCompactionsWins(t *testing.T) {
 	table := New(t, Legacy, Metadata(), Add("a"), Add("b"))
 	files := table.Live()
 	var writers sync.WaitGroup
-	for i := range 8 {
-		snapshot := table.Latest()
+	var snapshots []*delta.Snapshot
+	for range 8 { // all before the first commit, after which the files are no longer live
+		snapshots = append(snapshots, table.Latest())
+	}
+	for i, snapshot := range snapshots {
 		writers.Go(func() {
 			if _, err := snapshot.Commit(t.Context(), rewriting("merged"+fmt.Sprint(i), files...)); err != nil && !errors.Is(err, delta.ErrConflict) {
 				t.Error(err)

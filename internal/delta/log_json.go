@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -40,6 +41,13 @@ type fileAction struct {
 	superseded bool // by a later action on the same logical file
 }
 
+// Past largeLogFile bytes, counting the lines costs less than growing the list of actions and then copying it.
+// shortFileAction keeps a file of blank lines from reserving much memory.
+const (
+	largeLogFile    = 1 << 20
+	shortFileAction = 128
+)
+
 // actionParser reads actions from JSON. What it gives does not point into its input.
 type actionParser struct {
 	strings arena
@@ -51,6 +59,10 @@ type actionParser struct {
 func (p *actionParser) parse(data []byte, keepStats bool) (*actions, error) {
 	found := &actions{statsDropped: !keepStats}
 	p.files = p.files[:0]
+	isLarge := len(data) > largeLogFile
+	if isLarge {
+		p.files = make([]fileAction, 0, min(bytes.Count(data, []byte{'\n'})+1, len(data)/shortFileAction))
+	}
 	s := jsonscan.New(data)
 	for s.More() {
 		for name := range s.Fields {
@@ -59,7 +71,11 @@ func (p *actionParser) parse(data []byte, keepStats bool) (*actions, error) {
 			}
 		}
 	}
-	found.files = slices.Clone(p.files)
+	if isLarge {
+		found.files, p.files = p.files, nil
+	} else {
+		found.files = slices.Clone(p.files)
+	}
 	return found, s.Err()
 }
 

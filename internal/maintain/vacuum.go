@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
@@ -88,7 +89,7 @@ func (r *VacuumResult) execute(ctx context.Context, snapshot *delta.Snapshot, op
 	if err != nil {
 		return fmt.Errorf("nothing was deleted: %w", err)
 	}
-	files := r.Candidates
+	files := slices.Clone(r.Candidates)
 	if version != snapshot.Version+1 {
 		files, err = r.stillUnneeded(ctx, snapshot.Table)
 	}
@@ -97,6 +98,8 @@ func (r *VacuumResult) execute(ctx context.Context, snapshot *delta.Snapshot, op
 		if options.Progress != nil {
 			deleted = options.Progress(int64(len(files)))
 		}
+		// A folder on disk takes one deletion at a time, so the workers should be in different ones.
+		rand.Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
 		var total Total
 		total, err = deleteFiles(ctx, snapshot.Table, files, snapshot.Table.Parallelism(), deleted)
 		r.FilesDeleted, r.BytesDeleted = total.Files, total.Bytes

@@ -39,6 +39,14 @@ func readFile(osPath string, buf []byte) ([]byte, error) {
 	return buf, nil
 }
 
+// removeFile takes one system call. After a failure os.Remove also tries the name as a folder.
+func removeFile(osPath string) error {
+	if _, err := uninterrupted(func() (int, error) { return 0, syscall.Unlink(osPath) }); err != nil {
+		return &fs.PathError{Op: "remove", Path: osPath, Err: err}
+	}
+	return nil
+}
+
 func uninterrupted(call func() (int, error)) (int, error) {
 	for {
 		if n, err := call(); err != syscall.EINTR {

@@ -20,5 +20,7 @@ func readFile(osPath string, buf []byte) ([]byte, error) {
 	return content.Bytes(), errors.Join(err, opened.Close())
 }
 
+func removeFile(osPath string) error { return os.Remove(osPath) }
+
 // syncFolder has nothing to do: Windows cannot flush a folder, and NTFS journals its entries.
 func syncFolder(string) error { return nil }

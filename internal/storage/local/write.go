@@ -178,7 +178,7 @@ func sibling(osPath, suffix string) string {
 }
 
 func removeIfPresent(osPath string) error {
-	if err := os.Remove(osPath); !errors.Is(err, fs.ErrNotExist) {
+	if err := removeFile(osPath); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
