@@ -20,9 +20,9 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=["*"], help=f"names or patterns; any of {', '.join(names)}")
     parser.add_argument("--peer", action="append", choices=[*PEERS, "none"], help="default: all")
     parser.add_argument(
-        "--medium", action="append", choices=MEDIA, help="default: tmpfs, and disk for cases that write"
+        "--medium", action="append", choices=MEDIA, help="default: tmpfs, and disk for cases that write without sorting"
     )
-    parser.add_argument("--repeats", type=int, default=5, help="runs of each contender; slow peers get fewer")
+    parser.add_argument("--repeats", type=int, default=5, help="runs of each contender; slow ones get fewer")
     options = parser.parse_args()
     for pattern in options.cases:
         if not any(fnmatch(name, pattern) for name in names):
@@ -40,7 +40,7 @@ def main() -> None:
                 results = measure(case, MEDIA["tmpfs"], peers, options.repeats, store)
             print(*report.rows(case, latency.MEDIUM, results), sep="\n", flush=True)
             continue
-        for medium in options.medium or (MEDIA if case.outcome else ["tmpfs"]):
+        for medium in options.medium or (MEDIA if case.outcome and not case.sorted_by else ["tmpfs"]):
             # Spark is slow enough to be run on disk only where a target refers to it, or when asked for.
             usual = [peer for peer in PEERS if medium == "tmpfs" or peer == case.rival]
             peers = [peer for peer in options.peer or usual if peer in case.calls]

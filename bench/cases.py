@@ -16,6 +16,7 @@ class Variant:
 
     arguments: tuple[str, ...]
     speedup: float
+    most_memory: int | None = None  # Instead of the case's.
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,17 @@ class Case:
     calls: dict[str, str]  # By peer. The first is the rival that the targets refer to.
     # Fails unless a run did the work, and gives the bytes it wrote. None for a case that only reads.
     outcome: Callable[[Path], int | None] | None = None
-    most_memory: int | None = None  # None means no more than the rival's.
+    most_memory: int | None = None
+    memory_share: float = 1  # Of the rival's, where most_memory is not given.
     most_output: float | None = None  # As a multiple of the rival's.
     tables: int = 1
     remote: bool = False  # Through a store that delays each request.
+    sorted_by: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
-        return f"{self.variants[0].arguments[0]}-{self.workload}{'-remote' if self.remote else ''}"
+        verb = "zorder" if self.sorted_by else self.variants[0].arguments[0]
+        return f"{verb}-{self.workload}{'-remote' if self.remote else ''}"
 
     @property
     def rival(self) -> str:
@@ -56,6 +60,7 @@ def _vacuumed(table: Path) -> None:
 
 
 _OPTIMIZE = [Variant(("optimize",), 2.5), Variant(("optimize", "--verify", "counts"), 4)]
+_ZORDER = ("optimize", "--zorder", ",".join(workloads.SORT_COLUMNS), "--target-size", str(workloads.SORTED_FILE_BYTES))
 _OPEN = {"delta-rs": "open"}
 
 CASES = [
@@ -69,6 +74,17 @@ CASES = [
         {"spark": "REORG TABLE $t APPLY (PURGE)"},
         _rewritten,
         most_memory=500 * MB,
+    ),
+    *(
+        Case(
+            name,
+            [Variant(_ZORDER, 3), Variant((*_ZORDER, "--memory", "256MB"), 1, most_memory=384 * MB)],
+            {"delta-rs": "zorder", "spark": f"OPTIMIZE $t ZORDER BY ({', '.join(workloads.SORT_COLUMNS)})"},
+            _rewritten,
+            memory_share=0.6,
+            sorted_by=workloads.SORT_COLUMNS,
+        )
+        for name in ("W2", "W2-skewed")
     ),
     Case("W3", [Variant(("check",), 10)], _OPEN, most_memory=200 * MB),
     Case("W4", [Variant(("check",), 10)], _OPEN, most_memory=200 * MB),

@@ -65,6 +65,15 @@ def rows(rng: np.random.Generator, count: int, first_key: int) -> pa.Table:
     return pa.table(columns, names=list(COLUMNS))
 
 
+def skew(rng: np.random.Generator, table: pa.Table) -> pa.Table:
+    """Half of the part keys lie in a 256th of their range, and half of the shipments in the last ten weeks."""
+    parts = pa.array(1 + (2e12 * rng.random(len(table)) ** 8).astype(np.int64))
+    shipped = _dates(10_561 - rng.exponential(100, len(table)).astype(np.int64))
+    for name, column in {"l_partkey": parts, "l_shipdate": shipped}.items():
+        table = table.set_column(table.column_names.index(name), name, column)
+    return table
+
+
 def stats(table: pa.Table) -> str:
     low, high = {}, {}
     for name, delta_type in COLUMNS.items():

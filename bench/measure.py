@@ -10,18 +10,21 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import count
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from bench import warm_spark, workloads
+from bench import skipping, warm_spark, workloads
 from bench.cases import Case, Variant
 from bench.latency import SlowStore
+from bench.skipping import Skipping
+from harness import deltalog
 from harness.environment import BINARY
 
 HERE = Path(__file__).parent
-# A peer is not run again once its runs have taken this long, copying included.
-PEER_SECONDS = 10
+# A contender is not run again once its runs have taken this long, copying included.
+ENOUGH_SECONDS = 12
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Sample:
     output: int | None = None
     runs: int = 1
     requests: int | None = None
+    skipping: Skipping | None = None
 
 
 Contender = Callable[[Path, SlowStore | None], Sample]
@@ -40,27 +44,30 @@ def measure(
     case: Case, scratch: Path, peers: list[str], repeats: int, store: SlowStore | None = None
 ) -> dict[Variant | str, Sample]:
     """Each contender's median time, greatest memory and greatest output."""
+    samples: dict[Variant | str, list[Sample]] = defaultdict(list)
     contenders: dict[Variant | str, Contender] = {
         variant: partial(_laketune, case, variant) for variant in case.variants
     }
     for peer in peers:
-        contenders[peer] = partial(_spark if peer == "spark" else _deltars, case.calls[peer])
+        ours = samples[case.variants[0]]
+        contenders[peer] = partial(_spark, case, ours) if peer == "spark" else partial(_deltars, case)
     if "spark" in peers:
         _warm_up()
 
-    samples: dict[Variant | str, list[Sample]] = defaultdict(list)
     spent: dict[Variant | str, float] = defaultdict(float)
     with TemporaryDirectory(dir=scratch) as folder:
-        table = _copy(case.workload, Path(folder))
+        table, copies = _copy(case.workload, Path(folder)), count(1)
         for _ in range(repeats):
             for key, contender in contenders.items():
-                if isinstance(key, str) and spent[key] > PEER_SECONDS:
+                if spent[key] > ENOUGH_SECONDS:
                     continue
                 started = time.monotonic()
-                if case.outcome and samples:
+                if case.outcome and any(samples.values()):
                     shutil.rmtree(table)
-                    table = _copy(case.workload, Path(folder), sum(map(len, samples.values())))
+                    table = _copy(case.workload, Path(folder), next(copies))
                 sample = replace(contender(table, store), requests=store.requests() if store else None)
+                if case.sorted_by:
+                    sample = replace(sample, skipping=skipping.measure(table, case.workload, case.sorted_by))
                 samples[key].append(replace(sample, output=case.outcome and case.outcome(table)))
                 spent[key] += time.monotonic() - started
     return {key: _summary(runs) for key, runs in samples.items()}
@@ -81,6 +88,7 @@ def _summary(samples: list[Sample]) -> Sample:
         max(sample.output or 0 for sample in samples) or None,
         len(samples),
         max(sample.requests or 0 for sample in samples) or None,
+        samples[0].skipping,
     )
 
 
@@ -95,20 +103,27 @@ def _launch(store: SlowStore | None, *command: str | Path) -> tuple[str, Sample]
 
 
 def _laketune(case: Case, variant: Variant, table: Path, store: SlowStore | None) -> Sample:
-    output, sample = _launch(store, BINARY, *variant.arguments, store.url(table) if store else table, "--format", "json")
+    output, sample = _launch(
+        store, BINARY, *variant.arguments, store.url(table) if store else table, "--format", "json"
+    )
     if not case.outcome:
         assert sum(checked["files"] > 0 for checked in json.loads(output)["tables"]) == case.tables
     return sample
 
 
-def _deltars(operation: str, table: Path, store: SlowStore | None) -> Sample:
+def _deltars(case: Case, table: Path, store: SlowStore | None) -> Sample:
     location = store.url(table) if store else table
-    output, sample = _launch(store, sys.executable, HERE / "call_deltars.py", operation, table, location)
+    call = (case.calls["delta-rs"], table, location, str(workloads.SORTED_FILE_BYTES), *case.sorted_by)
+    output, sample = _launch(store, sys.executable, HERE / "call_deltars.py", *call)
     return replace(sample, seconds=float(output))
 
 
-def _spark(statement: str, table: Path, _: SlowStore | None) -> Sample:
-    return Sample(warm_spark.sql(statement, table), None)
+def _spark(case: Case, ours: list[Sample], table: Path, _: SlowStore | None) -> Sample:
+    if not ours[0].skipping:
+        return Sample(warm_spark.sql(case.calls["spark"], table), None)
+    # Spark divides its input by the file size, so it can be made to write as many files as laketune did.
+    input_bytes = sum(add["size"] for add in deltalog.snapshot(table).files.values())
+    return Sample(warm_spark.sql(case.calls["spark"], table, input_bytes // ours[0].skipping.files), None)
 
 
 @cache

@@ -5,11 +5,22 @@ from collections.abc import Iterator
 from bench.cases import MB, Case, Variant
 from bench.measure import Sample
 
-COLUMNS = ["Case", "Medium", "Run by", "Runs", "Seconds", "Peak MB", "Output MB", "Requests", "Targets"]
+COLUMNS = [
+    "Case",
+    "Medium",
+    "Run by",
+    "Runs",
+    "Seconds",
+    "Peak MB",
+    "Output MB",
+    "Requests",
+    "A filter reads",
+    "Targets",
+]
 
 
 def header() -> str:
-    return _line(COLUMNS) + "\n" + _line(["---"] * 3 + ["--:"] * 5 + ["---"])
+    return _line(COLUMNS) + "\n" + _line(["---"] * 3 + ["--:"] * 5 + ["---"] * 2)
 
 
 def rows(case: Case, medium: str, results: dict[Variant | str, Sample]) -> Iterator[str]:
@@ -17,11 +28,14 @@ def rows(case: Case, medium: str, results: dict[Variant | str, Sample]) -> Itera
         name, targets = key, ""
         if isinstance(key, Variant):
             name = f"`laketune {' '.join(key.arguments)}`"
-            verdicts = _verdicts(case, key, sample, results.get(case.rival))
+            verdicts = [
+                *_verdicts(case, key, sample, results.get(case.rival)),
+                *_skipping(sample, results.get("spark")),
+            ]
             targets = "; ".join(f"{text}: {'met' if met else '**missed**'}" for text, met in verdicts)
         sizes = [f"{size / MB:,.0f}" if size else "" for size in (sample.memory, sample.output)]
         figures = [str(sample.runs), f"{sample.seconds:.2f}", *sizes, f"{sample.requests:,}" if sample.requests else ""]
-        yield _line([case.name, medium, str(name), *figures, targets])
+        yield _line([case.name, medium, str(name), *figures, _filter_reads(sample), targets])
 
 
 def _verdicts(case: Case, variant: Variant, ours: Sample, rival: Sample | None) -> Iterator[tuple[str, bool]]:
@@ -29,13 +43,26 @@ def _verdicts(case: Case, variant: Variant, ours: Sample, rival: Sample | None) 
     if rival:
         speedup = rival.seconds / ours.seconds
         yield f"{speedup:.2f}x as fast as {case.rival}, target {variant.speedup}x", speedup >= variant.speedup
-    if case.most_memory:
-        yield f"under {case.most_memory // MB} MB", ours.memory < case.most_memory
+    if most_memory := variant.most_memory or case.most_memory:
+        yield f"under {most_memory // MB} MB", ours.memory < most_memory
     elif rival and rival.memory and case.outcome:
-        yield f"memory within {case.rival}'s", ours.memory <= rival.memory
+        share = ours.memory / rival.memory
+        yield f"{share:.0%} of its memory, at most {case.memory_share:.0%}", share <= case.memory_share
     if case.most_output and rival and rival.output and ours.output:
         ratio = ours.output / rival.output
         yield f"output {ratio:.2f}x, at most {case.most_output}x", ratio <= case.most_output
+
+
+def _skipping(ours: Sample, spark: Sample | None) -> Iterator[tuple[str, bool]]:
+    if ours.skipping and spark and spark.skipping:
+        for column, share in ours.skipping.read.items():
+            yield f"skipping on {column} as good as Spark's", share <= spark.skipping.read[column]
+
+
+def _filter_reads(sample: Sample) -> str:
+    if not sample.skipping:
+        return ""
+    return f"{' and '.join(f'{share:.1%}' for share in sample.skipping.read.values())} of {sample.skipping.files} files"
 
 
 def _line(cells: list[str]) -> str:

@@ -15,9 +15,10 @@ def _session() -> SparkSession:
     return session.start(CACHE, {})
 
 
-def sql(statement: str, table: Path) -> float:
+def sql(statement: str, table: Path, file_bytes: int = 1 << 30) -> float:
     """Runs a statement on `$t` and gives its seconds, not counting the opening of the table."""
     name = f"delta.`{table}`"
+    _session().conf.set("spark.databricks.delta.optimize.maxFileSize", file_bytes)
     _session().sql(f"DESCRIBE DETAIL {name}").collect()
     started = time.perf_counter()
     _session().sql(statement.replace("$t", name)).collect()

@@ -26,6 +26,8 @@ EXPIRED_FILES = 100_000
 LIVE_FILES = 100
 FLEET_TABLES = 1000
 LAKEHOUSE_TABLES = 30
+SORT_COLUMNS = ("l_partkey", "l_shipdate")
+SORTED_FILE_BYTES = 16 << 20
 
 
 def path(name: str) -> Path:
@@ -40,11 +42,14 @@ def path(name: str) -> Path:
     return table
 
 
-def small_files(table: Path, files: int, rows: int, seed: int, pyarrow_defaults: bool = False) -> None:
+def small_files(
+    table: Path, files: int, rows: int, seed: int, pyarrow_defaults: bool = False, skewed: bool = False
+) -> None:
     """Imitates Spark's files: V1 pages, and a dictionary only where it pays. Or V2 pages, all with a dictionary."""
     rng, names, adds = np.random.default_rng(seed), Random(seed), []
     for i in range(files):
         data = lineitem.rows(rng, rows, 1 + i * rows)
+        data = lineitem.skew(rng, data) if skewed else data
         file = table / f"part-{i:05d}-{UUID(int=names.getrandbits(128), version=4)}-c000.snappy.parquet"
         pq.write_table(
             data,
@@ -105,8 +110,8 @@ def long_log(table: Path, commits: int = 5000, adds_each: int = 10) -> None:
         _commit(table, version, definition + removes + adds)
 
 
-def fleet(folder: Path) -> None:
-    for n in range(FLEET_TABLES):
+def fleet(folder: Path, tables: int) -> None:
+    for n in range(tables):
         long_log(folder / f"table_{n:04d}", commits=100, adds_each=1)
 
 
@@ -129,10 +134,12 @@ MAKERS: dict[str, Callable[[Path], None]] = {
     "W1": partial(small_files, files=2000, rows=2000, seed=1),
     "W1d": partial(small_files, files=2000, rows=2000, seed=1, pyarrow_defaults=True),
     "W2": partial(small_files, files=100, rows=100_000, seed=2),
+    "W2-skewed": partial(small_files, files=100, rows=100_000, seed=2, skewed=True),
     "W2-deleted": deleted_rows,
     "W3": large_checkpoint,
     "W4": long_log,
-    "fleet": fleet,
+    "fleet": partial(fleet, tables=FLEET_TABLES),
+    "lakehouse": partial(fleet, tables=LAKEHOUSE_TABLES),
     "expired": expired_files,
 }
 

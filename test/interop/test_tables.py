@@ -42,7 +42,7 @@ def test_maintenance_keeps_rows(source, request, concurrently, spark_session, tm
 
 def rewrite_only(source, trial, spark, full):
     maintenance.optimize(trial.table)
-    judge_files(trial)
+    trial.judge_files()
     if spark:
         trial.judge(spark, None if full else 1)
 
@@ -55,11 +55,11 @@ def maintain(source, trial, spark, full):
         rewrites = [maintenance.optimize, maintenance.purge]
         for rewrite in reversed(rewrites) if source.purge_first else rewrites:
             rewrite(table, *source.optimize_flags)
-        judge_files(trial)
+        trial.judge_files()
         if source.optimize_flags:
             assert_several_files_and_row_groups(trial.now())
         if spark:
-            judge_commits(trial, spark)
+            trial.judge_commits(spark)
             assert delivered() == 0, "a running stream received rewritten rows"
 
         maintenance.checkpoint(table)
@@ -77,24 +77,6 @@ def maintain(source, trial, spark, full):
         if trial.truth.values and trial.unless_excused(spark, "appending", spark.append_one_row):
             assert delivered() == 1, "a running stream did not receive exactly the appended row"
             assert count_rows(trial.now()) == len(trial.truth.values) + 1
-
-
-def judge_files(trial):
-    trial.judge(PyArrow())
-    trial.judge_outputs()
-    trial.judge(DeltaRs())
-
-
-def judge_commits(trial, spark):
-    """Has Spark read our commits, before a checkpoint hides them."""
-    before, ours = trial.before, range(trial.before.version + 1, trial.now().version + 1)
-    if not ours:
-        return
-    trial.judge(spark, 0)
-    if history := trial.unless_excused(spark, "history", spark.history):
-        assert {history[version] for version in ours} <= {"OPTIMIZE", "REORG"}
-    if before.properties.get("delta.enableChangeDataFeed") == "true":
-        assert spark.changes_since(trial.table, before.version) == 0, "the change feed shows rewritten rows"
 
 
 def assert_several_files_and_row_groups(snapshot):

@@ -25,6 +25,15 @@ def optimize(table: Path, *flags: str) -> None:
     assert deltalog.snapshot(table).version == after.version, "a second optimize committed again"
 
 
+def sort(table: Path, *flags: str, full: bool = False) -> None:
+    """Expects a table in which no file is sorted that way yet, unless `full`."""
+    before = deltalog.snapshot(table)
+    after = _check_rewrite(before, laketune.result("optimize", table, *flags, *(["--full"] if full else [])))
+    assert len(before.files_not_in(after)) == len(before.files), "some files were not sorted"
+    laketune.result("optimize", table, *flags)
+    assert deltalog.snapshot(table).version == after.version, "a second run sorted again"
+
+
 def purge(table: Path, *flags: str) -> None:
     before = deltalog.snapshot(table)
     after = _check_rewrite(before, laketune.result("optimize", table, "--purge", *flags))

@@ -316,6 +316,13 @@ def clustered(t: Table) -> None:
 
 
 @recipe
+def clustered_with_features(t: Table) -> None:
+    on = dict.fromkeys(("enableDeletionVectors", "enableRowTracking"), "true")
+    t.create(NESTED, "CLUSTER BY (s.b.c, money)", columnMapping_mode="name", **on)
+    t.change_rows()
+
+
+@recipe
 def everything(t: Table) -> None:
     on = dict.fromkeys(("enableDeletionVectors", "enableRowTracking", "enableChangeDataFeed"), "true")
     more = {"enableInCommitTimestamps": "true", "checkpointPolicy": "v2", "checkpointInterval": "2"}

@@ -15,7 +15,7 @@ from harness.environment import CORPUS
 
 # Features that bar every change to a table, and those that bar only rewriting its files.
 UNSUPPORTED = {"liquid", "catalogManaged", "catalogOwned", "geospatial", "timestampNanos"}
-NOT_REWRITTEN = {"clustering", "icebergCompatV2"}
+NOT_REWRITTEN = {"icebergCompatV2"}
 UNIFORM = "delta.universalFormat.enabledFormats"
 # Refused for something other than a feature. Spark will not open these either.
 ODD_REFUSALS = {
@@ -51,7 +51,7 @@ def accepted(full: bool) -> Iterator[Source]:
         if name == "large":
             flags = ("--target-size", "8MB", "--row-group-rows", "45000")
             yield Source("spark/large", recipe(name).make, optimize_flags=flags)
-        elif name != "clustered":
+        else:
             yield recipe(name)
         if name in PURGEABLE_RECIPES:
             yield Source(f"spark/{name}-purged", recipe(name).make, purge_first=True)
@@ -65,7 +65,6 @@ def accepted(full: bool) -> Iterator[Source]:
 
 def refused() -> Iterator[tuple[Source, set[str]]]:
     """Each with the words of which the refusal must use one."""
-    yield recipe("clustered"), {"clustering"}
     for entry in _manifest():
         if entry["status"] in ("valid", "unsupported", "catalog-managed") and (words := _refusal_words(entry)):
             yield Source(f"corpus/{entry['id']}", partial(_copy, entry)), words

@@ -9,6 +9,7 @@ from typing import TypeVar
 from harness import deltalog, outputs, queries
 from harness.arrow import PyArrow, count_rows
 from harness.deltalog import Snapshot
+from harness.deltars import DeltaRs
 from harness.peer import Peer, UnreadableError, reading
 from harness.queries import Query
 from harness.rows import Rows
@@ -66,6 +67,22 @@ class Trial:
             difference = answer.only(expected.names).difference(query.answer(expected))
             if difference and self._answered_before(peer, query, expected):
                 raise AssertionError(f"{peer.name} gives another answer to {query}:\n{difference}")
+
+    def judge_files(self) -> None:
+        self.judge(PyArrow())
+        self.judge_outputs()
+        self.judge(DeltaRs())
+
+    def judge_commits(self, spark: Spark, most_queries: int | None = 0) -> None:
+        """Has Spark read laketune's commits, before a checkpoint hides them."""
+        ours = range(self.before.version + 1, self.now().version + 1)
+        if not ours:
+            return
+        self.judge(spark, most_queries)
+        if history := self.unless_excused(spark, "history", spark.history):
+            assert {history[version] for version in ours} <= {"OPTIMIZE", "REORG"}
+        if self.before.properties.get("delta.enableChangeDataFeed") == "true":
+            assert spark.changes_since(self.table, self.before.version) == 0, "the change feed shows rewritten rows"
 
     def judge_outputs(self) -> None:
         """Fails if the log misdescribes a new file."""
