@@ -28,7 +28,9 @@ func TestFabric(t *testing.T) {
 	if testenv.Shared(t, "openapi"); runtime.GOOS == "windows" {
 		t.Skip("needs links, signals and sh")
 	}
-	service := func(script *testscript.TestScript) *fabrictest.Fabric { return script.Value("fabric").(*fabrictest.Fabric) }
+	service := func(script *testscript.TestScript) *fabrictest.Fabric {
+		return script.Value("fabric").(*fabrictest.Fabric)
+	}
 	expect := func(script *testscript.TestScript, got int, want string) {
 		if fmt.Sprint(got) != want {
 			for _, call := range service(script).Calls("^(POST|DELETE)") {
@@ -72,7 +74,9 @@ func TestFabric(t *testing.T) {
 					script.Fatalf("got %v and %v", one, other)
 				}
 			},
-			"mostjobs": func(script *testscript.TestScript, _ bool, args []string) { expect(script, service(script).MostJobs(), args[0]) },
+			"mostjobs": func(script *testscript.TestScript, _ bool, args []string) {
+				expect(script, service(script).MostJobs(), args[0])
+			},
 			"expand": func(script *testscript.TestScript, _ bool, args []string) {
 				script.Check(os.WriteFile(script.MkAbs(args[0]), []byte(os.Expand(script.ReadFile(args[0]), script.Getenv)), 0o644))
 			},

@@ -24,7 +24,7 @@ def server(spark_session):
     settings.set("spark.connect.grpc.binding.address", "127.0.0.1")
     settings.set("spark.connect.grpc.binding.port", "0")
     settings.set("spark.connect.authenticate.token", TOKEN)
-    service = session._jvm.org.apache.spark.sql.connect.service.SparkConnectService
+    service = getattr(getattr(session._jvm.org.apache.spark.sql.connect.service, "SparkConnectService$"), "MODULE$")
     service.start(session._jsc.sc())
     yield f"sc://127.0.0.1:{service.localPort()}"
     nothing = session._jvm.scala.Option.empty()
