@@ -93,6 +93,25 @@ func (o *Order) Holds(file *delta.Add) bool {
 		(!o.Liquid || file.ClusteringProvider == liquidProvider)
 }
 
+// Awaits reports whether a file has yet to be sorted. As in Spark, one that is clustered by a table's earlier columns
+// waits for a full run.
+func (o *Order) Awaits(file *delta.Add) bool {
+	return !o.Holds(file) && (!o.Liquid || file.ClusteringProvider == "")
+}
+
+// SameColumns reports whether two orders have the same columns, in any sequence.
+func (o *Order) SameColumns(other *Order) bool {
+	return slices.Equal(slices.Sorted(slices.Values(o.Names())), slices.Sorted(slices.Values(other.Names())))
+}
+
+// Paths gives each column's logical path.
+func (o *Order) Paths() (paths [][]string) {
+	for _, column := range o.Columns {
+		paths = append(paths, column.Logical)
+	}
+	return paths
+}
+
 // Mark tags a new file as sorted by a run. Spark leaves a table alone if all its files are of one run.
 func (o *Order) Mark(file *delta.Add, run string) {
 	file.Tags[orderTag], file.Tags[runTag] = o.physical, run
@@ -122,6 +141,24 @@ func runOf(file *delta.Add) string { return cmp.Or(file.Tags[runTag], file.Tags[
 func OrderBy(snapshot *delta.Snapshot, paths [][]string) (*Order, error) {
 	columns, err := sortColumns(snapshot, paths, (*delta.Type).Field)
 	return newOrder(columns, false), err
+}
+
+// OrderByUsable leaves out the columns that rows cannot be sorted by, and says why.
+func OrderByUsable(snapshot *delta.Snapshot, paths [][]string) (*Order, []error) {
+	return usableOrder(snapshot, paths, (*delta.Type).Field)
+}
+
+func usableOrder(snapshot *delta.Snapshot, paths [][]string, find member) (_ *Order, unusable []error) {
+	var usable [][]string
+	var columns []Column
+	for _, path := range paths {
+		if more, err := sortColumns(snapshot, append(usable, path), find); err == nil {
+			usable, columns = append(usable, path), more
+		} else {
+			unusable = append(unusable, err)
+		}
+	}
+	return newOrder(columns, false), unusable
 }
 
 // Clustering gives a clustered table's own order, or nil.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/parquet/curve"
 )
 
 // Orders gives the order of each partition.
@@ -88,14 +87,8 @@ func (s spelling) resolve(snapshot *delta.Snapshot) *Order {
 	if json.Unmarshal([]byte(s.physical), &paths) != nil {
 		find, paths = (*delta.Type).Field, logicalPaths(snapshot, s.logical)
 	}
-	var usable [][]string
-	for _, path := range paths[:min(len(paths), curve.MaxColumns)] {
-		if _, err := sortColumns(snapshot, append(usable, path), find); err == nil {
-			usable = append(usable, path)
-		}
-	}
-	columns, _ := sortColumns(snapshot, usable, find) // They have just passed.
-	return newOrder(columns, false)
+	order, _ := usableOrder(snapshot, paths, find)
+	return order
 }
 
 // logicalPaths reads a JSON list of names, which Spark's history does not put in backquotes.

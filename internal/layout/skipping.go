@@ -20,8 +20,10 @@ const (
 // partition and weighted by bytes.
 type Skipping struct {
 	Columns []ColumnSkipping `json:"columns"`
-	// Unsorted counts the files that are not tagged as being in the order.
+	// Unsorted counts the files that have yet to be sorted.
 	Unsorted Tally `json:"unsorted"`
+	// Fresh says that each partition was sorted in one run, which another could not better.
+	Fresh bool `json:"-"`
 }
 
 // ColumnSkipping is about filters on one column.
@@ -43,11 +45,13 @@ type SkippingGauge struct {
 	oneIn      uint64
 	partitions map[string]*gaugedPartition
 	unsorted   Tally
+	layered    bool
 }
 
 type gaugedPartition struct {
 	Tally
 	sample []extent
+	run    string
 }
 
 // NewSkippingGauge takes the number of files to expect.
@@ -60,13 +64,14 @@ func (g *SkippingGauge) Observe(file *delta.Add) {
 	key := file.PartitionKey()
 	partition := g.partitions[key]
 	if partition == nil {
-		partition = &gaugedPartition{}
+		partition = &gaugedPartition{run: runOf(file)}
 		g.partitions[key] = partition
 	}
 	if partition.Count(file.Size); xxh3.HashString(file.Path)%g.oneIn == 0 {
 		partition.sample = append(partition.sample, g.order.extentOf(file))
 	}
-	if !g.order.Holds(file) {
+	g.layered = g.layered || !g.order.Holds(file) || runOf(file) != partition.run
+	if g.order.Awaits(file) && ClassOf(file) != Clustered {
 		g.unsorted.Count(file.Size)
 	}
 }
@@ -81,7 +86,7 @@ func (g *SkippingGauge) Skipping(target int64) Skipping {
 			total += float64(partition.Bytes)
 		}
 	}
-	skipping := Skipping{Columns: []ColumnSkipping{}, Unsorted: g.unsorted}
+	skipping := Skipping{Columns: []ColumnSkipping{}, Unsorted: g.unsorted, Fresh: !g.layered}
 	mean := func(sum float64) float64 {
 		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(sum/max(total, 1), 'g', 4, 64), 64)
 		return rounded

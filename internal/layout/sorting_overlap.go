@@ -2,6 +2,7 @@ package layout
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -12,42 +13,13 @@ import (
 const (
 	// The allowance is this many times the new bytes, but keeps a run under runShare of the partition.
 	// Where the new bytes alone are over half of that, it is as much again as they are.
-	rewritesPerNewByte = 4
-	runShare           = 0.095
-	// curveWaste is how much wider than perfect tiles the files cut from a curve are.
-	curveWaste = 1.15
+	rewritesPerNewByte = 6
+	runShare           = 0.098
 	// minNarrowing is the least share by which a group's files must narrow.
 	minNarrowing = 0.1
-	// Each round grows groups from the widest few files, among the widest of all.
-	seeds, candidates = 24, 4096
+	// Groups are grown among this many of the widest files.
+	candidates = 2048
 )
-
-// placed is a file in the space of its order.
-type placed struct {
-	*delta.Add
-	box
-}
-
-// cluster is files that would be sorted together.
-type cluster struct {
-	members []placed
-	bytes   int64
-	// cost is the bytes that a filter on each column in turn would expect to read of the members.
-	cost float64
-	hull box
-}
-
-func (c cluster) with(file placed) cluster {
-	if len(c.members) == 0 {
-		c.hull = file.box
-	}
-	return cluster{append(c.members, file), c.bytes + file.Size, c.cost + float64(file.Size)*file.widths(), c.hull.union(file.box)}
-}
-
-// gain is how much of the cost a sort would save.
-func (c cluster) gain(order *Order, target int64) float64 {
-	return c.cost - float64(c.bytes)*c.hull.widths()*min(1, curveWaste*order.sortedWidth(float64(c.bytes)/float64(target)))
-}
 
 // relieveOverlap adds some settled files to the fresh ones, and puts others in bins of their own.
 func (o *Order) relieveOverlap(fresh, settled []delta.Add, total, target int64) (_ []delta.Add, merges [][]delta.Add) {
@@ -59,7 +31,7 @@ func (o *Order) relieveOverlap(fresh, settled []delta.Add, total, target int64) 
 	all := o.place(slices.Concat(fresh, settled))
 	var joined cluster
 	for _, file := range all[:len(fresh)] {
-		joined = joined.with(file)
+		joined.add(o, file)
 	}
 	left := all[len(fresh):]
 	slices.SortFunc(left, func(a, b placed) int { return cmp.Or(cmp.Compare(b.widths(), a.widths()), cmp.Compare(a.Path, b.Path)) })
@@ -67,9 +39,12 @@ func (o *Order) relieveOverlap(fresh, settled []delta.Add, total, target int64) 
 		pool := left[:min(len(left), candidates)]
 		best, bestYield := o.grow(joined, joined.hull, pool, allowance, target)
 		joins := true
-		for _, seed := range pool[:min(len(pool), seeds)] {
-			if grown, yield := o.grow(cluster{}, seed.box, pool, allowance, target); yield > bestYield {
-				best, bestYield, joins = grown, yield, false
+		// The seeds are the widest files and ever fewer of the narrower ones.
+		for seed := 0; seed < len(pool); seed += 1 + seed/3 {
+			for _, start := range []cluster{{}, joined} {
+				if grown, yield := o.grow(start, pool[seed].box, pool, allowance, target); yield > bestYield {
+					best, bestYield, joins = grown, yield, start.bytes > 0
+				}
 			}
 		}
 		if bestYield == 0 {
@@ -90,12 +65,15 @@ func (o *Order) relieveOverlap(fresh, settled []delta.Add, total, target int64) 
 
 // grow adds to a cluster the files that are most like a box, as many as give the best gain for each byte added.
 func (o *Order) grow(start cluster, like box, pool []placed, allowance, target int64) (best cluster, bestYield float64) {
-	nearest := slices.Clone(pool)
-	slices.SortStableFunc(nearest, func(a, b placed) int { return cmp.Compare(like.distance(a.box), like.distance(b.box)) })
+	nearest := make([]uint64, len(pool)) // A distance's bits sort as it does.
+	for i := range pool {
+		nearest[i] = uint64(math.Float32bits(float32(like.distance(pool[i].box))))<<32 | uint64(i)
+	}
+	slices.Sort(nearest)
 	grown, before := start, start.gain(o, target)
 	grown.members = slices.Clone(start.members)
-	for _, file := range nearest {
-		if grown = grown.with(file); grown.bytes-start.bytes > allowance || grown.bytes > maxSortBytes {
+	for _, next := range nearest {
+		if grown.add(o, pool[uint32(next)]); grown.bytes-start.bytes > allowance || grown.bytes > maxSortBytes {
 			break
 		}
 		gain := grown.gain(o, target) - before
@@ -117,12 +95,4 @@ func (o *Order) place(files []delta.Add) []placed {
 		all[i] = placed{&files[i], boxes[i]}
 	}
 	return all
-}
-
-func (c cluster) files() []delta.Add {
-	files := make([]delta.Add, len(c.members))
-	for i, member := range c.members {
-		files[i] = *member.Add
-	}
-	return files
 }

@@ -43,6 +43,8 @@ type ColumnWriter struct {
 	held     *storedPage
 	heldRows int
 
+	longs longsEncoder
+
 	longestEntry int // of the input dictionary with serial measured
 	measured     uint64
 }
@@ -163,7 +165,12 @@ func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
 		return w.chunk.addPage(page, bounds, stored.body, stored.uncompressedSize, &scratch.header)
 	}
 	plain := scratch.encode(w.column, page)
-	if scratch.compressed, err = w.options.Codec.compress(scratch.compressed, plain); err != nil {
+	if w.options.Codec == Snappy && w.column.Width() == 8 && page.Dictionary == nil && page.Len() > 0 {
+		scratch.compressed, err = w.longs.compress(scratch.compressed, plain, View[uint64](page.Values.Data))
+	} else {
+		scratch.compressed, err = w.options.Codec.compress(scratch.compressed, plain)
+	}
+	if err != nil {
 		return err
 	}
 	return w.chunk.addPage(page, bounds, scratch.compressed, len(plain), &scratch.header)

@@ -8,7 +8,13 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-const firstSlots = 64
+const (
+	firstSlots = 64
+	// goldenRatio spreads evenly spaced numbers, as most keys and dates are, with no collision at all.
+	goldenRatio = 0x9e3779b97f4a7c15
+	// Past firstPatience probes for one value, the numbers do not suit the multiplier.
+	firstPatience = 48
+)
 
 // hashSeed keeps any one data set from always colliding.
 var hashSeed = rand.Uint64()
@@ -21,15 +27,21 @@ type dictionaryBuilder struct {
 	// slots is an open-addressed table of index+1.
 	slots []uint32
 	shift uint
+	// multiplier hashes numbers. It is drawn anew if they take more probes than patience.
+	multiplier uint64
+	patience   int
 
 	// translation holds index+1 for those entries of the last input dictionary that rows have used so far.
 	translation []uint32
 	translated  uint64
+	// The entries that a page is first to use: their places in the input dictionary, values and new indices.
+	novel, novelIndices []uint32
+	novelValues         Values
 }
 
 func (b *dictionaryBuilder) reset(width int) {
 	b.Reset(width)
-	b.count, b.translated = 0, 0
+	b.count, b.translated, b.multiplier, b.patience = 0, 0, goldenRatio, firstPatience
 	b.setSlots(max(firstSlots, len(b.slots)))
 }
 
@@ -41,32 +53,61 @@ func (b *dictionaryBuilder) setSlots(count int) {
 // appendIndices appends the index of each of the page's values.
 func (b *dictionaryBuilder) appendIndices(buf []uint32, page *Page) []uint32 {
 	buf, indices := extend(buf, page.Len())
-	switch {
-	case page.Dictionary != nil:
+	if page.Dictionary != nil {
 		b.translate(indices, page.Indices, page.Dictionary)
-	case b.Width == 4:
-		indexNumbers(b, indices, View[uint32](page.Values.Data))
-	case b.Width == 8:
-		indexNumbers(b, indices, View[uint64](page.Values.Data))
-	default:
-		for i := range indices {
-			indices[i] = b.index(page.Values.At(i))
-		}
+	} else {
+		b.indexAll(indices, &page.Values)
 	}
 	return buf
 }
 
+func (b *dictionaryBuilder) indexAll(indices []uint32, values *Values) {
+	switch b.Width {
+	case 4:
+		indexNumbers(b, indices, View[uint32](values.Data))
+	case 8:
+		indexNumbers(b, indices, View[uint64](values.Data))
+	default:
+		for i := range indices {
+			indices[i] = b.indexBytes(values.At(i))
+		}
+	}
+}
+
+// translate looks up all of a page's new entries together, since in a tiny file most values are new.
 func (b *dictionaryBuilder) translate(indices, theirs []uint32, from *Dictionary) {
 	if b.translated != from.Serial {
 		b.translated, b.translation = from.Serial, resize(b.translation, from.Len())
 		clear(b.translation)
 	}
-	for done := 0; ; {
-		if done += translateKnown(indices[done:], theirs[done:], b.translation); done == len(theirs) {
-			return
-		}
-		b.translation[theirs[done]] = b.index(from.At(int(theirs[done]))) + 1
+	done := translateKnown(indices, theirs, b.translation)
+	if done == len(theirs) {
+		return
 	}
+	b.novel = resize(b.novel, len(theirs)-done)
+	b.novel = b.novel[:findNovel(b.novel, theirs[done:], b.translation, from.Len())]
+	b.novelValues.Reset(b.Width)
+	b.novelValues.appendIndexed(&from.Values, b.novel)
+	b.novelIndices = resize(b.novelIndices, len(b.novel))
+	b.indexAll(b.novelIndices, &b.novelValues)
+	for i, entry := range b.novel {
+		b.translation[entry] = b.novelIndices[i] + 1
+	}
+	translateKnown(indices[done:], theirs[done:], b.translation)
+}
+
+// findNovel lists each index that has no translation yet, once, and leaves a placeholder for it. It does not branch
+// on that, and it stops when it has listed all the entries that there are.
+func findNovel(novel, theirs, translation []uint32, entries int) (count int) {
+	for _, index := range theirs {
+		known := translation[index]
+		isNovel := uint32((uint64(known) - 1) >> 63)
+		novel[count], translation[index] = index, known|isNovel
+		if count += int(isNovel); count == entries {
+			break
+		}
+	}
+	return count
 }
 
 // translateKnown stops at the first index that is not translated yet. Without calls, its loop stays in registers.
@@ -84,36 +125,35 @@ func translateKnown(indices, theirs, translation []uint32) int {
 	return len(theirs)
 }
 
-func hashNumber(value uint64) uint64 {
-	high, low := bits.Mul64(value^hashSeed, 0x9e3779b97f4a7c15)
-	return (high ^ low) * 0x9e3779b97f4a7c15
-}
-
 func (b *dictionaryBuilder) hash(value []byte) uint64 {
 	switch b.Width {
 	case 4:
-		return hashNumber(uint64(View[uint32](value)[0]))
+		return uint64(View[uint32](value)[0]) * b.multiplier
 	case 8:
-		return hashNumber(View[uint64](value)[0])
+		return View[uint64](value)[0] * b.multiplier
 	}
 	return xxh3.HashSeed(value, hashSeed)
 }
 
 func indexNumbers[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, values []T) {
 	for done := 0; ; done++ {
-		found, slot := findNumbers(indices[done:], values[done:], View[T](b.Data), b.slots, b.shift)
+		found, slot := findNumbers(indices[done:], values[done:], View[T](b.Data), b.slots, b.multiplier, b.shift)
 		if done += found; done == len(values) {
 			return
 		}
-		indices[done] = b.insert(slot, reinterpret[byte](values[done:done+1]))
+		probes := (slot - int(uint64(values[done])*b.multiplier>>b.shift)) & (len(b.slots) - 1)
+		if indices[done] = b.insert(slot, reinterpret[byte](values[done:done+1])); probes > b.patience {
+			b.multiplier, b.patience = rand.Uint64()|1, b.patience+b.patience/4
+			b.rehash(len(b.slots))
+		}
 	}
 }
 
 // findNumbers stops at the first value that is not known, and gives the slot where it belongs.
-func findNumbers[T uint32 | uint64](indices []uint32, values, known []T, slots []uint32, shift uint) (found, slot int) {
+func findNumbers[T uint32 | uint64](indices []uint32, values, known []T, slots []uint32, multiplier uint64, shift uint) (found, slot int) {
 	indices = indices[:len(values)]
 	for i, value := range values {
-		for slot = int(hashNumber(uint64(value)) >> (shift & 63)); ; slot = (slot + 1) & (len(slots) - 1) {
+		for slot = int(uint64(value) * multiplier >> (shift & 63)); ; slot = (slot + 1) & (len(slots) - 1) {
 			entry := slots[slot]
 			if entry == 0 {
 				return i, slot
@@ -127,16 +167,7 @@ func findNumbers[T uint32 | uint64](indices []uint32, values, known []T, slots [
 	return len(values), 0
 }
 
-func (b *dictionaryBuilder) index(value []byte) uint32 {
-	var index [1]uint32
-	switch b.Width {
-	case 4:
-		indexNumbers(b, index[:], View[uint32](value))
-		return index[0]
-	case 8:
-		indexNumbers(b, index[:], View[uint64](value))
-		return index[0]
-	}
+func (b *dictionaryBuilder) indexBytes(value []byte) uint32 {
 	for slot := int(b.hash(value) >> b.shift); ; slot = (slot + 1) & (len(b.slots) - 1) {
 		entry := b.slots[slot]
 		if entry == 0 {
@@ -154,13 +185,13 @@ func (b *dictionaryBuilder) insert(slot int, value []byte) uint32 {
 	b.slots[slot] = b.count
 	// Small tables are kept sparse, since each collision is a mispredicted branch.
 	if used := int(b.count); used*2 > len(b.slots) || used*8 > len(b.slots) && len(b.slots) < 1<<16 {
-		b.grow()
+		b.rehash(2 * len(b.slots))
 	}
 	return b.count - 1
 }
 
-func (b *dictionaryBuilder) grow() {
-	b.setSlots(2 * len(b.slots))
+func (b *dictionaryBuilder) rehash(slots int) {
+	b.setSlots(slots)
 	for index := range b.count {
 		slot := int(b.hash(b.At(int(index))) >> b.shift)
 		for b.slots[slot] != 0 {

@@ -89,11 +89,37 @@ func (v *Values) appendIndexed(from *Values, indices []uint32) {
 	case 8:
 		v.Data, added = extend(v.Data, 8*len(indices))
 		gather(View[uint64](added), View[uint64](from.Data), indices)
+	case 0:
+		v.appendIndexedArrays(from, indices)
 	default:
 		for _, index := range indices {
 			v.Append(from.At(int(index)))
 		}
 	}
+}
+
+// appendIndexedArrays finds all the arrays before it copies any, so that their cache misses overlap. A short array is
+// copied with whatever follows it, as one block of a fixed size.
+func (v *Values) appendIndexedArrays(from *Values, indices []uint32) {
+	const block = 64
+	var offsets []uint32
+	v.Offsets, offsets = extend(v.Offsets[:v.Len()], len(indices)+1)
+	end := uint32(len(v.Data))
+	for i, index := range indices {
+		offsets[i], end = end, end+from.Offsets[index+1]-from.Offsets[index]
+	}
+	offsets[len(indices)] = end
+	data, _ := extend(v.Data, int(end)-len(v.Data)+block)
+	for i, index := range indices {
+		to, array := data[offsets[i]:], from.Data[from.Offsets[index]:]
+		if size := offsets[i+1] - offsets[i]; size <= block && len(array) >= block {
+			chunk := [block]byte(array)
+			*(*[block]byte)(to) = chunk
+		} else {
+			copy(to, array[:size])
+		}
+	}
+	v.Data = data[:end]
 }
 
 func gather[T any](dst, from []T, indices []uint32) {

@@ -48,7 +48,7 @@ func Stage(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (delt
 			Amount: merge.Amount{Rows: int64(len(file.Rows))},
 			Pages:  func(column int) parquet.PageSource { return &parquet.Pages{&pages[column]} },
 		}
-		out, err := r.write(ctx, &merge.Segments{segment}, shape, file.PartitionValues, memory.Minimum)
+		out, err := r.write(ctx, &merge.Segments{segment}, shape, file.PartitionValues, r.TargetSize, memory.Minimum)
 		if err != nil {
 			return delta.Transaction{}, err
 		}

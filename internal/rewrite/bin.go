@@ -16,7 +16,8 @@ type replacement struct {
 }
 
 // rewriteBin passes over the bin once for each calendar in it.
-func (r *run) rewriteBin(ctx context.Context, bin []delta.Add, order *layout.Order, room workspace) error {
+func (r *run) rewriteBin(ctx context.Context, bin []delta.Add, room workspace) error {
+	sorting := r.sortingOf(bin)
 	files := make([]*delta.Add, len(bin))
 	for i := range bin {
 		if files[i] = &bin[i]; bin[i].PartitionKey() != bin[0].PartitionKey() {
@@ -25,13 +26,13 @@ func (r *run) rewriteBin(ctx context.Context, bin []delta.Add, order *layout.Ord
 	}
 	for len(files) > 0 {
 		in := r.newBinInput(ctx, files, room.inputBytes())
-		out, err := r.mergeAlike(ctx, in, order, room)
+		out, err := r.mergeAlike(ctx, in, sorting, room)
 		in.close()
 		if err != nil {
 			return err
 		}
 		// Rewriting it would gain nothing, and every later run would do it again.
-		if len(in.used) == 1 && len(bin) > 1 && !in.sheds && (order == nil || order.Holds(in.used[0])) {
+		if len(in.used) == 1 && len(bin) > 1 && !in.sheds && (sorting == nil || sorting.Holds(in.used[0])) {
 			out.discard()
 			out, in.leftAlone = nil, append(in.leftAlone, LeftAlone{in.used[0].Path, reasonAlone})
 		}
@@ -44,19 +45,19 @@ func (r *run) rewriteBin(ctx context.Context, bin []delta.Add, order *layout.Ord
 }
 
 // mergeAlike gives nil if every file is left alone.
-func (r *run) mergeAlike(ctx context.Context, in *binInput, order *layout.Order, room workspace) (out *output, err error) {
+func (r *run) mergeAlike(ctx context.Context, in *binInput, sorting *sorting, room workspace) (out *output, err error) {
 	if err := in.advance(); err != nil || in.current == nil {
 		return nil, err
 	}
-	if order != nil {
-		out, err = r.writeSorted(ctx, in, order, room)
+	if sorting != nil {
+		out, err = r.writeSorted(ctx, in, sorting, room)
 	} else {
-		out, err = r.write(ctx, in, in.shape, in.used[0].PartitionValues, room)
+		out, err = r.write(ctx, in, in.shape, in.used[0].PartitionValues, r.TargetSize, room)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if order == nil && len(in.used) == 1 {
+	if sorting == nil && len(in.used) == 1 {
 		for _, add := range out.added {
 			layout.Inherit(add, in.used[0])
 		}

@@ -51,7 +51,9 @@ type output struct {
 }
 
 // write gives files that are durable and verified, or else leaves none behind.
-func (r *run) write(ctx context.Context, input merge.Input, shape *shape, partition map[string]*string, room workspace) (*output, error) {
+func (r *run) write(
+	ctx context.Context, input merge.Input, shape *shape, partition map[string]*string, aim int64, room workspace,
+) (*output, error) {
 	out := &output{run: r, shape: shape, partition: partition, workspace: room}
 	out.checking, out.ctx = errgroup.WithContext(ctx)
 	// One file's read-back and its sync.
@@ -63,7 +65,7 @@ func (r *run) write(ctx context.Context, input merge.Input, shape *shape, partit
 			Codec: shape.codec, DictionaryBytes: columnBytes, PageBytes: columnBytes,
 			KeyValues: shape.calendar.footerKeys(), Budget: r.Budget,
 		},
-		TargetBytes: r.TargetSize, RowGroupRows: r.RowGroupRows, HeldBytes: room.inputBytes(), Key: r.key,
+		TargetBytes: r.TargetSize, AimBytes: aim, RowGroupRows: r.RowGroupRows, HeldBytes: room.inputBytes(), Key: r.key,
 	}
 	if out.sorted, _ = input.(*merge.Sorted); out.sorted != nil {
 		options.Key, options.Break = nil, out.sorted.Break

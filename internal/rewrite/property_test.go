@@ -242,7 +242,7 @@ type farAway struct{ storage.Store }
 
 func (farAway) Remote() bool { return true }
 
-// Random schemas, each file storing them in its own way, through a random sequence of appends and rewrites.
+// Random schemas, each file storing them in its own way, through a random sequence of appends, compactions and sorts.
 func TestRewritesKeepEveryRow(t *testing.T) {
 	for seed := range uint64(120) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -255,9 +255,12 @@ func TestRewritesKeepEveryRow(t *testing.T) {
 				for range 2 + random.IntN(2) {
 					live = append(live, b.addRandomFile(random, m)...)
 				}
+				keys := m.sortable(nil)
+				random.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
 				_, err := b.rewriteVia(pt.Pick[storage.Store](random, b.Store, farAway{b.Store}), rewrite.Options{
 					TargetSize: pt.Pick[int64](random, 0, 8000), RowGroupRows: pt.Pick[int64](random, 0, 90),
 					Budget: memory.Of(pt.Pick[int64](random, 100_000, memory.Default)),
+					Rules:  b.sortingBy(keys[:min(len(keys), pt.Pick(random, 0, 0, 1, 4))]...),
 				})
 				Must(t, err)
 			}

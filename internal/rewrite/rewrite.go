@@ -29,9 +29,8 @@ type Options struct {
 	CountsOnly bool
 	// Budget defaults to one of the default size.
 	Budget *memory.Budget
-	// OrderFor, if set, gives the order to sort a bin in, or nil. SortRun is the id that sorted files are tagged with.
-	OrderFor func(bin []delta.Add) *layout.Order
-	SortRun  string
+	// Rules are those that chose the bins. They say which are sorted, and how.
+	Rules layout.Rules
 	// Operation and Parameters go into the history.
 	Operation  string
 	Parameters map[string]string
@@ -72,9 +71,6 @@ func newRun(snapshot *delta.Snapshot, options Options) (*run, error) {
 	}
 	options.TargetSize, options.RowGroupRows = cmp.Or(options.TargetSize, 128<<20), cmp.Or(options.RowGroupRows, 2_000_000)
 	options.Operation, options.Budget = cmp.Or(options.Operation, "OPTIMIZE"), cmp.Or(options.Budget, memory.Of(memory.Default))
-	if options.OrderFor == nil {
-		options.OrderFor = func([]delta.Add) *layout.Order { return nil }
-	}
 	if options.Progress == nil {
 		options.Progress = func(int64) {}
 	}
@@ -115,27 +111,26 @@ func (r *run) rewriteBins(ctx context.Context, bins [][]delta.Add) error {
 	// More bins than cores, because small ones mostly wait for the store.
 	running.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, bin := range bins {
-		order := r.OrderFor(bin)
-		reserved, err := r.Budget.Reserve(ctx, r.wantedMemory(bin, order))
+		reserved, err := r.Budget.Reserve(ctx, r.wantedMemory(bin))
 		if err != nil {
 			return cmp.Or(running.Wait(), err)
 		}
 		running.Go(func() error {
 			defer reserved.Release()
-			return r.rewriteBin(ctx, bin, order, workspace(reserved.Bytes))
+			return r.rewriteBin(ctx, bin, workspace(reserved.Bytes))
 		})
 	}
 	return running.Wait()
 }
 
 // wantedMemory is enough for pages and dictionaries of the usual size, or for all of a small bin decompressed.
-func (r *run) wantedMemory(bin []delta.Add, order *layout.Order) int64 {
+func (r *run) wantedMemory(bin []delta.Add) int64 {
 	var size int64
 	for i := range bin {
 		size += max(bin[i].Size, 0)
 	}
 	wanted := 8<<20 + min(32*size, 48<<20+int64(leavesOf(&r.snapshot.Schema))*6<<20)
-	if order != nil {
+	if r.Rules.OrderFor(bin) != nil {
 		return wanted + max(wanted, sortMemory(size))
 	}
 	return wanted

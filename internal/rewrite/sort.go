@@ -17,9 +17,23 @@ import (
 // sortMemory is what a sort wants beside a compaction's memory. Larger blocks keep the runs of a huge bin few.
 func sortMemory(binBytes int64) int64 { return max(min(32*binBytes, 96<<20), binBytes/16) }
 
+// sorting is how one bin is sorted.
+type sorting struct {
+	*layout.Order
+	aim int64 // the size of its files
+}
+
+// sortingOf gives nil for a bin whose rows stay as they lie.
+func (r *run) sortingOf(bin []delta.Add) *sorting {
+	if order := r.Rules.OrderFor(bin); order != nil {
+		return &sorting{order, r.Rules.AimFor(bin, r.TargetSize)}
+	}
+	return nil
+}
+
 // writeSorted reads the files twice: their sort columns, to rank the values, and then everything.
 // The input has its first file open.
-func (r *run) writeSorted(ctx context.Context, in *binInput, order *layout.Order, room workspace) (*output, error) {
+func (r *run) writeSorted(ctx context.Context, in *binInput, order *sorting, room workspace) (*output, error) {
 	schema, writing := in.shape.schema, room/2
 	options := merge.SortOptions{
 		Schema: schema, Budget: r.Budget, Key: r.key, HeldBytes: writing.inputBytes(),
@@ -37,12 +51,12 @@ func (r *run) writeSorted(ctx context.Context, in *binInput, order *layout.Order
 		return nil, err
 	}
 	defer sorted.Close()
-	out, err := r.write(ctx, sorted, in.shape, in.used[0].PartitionValues, writing)
+	out, err := r.write(ctx, sorted, in.shape, in.used[0].PartitionValues, order.aim, writing)
 	if err != nil {
 		return nil, err
 	}
 	for _, add := range out.added {
-		order.Mark(add, r.SortRun)
+		order.Mark(add, r.Rules.Run)
 	}
 	return out, nil
 }
@@ -62,7 +76,7 @@ func (r *run) checkDisks(ctx context.Context, bins [][]delta.Add) error {
 	var largest []delta.Add
 	var largestBytes, total int64
 	for _, bin := range bins {
-		if r.OrderFor(bin) != nil {
+		if r.Rules.OrderFor(bin) != nil {
 			bytes := liveBytes(bin)
 			if total += bytes; bytes > largestBytes {
 				largest, largestBytes = bin, bytes

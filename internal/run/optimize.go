@@ -33,8 +33,9 @@ type OptimizeOptions struct {
 	// ZOrder gives the logical path of each column to sort by. Full sorts files that are sorted already, too.
 	ZOrder [][]string
 	Full   bool
-	// OnlyCompact leaves a clustered table's large files as they are, though they may not be clustered yet.
-	OnlyCompact bool
+	// sortsNew says whether files are taken just for not being sorted yet. If nil, that holds for a Z-order that is
+	// asked for and for a clustered table.
+	sortsNew *bool
 	CountsOnly  bool
 	DryRun      bool
 	// VOrder asks for V-Order in every file of the partitions, but for the tolerated share of their bytes.
@@ -160,7 +161,7 @@ func (o *optimization) rewrite(ctx context.Context, snapshot *delta.Snapshot, bi
 	operation, parameters := o.options.commitInfo(o.selection.rules.Orders.Table)
 	done, err := rewrite.Run(ctx, snapshot, bins, rewrite.Options{
 		TargetSize: size, RowGroupRows: o.selection.rowGroupRows, CountsOnly: o.options.CountsOnly, Budget: o.Budget,
-		OrderFor: o.selection.rules.OrderFor, SortRun: o.id, Operation: operation, Parameters: parameters, Progress: advance,
+		Rules: o.selection.rules, Operation: operation, Parameters: parameters, Progress: advance,
 	})
 	o.record(done)
 	return err

@@ -22,14 +22,14 @@ func (o OptimizeOptions) askForOrder(snapshot *delta.Snapshot, rules *layout.Rul
 		rules.Orders.Table, err = layout.OrderBy(snapshot, o.ZOrder)
 	default:
 		rules.Orders.Table, err = layout.Clustering(snapshot)
-		rules.LeavesCubes = o.Choices.TargetSize == 0 && o.Paths == nil
+		rules.LeavesCubes = o.Choices.TargetSize == 0 && o.sortsNew == nil
 	}
 	switch {
 	case err != nil:
 		return err
 	case o.Full:
 		rules.Sorting = layout.SortAll
-	case rules.Orders.Table != nil && !o.Purge && !o.OnlyCompact:
+	case *cmp.Or(o.sortsNew, new(rules.Orders.Table != nil && !o.Purge)):
 		rules.Sorting = layout.SortNew
 	}
 	return nil
@@ -49,7 +49,7 @@ func knownOrders(
 ) (layout.Orders, error) {
 	oldest := int64(math.MaxInt64)
 	for i := range files {
-		if rules.Takes(&files[i]) || rules.Sorting == layout.SortAll {
+		if rules.Takes(&files[i]) || rules.Sorting != layout.KeepOrder {
 			oldest = min(oldest, files[i].ModificationTime)
 		}
 	}

@@ -155,7 +155,7 @@ func TestCompactionKeepsAKnownOrder(t *testing.T) {
 func TestClusteringWritesOneCubeAndLeavesFinishedOnes(t *testing.T) {
 	p := newClusteredPlane(t)
 	p.add(4, 4*planeRows)
-	dt.Equal(t, "large files compacted", p.optimize(OptimizeOptions{OnlyCompact: true}).FilesRemoved, 0)
+	dt.Equal(t, "large files compacted", p.optimize(OptimizeOptions{sortsNew: new(false)}).FilesRemoved, 0)
 	dt.Equal(t, "large files clustered", p.optimize(OptimizeOptions{}).FilesRemoved, 4)
 	cube := p.Live()[0].Tags["ZCUBE_ID"]
 	for _, file := range p.Live() {

@@ -27,6 +27,8 @@ type Options struct {
 	Writer parquet.WriterOptions
 	// TargetBytes is the file size to aim for, and RowGroupRows the most rows in a row group.
 	TargetBytes, RowGroupRows int64
+	// AimBytes, if set, is a smaller size to aim for. Files still stay above half of the target.
+	AimBytes int64
 	// HeldBytes is about how much of the input one batch may hold.
 	HeldBytes int64
 	// Key asks for digests. Without it they count rows only.
@@ -134,11 +136,11 @@ func (c *cutter) outputPerInput(size int64) float64 {
 
 // goal gives the size at which to cut a file that has reached size, and whether the rest of the input should fit in it.
 func (c *cutter) goal(size int64) (goal int64, last bool) {
-	target := float64(c.TargetBytes)
+	target := float64(cmp.Or(c.AimBytes, c.TargetBytes))
 	expected := float64(size) + float64(c.left().Bytes)*c.outputPerInput(size)
 	files := math.Ceil(expected/target - overTarget)
-	if files <= 1 {
-		return int64(target * (1 + overTarget)), true
+	if files <= 1 || expected < float64(c.TargetBytes)*(1+overTarget) {
+		return int64(float64(c.TargetBytes) * (1 + overTarget)), true
 	}
 	return int64(expected / files), false
 }

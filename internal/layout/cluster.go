@@ -1,0 +1,76 @@
+package layout
+
+import (
+	"math"
+
+	"github.com/laketune/laketune/internal/delta"
+)
+
+// curveWaste is how much wider than perfect tiles the files cut from a curve are.
+const curveWaste = 1.15
+
+// placed is a file in the space of its order.
+type placed struct {
+	*delta.Add
+	box
+}
+
+// gridCells is about how many cells the space is divided into, to see where a cluster's rows are dense.
+const gridCells = 81
+
+// cluster is files that would be sorted together.
+type cluster struct {
+	members []placed
+	bytes   int64
+	// cost is the bytes that a filter on each column in turn would expect to read of the members.
+	cost  float64
+	hull  box
+	cells [gridCells]float64 // bytes
+}
+
+func (o *Order) gridSide() int { return [...]int{1: 81, 2: 8, 3: 4, 4: 3}[len(o.Columns)] }
+
+func (c *cluster) add(order *Order, file placed) {
+	if len(c.members) == 0 {
+		c.hull = file.box
+	}
+	c.members, c.bytes = append(c.members, file), c.bytes+file.Size
+	c.cost, c.hull = c.cost+float64(file.Size)*file.widths(), c.hull.union(file.box)
+	c.spread(file.box[:len(order.Columns)], order.gridSide(), 0, float64(file.Size))
+}
+
+// spread shares bytes among the cells that a box covers.
+func (c *cluster) spread(sides []span, gridSide, cell int, bytes float64) {
+	if len(sides) == 0 {
+		c.cells[cell] += bytes
+		return
+	}
+	const least = 1e-9
+	from := min(sides[0].from*float64(gridSide), float64(gridSide)-2*least)
+	to := min(max(sides[0].to*float64(gridSide), from+least), float64(gridSide))
+	for at := math.Floor(from); at < to; at++ {
+		c.spread(sides[1:], gridSide, cell*gridSide+int(at), bytes*(min(to, at+1)-max(from, at))/(to-from))
+	}
+}
+
+// gain is how much of the cost a sort would save. Its files are narrow where rows are dense, and never pass the hull.
+func (c *cluster) gain(order *Order, target int64) float64 {
+	width := func(bytes float64) float64 { return min(1, curveWaste*order.sortedWidth(bytes/float64(target))) }
+	columns := float64(len(order.Columns))
+	cells := math.Pow(float64(order.gridSide()), columns)
+	var byCell float64
+	for _, bytes := range c.cells {
+		if bytes > 0 {
+			byCell += bytes * columns * width(bytes*cells)
+		}
+	}
+	return c.cost - min(byCell, float64(c.bytes)*c.hull.widths()*width(float64(c.bytes)))
+}
+
+func (c *cluster) files() []delta.Add {
+	files := make([]delta.Add, len(c.members))
+	for i, member := range c.members {
+		files[i] = *member.Add
+	}
+	return files
+}

@@ -1,0 +1,19 @@
+package rewrite
+
+import (
+	"math"
+	"testing"
+
+	"github.com/laketune/laketune/internal/memory"
+)
+
+// FillDisk makes one folder seem to have no room left.
+func FillDisk(t *testing.T, full string) {
+	t.Cleanup(func() { freeSpace = memory.FreeDisk })
+	freeSpace = func(folder string) (int64, error) {
+		if folder == full {
+			return 0, nil
+		}
+		return math.MaxInt64, nil
+	}
+}
