@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,5 +46,8 @@ func (a *app) check(ctx context.Context, locations []string, choices policy.Choi
 func (a *app) diagnosisFlags(command *cobra.Command, choices *policy.Choices) {
 	choicesFlags(command, choices)
 	choiceFlag(command, &choices.SKU, "sku", policy.SKUs(), "the Fabric capacity, for Direct Lake's limits")
+	columnsFlag(command, "filter-columns", "the columns that queries filter on, to measure file skipping by", func(text string, _ [][]string) {
+		choices.FilterColumns = strings.TrimPrefix(choices.FilterColumns+","+text, ",")
+	})
 	command.Flags().BoolVar(&a.deep, "deep", false, "also read every footer and list each table's folder")
 }

@@ -9,13 +9,13 @@ import (
 )
 
 // columnsFlag takes names separated by commas, with dots for nested fields. It may be repeated.
-func columnsFlag(command *cobra.Command, name, usage string, into *[][]string) {
+func columnsFlag(command *cobra.Command, name, usage string, add func(text string, columns [][]string)) {
 	funcFlag(command, name, "COLUMNS", usage, func(text string) error {
 		columns, err := delta.ParseColumnList(text)
 		if err != nil || len(columns) == 0 {
 			return errors.New("expected column names separated by commas, with `backquotes` around any that hold a space, dot or comma")
 		}
-		*into = append(*into, columns...)
+		add(text, columns)
 		return nil
 	})
 }

@@ -34,7 +34,9 @@ func (a *app) optimizeCommand() *cobra.Command {
 	})
 	flags.BoolVar(&options.Purge, "purge", false, "rewrite every file that holds deleted rows or dropped columns, and no other")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "list the files that would be rewritten, and change nothing")
-	columnsFlag(command, "zorder", "sort by one to four columns, so that filters on any of them skip files", &options.ZOrder)
+	columnsFlag(command, "zorder", "sort by one to four columns, so that filters on any of them skip files", func(_ string, columns [][]string) {
+		options.ZOrder = append(options.ZOrder, columns...)
+	})
 	flags.BoolVar(&options.Full, "full", false, "sort or cluster every file, and not only new ones")
 	flags.BoolVar(&options.VOrder, "vorder", false, "have Fabric write V-Order, and check that it did")
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -65,14 +65,18 @@ func Gather(ctx context.Context, table target.Table, options Options) (*Table, e
 		fields = delta.WithStats
 	}
 	footers := newFooterReader(ctx, known)
+	var clues layout.OrderClues
 	err = known.scan(ctx, fields, func(file *delta.Add) {
 		garbage.observeLive(file)
 		footers.observe(file)
+		clues.Observe(file)
 	}, func(file *delta.Remove) error {
 		garbage.observeRemoved(file)
 		return nil
 	})
-	footers.finish()
+	if footers.finish(); err == nil {
+		err = known.measureSkipping(ctx, &clues)
+	}
 	if err != nil {
 		return nil, err
 	}

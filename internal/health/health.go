@@ -33,6 +33,7 @@ var Checks = []*Check{
 	directLakeGuardrails,
 	overPartitioned,
 	partitionSkew,
+	poorClustering,
 	staleCheckpoint,
 	logBloat,
 	missingStats,

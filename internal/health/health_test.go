@@ -17,7 +17,7 @@ var update = flag.Bool("update", false, "rewrite docs/checks.md")
 
 // Scripts depend on these names.
 const checkNames = `small-files large-files uneven-files deleted-rows small-row-groups vorder directlake-guardrails
-over-partitioned partition-skew stale-checkpoint log-bloat missing-stats invalid-stats vacuum-due missing-files
+over-partitioned partition-skew poor-clustering stale-checkpoint log-bloat missing-stats invalid-stats vacuum-due missing-files
 tiny-writes maintenance-history table-properties engine-compatibility`
 
 func TestTheListOfChecks(t *testing.T) {

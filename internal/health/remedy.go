@@ -48,8 +48,8 @@ func compaction(table *facts.Table, class layout.Class, merge layout.Merge, part
 	})
 }
 
-func rewriteRemedy(table *facts.Table, repair *finding.Repair) string {
-	statement, command := "OPTIMIZE "+sqlName(table), []string{"optimize", location(table)}
+func rewriteRemedy(table *facts.Table, repair *finding.Repair, flags ...string) string {
+	statement, command := "OPTIMIZE "+sqlName(table), append([]string{"optimize", location(table)}, flags...)
 	if repair.VOrder { // OPTIMIZE also purges, and REORG cannot be asked for V-Order.
 		return fmt.Sprintf("In Fabric (%s): %s VORDER", repair.WhyNotLocal, statement)
 	}

@@ -29,17 +29,18 @@ type storedPlan struct {
 }
 
 type storedTable struct {
-	Name         string          `json:"name"`
-	Location     string          `json:"location"`
-	ID           string          `json:"id"`
-	Version      int64           `json:"version"`
-	TargetSize   int64           `json:"target_size,omitempty"`
-	RowGroupRows int64           `json:"row_group_rows,omitempty"`
-	Consumer     policy.Consumer `json:"consumer,omitempty"`
-	Layer        policy.Layer    `json:"layer,omitempty"`
-	SKU          policy.SKU      `json:"sku,omitempty"`
-	Deep         bool            `json:"deep,omitempty"`
-	Steps        []storedStep    `json:"steps"`
+	Name          string          `json:"name"`
+	Location      string          `json:"location"`
+	ID            string          `json:"id"`
+	Version       int64           `json:"version"`
+	TargetSize    int64           `json:"target_size,omitempty"`
+	RowGroupRows  int64           `json:"row_group_rows,omitempty"`
+	Consumer      policy.Consumer `json:"consumer,omitempty"`
+	Layer         policy.Layer    `json:"layer,omitempty"`
+	SKU           policy.SKU      `json:"sku,omitempty"`
+	FilterColumns string          `json:"filter_columns,omitempty"`
+	Deep          bool            `json:"deep,omitempty"`
+	Steps         []storedStep    `json:"steps"`
 }
 
 type storedStep struct {
@@ -79,7 +80,7 @@ func storePlan(saved Saved) storedPlan {
 		choices := table.Choices.Named()
 		stored.Tables = append(stored.Tables, storedTable{
 			table.Target.Name, table.Target.Location, table.ID, table.Version,
-			choices.TargetSize, choices.RowGroupRows, choices.Consumer, choices.Layer, choices.SKU, table.Deep, steps,
+			choices.TargetSize, choices.RowGroupRows, choices.Consumer, choices.Layer, choices.SKU, choices.FilterColumns, table.Deep, steps,
 		})
 	}
 	return stored
@@ -119,6 +120,7 @@ func (t storedTable) load() (Table, error) {
 		Target: target.Table{Name: t.Name, Location: t.Location}, ID: t.ID, Version: t.Version, Deep: t.Deep,
 		Choices: policy.Choices{
 			TargetSize: t.TargetSize, RowGroupRows: t.RowGroupRows, Consumer: t.Consumer, Layer: t.Layer, SKU: t.SKU,
+			FilterColumns: t.FilterColumns,
 		},
 	}
 	err := cmp.Or(among("consumer", t.Consumer, append(policy.Consumers, "")),

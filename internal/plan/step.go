@@ -32,8 +32,11 @@ type Step struct {
 	WhyNotLocal string `json:"why_not_local,omitempty"`
 	// Held says why the step will not run for now.
 	Held string `json:"held,omitempty"`
+	// Skipping is how well filters skip files before a rewrite, if the table has an order or filter columns.
+	Skipping *layout.Skipping `json:"skipping,omitempty"`
 	// Deferred is left for a later run, and is not part of Files and Bytes.
 	Deferred *Deferral `json:"deferred,omitempty"`
+	Handover
 
 	// Refused is set if WhyNotLocal is about the table as a whole.
 	Refused bool `json:"-"`
@@ -61,11 +64,18 @@ func (d *Deferral) String() string {
 // Rewrites reports whether the step replaces data files.
 func (s Step) Rewrites() bool { return s.Action == finding.Optimize || s.Action == finding.Purge }
 
+// Sorts reports whether the step takes files because they are not sorted, and not only because they are small.
+func (s Step) Sorts() bool { return slices.Contains(s.Checks, "poor-clustering") }
+
 // Runs reports whether fix will carry the step out.
-func (s Step) Runs() bool { return s.Held == "" && s.Engine == finding.Local && !s.Refused }
+func (s Step) Runs() bool {
+	return s.Held == "" && (s.Engine == finding.Local || s.Delegated) && !s.Refused
+}
 
 // SameWork reports whether two steps of one table stand for each other.
-func (s Step) SameWork(other Step) bool { return s.Action == other.Action && s.Engine == other.Engine }
+func (s Step) SameWork(other Step) bool {
+	return s.Action == other.Action && (s.Engine == other.Engine || !s.Rewrites())
+}
 
 // Allow holds the step back if it needs a consent that was not given.
 func (s *Step) Allow(allowed []finding.Action) {

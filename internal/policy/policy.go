@@ -54,6 +54,8 @@ type Choices struct {
 	Consumer     Consumer
 	Layer        Layer
 	SKU          SKU
+	// FilterColumns lists the columns that queries filter on, as delta.ParseColumnList reads them.
+	FilterColumns string
 	// ConsumerFound marks a consumer that was discovered. It sets row groups and V-Order, but not the size of files.
 	ConsumerFound bool
 }

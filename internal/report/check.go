@@ -193,6 +193,7 @@ func (s *Screen) table(table run.CheckedTable) {
 	s.Line("%s  %s", bold(table.Name), coloured(healthOf(table)))
 	s.paragraph("", figuresOf(table))
 	s.histogram(table.Profile)
+	s.skipping(table.Profile.Skipping)
 	for _, found := range table.Findings {
 		s.Line("")
 		s.Line("%s  %s", coloured(found.Severity.String()), bold(found.Check))

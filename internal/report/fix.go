@@ -39,7 +39,7 @@ func (s *Screen) Fix(result run.FixResult) {
 }
 
 func remarksOnFixed(step run.FixedStep) []string {
-	remarks := particulars(step.Step)
+	remarks := append(particulars(step.Step), skippingRemark(step.Skipping, step.SkippingAfter)...)
 	if remark := step.Remark(); remark != "" && step.Runs() {
 		remarks = append(remarks, remark)
 	}

@@ -51,6 +51,7 @@ var pages = sync.OnceValue(func() *template.Template {
 		"script":     func() template.JS { return template.JS(script) },
 		"now":        func() string { return clock(time.Now().UTC()) },
 
+		"percent": finding.Percent, "depth": depth,
 		"text": render, "number": number, "size": size, "roughly": roughly, "evidence": evidenceText,
 		"count": finding.Count[int64], "worst": finding.Worst,
 

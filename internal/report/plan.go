@@ -64,7 +64,7 @@ func (s *Screen) remarks(steps int, of func(i int) (plan.Step, []string)) {
 
 // remarksOn gives what a step's figures do not say.
 func remarksOn(step plan.Step) []string {
-	remarks := particulars(step)
+	remarks := append(particulars(step), skippingRemark(step.Skipping, nil)...)
 	if remark := step.Remark(); remark != "" {
 		remarks = append(remarks, remark)
 	}

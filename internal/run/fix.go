@@ -52,6 +52,8 @@ type FixedStep struct {
 	// Before and After are read from the table. They are nil for a step that did not get so far.
 	Before *facts.Totals `json:"before"`
 	After  *facts.Totals `json:"after"`
+	// SkippingAfter stands beside the step's Skipping.
+	SkippingAfter *layout.Skipping `json:"skipping_after,omitempty"`
 	// Deleted is what a vacuum or a log clean-up did delete.
 	Deleted *layout.Tally `json:"deleted,omitempty"`
 }

@@ -49,8 +49,12 @@ func (t *tableRepair) run(ctx, inTime context.Context) error {
 	}
 	t.before = &TableBefore{subject(t.table.Target), snapshot.Version, map[string]string{}}
 	maps.Copy(t.before.Properties, snapshot.Metadata.Configuration)
+	var approved []plan.Step
+	if t.planned.binding {
+		approved = t.table.Steps
+	}
 	for _, action := range plan.Order {
-		for _, step := range t.state.steps(t.planned.Options.Allowed) {
+		for _, step := range t.state.steps(t.planned.Options, approved) {
 			if step.Action == action && !t.attend(ctx, inTime, step) {
 				t.skip("an earlier step failed", func(plan.Step) bool { return true })
 				return nil
@@ -120,7 +124,9 @@ func (t *tableRepair) carryOut(ctx, inTime context.Context, work task, fixed *Fi
 	if lookErr := t.look(ctx); lookErr != nil {
 		return cmp.Or(err, lookErr)
 	}
-	fixed.After = t.state.totals()
+	if fixed.After = t.state.totals(); work.Rewrites() {
+		fixed.SkippingAfter = t.state.Profile.Skipping
+	}
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/policy"
@@ -23,16 +24,25 @@ type task struct {
 	now time.Time
 	// paths holds the files of a local rewrite.
 	paths map[string]bool
+	// sorts says that unsorted files are taken too. Order is the table's own, and newOrder the one for a table without.
+	sorts           bool
+	order, newOrder *layout.Order
 }
 
 // needed is false if a closer look found nothing behind the finding.
 func (t *task) needed() bool {
-	return t.Files > 0 || t.Deferred != nil || len(t.Properties) > 0 || t.Engine != finding.Local || t.Refused ||
+	return t.Files > 0 || t.Deferred != nil || len(t.Properties) > 0 || t.Engine != finding.Local && t.Rewrites() || t.Refused ||
 		t.Action == finding.Checkpoint
 }
 
 func (t *task) optimizeOptions() OptimizeOptions {
-	return OptimizeOptions{Choices: t.choices, Purge: t.Action == finding.Purge, Partitions: t.Partitions, Paths: t.paths}
+	options := OptimizeOptions{
+		Choices: t.choices, Purge: t.Action == finding.Purge, Partitions: t.Partitions, Paths: t.paths, sortsNew: &t.sorts,
+	}
+	if t.sorts && t.order == nil {
+		options.ZOrder = t.newOrder.Paths()
+	}
+	return options
 }
 
 // tableState is a table's diagnosis and its log.
@@ -52,10 +62,10 @@ func (s tableState) totals() *facts.Totals {
 	return totals
 }
 
-func (s tableState) steps(allowed []finding.Action) []plan.Step {
-	steps := plan.For(s.target, s.Findings, s.snapshot.Metadata.Configuration)
+func (s tableState) steps(options PlanOptions, approved []plan.Step) []plan.Step {
+	steps := s.routed(plan.For(s.target, s.Findings, s.snapshot.Metadata.Configuration), options, approved)
 	for i := range steps {
-		steps[i].Allow(allowed)
+		steps[i].Allow(options.Allowed)
 		steps[i].Await(s.Profile.Writes)
 	}
 	return steps
@@ -65,8 +75,12 @@ func (s tableState) steps(allowed []finding.Action) []plan.Step {
 // Unless approved is nil, it confines the task to that step.
 func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (err error) {
 	task.table, task.choices = s.target, s.Profile.Choices
-	if task.Engine != finding.Local || task.Refused {
-		return nil
+	if task.Rewrites() {
+		task.Skipping, task.order, task.newOrder = s.Profile.Skipping, s.Profile.Order, s.Profile.MeasuredOrder
+		task.sorts = task.Sorts() && (approved == nil || approved.Sorts())
+	}
+	if err := s.prepareHandover(ctx, task, approved); err != nil || task.Engine != finding.Local || task.Refused {
+		return err
 	}
 	switch task.Action {
 	case finding.Purge, finding.Optimize:
@@ -92,7 +106,7 @@ func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (
 }
 
 func (s tableState) chooseFiles(ctx context.Context, task *task, approved *plan.Step) error {
-	selected, err := selectFiles(ctx, s.snapshot, task.optimizeOptions())
+	selected, err := selectFiles(ctx, s.snapshot, task.optimizeOptions(), "")
 	if err != nil {
 		return err
 	}

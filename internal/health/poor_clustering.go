@@ -1,0 +1,91 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
+)
+
+// poorSkipping lies above what Spark's Z-order and our incremental runs leave, which is under twice a perfect sort.
+const poorSkipping = 2.5
+
+var poorClustering = &Check{
+	Name:    "poor-clustering",
+	Summary: "Files whose bounds overlap, so that filters cannot skip them",
+	Explanation: fmt.Sprintf(`A reader skips a file when the file's minimum and maximum rule a filter out. That works only
+while files hold different ranges of a column.
+
+For the columns of --filter-columns, or else the clustering columns or those of the last Z-order, the check estimates
+from the log's statistics the overlap depth (how many files of a partition may hold a given value) and the share of
+the bytes that a filter must read, for one value and for a range of %s of the rows. It warns when a filter on one
+value reads %.1f times what it would after a perfect sort into files of the target size, as the geometric mean over
+the columns. Where only files below that size would gain, it is for information. The threshold is laketune's own.
+
+A fix sorts the files that are not sorted yet. It never sorts a whole table again, nor changes the columns of a table
+that has an order.`, finding.Percent(layout.RangeShare), poorSkipping),
+	Run: func(table *facts.Table) []finding.Finding {
+		skipping := table.Skipping
+		if skipping == nil || len(skipping.Columns) == 0 || skipping.Fresh ||
+			excess(skipping, func(c layout.ColumnSkipping) float64 { return c.SortedShare }) < poorSkipping {
+			return nil
+		}
+		worst := slices.MaxFunc(skipping.Columns, func(a, b layout.ColumnSkipping) int {
+			return cmp.Compare(a.PointShare/a.SortedShare, b.PointShare/b.SortedShare)
+		})
+		found := finding.Finding{
+			Severity: warningIf(excess(skipping, func(c layout.ColumnSkipping) float64 { return c.TargetShare }) >= poorSkipping),
+			Message: fmt.Sprintf("a filter on one value of %s reads about %s of the bytes, against %s if the files were sorted",
+				worst.Column, finding.Percent(worst.PointShare), finding.Percent(worst.SortedShare)),
+			Evidence: finding.Evidence{
+				"column": worst.Column, "overlap_depth": worst.Depth, "point_share": worst.PointShare, "range_share": worst.RangeShare,
+				"sorted_point_share": worst.SortedShare, "columns": table.MeasuredOrder.Names(),
+				"unsorted_files": skipping.Unsorted.Files, "unsorted_bytes": skipping.Unsorted.Bytes,
+			},
+		}
+		repair := rewriteRepair(table, layout.Plain, finding.Repair{
+			Action: finding.Optimize, Files: skipping.Unsorted.Files, Bytes: skipping.Unsorted.Bytes,
+			Outputs: layout.Outputs(skipping.Unsorted.Bytes, table.TargetSize),
+			Benefit: (worst.PointShare - worst.TargetShare) * float64(table.Bytes) * secondsPerByte,
+		})
+		found.Remedy = sortRemedy(table, repair)
+		if found.Severity == finding.Warning && repair.Files > 0 && (table.Order == nil || table.Order == table.MeasuredOrder) {
+			found.Repair = repair
+		}
+		return only(found)
+	},
+}
+
+// excess is how many times its best a filter on one value reads.
+func excess(skipping *layout.Skipping, best func(layout.ColumnSkipping) float64) float64 {
+	product := 1.0
+	for _, column := range skipping.Columns {
+		product *= column.PointShare / best(column)
+	}
+	return math.Pow(product, 1/float64(len(skipping.Columns)))
+}
+
+func sortRemedy(table *facts.Table, repair *finding.Repair) string {
+	columns, clustered := strings.Join(table.MeasuredOrder.Names(), ","), table.Snapshot.HasFeature("clustering")
+	switch {
+	case clustered && !table.MeasuredOrder.Liquid:
+		return finding.Command("sql", fmt.Sprintf("ALTER TABLE %s CLUSTER BY (%s); OPTIMIZE %[1]s FULL", sqlName(table), columns))
+	case repair.Engine != finding.Local && clustered:
+		return rewriteRemedy(table, repair)
+	case repair.Engine != finding.Local:
+		return fmt.Sprintf("%s ZORDER BY (%s)", rewriteRemedy(table, repair), columns)
+	}
+	var flags []string
+	if !clustered {
+		flags = []string{"--zorder", columns}
+	}
+	if repair.Files == 0 {
+		flags = append(flags, "--full")
+	}
+	return rewriteRemedy(table, repair, flags...)
+}
