@@ -38,6 +38,9 @@ type Table struct {
 	Reclaimable Reclaimable
 	// ExpiredLog is what a log clean-up would delete. It is left at zero where that is under MinExpiredLogFiles.
 	ExpiredLog layout.Tally
+
+	// flawed is told of single files, by several goroutines.
+	flawed func(*delta.Add, finding.Flaw)
 }
 
 // Options say what is read.
@@ -109,6 +112,7 @@ func open(ctx context.Context, table target.Table, options Options) (*Table, err
 		Targets:       options.Choices.For(&snapshot.Metadata),
 		Deep:          options.Deep,
 		CannotRewrite: cmp.Or(table.CheckWritable(), snapshot.CheckSupported(delta.OpRewrite)),
+		flawed:        func(*delta.Add, finding.Flaw) {},
 	}
 	maps.Copy(known.Properties, snapshot.Metadata.Configuration)
 	return known, nil
@@ -126,7 +130,9 @@ func (t *Table) scan(
 		sizes.observe(file)
 		partitions.observe(file)
 		t.Deletions.observe(file)
-		t.Stats.observe(file, stats)
+		if flaw := t.Stats.observe(file, stats); flaw != "" {
+			t.flawed(file, flaw)
+		}
 		if observe != nil {
 			observe(file)
 		}

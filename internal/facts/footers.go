@@ -41,6 +41,8 @@ type Footers struct {
 	Missing, MissingVectors, Damaged Faults
 	// Contradicted files have statistics in the log that their footer disproves.
 	Contradicted Faults
+	// Miscounted counts those among them that have another number of rows. A rewrite refuses such a file.
+	Miscounted int64
 }
 
 // RowGroups counts row groups and their rows.
@@ -186,7 +188,11 @@ func (r *footerReader) include(file *delta.Add, footer *parquet.Footer, weight f
 	}
 	if r.stats != nil {
 		if detail := r.stats.contradiction(file, footer); detail != "" {
-			footers.Contradicted.add(file.Path, detail)
+			if footers.Contradicted.add(file.Path, detail); file.NumRecords < 0 || file.NumRecords == footer.Rows() {
+				r.table.flawed(file, finding.FalseStats)
+			} else {
+				footers.Miscounted++
+			}
 		}
 	}
 }
@@ -207,6 +213,8 @@ func (r *footerReader) includeRowGroups(file *delta.Add, groups []parquet.RowGro
 		kind := &r.table.Footers.Thin
 		if alone || bytes >= ThinRowGroupBytes {
 			kind = &r.table.Footers.Wide
+		} else {
+			r.table.flawed(file, finding.ThinRowGroups)
 		}
 		kind.Count += weight
 		kind.Rows += weight * float64(group.Rows)

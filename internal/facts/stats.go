@@ -8,6 +8,7 @@ import (
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 )
 
@@ -20,9 +21,11 @@ type Stats struct {
 	Examined, CountOnly int64
 	// Impossible files have statistics that no rows could give.
 	Impossible Faults
+	// Miscounted counts those among them that have fewer rows than are deleted.
+	Miscounted int64
 }
 
-func (s *Stats) observe(file *delta.Add, reader *statsReader) {
+func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw finding.Flaw) {
 	var fault string
 	if file.Stats != "" {
 		fault = reader.impossibility(file)
@@ -30,18 +33,24 @@ func (s *Stats) observe(file *delta.Add, reader *statsReader) {
 	switch {
 	case file.NumRecords < 0:
 		s.Absent.Count(file.Size)
+		flaw = finding.NoStats
 	case file.Stats != "":
 		s.Examined++
 		if fault == "" && reader.wantsColumns && !reader.saidAnything && file.NumRecords > 0 {
 			s.CountOnly++
+			flaw = finding.NoStats
 		}
 	}
 	if file.NumRecords >= 0 && file.DeletedCount() > file.NumRecords {
 		fault = fmt.Sprintf("%d of its %d rows are deleted", file.DeletedCount(), file.NumRecords)
+		s.Miscounted++
+	} else if fault != "" {
+		flaw = finding.FalseStats
 	}
 	if fault != "" {
 		s.Impossible.add(file.Path, fault)
 	}
+	return flaw
 }
 
 // statsReader parses one file's statistics at a time.

@@ -27,6 +27,21 @@ const (
 // Engines lists every engine that a user may name.
 var Engines = []Engine{Auto, Local, Spark, Fabric}
 
+// Flaw is something wrong with single files, which laketune's rewrite mends and an engine's OPTIMIZE passes over.
+// Each is spelled as the check that finds it.
+type Flaw string
+
+// The flaws.
+const (
+	TooLarge      Flaw = "large-files"
+	ThinRowGroups Flaw = "small-row-groups"
+	NoStats       Flaw = "missing-stats"
+	FalseStats    Flaw = "invalid-stats"
+)
+
+// Flaws lists every flaw.
+var Flaws = []Flaw{TooLarge, ThinRowGroups, NoStats, FalseStats}
+
 // Repair is the work that would clear a finding.
 type Repair struct {
 	Action Action

@@ -44,7 +44,7 @@ func TestSmallRowGroups(t *testing.T) {
 			stored(files{count: 1, rows: rows}, parquettest.Style{RowGroupRows: each})
 	}
 	grouped(1000, 100).expect(smallRowGroups, "")
-	grouped(1000, 99).expect(smallRowGroups, "warning", "10 row groups average 99 rows against at least 100", "INSERT OVERWRITE")
+	grouped(1000, 99).expect(smallRowGroups, "warning", "10 row groups average 99 rows against at least 100", "laketune fix TABLE")
 	grouped(40, 10).expect(smallRowGroups, "")
 	grouped(41, 10).expect(smallRowGroups, "warning")
 	grouped(50, 10).stored(files{count: 1, rows: 110}, parquettest.Style{}).expect(smallRowGroups, "warning", "25% of the rows")

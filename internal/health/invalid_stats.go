@@ -8,7 +8,7 @@ import (
 )
 
 var invalidStats = &Check{
-	Name:    "invalid-stats",
+	Name:    string(finding.FalseStats),
 	Summary: "Statistics that cannot be true, by which queries may lose rows",
 	Explanation: `Readers trust the log's statistics to skip files and to answer COUNT, MIN and MAX, so false ones give wrong
 results without an error. Any such file is critical.
@@ -19,7 +19,10 @@ nulls that the log denies. Bounds that are wider than they need be are no fault.
 the millisecond, NaN, or times up to 1900, which Spark's two calendars read differently.
 
 A plain check parses the statistics of the first 1,024 files of each part of the log and of one in 256 after that, and
-says so when that is not all. --deep parses all.`,
+says so when that is not all. --deep parses all.
+
+fix rewrites such files, unless the log has the wrong number of rows for one: it may then not be the file that was
+committed.`,
 	Run: func(table *facts.Table) (findings []finding.Finding) {
 		remedy := overwriteRemedy(table, collectStats+" and spark.databricks.delta.stats.skipping to false")
 		for _, kind := range []struct {
@@ -27,12 +30,16 @@ says so when that is not all. --deep parses all.`,
 			faults facts.Faults
 		}{{"Impossible statistics", table.Stats.Impossible}, {"Statistics that the footer contradicts", table.Footers.Contradicted}} {
 			if kind.faults.Files > 0 {
-				findings = append(findings, finding.Finding{
+				found := finding.Finding{
 					Severity: finding.Critical,
 					Message:  fmt.Sprintf("%s in %s, such as %s: %s", kind.what, finding.Count(kind.faults.Files, "file"), kind.faults.Path, kind.faults.Detail),
 					Evidence: faultEvidence(kind.faults),
 					Remedy:   remedy,
-				})
+				}
+				if table.Stats.Miscounted+table.Footers.Miscounted == 0 {
+					found = mended(table, found, typical(table, kind.faults.Files))
+				}
+				findings = append(findings, found)
 			}
 		}
 		return findings

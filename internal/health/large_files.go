@@ -8,10 +8,10 @@ import (
 )
 
 var largeFiles = &Check{
-	Name:    "large-files",
+	Name:    string(finding.TooLarge),
 	Summary: "Files so large that they limit parallelism",
 	Explanation: fmt.Sprintf(`A very large file is slow to skip over, and a MERGE that changes one row of it may rewrite
-all of it. OPTIMIZE never splits a file, so only an overwrite helps.
+all of it. Spark's OPTIMIZE never splits a file; fix does.
 
 A file is large above %s, which is Microsoft's figure, or above twice the target if that is more. In a warehouse or a
 mirrored table it is large above %s.`, finding.Size(facts.LargeFileSize), finding.Size(facts.LargeManagedFileSize)),
@@ -20,7 +20,7 @@ mirrored table it is large above %s.`, finding.Size(facts.LargeFileSize), findin
 		if sizes.Large.Files == 0 {
 			return nil
 		}
-		return only(finding.Finding{
+		return only(mended(table, finding.Finding{
 			Severity: finding.Warning,
 			Message: fmt.Sprintf("%s above %s, the largest of %s", finding.Count(sizes.Large.Files, "file"),
 				finding.Size(sizes.LargeAbove), finding.Size(sizes.LargestSize)),
@@ -29,7 +29,7 @@ mirrored table it is large above %s.`, finding.Size(facts.LargeFileSize), findin
 				"largest_size": sizes.LargestSize, "limit": sizes.LargeAbove,
 			},
 			Remedy: overwriteRemedy(table, turnOnOptimizedWrite),
-		})
+		}, sizes.Large))
 	},
 }
 

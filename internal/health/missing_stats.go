@@ -13,7 +13,7 @@ import (
 const maxUnskippableShare = 0.1
 
 var missingStats = &Check{
-	Name:    "missing-stats",
+	Name:    string(finding.NoStats),
 	Summary: "Files without statistics, which no query can skip",
 	Explanation: fmt.Sprintf(`Readers skip a file by the bounds and null counts that the log holds for it. A file without them
 is read by every query. Fabric's writeHeavy profile has at times turned their collection off.
@@ -30,7 +30,7 @@ Files with only a row count are estimated from the sample that invalid-stats des
 		if table.Files < 2 || share(files, table.Files) <= maxUnskippableShare || table.Owner.Compacts() {
 			return nil
 		}
-		return only(finding.Finding{
+		return only(mended(table, finding.Finding{
 			Severity: warningIf(files >= layout.MinTableFiles && table.Choices.Consumer != policy.DirectLake),
 			Message: fmt.Sprintf("%s%s of %s cannot be skipped, for want of column statistics", about(estimated),
 				finding.Number(files), finding.Count(table.Files, "file")),
@@ -38,7 +38,7 @@ Files with only a row count are estimated from the sample that invalid-stats des
 				"files_without_stats": stats.Absent.Files, "files_with_count_only": countOnly, "estimated": estimated,
 			},
 			Remedy: "Compaction gives statistics to the files that it merges. For the rest: " + overwriteRemedy(table, collectStats),
-		})
+		}, typical(table, files)))
 	},
 }
 

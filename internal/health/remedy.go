@@ -19,7 +19,9 @@ const (
 	secondsPerFile    = 0.02
 	secondsPerCommit  = 0.02
 	secondsPerLogName = 0.0001
-	secondsPerByte    = 1.0 / (100 << 20)
+	// mendedShare is how much of the time to read a flawed file its repair is taken to save.
+	mendedShare    = 0.25
+	secondsPerByte = 1.0 / (100 << 20)
 )
 
 func location(table *facts.Table) string { return table.Snapshot.Table.Location() }
@@ -66,6 +68,36 @@ func rewriteRemedy(table *facts.Table, repair *finding.Repair, flags ...string) 
 		command = append(command, "--row-group-rows", fmt.Sprint(table.Targets.RowGroupRows))
 	}
 	return finding.Command(command...)
+}
+
+// mended gives a warning about flawed files a rewrite as its repair, where laketune can do that and loses no V-Order.
+func mended(table *facts.Table, found finding.Finding, files layout.Tally) finding.Finding {
+	if found.Severity == finding.Info || table.CannotRewrite != nil || table.Sizes.TaggedVOrder.Files > 0 || table.Footers.VOrderedBytes > 0 {
+		return found
+	}
+	found.Repair = &finding.Repair{
+		Action: finding.Optimize, Engine: finding.Local, Files: files.Files, Bytes: files.Bytes,
+		Outputs: layout.Outputs(files.Bytes, table.TargetSize), Benefit: mendedShare * float64(files.Bytes) * secondsPerByte,
+	}
+	command, choices := []string{"fix", location(table)}, table.Choices.Named()
+	for _, flag := range [][]string{
+		{"--consumer", string(choices.Consumer)}, {"--layer", string(choices.Layer)},
+		{"--target-size", fmt.Sprint(choices.TargetSize)}, {"--row-group-rows", fmt.Sprint(choices.RowGroupRows)},
+	} {
+		if flag[1] != "" && flag[1] != "0" {
+			command = append(command, flag...)
+		}
+	}
+	if table.Deep {
+		command = append(command, "--deep")
+	}
+	found.Remedy = finding.Command(command...)
+	return found
+}
+
+// typical estimates the size of some of a table's files.
+func typical(table *facts.Table, files int64) layout.Tally {
+	return layout.Tally{Files: files, Bytes: int64(share(files, table.Files) * float64(table.Bytes))}
 }
 
 // overwriteRemedy is for files that a compaction would leave alone. The preparation says what to set first.

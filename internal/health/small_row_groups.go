@@ -15,7 +15,7 @@ const (
 )
 
 var smallRowGroups = &Check{
-	Name:    "small-row-groups",
+	Name:    string(finding.ThinRowGroups),
 	Summary: "Row groups with too few rows for the consumer",
 	Explanation: fmt.Sprintf(`Each row group has dictionaries of its own and costs a read for each column. Direct Lake makes
 a segment of each, and wants 1 to 16 million rows in it; Spark and the SQL endpoint want 1 to 2 million.
@@ -41,7 +41,7 @@ Footers are read for the consumers sql and directlake, %d of them drawn by size,
 			return nil
 		}
 		count, average := int64(math.Round(small.Count)), int64(math.Round(small.Rows/small.Count))
-		return only(finding.Finding{
+		return only(mended(table, finding.Finding{
 			Severity: severity,
 			Message: fmt.Sprintf("%s%s average %s against at least %s, and hold %s of the rows", about(footers.Sampled),
 				finding.Count(count, "row group"), finding.Count(average, "row"), finding.Number(table.Targets.MinRowGroupRows),
@@ -51,7 +51,7 @@ Footers are read for the consumers sql and directlake, %d of them drawn by size,
 				"row_share": share(small.Rows, footers.Rows), "footers_read": footers.Read, "sampled": footers.Sampled,
 			},
 			Remedy: largerRowGroups(table),
-		})
+		}, typical(table, int64(math.Ceil(share(small.Rows, footers.Rows)*float64(table.Files))))))
 	},
 }
 

@@ -9,10 +9,10 @@ const MaxDeletedShare = 0.05
 type Rules struct {
 	// Target is the target file size, and EarliestTarget the least that it can have been before the table grew.
 	Target, EarliestTarget int64
-	// Purge takes the files that hold any deleted row or dropped column, and no others.
+	// Purge takes the files that hold any deleted row or are flawed, and no others.
 	Purge bool
-	// DroppedColumns holds the paths of the files in which a dropped column is still stored.
-	DroppedColumns map[string]bool
+	// Flawed holds the paths of files that gain from a rewrite by themselves, as by losing a dropped column.
+	Flawed map[string]bool
 
 	Orders  Orders
 	Sorting Sorting
@@ -29,8 +29,8 @@ func (r Rules) Takes(file *delta.Add) bool {
 
 func (r Rules) takesAlone(file *delta.Add) bool {
 	deleted := file.DeletionVector
-	if r.Purge {
-		return deleted != nil || r.DroppedColumns[file.Path]
+	if r.Flawed[file.Path] || r.Purge && deleted != nil {
+		return true
 	}
 	// An unknown number of rows is negative, so such a file is taken.
 	return deleted != nil && float64(deleted.Cardinality) > MaxDeletedShare*float64(file.NumRecords)

@@ -17,6 +17,9 @@ const (
 type Survey struct {
 	targets policy.Targets
 	groups  map[groupKey]*group
+	// Files come in runs of one partition, which spares most lookups.
+	lastKey groupKey
+	last    *group
 }
 
 type groupKey struct {
@@ -33,7 +36,7 @@ type group struct {
 // NewSurvey starts a survey before the target file size is settled: that can depend on the size of the table,
 // which is known only after the last file.
 func NewSurvey(targets policy.Targets) *Survey {
-	return &Survey{targets, map[groupKey]*group{}}
+	return &Survey{targets: targets, groups: map[groupKey]*group{}}
 }
 
 // Observe counts a live file.
@@ -41,16 +44,16 @@ func (s *Survey) Observe(file *delta.Add) {
 	if !isSmall(file, s.targets.MaxFileSize, s.targets.EarliestFileSize) {
 		return
 	}
-	key := groupKey{file.PartitionKey(), ClassOf(file)}
-	found := s.groups[key]
-	if found == nil {
-		found = &group{}
-		s.groups[key] = found
+	if key := (groupKey{file.PartitionKey(), ClassOf(file)}); s.last == nil || key != s.lastKey {
+		if s.groups[key] == nil {
+			s.groups[key] = &group{}
+		}
+		s.lastKey, s.last = key, s.groups[key]
 	}
 	if file.Size < SmallBelow(s.targets.MinFileSize) {
-		found.small.Count(file.Size)
+		s.last.small.Count(file.Size)
 	} else {
-		found.undecided = append(found.undecided, file.Size)
+		s.last.undecided = append(s.last.undecided, file.Size)
 	}
 }
 

@@ -60,6 +60,10 @@ func (r Routing) Route(steps []Step, in Setting) (routed []Step) {
 			need.MustVOrder = step.WhyNotLocal
 		}
 		switch {
+		case step.OnlyMends():
+			if route := r.chooseAs(step, need, in.Approved); route.Engine != finding.Local {
+				step.Held = route.Why + ", but no OPTIMIZE in " + string(route.Engine) + " repairs this: pass --engine local"
+			}
 		case step.Rewrites() || step.Action == finding.SetProperties || step.Action == finding.Vacuum && !step.Refused:
 			step.Follow(r.chooseAs(step, need, in.Approved))
 			step.Refused = !step.Delegated && (step.Refused || step.Engine == r.Engine && r.Named())

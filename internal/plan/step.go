@@ -67,6 +67,16 @@ func (s Step) Rewrites() bool { return s.Action == finding.Optimize || s.Action 
 // Sorts reports whether the step takes files because they are not sorted, and not only because they are small.
 func (s Step) Sorts() bool { return slices.Contains(s.Checks, "poor-clustering") }
 
+// Flaws gives those that the step mends. Unless approved is nil, that step must mend them too.
+func (s Step) Flaws(approved *Step) []finding.Flaw {
+	return slices.DeleteFunc(slices.Clone(finding.Flaws), func(flaw finding.Flaw) bool {
+		return !slices.Contains(s.Checks, string(flaw)) || approved != nil && !slices.Contains(approved.Checks, string(flaw))
+	})
+}
+
+// OnlyMends reports whether flaws are all that the step is for.
+func (s Step) OnlyMends() bool { return len(s.Checks) > 0 && len(s.Flaws(nil)) == len(s.Checks) }
+
 // Runs reports whether fix will carry the step out.
 func (s Step) Runs() bool {
 	return s.Held == "" && (s.Engine == finding.Local || s.Delegated) && !s.Refused

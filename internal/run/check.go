@@ -30,6 +30,7 @@ type CheckedTable struct {
 	Profile     *facts.Profile    `json:"profile"`
 
 	target target.Table
+	deep   bool
 }
 
 // CheckOptions say how tables are diagnosed.
@@ -79,7 +80,7 @@ func (c *CheckedTable) diagnose(ctx context.Context, options CheckOptions) error
 	c.Version, c.Files, c.Bytes = &totals.Version, &totals.Files, &totals.Bytes
 	c.Rows, c.DeletedRows = totals.Rows, &totals.DeletedRows
 	known.Notes = append(known.Notes, notes...)
-	c.Profile = new(known.Profile)
+	c.Profile, c.deep = new(known.Profile), options.Deep
 	c.Findings = health.Diagnose(known)
 	return nil
 }

@@ -36,8 +36,10 @@ type OptimizeOptions struct {
 	// sortsNew says whether files are taken just for not being sorted yet. If nil, that holds for a Z-order that is
 	// asked for and for a clustered table.
 	sortsNew *bool
-	CountsOnly  bool
-	DryRun      bool
+	// flawed holds the paths of files to rewrite whatever their size.
+	flawed     map[string]bool
+	CountsOnly bool
+	DryRun     bool
 	// VOrder asks for V-Order in every file of the partitions, but for the tolerated share of their bytes.
 	// Only OptimizeAnywhere heeds it.
 	VOrder         bool

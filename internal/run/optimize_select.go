@@ -30,7 +30,8 @@ func selectFiles(ctx context.Context, snapshot *delta.Snapshot, options Optimize
 	}
 	targets := options.Choices.For(&snapshot.Metadata)
 	// The target is known only after the last file, so the files are gathered under the largest that it can be.
-	rules := layout.Rules{Target: targets.MaxFileSize, EarliestTarget: targets.EarliestFileSize, Purge: options.Purge, Run: run}
+	rules := layout.Rules{Target: targets.MaxFileSize, EarliestTarget: targets.EarliestFileSize, Run: run}
+	rules.Purge, rules.Flawed = options.Purge, options.flawed
 	if err := options.askForOrder(snapshot, &rules); err != nil {
 		return selection{}, err
 	}
@@ -46,7 +47,7 @@ func selectFiles(ctx context.Context, snapshot *delta.Snapshot, options Optimize
 		}
 	})
 	if err == nil && readFooters {
-		rules.DroppedColumns, err = findDroppedColumns(ctx, snapshot, rules, files)
+		rules.Flawed, err = findDroppedColumns(ctx, snapshot, rules, files)
 	}
 	rules.Target = targets.FileSize(totals.Bytes)
 	if err == nil && rules.Orders.Table == nil {

@@ -22,8 +22,8 @@ type task struct {
 	choices policy.Choices
 	// now is when retention is counted back from.
 	now time.Time
-	// paths holds the files of a local rewrite.
-	paths map[string]bool
+	// paths holds the files of a local rewrite, and flawed those that it takes whatever their size.
+	paths, flawed map[string]bool
 	// sorts says that unsorted files are taken too. Order is the table's own, and newOrder the one for a table without.
 	sorts           bool
 	order, newOrder *layout.Order
@@ -38,6 +38,7 @@ func (t *task) needed() bool {
 func (t *task) optimizeOptions() OptimizeOptions {
 	options := OptimizeOptions{
 		Choices: t.choices, Purge: t.Action == finding.Purge, Partitions: t.Partitions, Paths: t.paths, sortsNew: &t.sorts,
+		flawed: t.flawed,
 	}
 	if t.sorts && t.order == nil {
 		options.ZOrder = t.newOrder.Paths()
@@ -105,7 +106,15 @@ func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (
 	return err
 }
 
-func (s tableState) chooseFiles(ctx context.Context, task *task, approved *plan.Step) error {
+func (s tableState) chooseFiles(ctx context.Context, task *task, approved *plan.Step) (err error) {
+	if flaws := task.Flaws(approved); len(flaws) > 0 {
+		if task.flawed, err = facts.FindFlawed(ctx, s.target, facts.Options{Choices: task.choices, Deep: s.deep}, flaws); err != nil {
+			return err
+		}
+		if task.OnlyMends() {
+			task.paths = task.flawed
+		}
+	}
 	selected, err := selectFiles(ctx, s.snapshot, task.optimizeOptions(), "")
 	if err != nil {
 		return err

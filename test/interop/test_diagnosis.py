@@ -33,12 +33,13 @@ def test_spark_leaves_a_healthy_table(spark, tmp_path):
     assert laketune.result("check", tmp_path)["tables"][0]["profile"]["maintenance"]["last_optimize"]
 
 
-def test_the_overwrite_that_is_advised_mends_row_groups(spark, tmp_path):
+def test_fix_mends_sparks_thin_row_groups(spark, tmp_path):
     Table(spark.session, str(tmp_path)).writer(BASIC, 1, 3000).option("parquet.block.size", 1024).save(str(tmp_path))
-    setting, statement = findings(tmp_path, "--deep")["small-row-groups"]["remedy"].split(" and run: ")
-    assert "parquet.block.size" in setting
-    spark.session.sql(statement)
+    before = sorted(spark.session.read.format("delta").load(str(tmp_path)).toJSON().collect())
+    assert warnings(tmp_path, "--deep") == {"small-row-groups"}
+    laketune.result("fix", tmp_path, "--deep", "--yes")
     assert findings(tmp_path, "--deep") == {}
+    assert sorted(spark.session.read.format("delta").load(str(tmp_path)).toJSON().collect()) == before
 
 
 @pytest.mark.parametrize("name", ["awkward_partitions", "everything"])
