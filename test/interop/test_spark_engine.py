@@ -24,6 +24,7 @@ def server(spark_session):
     settings.set("spark.connect.grpc.binding.address", "127.0.0.1")
     settings.set("spark.connect.grpc.binding.port", "0")
     settings.set("spark.connect.authenticate.token", TOKEN)
+    settings.set("spark.sql.sources.parallelPartitionDiscovery.parallelism", "1")  # Else a vacuum has 10,000 tasks.
     service = getattr(getattr(session._jvm.org.apache.spark.sql.connect.service, "SparkConnectService$"), "MODULE$")
     service.start(session._jsc.sc())
     yield f"sc://127.0.0.1:{service.localPort()}"
@@ -84,8 +85,9 @@ def test_purge(cluster, spark, tmp_path):
 
 
 def test_a_vacuum_and_properties_are_handed_over_when_spark_is_named(cluster, tmp_path):
-    append(tmp_path, 1)
-    rows, (live,) = rows_of(tmp_path), tmp_path.glob("*.parquet")
+    rows = pa.table({"id": [1, 2]})
+    write_deltalake(tmp_path, rows)
+    (live,) = tmp_path.glob("*.parquet")
     orphan = tmp_path / "orphan.parquet"
     shutil.copy(live, orphan)
     for file in (live, orphan):
@@ -98,7 +100,7 @@ def test_a_vacuum_and_properties_are_handed_over_when_spark_is_named(cluster, tm
     assert (step["engine"], step["status"]) == ("spark", "done")
     assert last_commit(tmp_path)["operation"] == "SET TBLPROPERTIES"
     assert DeltaTable(tmp_path).metadata().configuration.items() >= step["properties"].items()
-    assert rows_of(tmp_path) == rows
+    assert DeltaTable(tmp_path).to_pyarrow_table() == rows
 
 
 def test_failures_change_nothing_and_show_no_token(server, cluster, tmp_path):
