@@ -10,9 +10,10 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/laketune/laketune/internal/parquet/snappy"
 )
 
 // Codec is how pages are compressed.
@@ -51,11 +52,7 @@ func (c Codec) decompress(dst, src []byte) error {
 	}
 	switch c {
 	case Snappy:
-		if size, err := s2.DecodedLen(src); err != nil || size != len(dst) {
-			return errWrongSize
-		}
-		_, err := s2.Decode(dst, src)
-		return err
+		return snappy.Decode(dst, src)
 	case Zstd:
 		out, err := zstdDecoder().DecodeAll(src, dst[:0])
 		if err == nil && len(out) != len(dst) {
@@ -132,7 +129,7 @@ func (c Codec) compress(buf, src []byte) ([]byte, error) {
 	case Uncompressed:
 		return append(buf[:0], src...), nil
 	case Snappy:
-		return s2.EncodeSnappy(resize(buf, s2.MaxEncodedLen(len(src))), src), nil
+		return snappy.Encode(buf, src), nil
 	case Zstd:
 		return zstdEncoder().EncodeAll(src, buf[:0]), nil
 	case Gzip:

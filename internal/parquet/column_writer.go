@@ -3,6 +3,8 @@ package parquet
 import (
 	"errors"
 	"sync"
+
+	"github.com/laketune/laketune/internal/parquet/snappy"
 )
 
 const (
@@ -43,7 +45,7 @@ type ColumnWriter struct {
 	held     *storedPage
 	heldRows int
 
-	longs longsEncoder
+	longs snappy.LongsEncoder
 
 	longestEntry int // of the input dictionary with serial measured
 	measured     uint64
@@ -166,7 +168,7 @@ func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
 	}
 	plain := scratch.encode(w.column, page)
 	if w.options.Codec == Snappy && w.column.Width() == 8 && page.Dictionary == nil && page.Len() > 0 {
-		scratch.compressed, err = w.longs.compress(scratch.compressed, plain, View[uint64](page.Values.Data))
+		scratch.compressed = w.longs.Encode(scratch.compressed, plain, View[uint64](page.Values.Data))
 	} else {
 		scratch.compressed, err = w.options.Codec.compress(scratch.compressed, plain)
 	}

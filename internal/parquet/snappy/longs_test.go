@@ -1,30 +1,31 @@
-package parquet
+package snappy
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"testing"
 
-	"github.com/klauspost/compress/snappy"
+	reference "github.com/klauspost/compress/snappy"
 )
 
 func TestLongsAreValidSnappyAndNeverMuchLarger(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	spelled := 0
 	for width := range 65 {
-		var encoder longsEncoder
+		var encoder LongsEncoder
 		for _, count := range []int{5000, 5000, 1, 2} {
 			base, values := random.Uint64(), make([]uint64, count)
 			for i := range values {
 				values[i] = base ^ random.Uint64()>>(64-width)
 			}
-			body := append([]byte("levels")[:width%7], reinterpret[byte](values)...)
-			got, err := encoder.compress(nil, body, values)
-			if decoded, bad := snappy.DecodeStrict(nil, got); err != nil || bad != nil || !bytes.Equal(decoded, body) {
-				t.Fatalf("%d values of %d bits: %v, %v", count, width, err, bad)
+			body, _ := binary.Append([]byte("levels")[:width%7], binary.LittleEndian, values)
+			got := encoder.Encode(nil, body, values)
+			if decoded, bad := reference.DecodeStrict(nil, got); bad != nil || !bytes.Equal(decoded, body) {
+				t.Fatalf("%d values of %d bits: %v", count, width, bad)
 			}
-			searched, _ := Snappy.compress(nil, body)
-			if count == 5000 && float64(len(got)) > 1.12*float64(len(searched)) {
+			searched := Encode(nil, body)
+			if count == 5000 && float64(len(got)) > 1.06*float64(len(searched)) {
 				t.Errorf("values of %d bits take %d bytes instead of %d", width, len(got), len(searched))
 			}
 			if !bytes.Equal(got, searched) {
