@@ -16,11 +16,15 @@ type Scanner struct {
 	data  []byte
 	at    int
 	depth int
+	limit int
 	err   error
 }
 
 // New starts at the first byte of data.
-func New(data []byte) Scanner { return Scanner{data: data} }
+func New(data []byte) Scanner { return NewDeep(data, maxDepth) }
+
+// NewDeep is New for text that may nest to so many levels.
+func NewDeep(data []byte, levels int) Scanner { return Scanner{data: data, limit: levels} }
 
 // Err is the first error.
 func (s *Scanner) Err() error { return s.err }
@@ -81,8 +85,8 @@ func (s *Scanner) enter(opening, closing byte) bool {
 	if !s.expect(opening) || s.accept(closing) {
 		return false
 	}
-	if s.depth++; s.depth > maxDepth {
-		s.fail(fmt.Sprintf("at most %d levels of nesting", maxDepth))
+	if s.depth++; s.depth > s.limit {
+		s.fail(fmt.Sprintf("at most %d levels of nesting", s.limit))
 	}
 	return s.err == nil
 }

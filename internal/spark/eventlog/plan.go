@@ -1,0 +1,235 @@
+package eventlog
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The metrics of an operator that are of use.
+const (
+	outputRows = iota
+	recordsRead
+	dataSize
+	filesRead
+	bytesRead
+	listingTime
+	buildTime
+	sendTime
+	metricKinds
+)
+
+var metricNames = map[string]int{
+	"number of output rows": outputRows, "records read": recordsRead, "data size": dataSize,
+	"number of files read": filesRead, "size of files read": bytesRead, "metadata time": listingTime,
+	"time to build": buildTime, "time to broadcast": sendTime,
+}
+
+// node is an operator in a plan.
+type node struct {
+	name string
+	// detail is kept only for scans, joins and exchanges.
+	detail   string
+	children []*node
+	// metrics holds each accumulator's id plus one.
+	metrics [metricKinds]int64
+	source  *source
+}
+
+func (n *node) is(words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(n.name, word) })
+}
+
+func (n *node) walk(visit func(n, filter *node), filter *node) {
+	if visit(n, filter); strings.HasPrefix(n.name, "Filter") {
+		filter = n
+	} else if !n.plumbing() {
+		filter = nil
+	}
+	for _, child := range n.children {
+		child.walk(visit, filter)
+	}
+}
+
+// plumbing reports whether the operator only hands rows on.
+func (n *node) plumbing() bool {
+	return n.is("WholeStageCodegen", "InputAdapter", "InputIterator", "QueryStage", "AdaptiveSparkPlan", "ShuffleRead",
+		"ReusedExchange", "ColumnarToRow", "RowTo", "ResizeBatches", "Subquery")
+}
+
+func (p *parser) node(s *scanner) *node {
+	n := &node{}
+	var detail []byte
+	for name := range s.Fields {
+		switch string(name) {
+		case "nodeName":
+			n.name = string(s.Text())
+		case "simpleString":
+			detail = s.Escaped()
+		case "children":
+			for range s.Elements {
+				n.children = append(n.children, p.node(s))
+			}
+		case "metadata":
+			for key := range s.Fields {
+				n.source = n.source.with(string(key), s.Loose())
+			}
+		case "metrics":
+			for range s.Elements {
+				n.readMetric(s)
+			}
+		}
+	}
+	if n.is("Scan", "Join", "Exchange") {
+		n.detail = string(detail)
+	}
+	return n
+}
+
+func (n *node) readMetric(s *scanner) {
+	kind, useful, id := 0, false, int64(0)
+	for name := range s.Fields {
+		switch string(name) {
+		case "name":
+			kind, useful = metricNames[string(s.Escaped())]
+		case "accumulatorId":
+			id = s.Int()
+		}
+	}
+	if useful {
+		n.metrics[kind] = id + 1
+	}
+}
+
+func (o *openQuery) metric(n *node, kind int) (metric, bool) {
+	found, ok := o.metrics[n.metrics[kind]-1]
+	return found, ok
+}
+
+func (o *openQuery) value(n *node, kind int) int64 { return o.metrics[n.metrics[kind]-1].value }
+
+// close keeps what the checks need of a query's last plan, and lets go of the rest.
+func (p *parser) close(query *Query) {
+	open := query.open
+	if query.open = nil; open == nil || open.plan == nil {
+		return
+	}
+	// Reused exchanges, subqueries and cached plans repeat operators, with the same accumulators.
+	seen, keys := map[[metricKinds]int64]bool{{}: true}, joinKeys(open.plan)
+	open.plan.walk(func(n, filter *node) {
+		query.classify(n)
+		if seen[n.metrics] {
+			return
+		}
+		switch seen[n.metrics] = true; {
+		case n.source != nil && n.source.location != "":
+			p.addScan(query, open, n, filter, keys)
+		case n.is("BroadcastExchange") && open.value(n, dataSize) > 0:
+			build := Millis(open.value(n, buildTime) + open.value(n, sendTime))
+			query.Broadcasts = append(query.Broadcasts, Broadcast{open.value(n, dataSize), build})
+		case n.is("Exchange"):
+			if read, _ := open.metric(n, recordsRead); read.stage != nil {
+				read.stage.Shuffle = partitioningOf(n.detail)
+			}
+		case len(n.children) >= 2 && n.is("SortMergeJoin", "ShuffledHashJoin", "CartesianProduct", "BroadcastNestedLoopJoin"):
+			query.Joins = append(query.Joins, open.join(n))
+		}
+	}, nil)
+	query.Writes = open.writes()
+	if !query.reported {
+		query.countOperators(open.plan)
+	}
+}
+
+var statePattern = pattern(`Delta Table State (?:with Stats )?#(\d+) - (.*)/_delta_log`)
+
+func (q *Query) classify(n *node) {
+	q.Maintenance = q.Maintenance || n.is("Execute Optimize", "Execute DeltaReorg", "Execute Vacuum")
+	if n.is("Delta Table State", "Delta Table Checkpoint") || n.source != nil && strings.HasPrefix(n.source.location, "DeltaLogFileIndex") {
+		q.Internal = true
+		if match := statePattern().FindStringSubmatch(n.name); match != nil {
+			if q.Root.versions == nil {
+				q.Root.versions = map[string]int64{}
+			}
+			version, _ := strconv.ParseInt(match[1], 10, 64)
+			decoded, _ := url.PathUnescape(match[2])
+			for _, spelling := range []string{match[2], decoded} {
+				// A command goes on to load the version that it wrote.
+				if earlier, known := q.Root.versions[PathKey(spelling)]; !known || version < earlier {
+					q.Root.versions[PathKey(spelling)] = version
+				}
+			}
+		}
+	}
+}
+
+func partitioningOf(exchange string) Partitioning {
+	switch {
+	case strings.Contains(exchange, "SinglePartition"):
+		return Single
+	case strings.Contains(exchange, "REPARTITION_BY_NUM") || strings.Contains(exchange, "REPARTITION_WITH_NUM"):
+		return 0
+	}
+	return BySetting
+}
+
+var joinTypePattern = pattern(`\b(Inner|Cross|LeftOuter|RightOuter|FullOuter|LeftSemi|LeftAnti|ExistenceJoin)\b`)
+
+func (o *openQuery) join(n *node) Join {
+	operator, _, _ := strings.Cut(n.name, "(")
+	output, _ := o.metric(n, outputRows)
+	join := Join{
+		Operator: operator, Type: strings.Clone(joinTypePattern().FindString(n.detail)), Cross: n.is("Cartesian", "NestedLoop"),
+		Stage: output.stage,
+	}
+	for i, child := range n.children[:2] {
+		side := Side{Bytes: -1}
+		for ; ; child = child.children[0] {
+			rows, counted := o.metric(child, recordsRead)
+			if size, sized := o.metric(child, dataSize); counted && sized {
+				side.Bytes, side.Stage = size.value, size.stage
+			} else if !counted {
+				rows, counted = o.metric(child, outputRows)
+			}
+			if counted {
+				side.Rows, join.Stage = rows.value, cmp.Or(join.Stage, rows.stage)
+			}
+			if counted || len(child.children) == 0 {
+				break
+			}
+		}
+		join.Sides[i] = side
+	}
+	return join
+}
+
+// writes goes by the order in which Spark registers a write's metrics, since a Delta write has no operator to name them.
+// The bytes must agree with those of the tasks.
+func (o *openQuery) writes() (writes []Write) {
+	for _, commit := range o.commits {
+		write := Write{o.metrics[commit-4].value, o.metrics[commit-3].value, o.metrics[commit-1].value, o.metrics[commit].stage}
+		if write.Files > 0 && write.Bytes > 0 && write.Stage != nil && write.Bytes <= write.Stage.OutputBytes &&
+			2*write.Bytes >= write.Stage.OutputBytes {
+			writes = append(writes, write)
+		}
+	}
+	return writes
+}
+
+// countOperators stands in for the native engine's own report. A crossing to rows is normal only above all the work.
+func (q *Query) countOperators(plan *node) {
+	plan.walk(func(n, _ *node) {
+		switch {
+		case n.is("RowToVelox"):
+			q.Crossed = true
+		case n.plumbing() || n.is("Execute ", "WriteFiles", "CollectLimit", "Columnar"):
+		case n.is("Transformer", "Native"):
+			q.Native++
+		default:
+			q.Fallback++
+		}
+	}, nil)
+	q.Crossed = q.Crossed || q.Native > 0 && q.Fallback > 0
+}

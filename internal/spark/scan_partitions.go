@@ -1,0 +1,56 @@
+package spark
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+const minScanBytes, maxScanBytes = 16 * policy.MiB, policy.GiB
+
+var scanPartitions = &Check{
+	Name:    "scan-partitions",
+	Summary: "Files read in too many or too few tasks",
+	Explanation: fmt.Sprintf(`Spark cuts the files of a scan into tasks of at most spark.sql.files.maxPartitionBytes.
+
+Tasks are too many or too few by the rules of shuffle-partitions. They are too many only where files were cut into
+several tasks, since small files are for small-file-scan, and too few only from %s each. The advice stays between
+%s and %s. A gzip file or a Parquet row group is read by one task whatever the setting.`,
+		finding.Size(2*minScanBytes), finding.Size(minScanBytes), finding.Size(maxScanBytes)),
+	follows: []*Check{crossJoin, smallFileScan},
+	run: func(r *run) (found []instance) {
+		for _, stage := range r.stages {
+			var files, bytes int64
+			for _, scan := range stage.Scans {
+				files, bytes = files+scan.Files, bytes+scan.Bytes
+			}
+			if bytes == 0 || stage.Planned == 0 || internal(stage) || stage.Job.Query.Maintenance {
+				continue
+			}
+			one, each := instance{stage: stage, kind: "many", saving: r.tinySeconds(stage)}, bytes/stage.Planned
+			what := fmt.Sprintf("stage %d read %s of %s in", stage.ID, finding.Count(files, "file"), finding.Size(bytes))
+			present := scanSetting.valueFor(r, stage.Job.Query)
+			switch factor, saving, why := r.split(stage); {
+			case one.saving > 0 && stage.Planned > files && present < maxScanBytes:
+				one.wants = min(max(scanSetting.standard, 4*present), maxScanBytes)
+				one.message = fmt.Sprintf("%s %s, with a median of %s", what, finding.Count(stage.Planned, "task"), took(stage.Durations.Median))
+				one.remedy = scanSetting.statement(one.wants)
+			case saving > 0 && each >= 2*minScanBytes:
+				one.kind, one.saving = "few", saving
+				one.message = fmt.Sprintf("%s only %s, which %s", what, finding.Count(stage.Planned, "task"), why)
+				if one.remedy = "Remove any coalesce(), or write the input as more files"; each <= 2*present {
+					one.wants = min(max(int64(float64(min(each, present))/factor)/policy.MiB*policy.MiB, minScanBytes), maxScanBytes)
+					one.remedy = scanSetting.statement(one.wants) + "  # no help for gzip, or files of one row group"
+				}
+			default:
+				continue
+			}
+			one.evidence = finding.Evidence{
+				"kind": "too " + one.kind, "tasks": stage.Planned, "files": files, "bytes": bytes, "median_seconds": stage.Durations.Median,
+			}
+			found = append(found, one)
+		}
+		return found
+	},
+}

@@ -1,0 +1,55 @@
+package spark
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/spark/eventlog"
+)
+
+// setting is one of Spark's that is tuned.
+type setting struct {
+	key      string
+	standard int64
+	inBytes  bool
+}
+
+var (
+	shuffleSetting   = setting{eventlog.ShufflePartitions, 200, false}
+	broadcastSetting = setting{eventlog.BroadcastThreshold, 10 * policy.MiB, true}
+	scanSetting      = setting{eventlog.MaxPartitionBytes, 128 * policy.MiB, true}
+)
+
+// valueFor gives the value that a query ran with, or that the application started with.
+func (s setting) valueFor(r *run, query *eventlog.Query) int64 {
+	text := strings.TrimSpace(r.Setting(query, s.key))
+	if strings.HasPrefix(text, "-") {
+		return -1
+	}
+	if value, err := policy.ParseSize(text); err == nil {
+		return value
+	}
+	return s.standard
+}
+
+func (s setting) spell(value int64) string {
+	if s.inBytes && value > 0 && value%policy.MiB == 0 {
+		return fmt.Sprintf("%dm", value/policy.MiB)
+	}
+	return strconv.FormatInt(value, 10)
+}
+
+func (s setting) statement(value int64) string {
+	return fmt.Sprintf("spark.conf.set(%q, %q)", s.key, s.spell(value))
+}
+
+// memoryOf reads the memory of a driver or an executor, where a bare number is MiB. It is zero if unknown.
+func memoryOf(text string) int64 {
+	if _, err := strconv.Atoi(text); err == nil {
+		text += "m"
+	}
+	size, _ := policy.ParseSize(text)
+	return size
+}

@@ -1,0 +1,67 @@
+package spark
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/web"
+)
+
+const (
+	minSmallFiles, smallFileBytes = 100, 8 * policy.MiB
+	// fileSeconds is what opening or creating a file costs a task on an object store.
+	fileSeconds = 0.05
+	// fileShare is the most of a stage that is put down to its files.
+	fileShare = 0.8
+)
+
+var smallFileScan = &Check{
+	Name:    "small-file-scan",
+	Summary: "A query that opens many small files",
+	Explanation: fmt.Sprintf(`Every file costs a request and a footer before its first row.
+
+A scan counts from %d files, as in DataFlint, that average under %s. The saving is %s for each file, and at most %s
+of the stage, plus the time to list the files. The scans of OPTIMIZE and of Delta's log do not count.`,
+		minSmallFiles, finding.Size(smallFileBytes), Seconds(fileSeconds), finding.Percent(fileShare)),
+	run: func(r *run) (found []instance) {
+		for _, query := range r.queries {
+			for _, scan := range query.Scans {
+				if query.Maintenance || !small(scan.Files, scan.Bytes) {
+					continue
+				}
+				table := web.Redact(scan.Path)
+				one := instance{
+					kind: table, stage: scan.Stage, query: query, saving: r.fileSeconds(scan.Stage, scan.Files) + scan.Listing.Seconds(),
+					message: fmt.Sprintf("query %d read %s that average %s from %s", query.ID, finding.Count(scan.Files, "file"),
+						finding.Size(scan.Bytes/scan.Files), table),
+					remedy:   "Write the input as fewer files, or load it once into a Delta table",
+					evidence: finding.Evidence{"path": table, "files": scan.Files, "bytes": scan.Bytes},
+				}
+				if scan.Delta {
+					one.remedy = finding.Command("fix", typed(table))
+				}
+				found = append(found, one)
+			}
+		}
+		return found
+	},
+}
+
+func small(files, bytes int64) bool { return files >= minSmallFiles && bytes/files < smallFileBytes }
+
+func (r *run) fileSeconds(stage *eventlog.Stage, files int64) float64 {
+	if stage == nil {
+		return 0
+	}
+	return min(r.scaled(stage, float64(files)*fileSeconds), fileShare*r.cost(stage)/float64(max(len(stage.Scans), 1)))
+}
+
+// typed spells one of Hadoop's paths as laketune takes it.
+func typed(location string) string {
+	if key := eventlog.PathKey(location); key[0] == '/' {
+		return key
+	}
+	return web.Escape(location)
+}

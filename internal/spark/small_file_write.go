@@ -1,0 +1,38 @@
+package spark
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/finding"
+)
+
+var smallFileWrite = &Check{
+	Name:    "small-file-write",
+	Summary: "A write that leaves many small files",
+	Explanation: `Each task writes a file for each partition of the table that it has rows for. The write pays for every file,
+and so does each later reader.
+
+The thresholds and the saving are those of small-file-scan. The saving leaves out what readers would gain.`,
+	run: func(r *run) (found []instance) {
+		for _, query := range r.queries {
+			for _, write := range query.Writes {
+				if !small(write.Files, write.Bytes) {
+					continue
+				}
+				one := instance{
+					stage: write.Stage, saving: r.fileSeconds(write.Stage, write.Files),
+					message: fmt.Sprintf("query %d wrote %s that average %s", query.ID, finding.Count(write.Files, "file"), finding.Size(write.Bytes/write.Files)),
+					remedy: "Set spark.databricks.delta.optimizeWrite.enabled, or repartition by the table's partition columns before " +
+						"the write, and leave spark.sql.files.maxRecordsPerFile unset",
+					evidence: finding.Evidence{"files": write.Files, "bytes": write.Bytes, "partitions": write.Partitions},
+				}
+				if 2*write.Partitions > write.Files {
+					one.kind, one.message = "partitions", one.message+", in "+finding.Count(write.Partitions, "partition")
+					one.remedy = "Partition the table by a column with fewer values, or cluster it"
+				}
+				found = append(found, one)
+			}
+		}
+		return found
+	},
+}

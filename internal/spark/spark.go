@@ -1,0 +1,232 @@
+// Package spark holds the checks of a Spark run, one in each file, and works out settings from runs.
+// It neither reads nor prints.
+package spark
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/spark/eventlog"
+)
+
+// DefaultMinSaving is the least time that is worth a finding, unless the user says otherwise.
+const DefaultMinSaving = 5 * time.Second
+
+const (
+	// A finding is a warning from this share of the time that the run was at work.
+	warningShare = 0.05
+	// It is critical from this share and this many seconds.
+	criticalShare, criticalSeconds = 0.3, 300
+	// maxStages bounds the stages that a finding names.
+	maxStages = 20
+)
+
+// Check is one diagnosis.
+type Check struct {
+	Name string
+	// Summary says in a line what the check finds.
+	Summary string
+	// Explanation says why that matters, what the thresholds are and where they come from.
+	Explanation string
+
+	run func(*run) []instance
+	// follows lists the checks whose finding, in the same stage, makes this one a symptom.
+	follows []*Check
+}
+
+// Checks lists every check, causes before their symptoms.
+var Checks = []*Check{
+	crossJoin,
+	taskSkew,
+	smallFileScan,
+	smallFileWrite,
+	broadcast,
+	shufflePartitions,
+	scanPartitions,
+	spill,
+	gcPressure,
+	outOfMemory,
+	taskFailures,
+	nativeFallback,
+	streamState,
+	streamLag,
+	idleExecutors,
+	driverBound,
+}
+
+// Finding is what a check found, in all the places where it did.
+type Finding struct {
+	finding.Finding
+	// Saving estimates the seconds by which the run could be shorter.
+	Saving float64 `json:"saving_seconds"`
+	// CausedBy is nil but for a symptom, which comes straight after the finding of that check.
+	CausedBy *string `json:"caused_by"`
+	// Stages holds the ids of the worst stages, worst first.
+	Stages []int64 `json:"stages"`
+
+	symptoms []*Finding
+}
+
+// instance is one place where a check's ratio holds. Those of one kind make one finding, in the words of the worst.
+type instance struct {
+	kind string
+	// stage and query may be nil.
+	stage *eventlog.Stage
+	query *eventlog.Query
+	// saving is in seconds of the run. waste is a cost, in seconds of all executors, that does not make the run longer.
+	saving, waste float64
+	// least is the lowest severity. With one, the cost is real whatever the time.
+	least finding.Severity
+	// anyStage makes this a symptom of a cause that was found anywhere.
+	anyStage bool
+
+	message, remedy string
+	evidence        finding.Evidence
+	// wants is the value of the check's setting that would help, or zero.
+	wants int64
+}
+
+type claim struct {
+	check *Check
+	stage *eventlog.Stage
+}
+
+// Diagnose runs every check. Findings come in order of the time they could save, with symptoms after their cause.
+// A minSaving of zero stands for DefaultMinSaving.
+func Diagnose(application *eventlog.Application, minSaving time.Duration) []Finding {
+	r := newRun(application, minSaving)
+	var causes []*Finding
+	claims := map[claim]*Finding{}
+	for _, check := range Checks {
+		for _, group := range grouped(check, check.run(r), claims) {
+			found := r.merge(check, group.instances)
+			if found == nil {
+				continue
+			}
+			cause := cmp.Or(group.cause, found)
+			if cause == found {
+				causes = append(causes, found)
+			} else {
+				found.CausedBy, cause.symptoms = &cause.Check, append(cause.symptoms, found)
+				cause.Saving, cause.Severity = max(cause.Saving, found.Saving), max(cause.Severity, found.Severity)
+			}
+			claims[claim{check, nil}] = cmp.Or(claims[claim{check, nil}], cause)
+			for _, one := range group.instances {
+				claims[claim{check, one.stage}] = cmp.Or(claims[claim{check, one.stage}], cause)
+			}
+		}
+	}
+	slices.SortStableFunc(causes, func(a, b *Finding) int {
+		return cmp.Or(cmp.Compare(b.Saving, a.Saving), cmp.Compare(b.Severity, a.Severity))
+	})
+	findings := []Finding{}
+	for _, cause := range causes {
+		findings = append(findings, *cause)
+		for _, symptom := range cause.symptoms {
+			findings = append(findings, *symptom)
+		}
+	}
+	return findings
+}
+
+type group struct {
+	cause     *Finding
+	instances []instance
+}
+
+func grouped(check *Check, instances []instance, claims map[claim]*Finding) (groups []*group) {
+	type key struct {
+		kind  string
+		cause *Finding
+	}
+	known := map[key]*group{}
+	for _, one := range instances {
+		at := key{kind: one.kind}
+		for _, earlier := range check.follows {
+			if one.stage != nil {
+				at.cause = cmp.Or(at.cause, claims[claim{earlier, one.stage}])
+			}
+			if one.anyStage && earlier == check.follows[0] {
+				at.cause = cmp.Or(at.cause, claims[claim{earlier, nil}])
+			}
+		}
+		if known[at] == nil {
+			known[at] = &group{cause: at.cause}
+			groups = append(groups, known[at])
+		}
+		known[at].instances = append(known[at].instances, one)
+	}
+	return groups
+}
+
+// merge gives nil for instances that together cost too little.
+func (r *run) merge(check *Check, instances []instance) *Finding {
+	slices.SortStableFunc(instances, func(a, b instance) int {
+		return cmp.Or(cmp.Compare(b.least, a.least), cmp.Compare(b.saving+b.waste, a.saving+a.waste))
+	})
+	worst, found, waste := instances[0], &Finding{Stages: []int64{}}, 0.0
+	for _, one := range instances {
+		found.Saving, waste = found.Saving+one.saving, waste+one.waste
+		if one.stage != nil && len(found.Stages) < maxStages && !slices.Contains(found.Stages, one.stage.ID) {
+			found.Stages = append(found.Stages, one.stage.ID)
+		}
+	}
+	found.Saving = math.Round(min(found.Saving, r.Length().Seconds())*10) / 10
+	cost := max(found.Saving, waste)
+	if cost < r.minSaving && worst.least == 0 {
+		return nil
+	}
+	found.Finding = finding.Finding{
+		Check: check.Name, Severity: max(finding.Info, worst.least), Message: worst.message, Remedy: worst.remedy,
+		Evidence: finding.Evidence{"instances": len(instances)},
+	}
+	switch share := ratio(cost, r.working); {
+	case share >= criticalShare && found.Saving >= criticalSeconds:
+		found.Severity = finding.Critical
+	case share >= warningShare:
+		found.Severity = max(found.Severity, finding.Warning)
+	}
+	if others := len(instances) - 1; others > 0 {
+		found.Message += fmt.Sprintf(" (and %s like it)", finding.Count(others, "other"))
+	}
+	maps.Copy(found.Evidence, worst.evidence)
+	if stage := worst.stage; stage != nil {
+		found.Evidence["stage"], found.Evidence["stage_name"], worst.query = stage.ID, stage.Name, stage.Job.Query
+		if stage.Job.Group != "" {
+			found.Evidence["job_group"] = stage.Job.Group
+		}
+	}
+	if worst.query != nil {
+		found.Evidence["query"] = worst.query.ID
+	}
+	return found
+}
+
+func ratio[N ~int64 | ~float64](part, whole N) float64 {
+	if whole <= 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}
+
+// Seconds spells a length of time, such as "40 ms", "2.5 s" or "12 min".
+func Seconds(seconds float64) string {
+	switch {
+	case seconds < 1:
+		return fmt.Sprintf("%.0f ms", seconds*1000)
+	case seconds < 10:
+		return fmt.Sprintf("%.1f s", seconds)
+	case seconds < 120:
+		return fmt.Sprintf("%.0f s", seconds)
+	case seconds < 7200:
+		return fmt.Sprintf("%.0f min", seconds/60)
+	}
+	return fmt.Sprintf("%.1f h", seconds/3600)
+}
+
+func took(length eventlog.Millis) string { return Seconds(length.Seconds()) }

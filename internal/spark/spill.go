@@ -1,0 +1,52 @@
+package spark
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/spark/eventlog"
+)
+
+const (
+	spillShare = 0.1
+	// What one core gets through in a second: bytes written and read again, and bytes serialized and parsed again.
+	spillDiskRate, spillMemoryRate = 50 * policy.MiB, 500 * policy.MiB
+)
+
+var spill = &Check{
+	Name:    "spill",
+	Summary: "Tasks that write to disk what does not fit in memory",
+	Explanation: fmt.Sprintf(`A sort, join or aggregation that outgrows its share of memory writes its data to disk and reads
+it again.
+
+A stage counts when it spills to disk %s of the bytes that it reads or shuffles. Spark does not time a spill, so the
+saving assumes that a core spills %s a second on disk and %s in memory, and is at most half of the stage.
+These figures are laketune's own.`, finding.Percent(spillShare), finding.Size(spillDiskRate), finding.Size(spillMemoryRate)),
+	follows: []*Check{crossJoin, taskSkew, shufflePartitions, scanPartitions, broadcast},
+	run: func(r *run) (found []instance) {
+		for _, stage := range r.stages {
+			if saving := r.spillSeconds(stage); saving > 0 {
+				found = append(found, instance{
+					stage: stage, saving: saving,
+					message: fmt.Sprintf("%s of %s in stage %d spilled %s to disk, which was %s in memory", finding.Number(stage.Spilling),
+						finding.Count(stage.Tasks, "task"), stage.ID, finding.Size(stage.DiskSpilled), finding.Size(stage.MemorySpilled)),
+					remedy: "Give each task less data, with more partitions or fewer columns, or more memory, with spark.task.cpus=2",
+					evidence: finding.Evidence{
+						"disk_spilled_bytes": stage.DiskSpilled, "memory_spilled_bytes": stage.MemorySpilled, "spilling_tasks": stage.Spilling,
+					},
+				})
+			}
+		}
+		return found
+	},
+}
+
+// spillSeconds is zero for a stage that spills too little to count.
+func (r *run) spillSeconds(stage *eventlog.Stage) float64 {
+	moved := max(stage.InputBytes, stage.ShuffleReadBytes, stage.ShuffleWriteBytes)
+	if stage.DiskSpilled == 0 || float64(stage.DiskSpilled) < spillShare*float64(moved) {
+		return 0
+	}
+	return min(r.scaled(stage, ratio(stage.DiskSpilled, spillDiskRate)+ratio(stage.MemorySpilled, spillMemoryRate)), r.cost(stage)/2)
+}

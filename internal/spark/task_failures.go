@@ -1,0 +1,65 @@
+package spark
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/spark/eventlog"
+)
+
+const failureShare = 0.05
+
+var taskFailures = &Check{
+	Name:    "task-failures",
+	Summary: "Work that failed and was done again, or that failed a job",
+	Explanation: fmt.Sprintf(`Spark runs a failed task again, and also the finished tasks whose shuffle files went with a lost
+executor.
+
+Failures are grouped by the class of the exception. A stage counts when they are %s of its tasks or of their time, a
+threshold of laketune's own. Whatever fails a job is critical. Killed, speculative and cancelled tasks do not count,
+and lost shuffle files are put down to the loss of an executor if there was one. The saving is the time of the failed
+tasks, or of the whole job if it failed.`, finding.Percent(failureShare)),
+	follows: []*Check{outOfMemory},
+	run: func(r *run) (found []instance) {
+		lost := false
+		for _, executor := range r.Executors {
+			lost = lost || executor.Loss != 0
+		}
+		for _, stage := range r.stages {
+			for _, failure := range stage.Failures {
+				one := r.failed(stage, failure)
+				if failure.Cause.Memory() ||
+					one.least == 0 && max(ratio(failure.Tasks, stage.Tasks), ratio(failure.Lost, stage.TaskTime)) < failureShare {
+					continue
+				}
+				switch {
+				case failure.Cause == eventlog.Exception:
+					one.kind, one.remedy = cmp.Or(failure.Class, "an unknown error"), "Read the task's error in the Spark UI, and correct the code or the data"
+				case failure.Cause == eventlog.LostExecutor || lost:
+					one.kind, one.anyStage = "a lost executor", failure.Cause == eventlog.LostOutput
+					one.remedy = "Read the end of that executor's log. If it stopped answering, look for long garbage collections"
+				default:
+					one.kind, one.remedy = "shuffle files that could not be fetched", "Look for executors that were scaled down or were too busy to answer"
+				}
+				one.message, one.evidence["cause"] = one.message+": "+one.kind, one.kind
+				found = append(found, one)
+			}
+		}
+		return found
+	},
+}
+
+func (r *run) failed(stage *eventlog.Stage, failure eventlog.Failure) instance {
+	one := instance{
+		stage:    stage,
+		saving:   min(failure.Lost.Seconds()/min(r.cores(stage), float64(max(stage.Planned, 1))), stage.Active.Length().Seconds()),
+		message:  fmt.Sprintf("%s of %s in stage %d failed", finding.Number(failure.Tasks), finding.Count(stage.Tasks, "task"), stage.ID),
+		evidence: finding.Evidence{"failed_tasks": failure.Tasks, "lost_task_seconds": failure.Lost},
+	}
+	if job := stage.Job; stage.Failed && job.Failure == eventlog.FailedStage {
+		one.least, one.message = finding.Critical, fmt.Sprintf("%s, and job %d with them", one.message, job.ID)
+		one.saving = job.Length().Seconds() * ratio(failure.Tasks, stage.FailedTasks)
+	}
+	return one
+}

@@ -1,0 +1,47 @@
+package spark
+
+import (
+	"math"
+
+	"github.com/laketune/laketune/internal/spark/eventlog"
+)
+
+// What the checks of shuffle and scan partitions share.
+const (
+	// Tasks are tiny when there are this many for each core, and the median is this short.
+	tinyWaves, tinyMillis = 8, 200
+	// maxOverheadMillis is the most of a tiny task that is put down to starting it.
+	maxOverheadMillis = 50
+	// Tasks are too few when they could fill at most this share of the cores, and the median is this long.
+	fewShare, fewMillis = 0.5, 1000
+	// maxSplit bounds the factor by which spilling tasks are advised to shrink.
+	maxSplit = 16
+)
+
+// tinySeconds is the overhead of a stage's tasks beyond one for each core, or zero unless they are tiny.
+func (r *run) tinySeconds(stage *eventlog.Stage) float64 {
+	cores, tasks := r.cores(stage), float64(stage.Succeeded())
+	if tasks < tinyWaves*cores || stage.Durations.Median > tinyMillis {
+		return 0
+	}
+	return r.scaled(stage, (tasks-cores)*min(stage.Durations.P25, maxOverheadMillis).Seconds())
+}
+
+// split gives the factor by which a stage needs more tasks, to fill the cores or to stop spilling, and what that saves.
+func (r *run) split(stage *eventlog.Stage) (factor, saving float64, why string) {
+	if stage.Attempt > 0 || stage.Succeeded() == 0 || skewed(stage) {
+		return 0, 0, ""
+	}
+	if saving = r.spillSeconds(stage); saving > 0 && 2*stage.Spilling >= stage.Tasks {
+		factor, why = min(2+math.Ceil(ratio(stage.TaskSpill, stage.TaskMemory)), maxSplit), "spilled"
+	} else {
+		saving = 0
+	}
+	if share := float64(stage.Planned) / math.Round(r.cores(stage)); share > 0 && share <= fewShare && stage.Durations.Median >= fewMillis {
+		if idle := min(r.slack(stage), r.cost(stage)*(1-share)); idle > saving {
+			saving, why = idle, "left cores idle"
+		}
+		factor = max(factor, 1/share)
+	}
+	return factor, saving, why
+}

@@ -1,0 +1,66 @@
+package spark
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/spark/eventlog"
+)
+
+const (
+	minSkewTasks = 3
+	skewRatio    = 3
+	// A slow task with no more data than the rest must stand out further, since a JVM's first tasks are always slow.
+	stragglerRatio, stragglerSeconds = 5, 10
+)
+
+var taskSkew = &Check{
+	Name:    "task-skew",
+	Summary: "A stage that waits for its slowest task",
+	Explanation: fmt.Sprintf(`A stage ends with its last task. When one key or one file holds much of the data, the other
+cores wait.
+
+Among a stage's successful tasks, of which there must be %d, the slowest must take %d times the median and read %[2]d
+times its bytes or rows. That is the ratio of Microsoft's guide. A task that is slow without more data counts from %d
+times the median and %d seconds. The saving is the time that the task took above the median, as far as cores were idle.`,
+		minSkewTasks, skewRatio, stragglerRatio, stragglerSeconds),
+	run: func(r *run) (found []instance) {
+		for _, stage := range r.stages {
+			slowest, median := stage.Slowest, stage.Durations.Median
+			excess := (slowest.Duration - median).Seconds()
+			one := instance{stage: stage, saving: min(excess, r.slack(stage))}
+			switch {
+			case stage.Succeeded() < minSkewTasks || slowest.Duration < skewRatio*median || one.saving <= 0:
+				continue
+			case skewed(stage) && stage.ShuffleReadBytes > 0:
+				one.kind, one.remedy = "shuffle", "Find the hot key, often null or a default, and filter or salt it. For a join, broadcast "+
+					"the other side, or set spark.sql.adaptive.enabled and spark.sql.adaptive.skewJoin.enabled"
+			case skewed(stage):
+				one.kind, one.remedy = "input", "Even out the input: compact the table, split files that cannot be read in parts "+
+					"such as gzip, or repartition straight after reading"
+			case slowest.Duration >= stragglerRatio*median && excess >= stragglerSeconds:
+				one.kind, one.remedy = "time", "Look for rows that are costly to process or that multiply in a join, and at the task's "+
+					"executor. For a slow machine, set spark.speculation"
+			default:
+				continue
+			}
+			data := "with no more data"
+			if skewed(stage) {
+				data = fmt.Sprintf("and read %s against %s", finding.Count(slowest.Records, "row"), finding.Number(stage.Records.Median))
+			}
+			one.message = fmt.Sprintf("the slowest of %s in stage %d took %s against a median of %s, %s",
+				finding.Count(stage.Succeeded(), "task"), stage.ID, took(slowest.Duration), took(median), data)
+			one.evidence = finding.Evidence{
+				"kind": one.kind, "slowest_seconds": slowest.Duration, "median_seconds": median, "slowest_bytes": slowest.Bytes,
+				"median_bytes": stage.Bytes.Median, "slowest_records": slowest.Records, "median_records": stage.Records.Median,
+			}
+			found = append(found, one)
+		}
+		return found
+	},
+}
+
+// skewed reports whether the slowest task had far more than its share of the data.
+func skewed(stage *eventlog.Stage) bool {
+	return stage.Slowest.Records > skewRatio*stage.Records.Median || stage.Slowest.Bytes > skewRatio*max(stage.Bytes.Median, 1<<20)
+}
