@@ -31,8 +31,9 @@ def test_delta_rs_travels_back_past_a_rewrite_and_a_default_vacuum(tmp_path):
     assert DeltaTable(ledger.table, version=4).to_pyarrow_table().num_rows == len(ledger.values)
 
 
-@pytest.mark.parametrize("name", ["awkward_partitions", "everything"])
-def test_spark_follows_sql_and_set(name, spark, spark_session, tmp_path):
+# Purging the second table also merges its files, which leaves OPTIMIZE nothing to do.
+@pytest.mark.parametrize(("name", "rewrite"), [("awkward_partitions", "OPTIMIZE"), ("everything", "REORG")])
+def test_spark_follows_sql_and_set(name, rewrite, spark, spark_session, tmp_path):
     table = tmp_path / "table"
     sources.recipe(name).make(table, spark_session)
     trial = Trial(table, spark)
@@ -54,6 +55,6 @@ def test_spark_follows_sql_and_set(name, spark, spark_session, tmp_path):
     }
     expected.pop("delta.checkpointInterval", None)
     assert spark.session.sql(f"DESCRIBE DETAIL delta.`{table}`").first().properties == expected
-    assert {"OPTIMIZE", "SET TBLPROPERTIES", "UNSET TBLPROPERTIES", "VACUUM END"} <= set(
+    assert {rewrite, "SET TBLPROPERTIES", "UNSET TBLPROPERTIES", "VACUUM END"} <= set(
         spark.history(trial.now()).values()
     )

@@ -2,7 +2,7 @@
 
 import base64
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -65,10 +65,10 @@ class DataFile:
         self._fragment = ds.ParquetFileFormat(coerce_int96_timestamp_unit="us").make_fragment(pa.OSFile(str(path)))
         self._deleted = _deleted_rows(snapshot, add.get("deletionVector"))
         fields = stored_fields(snapshot)
-        if snapshot.properties.get("delta.columnMapping.mode") == "id":
-            table = _named_by_id(table, fields)
+        by_id = snapshot.properties.get("delta.columnMapping.mode") == "id"
+        names = dict(_names_by_id(table.schema)) if by_id else None
         columns: dict[str, list[Any]] = {}
-        for field, stored in zip(fields, physical(fields), strict=True):
+        for field, stored in zip(fields, physical(fields, names), strict=True):
             with suppress(TypeError, KeyError):  # A shredded variant.
                 part = table.select([name for name in table.column_names if name == stored["name"]])
                 columns[field["name"]] = [row[0] for row in Rows.decode(part, [stored]).values]
@@ -106,11 +106,11 @@ class DataFile:
                 )
 
 
-def _named_by_id(table: pa.Table, fields: list[Field]) -> pa.Table:
-    names = {str(field["metadata"].get("delta.columnMapping.id")).encode(): field["name"] for field in physical(fields)}
-    return table.rename_columns(
-        [names.get((c.metadata or {}).get(b"PARQUET:field_id", b""), c.name) for c in table.schema]
-    )
+def _names_by_id(fields: Iterable[pa.Field]) -> Iterator[tuple[int, str]]:
+    for field in fields:
+        if number := (field.metadata or {}).get(b"PARQUET:field_id"):
+            yield int(number), field.name
+        yield from _names_by_id(field.type.field(i) for i in range(field.type.num_fields))
 
 
 def _literal_type(delta_type: str, stored: pa.Field) -> pa.DataType | None:

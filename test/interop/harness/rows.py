@@ -100,15 +100,21 @@ def new_field(name: str, delta_type: Any, nullable: bool = True) -> Field:
     return {"name": name, "type": delta_type, "nullable": nullable, "metadata": {}}
 
 
-def physical(fields: list[Field]) -> list[Field]:
-    """The fields under the names that column mapping gives them in data files and statistics."""
+def physical(fields: list[Field], names_by_id: dict[int, str] | None = None) -> list[Field]:
+    """The fields under the names that column mapping gives them in data files and statistics, or that one file uses."""
+
+    def name(field: Field) -> str:
+        usual = field["metadata"].get(PHYSICAL_NAME, field["name"])
+        return str((names_by_id or {}).get(field["metadata"].get("delta.columnMapping.id"), usual))
 
     def rename(delta_type: Any) -> Any:
         if not isinstance(delta_type, dict):
             return delta_type
-        return {key: physical(part) if key == "fields" else rename(part) for key, part in delta_type.items()}
+        return {
+            key: physical(part, names_by_id) if key == "fields" else rename(part) for key, part in delta_type.items()
+        }
 
-    return [f | {"name": f["metadata"].get(PHYSICAL_NAME, f["name"]), "type": rename(f["type"])} for f in fields]
+    return [f | {"name": name(f), "type": rename(f["type"])} for f in fields]
 
 
 def _leaves(prefix: tuple[str, ...], fields: list[Field], rows: list[Any]) -> Iterator[Leaf]:
