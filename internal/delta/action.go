@@ -144,6 +144,8 @@ type Commit struct {
 	BytesAdded               int64
 	// DataChange says that a file action changed the table's rows.
 	DataChange bool
+	// ZOrdered holds the files that another engine's Z-order added. Nothing else marks them.
+	ZOrdered []*Add
 
 	txnID             string
 	inCommitTimestamp int64

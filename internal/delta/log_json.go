@@ -76,7 +76,20 @@ func (p *actionParser) parse(data []byte, keepStats bool) (*actions, error) {
 	} else {
 		found.files = slices.Clone(p.files)
 	}
+	found.noteZOrder()
 	return found, s.Err()
+}
+
+func (a *actions) noteZOrder() {
+	commit := &a.commit
+	if commit.Operation != "OPTIMIZE" || commit.EngineInfo == EngineInfo || len(commit.Details().Parameters["zOrderBy"]) <= len("[]") {
+		return
+	}
+	for i := range a.files {
+		if file := &a.files[i]; !file.removed {
+			commit.ZOrdered = append(commit.ZOrdered, &Add{Path: file.Path, PartitionValues: file.PartitionValues})
+		}
+	}
 }
 
 func (p *actionParser) action(s *jsonscan.Scanner, name []byte, into *actions) error {

@@ -26,9 +26,11 @@ type Profile struct {
 	Writes      Writes      `json:"writes"`
 	Maintenance Maintenance `json:"maintenance"`
 	// Order is the one that the table has, and MeasuredOrder the one that Skipping is about. Each may be nil.
-	Order         *layout.Order    `json:"-"`
-	MeasuredOrder *layout.Order    `json:"-"`
-	Skipping      *layout.Skipping `json:"skipping"`
+	Order         *layout.Order `json:"-"`
+	MeasuredOrder *layout.Order `json:"-"`
+	// MixedOrders says that some partitions have another order than Order.
+	MixedOrders bool             `json:"-"`
+	Skipping    *layout.Skipping `json:"skipping"`
 	// Notes say what was only sampled, or could not be read.
 	Notes []string `json:"notes"`
 }

@@ -13,7 +13,7 @@ func (t *Table) measureSkipping(ctx context.Context, clues *layout.OrderClues) e
 	if err != nil {
 		t.note("File skipping was not measured: %s", err)
 	}
-	t.Order, t.MeasuredOrder = orders.Table, orders.Table
+	t.Order, t.MeasuredOrder, t.MixedOrders = orders.Table, orders.Table, orders.Mixed()
 	if t.Choices.FilterColumns != "" {
 		paths, err := delta.ParseColumnList(t.Choices.FilterColumns)
 		if err != nil {
@@ -31,7 +31,16 @@ func (t *Table) measureSkipping(ctx context.Context, clues *layout.OrderClues) e
 		return nil
 	}
 	gauge := layout.NewSkippingGauge(t.MeasuredOrder, t.Files)
-	if _, err := Sum(ctx, t.Snapshot, delta.AllFields, gauge.Observe); err != nil {
+	observe := gauge.Observe
+	if t.MixedOrders && t.MeasuredOrder == t.Order {
+		t.note("Partitions are sorted by different columns. File skipping was measured only for the latest.")
+		observe = func(file *delta.Add) {
+			if own := orders.Of(file.PartitionKey()); own == t.Order || own.SameColumns(t.Order) {
+				gauge.Observe(file)
+			}
+		}
+	}
+	if _, err := Sum(ctx, t.Snapshot, delta.AllFields, observe); err != nil {
 		return err
 	}
 	t.Skipping = new(gauge.Skipping(t.TargetSize))

@@ -36,7 +36,7 @@ that has an order.`, finding.Percent(layout.RangeShare), poorSkipping),
 			return nil
 		}
 		worst := slices.MaxFunc(skipping.Columns, func(a, b layout.ColumnSkipping) int {
-			return cmp.Compare(a.PointShare/a.SortedShare, b.PointShare/b.SortedShare)
+			return cmp.Compare(a.PointShare-a.SortedShare, b.PointShare-b.SortedShare)
 		})
 		found := finding.Finding{
 			Severity: warningIf(excess(skipping, func(c layout.ColumnSkipping) float64 { return c.TargetShare }) >= poorSkipping),
@@ -63,16 +63,22 @@ that has an order.`, finding.Percent(layout.RangeShare), poorSkipping),
 
 // excess is how many times its best a filter on one value reads.
 func excess(skipping *layout.Skipping, best func(layout.ColumnSkipping) float64) float64 {
-	product := 1.0
+	product, columns := 1.0, 0.0
 	for _, column := range skipping.Columns {
-		product *= column.PointShare / best(column)
+		if !column.Constant() {
+			product, columns = product*column.PointShare/best(column), columns+1
+		}
 	}
-	return math.Pow(product, 1/float64(len(skipping.Columns)))
+	return math.Pow(product, 1/max(columns, 1))
 }
 
 func sortRemedy(table *facts.Table, repair *finding.Repair) string {
 	columns, clustered := strings.Join(table.MeasuredOrder.Names(), ","), table.Snapshot.HasFeature("clustering")
 	switch {
+	case table.MixedOrders && table.MeasuredOrder == table.Order && repair.Files > 0:
+		return fixCommand(table)
+	case table.MixedOrders && table.MeasuredOrder == table.Order:
+		return rewriteRemedy(table, repair, "--full")
 	case clustered && !table.MeasuredOrder.Liquid:
 		return finding.Command("sql", fmt.Sprintf("ALTER TABLE %s CLUSTER BY (%s); OPTIMIZE %[1]s FULL", sqlName(table), columns))
 	case repair.Engine != finding.Local && clustered:

@@ -48,7 +48,16 @@ func TestPoorClustering(t *testing.T) {
 	found = newTable(t).with(tiles(sortedBy("a"))...).with(wide(2, sortedBy("b"))).expect(poorClustering, "warning", "--zorder id --full")
 	deltatest.Equal(t, "a repair that sorts everything again", found.Repair, nil)
 
-	newTable(t).with(wide(32, "")).commit(day, "OPTIMIZE", `"operationParameters":{"zOrderBy":"[\"id\"]"},`).expect(poorClustering, "warning")
+	f := newTable(t)
+	f.commit(day, "OPTIMIZE", `"operationParameters":{"zOrderBy":"[\"id\"]"},`, f.adds(tiles("")...)...).expect(poorClustering, "")
+	deltatest.Equal(t, "files to sort", f.with(wide(2, "")).expect(poorClustering, "warning").Repair.Files, 2)
+}
+
+func TestAConstantOrNullColumnHidesNoOverlap(t *testing.T) {
+	schema := deltatest.Struct(deltatest.Column("id", "long"), deltatest.Column("same", "long"), deltatest.Column("none", "long"))
+	stats := `{"numRecords":9,"minValues":{"id":0,"same":1},"maxValues":{"id":9999,"same":1},"nullCount":{"none":9}}`
+	newTable(t).defined(deltatest.Legacy, deltatest.MetadataOf(schema, nil)).chosen(policy.Choices{FilterColumns: "same,id,none"}).
+		with(files{count: 8, size: 128 * mib, stats: stats}).expect(poorClustering, "warning", "one value of id")
 }
 
 func TestOverlapOfStringsAndDates(t *testing.T) {

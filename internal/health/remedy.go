@@ -79,6 +79,11 @@ func mended(table *facts.Table, found finding.Finding, files layout.Tally) findi
 		Action: finding.Optimize, Engine: finding.Local, Files: files.Files, Bytes: files.Bytes,
 		Outputs: layout.Outputs(files.Bytes, table.TargetSize), Benefit: mendedShare * float64(files.Bytes) * secondsPerByte,
 	}
+	found.Remedy = fixCommand(table)
+	return found
+}
+
+func fixCommand(table *facts.Table) string {
 	command, choices := []string{"fix", location(table)}, table.Choices.Named()
 	for _, flag := range [][]string{
 		{"--consumer", string(choices.Consumer)}, {"--layer", string(choices.Layer)},
@@ -91,8 +96,7 @@ func mended(table *facts.Table, found finding.Finding, files layout.Tally) findi
 	if table.Deep {
 		command = append(command, "--deep")
 	}
-	found.Remedy = finding.Command(command...)
-	return found
+	return finding.Command(command...)
 }
 
 // typical estimates the size of some of a table's files.

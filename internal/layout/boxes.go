@@ -123,6 +123,6 @@ func (s spread) ties() (chance float64) {
 }
 
 // sortedWidth is the width that each of some files would have in each column, were they cut from one sort.
-func (o *Order) sortedWidth(files float64) float64 {
-	return math.Pow(max(files, 1), -1/float64(len(o.Columns)))
+func sortedWidth(files float64, columns int) float64 {
+	return math.Pow(max(files, 1), -1/float64(max(columns, 1)))
 }

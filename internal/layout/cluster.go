@@ -55,7 +55,9 @@ func (c *cluster) spread(sides []span, gridSide, cell int, bytes float64) {
 
 // gain is how much of the cost a sort would save. Its files are narrow where rows are dense, and never pass the hull.
 func (c *cluster) gain(order *Order, target int64) float64 {
-	width := func(bytes float64) float64 { return min(1, curveWaste*order.sortedWidth(bytes/float64(target))) }
+	width := func(bytes float64) float64 {
+		return min(1, curveWaste*sortedWidth(bytes/float64(target), len(order.Columns)))
+	}
 	columns := float64(len(order.Columns))
 	cells := math.Pow(float64(order.gridSide()), columns)
 	var byCell float64

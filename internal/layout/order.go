@@ -51,21 +51,42 @@ type Order struct {
 	// Liquid is set for a clustered table's own order.
 	Liquid bool
 
-	physical, logical string // as tags spell them
+	spelling
+	// alike holds the tags of these columns in any sequence, which makes next to no difference to a Hilbert curve.
+	alike map[string]bool
+	// adopted gives the run of each file that only the history shows to be in this order.
+	adopted map[string]string
+}
+
+// spelling is an order as our tag and as Spark's hold it.
+type spelling struct{ physical, logical string }
+
+func spell(columns []Column) spelling {
+	paths := make([][]string, len(columns))
+	for i, column := range columns {
+		paths[i] = column.Physical
+	}
+	physical, _ := json.Marshal(paths) // Strings always marshal.
+	return spelling{string(physical), (&Order{Columns: columns}).NamesJSON()}
 }
 
 func newOrder(columns []Column, liquid bool) *Order {
 	if len(columns) == 0 {
 		return nil
 	}
-	order := &Order{Columns: columns, Liquid: liquid}
-	paths := make([][]string, len(columns))
-	for i, column := range columns {
-		paths[i] = column.Physical
-	}
-	physical, _ := json.Marshal(paths) // Strings always marshal.
-	order.physical, order.logical = string(physical), order.NamesJSON()
+	order := &Order{columns, liquid, spell(columns), map[string]bool{}, map[string]string{}}
+	order.permute(nil, columns)
 	return order
+}
+
+func (o *Order) permute(placed, left []Column) {
+	if len(left) == 0 {
+		spelled := spell(placed)
+		o.alike[spelled.physical], o.alike[spelled.logical] = true, true
+	}
+	for i, column := range left {
+		o.permute(append(slices.Clip(placed), column), slices.Concat(left[:i], left[i+1:]))
+	}
 }
 
 // Names spells each column.
@@ -87,9 +108,9 @@ func (o *Order) NamesJSON() string {
 	return "[" + string(bytes.Join(quoted, []byte(","))) + "]"
 }
 
-// Holds reports whether a file's tags say that it is in this order.
+// Holds reports whether a file is known to be in this order.
 func (o *Order) Holds(file *delta.Add) bool {
-	return (file.Tags[orderTag] == o.physical || file.Tags[cubeColumnsTag] == o.logical) &&
+	return (o.alike[file.Tags[orderTag]] || o.alike[file.Tags[cubeColumnsTag]] || o.adopted[file.Path] != "") &&
 		(!o.Liquid || file.ClusteringProvider == liquidProvider)
 }
 
@@ -135,7 +156,9 @@ func IsTaggedSorted(file *delta.Add) bool {
 	return len(file.Tags) > 0 && (file.Tags[orderTag] != "" || file.Tags[cubeColumnsTag] != "")
 }
 
-func runOf(file *delta.Add) string { return cmp.Or(file.Tags[runTag], file.Tags[cubeTag]) }
+func (o *Order) runOf(file *delta.Add) string {
+	return cmp.Or(file.Tags[runTag], file.Tags[cubeTag], o.adopted[file.Path])
+}
 
 // OrderBy gives the order of some columns, named as users name them, or says why rows cannot be sorted by them.
 func OrderBy(snapshot *delta.Snapshot, paths [][]string) (*Order, error) {

@@ -2,7 +2,10 @@ package layout
 
 import (
 	"encoding/json"
+	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -23,6 +26,11 @@ func (o Orders) Of(partition string) *Order {
 	return o.Table
 }
 
+// Mixed reports whether some partition has other columns than the table.
+func (o Orders) Mixed() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(o.byPartition)), func(own *Order) bool { return own != o.Table && !own.SameColumns(o.Table) })
+}
+
 // OrderClues gathers what the files' tags say about their order. The newest file of a partition decides.
 type OrderClues struct {
 	newest map[string]clue
@@ -32,9 +40,6 @@ type clue struct {
 	modified int64
 	spelling
 }
-
-// spelling is an order as one of the tags holds it.
-type spelling struct{ physical, logical string }
 
 // Observe takes a live file.
 func (c *OrderClues) Observe(file *delta.Add) {
@@ -50,7 +55,7 @@ func (c *OrderClues) Observe(file *delta.Add) {
 	}
 }
 
-// Orders goes by the table's clustering, or else by tags and by the last Z-order among some commits, oldest first.
+// Orders goes by the table's clustering, or else by tags and by the Z-orders among some commits, oldest first.
 // Open-source Spark's Z-order writes no tags, so only its commit tells of it.
 func (c *OrderClues) Orders(snapshot *delta.Snapshot, commits []delta.Commit) (Orders, error) {
 	if snapshot.HasFeature("clustering") {
@@ -58,26 +63,46 @@ func (c *OrderClues) Orders(snapshot *delta.Snapshot, commits []delta.Commit) (O
 		return Orders{Table: order}, err
 	}
 	orders, resolved := Orders{byPartition: map[string]*Order{}}, map[spelling]*Order{}
-	var newest clue
-	for partition, found := range c.newest {
+	newest := int64(math.MinInt64)
+	learn := func(partition string, found clue) {
 		if _, done := resolved[found.spelling]; !done {
 			resolved[found.spelling] = found.resolve(snapshot)
+			resolved[found.spelling].Adopt(snapshot, commits)
 		}
-		if orders.byPartition[partition] = resolved[found.spelling]; found.modified >= newest.modified {
-			newest, orders.Table = found, resolved[found.spelling]
+		if order := resolved[found.spelling]; order != nil {
+			if orders.byPartition[partition] = order; found.modified >= newest {
+				newest, orders.Table = found.modified, order
+			}
 		}
 	}
-	for _, commit := range slices.Backward(commits) {
-		if commit.Operation != "OPTIMIZE" || commit.EngineInfo == delta.EngineInfo {
-			continue
+	for _, commit := range commits {
+		if len(commit.ZOrdered) > 0 {
+			found := clue{commit.Timestamp.UnixMilli(), zOrderOf(commit)}
+			for _, file := range commit.ZOrdered {
+				learn(file.PartitionKey(), found)
+			}
 		}
-		order := spelling{logical: commit.Details().Parameters["zOrderBy"]}.resolve(snapshot)
-		if order != nil && commit.Timestamp.UnixMilli() >= newest.modified {
-			orders.Table = order
-			break
-		}
+	}
+	// A Z-order rewrites whole partitions, so a file that has tags is the later word.
+	for _, partition := range slices.Sorted(maps.Keys(c.newest)) {
+		learn(partition, c.newest[partition])
 	}
 	return orders, nil
+}
+
+func zOrderOf(commit delta.Commit) spelling {
+	return spelling{logical: commit.Details().Parameters["zOrderBy"]}
+}
+
+// Adopt takes the files of other engines' Z-orders by the same columns for sorted.
+func (o *Order) Adopt(snapshot *delta.Snapshot, commits []delta.Commit) {
+	for _, commit := range commits {
+		if o != nil && len(commit.ZOrdered) > 0 && o.SameColumns(zOrderOf(commit).resolve(snapshot)) {
+			for _, file := range commit.ZOrdered {
+				o.adopted[file.Path] = strconv.FormatInt(commit.Version, 10)
+			}
+		}
+	}
 }
 
 // resolve leaves out the columns that can no longer be sorted by.

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -12,6 +13,8 @@ import (
 const (
 	// RangeShare is how much of a column's values the range filter asks for.
 	RangeShare = 0.05
+	// nearlyAll is the chance of a tie from which a column counts as constant.
+	nearlyAll = 0.99
 	// maxMeasuredFiles is about how many files stand for a larger table.
 	maxMeasuredFiles = 50_000
 )
@@ -37,7 +40,13 @@ type ColumnSkipping struct {
 	// SortedShare is the PointShare of a perfect sort into as many files, and TargetShare of one at the target size.
 	SortedShare float64 `json:"sorted_point_share"`
 	TargetShare float64 `json:"-"`
+
+	// tieShare is the chance that two rows are equal in the column.
+	tieShare float64
 }
+
+// Constant reports whether the column has one value or none in each partition, so that sorting changes nothing.
+func (c ColumnSkipping) Constant() bool { return c.PointShare == 0 || c.tieShare > nearlyAll }
 
 // SkippingGauge measures a stream of files.
 type SkippingGauge struct {
@@ -64,13 +73,13 @@ func (g *SkippingGauge) Observe(file *delta.Add) {
 	key := file.PartitionKey()
 	partition := g.partitions[key]
 	if partition == nil {
-		partition = &gaugedPartition{run: runOf(file)}
+		partition = &gaugedPartition{run: g.order.runOf(file)}
 		g.partitions[key] = partition
 	}
 	if partition.Count(file.Size); xxh3.HashString(file.Path)%g.oneIn == 0 {
 		partition.sample = append(partition.sample, g.order.extentOf(file))
 	}
-	g.layered = g.layered || !g.order.Holds(file) || runOf(file) != partition.run
+	g.layered = g.layered || !g.order.Holds(file) || g.order.runOf(file) != partition.run
 	if g.order.Awaits(file) && ClassOf(file) != Clustered {
 		g.unsorted.Count(file.Size)
 	}
@@ -95,6 +104,7 @@ func (g *SkippingGauge) Skipping(target int64) Skipping {
 		if sum := sums[c]; column.Kind != delta.Boolean && column.Kind != delta.Binary {
 			skipping.Columns = append(skipping.Columns, ColumnSkipping{
 				column.String(), mean(sum.Depth), mean(sum.PointShare), mean(sum.RangeShare), mean(sum.SortedShare), mean(sum.TargetShare),
+				mean(sum.tieShare),
 			})
 		}
 	}
@@ -108,7 +118,12 @@ func (p *gaugedPartition) addTo(sums []ColumnSkipping, order *Order, target int6
 	for _, file := range p.sample {
 		sampled += float64(file.size)
 	}
-	bytes, files := float64(p.Bytes), float64(p.Files)
+	bytes, files, varying := float64(p.Bytes), float64(p.Files), 0
+	for c := range sums {
+		if ties[c] < nearlyAll && slices.ContainsFunc(p.sample, func(file extent) bool { return !file.bounds[c].empty }) {
+			varying++
+		}
+	}
 	for c := range sums {
 		sum := &sums[c]
 		for i, file := range p.sample {
@@ -119,7 +134,8 @@ func (p *gaugedPartition) addTo(sums []ColumnSkipping, order *Order, target int6
 				sum.RangeShare += weight * (math.Min(side.to, 1-RangeShare) - math.Max(side.from-RangeShare, 0)) / (1 - RangeShare)
 			}
 		}
-		sum.SortedShare += bytes * max(order.sortedWidth(files), ties[c])
-		sum.TargetShare += bytes * max(order.sortedWidth(float64(Outputs(p.Bytes, target))), ties[c])
+		sum.SortedShare += bytes * max(sortedWidth(files, varying), ties[c])
+		sum.TargetShare += bytes * max(sortedWidth(float64(Outputs(p.Bytes, target)), varying), ties[c])
+		sum.tieShare += bytes * ties[c]
 	}
 }

@@ -52,7 +52,7 @@ func (r Rules) AimFor(bin []delta.Add, target int64) int64 {
 func (r Rules) mustSort(order *Order, file *delta.Add) bool {
 	switch r.Sorting {
 	case SortAll:
-		return r.Run == "" || runOf(file) != r.Run
+		return r.Run == "" || order.runOf(file) != r.Run
 	case SortNew:
 		return order.Awaits(file)
 	}
@@ -65,7 +65,7 @@ func (r Rules) sortBins(order *Order, files []delta.Add) (bins [][]delta.Add) {
 	var hasNew bool
 	for i := range files {
 		switch file := &files[i]; {
-		case r.mustSort(order, file), r.Takes(file) && isSmall(file, r.Target, r.EarliestTarget):
+		case r.mustSort(order, file), r.Takes(file) && (isSmall(file, r.Target, r.EarliestTarget) || LiveBytes(file) < SmallBelow(r.Target)):
 			fresh, hasNew = append(fresh, *file), hasNew || !order.Holds(file)
 		case r.takesAlone(file):
 			shedding = append(shedding, *file)

@@ -18,6 +18,7 @@ const (
 // and for garbage.
 type Budget struct {
 	blocks  blockPool
+	total   int64
 	working int64
 	free    *semaphore.Weighted
 }
@@ -31,8 +32,11 @@ func New(bytes int64) *Budget {
 // Of gives a budget that leaves the runtime's limit alone.
 func Of(bytes int64) *Budget {
 	share := bytes / 3
-	return &Budget{blocks: blockPool{limit: int(share / blockSize)}, working: share, free: semaphore.NewWeighted(share)}
+	return &Budget{blocks: blockPool{limit: int(share / blockSize)}, total: bytes, working: share, free: semaphore.NewWeighted(share)}
 }
+
+// Bytes is the whole budget.
+func (b *Budget) Bytes() int64 { return b.total }
 
 // SpoolBytes is how much all spools together hold before they turn to the disk.
 func (b *Budget) SpoolBytes() int64 { return int64(b.blocks.limit) * blockSize }

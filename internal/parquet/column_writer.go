@@ -13,6 +13,8 @@ const (
 	// A stored page with this many rows or bytes is copied. Smaller ones would slow every later scan.
 	copyRows  = 8192
 	copyBytes = 256 << 10
+	// From this size a smaller Snappy page has found most of the repeats that it would in a large one, so it is spliced.
+	spliceBytes = 32 << 10
 )
 
 // Summary describes the values that were written to a column.
@@ -45,7 +47,8 @@ type ColumnWriter struct {
 	held     *storedPage
 	heldRows int
 
-	longs snappy.LongsEncoder
+	longs   snappy.LongsEncoder
+	splicer snappy.Splicer // of pending
 
 	longestEntry int // of the input dictionary with serial measured
 	measured     uint64
@@ -70,8 +73,12 @@ func (w *ColumnWriter) startChunk() {
 // Write adds rows. If they are part of a source's page, the source must stay on that page until the rest has been
 // written or the row group has ended.
 func (w *ColumnWriter) Write(page *Page) error {
-	if w.held == nil && w.copyable(page) {
-		w.held, w.heldRows = page.stored, 0
+	if w.held == nil && w.takesStored(page) {
+		if stored := page.stored; stored.decoded.Rows >= copyRows || stored.uncompressedSize >= copyBytes {
+			w.held, w.heldRows = stored, 0
+		} else if w.spliceable(page) {
+			return w.splice(page)
+		}
 	}
 	if w.held == nil {
 		return w.repack(page)
@@ -90,14 +97,28 @@ func (w *ColumnWriter) Write(page *Page) error {
 	return w.emit(stored.decoded, stored)
 }
 
-func (w *ColumnWriter) copyable(page *Page) bool {
+// takesStored reports whether the page's compressed bytes could go into the chunk.
+func (w *ColumnWriter) takesStored(page *Page) bool {
 	stored, to := page.stored, w.column
 	if stored == nil || page.firstRow != 0 || w.pending.Dictionary != nil || stored.codec != w.options.Codec {
 		return false
 	}
 	from := stored.column
-	alike := from.Type == to.Type && from.Width() == to.Width() && from.MaxDef == to.MaxDef && from.MaxRep == to.MaxRep
-	return alike && (stored.decoded.Rows >= copyRows || stored.uncompressedSize >= copyBytes)
+	return from.Type == to.Type && from.Width() == to.Width() && from.MaxDef == to.MaxDef && from.MaxRep == to.MaxRep
+}
+
+func (w *ColumnWriter) spliceable(page *Page) bool {
+	size := page.stored.tail.Size
+	return page.Rows == page.stored.decoded.Rows && w.column.Type != Boolean && size > 0 && size == len(page.Values.plain())
+}
+
+func (w *ColumnWriter) splice(page *Page) error {
+	w.splicer.Add(len(w.pending.Values.Data), page.stored.tail, page.stored.body, page.stored.uncompressed)
+	w.pending.appendLevels(page, w.column.MaxDef)
+	if w.pending.appendValues(page); w.pending.Rows >= pageRows || w.pending.Size() >= w.options.PageBytes {
+		return w.flushPending()
+	}
+	return nil
 }
 
 func (w *ColumnWriter) repack(page *Page) error {
@@ -167,9 +188,12 @@ func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
 		return w.chunk.addPage(page, bounds, stored.body, stored.uncompressedSize, &scratch.header)
 	}
 	plain := scratch.encode(w.column, page)
-	if w.options.Codec == Snappy && w.column.Width() == 8 && page.Dictionary == nil && page.Len() > 0 {
+	switch {
+	case !w.splicer.Empty():
+		scratch.compressed = w.splicer.Encode(scratch.compressed, plain, len(plain)-len(page.Values.Data))
+	case w.options.Codec == Snappy && w.column.Width() == 8 && page.Dictionary == nil && page.Len() > 0:
 		scratch.compressed = w.longs.Encode(scratch.compressed, plain, View[uint64](page.Values.Data))
-	} else {
+	default:
 		scratch.compressed, err = w.options.Codec.compress(scratch.compressed, plain)
 	}
 	if err != nil {

@@ -30,6 +30,7 @@ type dictionaryBuilder struct {
 	// multiplier hashes numbers. It is drawn anew if they take more probes than patience.
 	multiplier uint64
 	patience   int
+	direct     directTable
 
 	// translation holds index+1 for those entries of the last input dictionary that rows have used so far.
 	translation []uint32
@@ -42,6 +43,7 @@ type dictionaryBuilder struct {
 func (b *dictionaryBuilder) reset(width int) {
 	b.Reset(width)
 	b.count, b.translated, b.multiplier, b.patience = 0, 0, goldenRatio, firstPatience
+	b.direct.placed = false
 	b.setSlots(max(firstSlots, len(b.slots)))
 }
 
@@ -64,9 +66,11 @@ func (b *dictionaryBuilder) appendIndices(buf []uint32, page *Page) []uint32 {
 func (b *dictionaryBuilder) indexAll(indices []uint32, values *Values) {
 	switch b.Width {
 	case 4:
-		indexNumbers(b, indices, View[uint32](values.Data))
+		done := indexDirectly(b, indices, View[uint32](values.Data))
+		indexNumbers(b, indices[done:], View[uint32](values.Data)[done:])
 	case 8:
-		indexNumbers(b, indices, View[uint64](values.Data))
+		done := indexDirectly(b, indices, View[uint64](values.Data))
+		indexNumbers(b, indices[done:], View[uint64](values.Data)[done:])
 	default:
 		for i := range indices {
 			indices[i] = b.indexBytes(values.At(i))

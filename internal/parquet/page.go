@@ -3,6 +3,8 @@ package parquet
 import (
 	"bytes"
 	"io"
+
+	"github.com/laketune/laketune/internal/parquet/snappy"
 )
 
 // Page is whole rows of one column. An entry is a value, a null or an empty list.
@@ -30,6 +32,9 @@ type storedPage struct {
 	codec            Codec
 	body             []byte
 	uncompressedSize int
+	// For a Snappy page that is worth splicing, tail says how body gives the end of uncompressed.
+	tail         *snappy.Tail
+	uncompressed []byte
 }
 
 // PageSource gives a column's pages in order.

@@ -1,6 +1,10 @@
 package parquet
 
-import "hash/crc32"
+import (
+	"hash/crc32"
+
+	"github.com/laketune/laketune/internal/parquet/snappy"
+)
 
 // pageDecoder owns the memory of one decoded page.
 type pageDecoder struct {
@@ -10,20 +14,29 @@ type pageDecoder struct {
 	indices      []uint32
 	values       valueDecoder
 	stored       storedPage
+	tail         snappy.Tail
 	page         Page
 }
 
-func (d *pageDecoder) decompress(codec Codec, body []byte, size int) ([]byte, error) {
-	if codec == Uncompressed {
+// decompress takes the number of sections of levels that the page starts with, if its tail is wanted, or else noTail.
+func (d *pageDecoder) decompress(codec Codec, body []byte, size, sections int) (_ []byte, err error) {
+	if d.tail.Size = 0; codec == Uncompressed {
 		return body, nil
 	}
 	// Spare capacity lets bit-packed runs be unpacked in place.
 	d.uncompressed = resize(d.uncompressed, size+64)[:size]
-	if err := codec.decompress(d.uncompressed, body); err != nil {
+	if codec == Snappy && sections >= 0 {
+		err = snappy.DecodeTail(d.uncompressed, body, sections, &d.tail)
+	} else {
+		err = codec.decompress(d.uncompressed, body)
+	}
+	if err != nil {
 		return nil, corrupt("a page does not decompress: %v", err)
 	}
 	return d.uncompressed, nil
 }
+
+const noTail = -1
 
 func (h *pageHeader) check(body []byte) error {
 	if h.uncompressedSize > maxPageBytes || h.entries > maxPageEntries {
@@ -39,7 +52,7 @@ func (d *pageDecoder) decodeDictionary(column *Column, codec Codec, h *pageHeade
 	if h.encoding != encodingPlain && h.encoding != encodingPlainDictionary {
 		return Values{}, corrupt("a dictionary has encoding %d", h.encoding)
 	}
-	data, err := d.decompress(codec, body, h.uncompressedSize)
+	data, err := d.decompress(codec, body, h.uncompressedSize, noTail)
 	if err != nil {
 		return Values{}, err
 	}
@@ -75,7 +88,7 @@ func (d *pageDecoder) decodeData(column *Column, codec Codec, h *pageHeader, bod
 	}
 	oldLevels := column.MaxRep > 0 && h.repEncoding != encodingRLE || column.MaxDef > 0 && h.defEncoding != encodingRLE
 	if h.kind == dataPageV1 && h.encoding == encodingPlain && !oldLevels {
-		d.stored = storedPage{&d.page, column, codec, body, h.uncompressedSize}
+		d.stored = storedPage{&d.page, column, codec, body, h.uncompressedSize, &d.tail, d.uncompressed}
 		d.page.stored = &d.stored
 	}
 	d.page.Values, err = d.values.decode(column, h.encoding, data, count)
@@ -84,7 +97,11 @@ func (d *pageDecoder) decodeData(column *Column, codec Codec, h *pageHeader, bod
 
 // decodeLevelsV1 gives the encoded values that follow the levels.
 func (d *pageDecoder) decodeLevelsV1(column *Column, codec Codec, h *pageHeader, body []byte) ([]byte, error) {
-	data, err := d.decompress(codec, body, h.uncompressedSize)
+	sections := noTail
+	if h.encoding == encodingPlain && h.uncompressedSize >= spliceBytes && h.uncompressedSize < copyBytes {
+		sections = int(min(column.MaxRep, 1) + min(column.MaxDef, 1))
+	}
+	data, err := d.decompress(codec, body, h.uncompressedSize, sections)
 	if err == nil && column.MaxRep > 0 {
 		d.rep, data, err = cutLevels(d.rep, data, h.repEncoding, h.entries, column.MaxRep, false)
 	}
@@ -121,5 +138,5 @@ func (d *pageDecoder) decodeLevelsV2(column *Column, codec Codec, h *pageHeader,
 	if err != nil || h.storedPlainly {
 		return body[levelsSize:], err
 	}
-	return d.decompress(codec, body[levelsSize:], h.uncompressedSize-levelsSize)
+	return d.decompress(codec, body[levelsSize:], h.uncompressedSize-levelsSize, noTail)
 }

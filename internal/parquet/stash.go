@@ -54,6 +54,17 @@ func (s *Stash) ValueBytes() int {
 	return 4
 }
 
+// PlainBytes is what the values of a page would take without its dictionary, as they will if that is given up later.
+func (s *Stash) PlainBytes(page *Page) (size int64) {
+	if page.Dictionary == nil || page.Dictionary.Width != 0 {
+		return int64(page.Size())
+	}
+	for _, index := range page.Indices {
+		size += int64(page.Dictionary.Offsets[index+1] - page.Dictionary.Offsets[index])
+	}
+	return size + int64(len(page.Rep))
+}
+
 const stashedHeader = 4 + 1
 
 // Encode appends a page that Start and Append, or a Picker of such a page, made.

@@ -203,3 +203,24 @@ func TestAChangedByteFailsThePageChecksum(t *testing.T) {
 		t.Errorf("reading gave %v", err)
 	}
 }
+
+// Pages of this size are spliced, but not those that a step or the end of a row group divides.
+func TestMiddlingSnappyPagesAreJoined(t *testing.T) {
+	schema, err := parquet.NewSchema(
+		&parquet.Node{Name: "text", Repetition: parquet.Optional, Type: parquet.ByteArray},
+		&parquet.Node{Name: "list", Repetition: parquet.Repeated, Type: parquet.Int64})
+	must(t, err)
+	random, rows := rand.New(rand.NewPCG(1, 1)), make([]Group, 30_000)
+	for i := range rows {
+		rows[i] = Group{"list": []any{Plain(random.Int64N(1000)), Plain(int64(i)), Plain(int64(0))}[:1+random.IntN(3)]}
+		if random.IntN(9) > 0 {
+			rows[i]["text"] = strings.Repeat(Plain(random.Int32N(9000)), random.IntN(9))
+		}
+	}
+	source := Write(t, schema, rows, Style{Properties: []arrow.WriterProperty{
+		arrow.WithCompression(compress.Codecs.Snappy), arrow.WithDataPageSize(40 << 10), arrow.WithDictionaryDefault(false),
+	}})
+	data := rewritten(t, source, parquet.WriterOptions{Codec: parquet.Snappy, Budget: memory.Of(0)}, nil, 7000, 25_000)
+	arrowReadsAs(t, data, Shred(schema, rows))
+	footerBoundsHold(t, data)
+}

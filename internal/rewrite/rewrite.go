@@ -16,9 +16,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet/merge"
+	"github.com/laketune/laketune/internal/refusal"
 )
 
 // Options say how to rewrite.
@@ -91,6 +93,9 @@ func newRun(snapshot *delta.Snapshot, options Options) (*run, error) {
 func Run(ctx context.Context, snapshot *delta.Snapshot, bins [][]delta.Add, options Options) (Result, error) {
 	r, err := newRun(snapshot, options)
 	if err == nil {
+		err = r.checkWidth()
+	}
+	if err == nil {
 		err = r.checkDisks(ctx, bins)
 	}
 	if err != nil {
@@ -134,6 +139,17 @@ func (r *run) wantedMemory(bin []delta.Add) int64 {
 		return wanted + max(wanted, sortMemory(size))
 	}
 	return wanted
+}
+
+// leastColumnBytes is what a column takes with the smallest pages: those, its dictionary and a block of its spool.
+const leastColumnBytes = 128 << 10
+
+func (r *run) checkWidth() error {
+	columns := int64(leavesOf(&r.snapshot.Schema))
+	if needed := columns * leastColumnBytes; needed > max(r.Budget.Bytes(), memory.Minimum) {
+		return refusal.New("a rewrite of %s needs --memory %dMB or more", finding.Count(columns, "column"), needed>>20+1)
+	}
+	return nil
 }
 
 func leavesOf(of *delta.Type) (leaves int) {

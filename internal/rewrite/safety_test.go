@@ -213,3 +213,13 @@ func TestVOrderedFilesAreFoundByTheirFooterAndLeftAlone(t *testing.T) {
 	b.rewrite()
 	Equal(t, "files after a second run", b.Names("."), before)
 }
+
+func TestATableTooWideForTheBudgetIsRefused(t *testing.T) {
+	var columns []string
+	for i := range 2000 {
+		columns = append(columns, Column(strings.Repeat("c", 1+i%50)+strings.Repeat("d", i/50), "long"))
+	}
+	b := newTable(t, Legacy, Struct(columns...))
+	_, err := b.rewriteVia(b.Store, rewrite.Options{Budget: memory.Of(memory.Minimum)})
+	Fails(t, err, "2,000 columns needs --memory 251MB")
+}

@@ -35,6 +35,10 @@ func (s tableState) prepareHandover(ctx context.Context, task *task, approved *p
 		}
 		job, task.Files, task.Bytes = work.job, max(task.Files, int64(len(work.due))), max(task.Bytes, work.due.bytes())
 		task.Guard(plan.Busy(s.Profile.Writes.Changes), approved)
+		if s.Profile.MixedOrders && task.Action == finding.Optimize {
+			task.Held = "its partitions are sorted by different columns, which only --engine local keeps"
+			return nil
+		}
 	case finding.SetProperties:
 		if approved != nil {
 			task.Confine(*approved)

@@ -43,10 +43,24 @@ const (
 	clockSkew       = time.Hour
 )
 
-// knownOrders finds the orders that a rewrite of some files must keep.
-func knownOrders(
-	ctx context.Context, snapshot *delta.Snapshot, clues *layout.OrderClues, rules layout.Rules, files []delta.Add,
-) (layout.Orders, error) {
+// findOrders adds to the rules what tags and history say of the files' order, which a rewrite must keep.
+func findOrders(ctx context.Context, snapshot *delta.Snapshot, clues *layout.OrderClues, rules *layout.Rules, files []delta.Add) error {
+	if snapshot.HasFeature("clustering") {
+		return nil
+	}
+	commits, err := commitsBehind(ctx, snapshot, *rules, files)
+	switch {
+	case err != nil:
+	case rules.Orders.Table != nil:
+		rules.Orders.Table.Adopt(snapshot, commits)
+	default:
+		rules.Orders, err = clues.Orders(snapshot, commits)
+	}
+	return err
+}
+
+// commitsBehind gives the commits that may have Z-ordered the files that the rules take.
+func commitsBehind(ctx context.Context, snapshot *delta.Snapshot, rules layout.Rules, files []delta.Add) ([]delta.Commit, error) {
 	oldest := int64(math.MaxInt64)
 	for i := range files {
 		if rules.Takes(&files[i]) || rules.Sorting != layout.KeepOrder {
@@ -54,21 +68,17 @@ func knownOrders(
 		}
 	}
 	if snapshot.Segment.Checkpoint == nil || oldest == math.MaxInt64 {
-		return clues.Orders(snapshot, snapshot.Commits)
+		return snapshot.Commits, nil
 	}
 	log, err := snapshot.Table.ListLog(ctx)
 	if err != nil {
-		return layout.Orders{}, err
+		return nil, err
 	}
 	earlier := slices.DeleteFunc(log, func(file delta.LogFile) bool {
 		return file.Kind != delta.KindCommit || file.Version > snapshot.Segment.Checkpoint.Version ||
 			file.Modified.Add(clockSkew).UnixMilli() < oldest
 	})
-	commits, err := snapshot.Recent(ctx, largestCommits(earlier), func(*delta.Remove) {})
-	if err != nil {
-		return layout.Orders{}, err
-	}
-	return clues.Orders(snapshot, commits)
+	return snapshot.Recent(ctx, largestCommits(earlier), func(*delta.Remove) {})
 }
 
 func largestCommits(commits []delta.LogFile) (largest []delta.LogFile) {

@@ -152,6 +152,18 @@ func TestCompactionKeepsAKnownOrder(t *testing.T) {
 	}
 }
 
+func TestSparksZOrderIsNotRedone(t *testing.T) {
+	p := newPlane(t)
+	p.add(8, 8*planeRows)
+	p.optimize(OptimizeOptions{ZOrder: byXY})
+	p.retag(`{"operation":"OPTIMIZE","operationParameters":{"zOrderBy":"[\"y\",\"x\"]"}}`, nil, "")
+	p.add(1, planeRows)
+	if result := p.optimize(OptimizeOptions{ZOrder: byXY}); result.FilesRemoved == 0 || result.FilesRemoved > 8 {
+		t.Errorf("%d of %d files were rewritten", result.FilesRemoved, result.Before.Files)
+	}
+	dt.Equal(t, "the columns swapped", p.optimize(OptimizeOptions{ZOrder: [][]string{{"y"}, {"x"}}}).FilesRemoved, 0)
+}
+
 func TestClusteringWritesOneCubeAndLeavesFinishedOnes(t *testing.T) {
 	p := newClusteredPlane(t)
 	p.add(4, 4*planeRows)

@@ -50,8 +50,8 @@ func selectFiles(ctx context.Context, snapshot *delta.Snapshot, options Optimize
 		rules.Flawed, err = findDroppedColumns(ctx, snapshot, rules, files)
 	}
 	rules.Target = targets.FileSize(totals.Bytes)
-	if err == nil && rules.Orders.Table == nil {
-		rules.Orders, err = knownOrders(ctx, snapshot, &clues, rules, files)
+	if err == nil {
+		err = findOrders(ctx, snapshot, &clues, &rules, files)
 	}
 	if err == nil && options.Full && rules.Orders.Table == nil {
 		err = refusal.New("a full run sorts every file, but the table has neither clustering columns nor a Z-order: name columns to sort by")

@@ -107,6 +107,9 @@ func Sort(ctx context.Context, input Input, rankers []*curve.Ranker, options Sor
 // Close gives back the spool.
 func (s *Sorted) Close() { s.spool.Release() }
 
+// sortStepRows bounds how far a block can pass its size, since a few bytes of input may stand for long values.
+const sortStepRows = 4096
+
 // sortingBytes is what a row costs beside its values: ranks, key and place.
 const sortingBytes = 32
 
@@ -122,7 +125,7 @@ func (s *Sorted) rowBytes() int64 {
 func (s *Sorted) fillBlock(ctx context.Context, w *walker) (rows int64, err error) {
 	for size, full := int64(0), false; size < s.BlockBytes && !full; {
 		// Growing from a few rows keeps a block of huge rows from passing its size by much.
-		room := min(rows+64, 1+(s.BlockBytes-size)/max(s.rowBytes(), size/max(rows, 1)))
+		room := min(rows+64, sortStepRows, 1+(s.BlockBytes-size)/max(s.rowBytes(), size/max(rows, 1)))
 		batch, bytes, err := w.step(ctx, Amount{room, s.HeldBytes}, func(column int, page *parquet.Page) error {
 			s.columns[column].stash.Append(&s.columns[column].block, page)
 			return nil
@@ -177,9 +180,9 @@ func (s *Sorted) writeRun(rows, rowsLeft int64) error {
 	order := s.sorter.sort(s.keys)
 	s.cells.count(s.keys)
 	// Up to one frame of each run is carried from block to block, so all those together must be well under a block.
-	blockRows := max(rows, s.BlockBytes/s.rowBytes()/4)
-	runs := (s.Digest.Rows+rowsLeft)/blockRows + 1
-	frameRows := int(min(max(rows/(3*runs), 16), 4096))
+	rowBytes := s.plainRowBytes(rows)
+	runs := (s.Digest.Rows+rowsLeft)/max(rows, s.BlockBytes/s.rowBytes()/4) + 1
+	frameRows := int(min(max(s.BlockBytes/rowBytes/(3*runs), 1), 4096))
 	_ = inParallel(len(s.columns), func(i int) error {
 		column := &s.columns[i]
 		column.picker.Index(column.Column, &column.block)
@@ -207,7 +210,16 @@ func (s *Sorted) writeRun(rows, rowsLeft int64) error {
 		}
 		s.frames = frame
 	}
-	return s.startRun(start, s.spool.Size())
+	return s.startRun(&run{offset: start, end: s.spool.Size(), rowBytes: rowBytes})
+}
+
+// plainRowBytes is the most that a row of the block can take when it is read back.
+func (s *Sorted) plainRowBytes(rows int64) int64 {
+	var size int64
+	for i := range s.columns {
+		size += s.columns[i].stash.PlainBytes(&s.columns[i].block)
+	}
+	return sortingBytes + size/rows
 }
 
 // keySorter owns the memory of a radix sort.

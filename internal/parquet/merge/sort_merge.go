@@ -16,6 +16,7 @@ type frameHead [12]byte
 // run is the unread frames of a sorted block.
 type run struct {
 	offset, end int64
+	rowBytes    int64
 	head        frameHead
 }
 
@@ -33,9 +34,8 @@ func (h *runHeap) Pop() (last any) {
 	return last
 }
 
-func (s *Sorted) startRun(offset, end int64) error {
-	started := &run{offset: offset, end: end}
-	_, err := s.spool.ReadAt(started.head[:], offset)
+func (s *Sorted) startRun(started *run) error {
+	_, err := s.spool.ReadAt(started.head[:], started.offset)
 	heap.Push(&s.runs, started)
 	return err
 }
@@ -101,7 +101,7 @@ func (s *Sorted) loadBlock() error {
 // readFrames gives where each frame that it has read starts.
 func (s *Sorted) readFrames() (starts []int, err error) {
 	s.frames = s.frames[:0]
-	for size, rowBytes := int64(0), s.rowBytes(); size < s.BlockBytes*3/4 && len(s.runs) > 0; {
+	for size := int64(0); size < s.BlockBytes*3/4 && len(s.runs) > 0; {
 		next, start := s.runs[0], len(s.frames)
 		length, rows := int64(binary.LittleEndian.Uint32(next.head[:])), int64(binary.LittleEndian.Uint32(next.head[4:]))
 		withNextHead := int(min(length+int64(len(next.head)), next.end-next.offset))
@@ -110,7 +110,7 @@ func (s *Sorted) readFrames() (starts []int, err error) {
 		if _, err := s.spool.ReadAt(read, next.offset); err != nil {
 			return nil, err
 		}
-		starts, size = append(starts, start), size+max(length, rows*rowBytes)
+		starts, size = append(starts, start), size+max(length, rows*next.rowBytes)
 		if next.offset += length; next.offset == next.end {
 			heap.Pop(&s.runs)
 		} else {

@@ -31,20 +31,39 @@ var elements = func() (table [256]element) {
 //go:noescape
 func decodeShort(dst, src *byte, written, read, writeLimit, readLimit int, table *[256]element) (nowWritten, nowRead int)
 
-// Decode fills dst exactly.
-func Decode(dst, src []byte) error {
+// DecodeTail fills dst exactly. Unless tail is nil, it also describes what follows some sections of dst, each of which
+// starts with its length in four bytes.
+func DecodeTail(dst, src []byte, sections int, tail *Tail) error {
 	size, read := binary.Uvarint(src)
 	if read <= 0 || size != uint64(len(dst)) {
 		return errDamaged
 	}
-	written := 0
-	for read < len(src) {
-		if writeLimit, readLimit := len(dst)-margin, len(src)-margin; written < writeLimit && read < readLimit {
-			written, read = decodeShort(&dst[0], &src[0], written, read, writeLimit, readLimit, &elements)
-		}
-		length, used := decodeOne(dst, written, src[read:])
+	written, start := 0, 0
+	for read < len(src) && (sections > 0 || written < start) {
+		length, _, used := decodeOne(dst, written, src[read:])
 		if used == 0 {
 			return errDamaged
+		}
+		written, read = written+length, read+used
+		for ; sections > 0 && start+4 <= written; sections-- {
+			start += 4 + int(binary.LittleEndian.Uint32(dst[start:]))
+		}
+	}
+	if start = min(start, written); tail != nil {
+		tail.Size, tail.patches = len(dst)-start, append(tail.patches[:0], patch{0, read, start, written})
+	}
+	for read < len(src) {
+		// By starting at the tail, decodeShort stops at a copy from before it.
+		if writeLimit, readLimit := len(dst)-margin, len(src)-margin; written < writeLimit && read < readLimit {
+			written, read = decodeShort(&dst[start], &src[0], written-start, read, writeLimit-start, readLimit, &elements)
+			written += start
+		}
+		length, offset, used := decodeOne(dst, written, src[read:])
+		if used == 0 {
+			return errDamaged
+		}
+		if written-offset < start {
+			tail.patches = append(tail.patches, patch{read, read + used, written, written + length})
 		}
 		written, read = written+length, read+used
 	}
@@ -54,18 +73,18 @@ func Decode(dst, src []byte) error {
 	return nil
 }
 
-// decodeOne checks everything. It uses nothing of a damaged element.
-func decodeOne(dst []byte, at int, src []byte) (length, used int) {
+// decodeOne checks everything. It uses nothing of a damaged element. A literal has no offset.
+func decodeOne(dst []byte, at int, src []byte) (length, offset, used int) {
 	kind, upper := src[0]&3, int(src[0]>>2)
 	used = 1 + [...]int{literal: max(upper-longLiteral+1, 0), shortCopy: 1, copy16: 2, copy32: 4}[kind]
 	if used > len(src) {
-		return 0, 0
+		return 0, 0, 0
 	}
 	var trailer int
 	for i, digit := range src[1:used] {
 		trailer |= int(digit) << (8 * i)
 	}
-	length, offset := upper+1, trailer
+	length, offset = upper+1, trailer
 	switch {
 	case kind == shortCopy:
 		length, offset = upper&7+leastShortCopy, upper>>3<<8|trailer
@@ -74,12 +93,12 @@ func decodeOne(dst []byte, at int, src []byte) (length, used int) {
 	}
 	switch {
 	case length > len(dst)-at, kind == literal && length > len(src)-used, kind != literal && (offset == 0 || offset > at):
-		return 0, 0
+		return 0, 0, 0
 	case kind == literal:
-		return length, used + copy(dst[at:at+length], src[used:])
+		return length, 0, used + copy(dst[at:at+length], src[used:])
 	}
 	for from, end := at-offset, at+length; at < end; {
 		at += copy(dst[at:end], dst[from:at])
 	}
-	return length, used
+	return length, offset, used
 }

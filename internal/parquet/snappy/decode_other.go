@@ -4,8 +4,8 @@ package snappy
 
 import "github.com/klauspost/compress/s2"
 
-// Decode fills dst exactly.
-func Decode(dst, src []byte) error {
+// DecodeTail fills dst exactly. On this processor it finds no tail.
+func DecodeTail(dst, src []byte, _ int, _ *Tail) error {
 	if size, err := s2.DecodedLen(src); err != nil || size != len(dst) {
 		return errDamaged
 	}

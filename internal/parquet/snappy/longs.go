@@ -54,9 +54,7 @@ func varyingBytes(values []uint64) int {
 
 func appendLongs(buf, body []byte, values []uint64, varying int) []byte {
 	head := body[:len(body)-8*(len(values)-1)]
-	buf = append(binary.AppendUvarint(buf, uint64(len(body))), (longLiteral+3)<<2)
-	buf = append(binary.LittleEndian.AppendUint32(buf, uint32(len(head)-1)), head...)
-
+	buf = appendLiteral(binary.AppendUvarint(buf, uint64(len(body))), head)
 	buf = slices.Grow(buf, 8*len(values))
 	return buf[:len(buf)+spellLongs(buf[len(buf):cap(buf)], values, uint(varying))]
 }

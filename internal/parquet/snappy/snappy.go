@@ -3,6 +3,7 @@
 package snappy
 
 import (
+	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -27,4 +28,19 @@ var errDamaged = errors.New("the Snappy data is damaged, or not of the declared 
 func Encode(buf, src []byte) []byte {
 	size := s2.MaxEncodedLen(len(src))
 	return s2.EncodeSnappy(slices.Grow(buf[:0], size)[:size], src)
+}
+
+// Decode fills dst exactly.
+func Decode(dst, src []byte) error { return DecodeTail(dst, src, 0, nil) }
+
+func appendLiteral(buf, text []byte) []byte {
+	switch {
+	case len(text) == 0:
+		return buf
+	case len(text) <= longLiteral:
+		buf = append(buf, byte(len(text)-1)<<2)
+	default:
+		buf = binary.LittleEndian.AppendUint32(append(buf, (longLiteral+3)<<2), uint32(len(text)-1))
+	}
+	return append(buf, text...)
 }
