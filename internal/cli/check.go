@@ -38,7 +38,7 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(ctx context.Context, locations []string, choices policy.Choices) run.CheckResult {
-	options := run.CheckOptions{Choices: run.ForAll(choices), Deep: a.deep}
+	options := run.CheckOptions{Choices: run.ForAll(choices), Deep: a.deep, Workload: a.workload}
 	return a.runner().Check(ctx, a.targets.Discover(ctx, locations...), options)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/spark/workload"
 	"github.com/laketune/laketune/internal/target"
 )
 
@@ -23,6 +24,8 @@ type app struct {
 	engines run.Engines
 	memory  int64
 	deep    bool
+	// workload is nil without --workload.
+	workload workload.Workload
 	// started tells the errors of a command from those of its command line.
 	started bool
 }
@@ -63,9 +66,9 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 	cobra.EnableCommandSorting = false
 	for _, command := range []*cobra.Command{
 		a.demoCommand(),
-		a.withFilter(a.checkCommand()),
-		a.withFilter(a.withRouting(a.planCommand())),
-		a.withFilter(a.withEngines(a.fixCommand())),
+		a.withFilter(a.withWorkload(a.checkCommand())),
+		a.withFilter(a.withRouting(a.withWorkload(a.planCommand()))),
+		a.withFilter(a.withEngines(a.withWorkload(a.fixCommand()))),
 		a.withEngines(a.optimizeCommand()),
 		a.withEngines(a.vacuumCommand()),
 		a.checkpointCommand(),
@@ -73,6 +76,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 		a.describeCommand(),
 		a.historyCommand(),
 		a.metricsCommand(),
+		a.sparkCommand(),
 		a.explainCommand(),
 		a.doctorCommand(),
 		a.withEngines(a.sqlCommand()),

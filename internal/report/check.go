@@ -178,7 +178,7 @@ func checkSummary(result run.CheckResult) string {
 			ailing++
 		}
 	}
-	return fmt.Sprintf("%s; %d to attend to.", checked(len(result.Tables), result.Errors()), ailing)
+	return fmt.Sprintf("%s; %d to attend to.", checked(len(result.Tables), result.Errors()), ailing) + hottest(result)
 }
 
 func checked(tables int, errs []run.TableError) string {
@@ -194,6 +194,7 @@ func (s *Screen) table(table run.CheckedTable) {
 	s.paragraph("", figuresOf(table))
 	s.histogram(table.Profile)
 	s.skipping(table.Profile.Skipping)
+	s.workload(table.Workload)
 	for _, found := range table.Findings {
 		s.Line("")
 		s.Line("%s  %s", coloured(found.Severity.String()), bold(found.Check))

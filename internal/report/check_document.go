@@ -62,7 +62,7 @@ func (v checkView) markdown(m *markdown) {
 	}
 	m.grid([]string{"Table", "Health", ">Files", ">Size", ">Rows", "Findings"}, rows)
 	for _, table := range v.Tables {
-		if healthOf(table) == "healthy" && len(tableNotes(table)) == 0 {
+		if healthOf(table) == "healthy" && len(tableNotes(table)) == 0 && (table.Workload == nil || table.Workload.Queries == 0) {
 			continue
 		}
 		m.line("\n## %s\n", table.Name)
@@ -71,6 +71,7 @@ func (v checkView) markdown(m *markdown) {
 			continue
 		}
 		m.line("%s.\n", figuresOf(table))
+		m.workload(table.Workload)
 		for _, found := range table.Findings {
 			m.line("- **%s** %s: %s", found.Severity, found.Check, found.Message)
 			m.line("  - Remedy: %s", code(found.Remedy))

@@ -58,6 +58,10 @@ var pages = sync.OnceValue(func() *template.Template {
 		"health": healthOf, "countHealth": countHealth, "checks": checksOf, "figures": figuresOf,
 		"checkSummary": checkSummary, "histogram": histogramOf, "history": historyOf,
 
+		"workloadSummary": workloadSummary, "workloadRows": workloadRows,
+		"sparkTitle": sparkTitle, "sparkHealth": sparkHealth, "sparkFigures": sparkFigures, "worth": worth, "lasting": lasting,
+		"stageCharts": stageChartsOf, "tuningTitle": tuningTitle, "tuningRows": tuningRows,
+
 		"planSummary": planSummary, "remarks": remarksOn,
 		"filesCell": filesCell, "bytesCell": bytesCell, "outputsCell": outputsCell,
 		"next": func(i int) int { return i + 1 },

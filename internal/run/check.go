@@ -9,6 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/health"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/spark/workload"
 	"github.com/laketune/laketune/internal/target"
 )
 
@@ -28,8 +29,11 @@ type CheckedTable struct {
 	Error       *Problem          `json:"error"`
 	Findings    []finding.Finding `json:"findings"`
 	Profile     *facts.Profile    `json:"profile"`
+	// Workload is nil unless one was given.
+	Workload *workload.Usage `json:"workload"`
 
 	target target.Table
+	reads  *workload.Match
 	deep   bool
 }
 
@@ -39,6 +43,8 @@ type CheckOptions struct {
 	Choices func(target.Table) policy.Choices
 	// Deep reads every footer and lists the table's folder.
 	Deep bool
+	// Workload may be nil.
+	Workload workload.Workload
 }
 
 // ForAll makes the same choices for every table.
@@ -54,6 +60,7 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckO
 	for i, table := range tables {
 		checked[i] = CheckedTable{Subject: subject(table), Findings: []finding.Finding{}, target: table}
 	}
+	matchWorkload(checked, options.Workload)
 	errs := inParallelBy(ctx, readersFor(tables), len(tables), func(i int) error {
 		defer advance(1)
 		return checked[i].diagnose(ctx, options)
@@ -82,7 +89,7 @@ func (c *CheckedTable) diagnose(ctx context.Context, options CheckOptions) error
 	known.Notes = append(known.Notes, notes...)
 	c.Profile, c.deep = new(known.Profile), options.Deep
 	c.Findings = health.Diagnose(known)
-	return nil
+	return c.weighWorkload(ctx, known)
 }
 
 func (c *CheckedTable) urgency() finding.Severity {

@@ -15,7 +15,7 @@ var idleExecutors = &Check{
 	Explanation: fmt.Sprintf(`An executor uses capacity whether or not it has work.
 
 The check counts only the time in which a job runs, so a notebook that waits for its user is not idle. It needs %s of
-the cores to be without a task, between the thresholds of DataFlint and of Microsoft's guide. Fewer executors make a
+two or more cores to be without a task, between the thresholds of DataFlint and of Microsoft's guide. Fewer executors make a
 run cheaper and not shorter, so the saving is zero, and the cost is the idle share of that time.`, finding.Percent(idleShare)),
 	follows: []*Check{taskSkew, shufflePartitions, scanPartitions},
 	run: func(r *run) []instance {
@@ -24,7 +24,7 @@ run cheaper and not shorter, so the saving is zero, and the cost is the idle sha
 			held, used = held+r.slots.area(interval), used+r.load.area(interval)
 		}
 		share, seconds := ratio(held-used, held), length(r.busy)
-		if share < idleShare || r.Totals.Tasks == 0 {
+		if share < idleShare || held < 2*seconds || r.Totals.Tasks == 0 {
 			return nil
 		}
 		var idlest *eventlog.Stage

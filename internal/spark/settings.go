@@ -34,6 +34,17 @@ func (s setting) valueFor(r *run, query *eventlog.Query) int64 {
 	return s.standard
 }
 
+// prevailing gives the value of a run's longest query.
+func (s setting) prevailing(r *run) int64 {
+	var longest *eventlog.Query
+	for _, query := range r.queries {
+		if longest == nil || query.Length() > longest.Length() {
+			longest = query
+		}
+	}
+	return s.valueFor(r, longest)
+}
+
 func (s setting) spell(value int64) string {
 	if s.inBytes && value > 0 && value%policy.MiB == 0 {
 		return fmt.Sprintf("%dm", value/policy.MiB)

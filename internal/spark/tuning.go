@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/spark/eventlog"
 )
@@ -75,16 +74,6 @@ func advise(runs []*run, s setting, check *Check, settle func([]*run, []instance
 	var worst instance
 	var saving float64
 	for _, r := range runs {
-		var longest *eventlog.Query
-		for _, query := range r.queries {
-			if longest == nil || query.Length() > longest.Length() {
-				longest = query
-			}
-		}
-		current = s.valueFor(r, longest)
-	}
-	kept := current
-	for _, r := range runs {
 		for _, one := range check.run(r) {
 			if one.wants == 0 {
 				continue
@@ -98,9 +87,13 @@ func advise(runs []*run, s setting, check *Check, settle func([]*run, []instance
 		}
 	}
 	if saving < runs[0].minSaving {
+		kept := s.prevailing(runs[len(runs)-1])
 		return kept, kept, "no other value would save enough"
 	}
-	return current, settle(runs, wishes), worst.message
+	if advised = settle(runs, wishes); advised != worst.wants {
+		worst.message += fmt.Sprintf("; that asks for %s, but other stages do not", s.spell(worst.wants))
+	}
+	return current, advised, worst.message
 }
 
 // settlePartitions gives what the largest shuffle needs: adaptive execution merges partitions, but splits only skewed ones.
@@ -137,75 +130,4 @@ func settleScan(_ []*run, wishes []instance) (best int64) {
 		}
 	}
 	return best
-}
-
-// Node is one of Fabric's sizes.
-type Node struct {
-	Size  string `json:"size"`
-	Cores int64  `json:"cores"`
-	// Memory is that of the driver or executor on it.
-	Memory int64  `json:"memory_bytes"`
-	Reason string `json:"reason"`
-}
-
-var nodes = []Node{
-	{Size: "Small", Cores: 4, Memory: 28 * policy.GiB},
-	{Size: "Medium", Cores: 8, Memory: 56 * policy.GiB},
-	{Size: "Large", Cores: 16, Memory: 112 * policy.GiB},
-	{Size: "XLarge", Cores: 32, Memory: 224 * policy.GiB},
-	{Size: "XXLarge", Cores: 64, Memory: 400 * policy.GiB},
-}
-
-const (
-	// A task that runs beside smaller ones can have about this share of the heap, and a broadcast should need no more than that.
-	taskHeapShare, broadcastHeapShare = 0.3, 0.1
-	// Beyond maxNodes, larger ones shuffle less over the network.
-	maxNodes = 32
-	// starterSeconds is the run below which the minutes to start a custom pool outweigh a smaller node.
-	starterSeconds = 1800
-)
-
-// nodeFor gives the smallest node that meets every need. All sizes have about the same memory for each core, so a
-// larger one helps a few large tasks, but not tasks that all spill.
-func nodeFor(runs []*run) Node {
-	size, reason := 0, "the work fits the smallest node, and runs long enough to be worth a custom pool's start"
-	need := func(fits func(Node) bool, format string, args ...any) {
-		at := slices.IndexFunc(nodes, fits)
-		if at < 0 {
-			at = len(nodes) - 1
-		}
-		if at > size {
-			size, reason = at, fmt.Sprintf(format, args...)
-		}
-	}
-	holds := func(bytes int64, share float64) func(Node) bool {
-		return func(n Node) bool { return float64(n.Memory)*share >= float64(bytes) }
-	}
-	for _, r := range runs {
-		if r.Length().Seconds() < starterSeconds {
-			need(func(n Node) bool { return n.Size == "Medium" }, "the work fits the starter pool, which starts in seconds where other sizes take minutes")
-		}
-		cores := int64(ratio(r.Totals.TaskTime.Seconds(), length(r.busy)))
-		need(func(n Node) bool { return n.Cores*maxNodes >= cores }, "the jobs kept %s busy", finding.Count(cores, "core"))
-		for _, stage := range r.stages {
-			if held := stage.TaskMemory + stage.TaskSpill; 2*stage.Spilling < stage.Tasks || stage.Planned < nodes[0].Cores {
-				need(holds(held, taskHeapShare), "a task of stage %d needed %s", stage.ID, finding.Size(held))
-			}
-		}
-		for _, query := range r.queries {
-			for _, sent := range query.Broadcasts {
-				need(holds(sent.Bytes, broadcastHeapShare), "query %d broadcast %s", query.ID, finding.Size(sent.Bytes))
-			}
-		}
-		for _, one := range outOfMemory.run(r) {
-			had := memoryOf(r.Properties["spark.executor.memory"])
-			if one.kind == "driver" {
-				had = memoryOf(r.Properties["spark.driver.memory"])
-			}
-			need(holds(had+1, 1), "the %s ran out of memory with %s", one.kind, finding.Size(had))
-		}
-	}
-	node := nodes[size]
-	node.Reason = reason
-	return node
 }

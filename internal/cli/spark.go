@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/spark"
+)
+
+func (a *app) sparkCommand() *cobra.Command {
+	var failOn finding.Severity
+	minSaving := spark.DefaultMinSaving
+	command := &cobra.Command{
+		Use:   "spark LOG...",
+		Short: "Find out why a Spark run was slow, and work out its settings",
+		Long: `Find out why a Spark run was slow, and work out its settings.
+
+A LOG is an event log, a zip of one, or a folder with logs under it, on any storage. fabric://WORKSPACE/RUN fetches
+one from Fabric: RUN is a Livy id, an application id, or the name of a notebook or job for its latest run.`,
+		Example: "  laketune spark eventLogs-application_1_0001.zip\n  laketune spark 'fabric://Sales/Load orders' --format html >run.html",
+		Args:    needs("LOG..."),
+		RunE: func(command *cobra.Command, args []string) error {
+			result := a.runner().Spark(command.Context(), a.targets.Access, args, minSaving)
+			if err := showDocument(a, result, (*report.Screen).Spark, report.SparkDocument); err != nil {
+				return err
+			}
+			if failOn != 0 && slices.ContainsFunc(result.Applications, func(one run.SparkApplication) bool { return one.Worst() >= failOn }) {
+				return exitForLogs(result.Errors, statusFindings)
+			}
+			return exitForLogs(result.Errors, statusDone)
+		},
+	}
+	a.formatFlag(command, report.Documents...)
+	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above")
+	funcFlag(command, "min-saving", "TIME", "the least saving that is worth a finding (default "+minSaving.String()+")", func(text string) error {
+		given, err := policy.ParseDuration(text)
+		minSaving = max(given, time.Millisecond)
+		return err
+	})
+	return command
+}
+
+func exitForLogs(errs []run.LogError, otherwise exitStatus) error {
+	var told []run.TableError
+	for _, log := range errs {
+		if log.Error.Interrupted() {
+			return log.Error.Err
+		}
+		told = append(told, run.TableError{Table: log.Location, Error: log.Error})
+	}
+	return exitForTables(told, otherwise)
+}

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/spark/workload"
+)
+
+// withWorkload adds --workload. After a TARGET it takes all further arguments, so that a shell can expand a pattern.
+func (a *app) withWorkload(command *cobra.Command) *cobra.Command {
+	var logs []string
+	targets := 0
+	funcFlag(command, "workload", "LOG...", "Spark event logs, whose queries say how the tables are read", func(location string) error {
+		if logs = append(logs, location); len(logs) == 1 {
+			targets = command.Flags().NArg()
+		}
+		return nil
+	})
+	run := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if logs == nil {
+			return run(command, args)
+		} else if command.Flags().Changed("plan") {
+			return usagef("--workload cannot go with --plan, which holds the order that was approved")
+		} else if targets > 0 {
+			args, logs = args[:targets], slices.Concat(logs, args[targets:])
+		}
+		applications, errs := a.runner().ReadEventLogs(command.Context(), a.targets.Access, logs)
+		if len(errs) > 0 {
+			return exitForLogs(errs, statusDone)
+		}
+		for _, application := range applications {
+			if len(application.Partial) > 0 {
+				complain(report.Safe(application.Location + " is partial: " + strings.Join(application.Partial, "; ")))
+			}
+		}
+		if a.workload = workload.Of(applications); len(a.workload) == 0 {
+			complain("the workload holds no query that reads a Delta table")
+		}
+		return run(command, args)
+	}
+	return command
+}

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/spark"
+)
+
+func sparkTitle(app run.SparkApplication) string {
+	title := app.ID
+	if app.Attempt != nil {
+		title += ", attempt " + *app.Attempt
+	}
+	if app.Name != "" {
+		title = app.Name + " (" + title + ")"
+	}
+	return title
+}
+
+func sparkHealth(app run.SparkApplication) string { return cmp.Or(app.Worst().String(), "healthy") }
+
+func sparkFigures(app run.SparkApplication) string {
+	t := app.Totals
+	figures := fmt.Sprintf("%s on %s: %s, %s, %s", spark.Seconds(app.Seconds.Seconds()), finding.Count(t.PeakCores, "core"),
+		finding.Count(t.Jobs, "job"), finding.Count(t.Stages, "stage"), finding.Count(t.Tasks, "task"))
+	if t.PeakCores == 0 {
+		figures = strings.Replace(figures, " on 0 cores", "", 1)
+	}
+	if t.FailedJobs+t.FailedTasks > 0 {
+		figures += fmt.Sprintf("; %s and %s failed", finding.Count(t.FailedJobs, "job"), finding.Count(t.FailedTasks, "task"))
+	}
+	figures += fmt.Sprintf("; %s of task time; read %s, shuffled %s, spilled %s, wrote %s", spark.Seconds(t.TaskTime.Seconds()),
+		finding.Count(t.InputRecords, "row"), size(t.ShuffleWriteBytes), size(t.DiskSpilled), size(t.OutputBytes))
+	if t.DeltaSeconds > 0 {
+		figures += "; " + spark.Seconds(t.DeltaSeconds) + " on Delta's logs"
+	}
+	return figures
+}
+
+// worth says what a finding could save, or what it is a symptom of.
+func worth(found spark.Finding) string {
+	switch {
+	case found.CausedBy != nil:
+		return "a symptom of " + *found.CausedBy
+	case found.Saving > 0:
+		return "could save about " + spark.Seconds(found.Saving)
+	}
+	return ""
+}
+
+func tuningTitle(tuning *spark.Tuning) string {
+	return "Settings, from " + finding.Count(tuning.Runs, "run")
+}
+
+func tuningRows(tuning *spark.Tuning) (rows [][]any) {
+	for _, setting := range tuning.Settings {
+		rows = append(rows, []any{setting.Key, setting.Current, setting.Advised, setting.Reason})
+	}
+	return append(rows, []any{"node size", unknown, tuning.Node.Size, tuning.Node.Reason})
+}
+
+// Spark shows each run's findings, and the settings that suit them all.
+func (s *Screen) Spark(result run.SparkResult) {
+	for _, app := range result.Applications {
+		s.Line("%s  %s", bold(sparkTitle(app)), coloured(sparkHealth(app)))
+		s.paragraph("", sparkFigures(app))
+		for _, note := range app.Notes {
+			s.paragraph(yellow("partial: "), note)
+		}
+		for _, found := range app.Findings {
+			indent := styled("    ")
+			if found.CausedBy == nil {
+				indent = ""
+				s.Line("")
+			}
+			s.Line("%s%s", indent, styled(strings.TrimSpace(string(coloured(found.Severity.String())+"  "+bold(found.Check)+"  "+faint(worth(found))))))
+			s.paragraph(indent+"  ", found.Message)
+			if found.CausedBy == nil {
+				s.Line("  %s %s", faint("remedy:"), found.Remedy)
+			}
+		}
+		s.Line("")
+	}
+	if tuning := result.Tuning; tuning != nil {
+		s.Heading(tuningTitle(tuning))
+		s.grid([]string{"SETTING", "NOW", "ADVISED", "WHY"}, tuningRows(tuning))
+		for line := range strings.SplitSeq("\n"+tuning.ConfSet+"\n\n"+tuning.Configure, "\n") {
+			s.Line("%s", line)
+		}
+	}
+}
+
+// SparkDocument lays out every run and every finding.
+func SparkDocument(result run.SparkResult) Document {
+	view := sparkView{result}
+	return Document{records: view.records, markdown: view.markdown, template: "spark.html", view: view}
+}
+
+type sparkView struct{ run.SparkResult }
+
+// records gives a row for each finding, and one for each run or unread log that has none.
+func (v sparkView) records() [][]any {
+	records := [][]any{{
+		"application", "attempt", "name", "location", "seconds", "partial", "check", "severity", "saving_seconds", "caused_by",
+		"message", "remedy", "notes", "error",
+	}}
+	for _, app := range v.Applications {
+		add := func(cells ...any) {
+			row := append([]any{app.ID, known(app.Attempt), app.Name, app.Location, app.Seconds.Seconds(), app.Partial}, cells...)
+			records = append(records, append(row, strings.Join(app.Notes, "; "), nil))
+		}
+		for _, found := range app.Findings {
+			add(found.Check, found.Severity, found.Saving, known(found.CausedBy), found.Message, found.Remedy)
+		}
+		if len(app.Findings) == 0 {
+			add(make([]any, 6)...)
+		}
+	}
+	for _, log := range v.Errors {
+		row := make([]any, len(records[0]))
+		row[3], row[len(row)-1] = log.Location, log.Error
+		records = append(records, row)
+	}
+	return records
+}
+
+func (v sparkView) markdown(m *markdown) {
+	m.line("# Spark runs")
+	for _, log := range v.Errors {
+		m.line("\nCould not read %s: %s", log.Location, log.Error)
+	}
+	for _, app := range v.Applications {
+		m.line("\n## %s\n\nRan %s.\n", sparkTitle(app), sparkFigures(app))
+		for _, note := range app.Notes {
+			m.line("- **Partial:** %s", note)
+		}
+		for _, found := range app.Findings {
+			if found.CausedBy != nil {
+				m.line("  - Symptom, %s: %s", found.Check, found.Message)
+				continue
+			}
+			m.line("- **%s** %s: %s", found.Severity, strings.TrimSuffix(found.Check+", "+worth(found), ", "), found.Message)
+			m.line("  - Remedy: %s", code(found.Remedy))
+		}
+		if len(app.Findings) == 0 {
+			m.line("- No findings")
+		}
+	}
+	if tuning := v.Tuning; tuning != nil {
+		m.line("\n## %s", tuningTitle(tuning))
+		m.grid([]string{"Setting", "Now", "Advised", "Why"}, tuningRows(tuning))
+		m.line("\n```python\n%s\n```\n\n```\n%s\n```", styled(tuning.ConfSet), styled(tuning.Configure))
+	}
+}

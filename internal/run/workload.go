@@ -1,0 +1,169 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/health"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/spark/workload"
+	"github.com/laketune/laketune/internal/web"
+)
+
+const (
+	// maxWorkloadVersions bounds the earlier versions of a table that are read, to count their files.
+	maxWorkloadVersions = 8
+	// minAdviceQueries is how many queries make advice a warning.
+	minAdviceQueries = 3
+	clusteringCheck  = "poor-clustering"
+)
+
+// matchWorkload gives each table its reads.
+func matchWorkload(checked []CheckedTable, w workload.Workload) {
+	if w == nil {
+		return
+	}
+	spellings := make([][]string, len(checked))
+	for i, table := range checked {
+		if spellings[i] = []string{table.Location}; table.target.Err == nil {
+			spellings[i] = []string{table.target.SparkPath(), table.Location}
+		}
+	}
+	for i, match := range w.Match(spellings) {
+		checked[i].reads = &match
+	}
+}
+
+// weighWorkload adds what the queries say of a table that has been diagnosed. It adds no repair, and leaves the table's
+// choices alone, so that a workload changes the order of a plan but never its work.
+func (c *CheckedTable) weighWorkload(ctx context.Context, known *facts.Table) error {
+	if c.reads == nil {
+		return nil
+	}
+	match := *c.reads
+	c.Workload = match.Usage(workload.Table{
+		Size: sizesAt(ctx, known, match.Versions()), Column: func(path string) string { return columnIn(&known.Snapshot.Schema, path) },
+	})
+	note := func(format string, args ...any) {
+		c.Profile.Notes = append(c.Profile.Notes, fmt.Sprintf(format, args...))
+	}
+	if match.ByName != "" {
+		note("The workload's reads of %s were taken for this table's, by its name alone.", web.Redact(match.ByName))
+	}
+	for _, column := range c.Workload.Columns {
+		if column.Wrapped > 0 {
+			note("A function hides %s from file skipping in %s: filter on the column itself.", column.Name, Queries(column.Wrapped))
+		}
+	}
+	for _, found := range c.Findings {
+		if found.Repair != nil { // A benefit is that of one read.
+			found.Repair.Benefit *= float64(1 + c.Workload.Queries)
+		}
+	}
+	orderBy := func(names ...string) (*layout.Order, error) {
+		paths, err := delta.ParseColumnList(strings.Join(names, ","))
+		if err != nil {
+			return nil, err
+		}
+		return layout.OrderBy(known.Snapshot, paths)
+	}
+	order, err := orderBy(c.Workload.Candidates(func(name string) bool {
+		_, err := orderBy(name)
+		if err != nil {
+			note("A column that queries filter on was left out: %s.", err)
+		}
+		return err == nil
+	})...)
+	if err != nil || order == nil || known.Files == 0 {
+		return err
+	}
+	return c.adviseOrder(ctx, known, order)
+}
+
+// adviseOrder has the check of clustering judge the files by the columns that queries filter on.
+func (c *CheckedTable) adviseOrder(ctx context.Context, known *facts.Table, order *layout.Order) error {
+	isClustering := func(found finding.Finding) bool { return found.Check == clusteringCheck }
+	at := slices.IndexFunc(c.Findings, isClustering)
+	if !order.SameColumns(known.MeasuredOrder) {
+		measured := *known
+		if measured.MeasuredOrder = order; order.SameColumns(known.Order) {
+			measured.MeasuredOrder = known.Order
+		}
+		gauge := layout.NewSkippingGauge(measured.MeasuredOrder, known.Files)
+		if _, err := facts.Sum(ctx, known.Snapshot, delta.AllFields, gauge.Observe); err != nil {
+			return err
+		}
+		measured.Skipping = new(gauge.Skipping(known.TargetSize))
+		findings := health.Diagnose(&measured)
+		if at = slices.IndexFunc(findings, isClustering); at >= 0 {
+			findings[at].Repair = nil
+			at, c.Findings = len(c.Findings), append(c.Findings, findings[at])
+		}
+	}
+	if at < 0 {
+		return nil
+	}
+	usage, found := c.Workload, &c.Findings[at]
+	if usage.Advise(order.Names()); usage.ClusterQueries < minAdviceQueries && !order.SameColumns(known.MeasuredOrder) {
+		found.Severity = finding.Info
+	}
+	found.Message += fmt.Sprintf("; %d of %s would gain from clustering by %s", usage.ClusterQueries, Queries(usage.Queries),
+		strings.Join(usage.ClusterBy, ", "))
+	found.Evidence["queries"], found.Evidence["table_queries"] = usage.ClusterQueries, usage.Queries
+	slices.SortStableFunc(c.Findings, func(a, b finding.Finding) int { return int(b.Severity) - int(a.Severity) })
+	return nil
+}
+
+// Queries spells a number of them.
+func Queries(n int64) string {
+	return strings.Replace(finding.Count(n, "query"), "querys", "queries", 1)
+}
+
+// sizesAt lets the nearest version that could be read stand for any other.
+func sizesAt(ctx context.Context, known *facts.Table, versions []int64) func(int64) (files, rows int64) {
+	sizes := []facts.Totals{known.Totals}
+	for _, version := range versions[:min(len(versions), maxWorkloadVersions)] {
+		if version >= known.Version {
+			continue
+		}
+		if snapshot, err := known.Snapshot.Table.SnapshotAt(ctx, version); err == nil {
+			if totals, err := facts.Sum(ctx, snapshot, 0, func(*delta.Add) {}); err == nil {
+				sizes = append(sizes, totals)
+			}
+		}
+	}
+	return func(version int64) (files, rows int64) {
+		distance := func(t facts.Totals) int64 { return max(t.Version-version, version-t.Version) }
+		nearest := sizes[0]
+		for _, size := range sizes {
+			if version >= 0 && distance(size) < distance(nearest) {
+				nearest = size
+			}
+		}
+		if nearest.Rows != nil {
+			rows = *nearest.Rows
+		}
+		return nearest.Files, rows
+	}
+}
+
+func columnIn(schema *delta.Type, text string) string {
+	paths, err := delta.ParseColumnList(text)
+	if err != nil || len(paths) != 1 {
+		return ""
+	}
+	var column layout.Column
+	for _, name := range paths[0] {
+		field := schema.Field(name)
+		if field == nil {
+			return ""
+		}
+		schema, column.Logical = &field.Type, append(column.Logical, field.Name)
+	}
+	return column.String()
+}
