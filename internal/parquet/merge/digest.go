@@ -114,36 +114,42 @@ func (h *columnHasher) addRepeated(rows []hash, page *parquet.Page, values []has
 	}
 }
 
+// cachedEntries is the most numbers of a dictionary whose hashes are quicker to look up than to work out.
+const cachedEntries = 4096
+
 func (h *columnHasher) addValues(sums []hash, page *parquet.Page) {
 	dictionary := page.Dictionary
-	switch width := h.column.Width(); {
-	case width == 4 && dictionary == nil:
-		addNumbers(sums, parquet.View[uint32](page.Values.Data), h.numbers)
-	case width == 8 && dictionary == nil:
-		addNumbers(sums, parquet.View[uint64](page.Values.Data), h.numbers)
-	case width == 4:
+	if dictionary == nil {
+		h.addPlain(sums, &page.Values)
+		return
+	}
+	switch large := dictionary.Len() > cachedEntries; {
+	case large && dictionary.Width == 4:
 		addIndexedNumbers(sums, page.Indices, parquet.View[uint32](dictionary.Data), h.numbers)
-	case width == 8:
+	case large && dictionary.Width == 8:
 		addIndexedNumbers(sums, page.Indices, parquet.View[uint64](dictionary.Data), h.numbers)
-	case dictionary == nil:
-		h.addBytes(sums, &page.Values)
 	default:
 		if h.hashed != dictionary.Serial {
 			h.hashed, h.entries = dictionary.Serial, append(h.entries[:0], make([]hash, dictionary.Len())...)
-			h.addBytes(h.entries, &dictionary.Values)
+			h.addPlain(h.entries, &dictionary.Values)
 		}
 		addIndexed(sums, page.Indices, h.entries)
 	}
 }
 
-func (h *columnHasher) addBytes(sums []hash, values *parquet.Values) {
-	if values.Width == 1 {
+func (h *columnHasher) addPlain(sums []hash, values *parquet.Values) {
+	switch values.Width {
+	case 1:
 		addNumbers(sums, values.Data, h.numbers)
-		return
-	}
-	for i := range sums {
-		sum := xxh3.Hash128Seed(values.At(i), h.seed)
-		sums[i].add(hash{sum.Hi, sum.Lo})
+	case 4:
+		addNumbers(sums, parquet.View[uint32](values.Data), h.numbers)
+	case 8:
+		addNumbers(sums, parquet.View[uint64](values.Data), h.numbers)
+	default:
+		for i := range sums {
+			sum := xxh3.Hash128Seed(values.At(i), h.seed)
+			sums[i].add(hash{sum.Hi, sum.Lo})
+		}
 	}
 }
 
@@ -166,13 +172,5 @@ func addIndexedNumbers[T uint32 | uint64](sums []hash, indices []uint32, values 
 		high, low := bits.Mul64(uint64(values[index])^by.mask, by.factor)
 		sums[i].high += high
 		sums[i].low += low
-	}
-}
-
-//go:noinline
-func addIndexed(sums []hash, indices []uint32, entries []hash) {
-	sums = sums[:len(indices)]
-	for i, index := range indices {
-		sums[i].add(entries[index])
 	}
 }
