@@ -1,0 +1,91 @@
+package settings
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+)
+
+// MaxFileSize is the most that is read.
+const MaxFileSize = 2 << 20
+
+// ErrNoSettings marks a text in none of the formats.
+var ErrNoSettings = errors.New("no Spark settings were found: expected lines of key = value, spark-defaults.conf, " +
+	"the JSON of %%configure, an environment's YAML, or an event log")
+
+var (
+	configureMagic = regexp.MustCompile(`(?im)^[ \t]*(?:# MAGIC )?%%configure\b[^{\n]*`)
+	magicComment   = regexp.MustCompile(`(?m)^# MAGIC`)
+	jsonStart      = regexp.MustCompile(`^\s*(\{|\[\s*[\[{])`)
+	yamlSection    = regexp.MustCompile(`(?im)^[ \t]*["']?(spark_conf|runtime_version|(driver|executor)_(cores|memory)|instance_pool_id|` +
+		`dynamic_executor_allocation|enable_native_execution_engine|dependencies)["']?[ \t]*:`)
+)
+
+// Read adds what a text says, in any of the formats. The file's name tells a .conf from a dump.
+func (c *Config) Read(name, text string) error {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "“", `"`, "”", `"`, "‘", "'", "’", "'").Replace(text)
+	if magic := configureMagic.FindStringIndex(text); magic != nil {
+		// The cell may be followed by others. Empty lines keep the numbers in an error right.
+		rest, err := c.readJSON(strings.Repeat("\n", strings.Count(text[:magic[1]], "\n"))+magicComment.ReplaceAllString(text[magic[1]:], ""), StartUp)
+		c.readLines(text[:magic[0]]+"\n"+rest, Session, statementLine)
+		return err
+	}
+	switch {
+	case jsonStart.MatchString(text) && !strings.HasPrefix(strings.TrimLeft(text, "{ \t\n"), "'"):
+		rest, err := c.readJSON(text, 0)
+		if err == nil && strings.TrimSpace(rest) != "" {
+			err = errors.New("there is more after the JSON: give each part in a file of its own")
+		}
+		return err
+	case yamlSection.MatchString(text):
+		return c.readYAML(text)
+	}
+	stage := Session
+	if name = strings.ToLower(name); strings.HasSuffix(name, ".conf") || strings.HasSuffix(name, ".properties") || strings.HasSuffix(name, ".yml") || strings.HasSuffix(name, ".yaml") {
+		stage = Environment
+	}
+	if c.readLines(text, stage, statementLine, pairsInLine, plainLine) == 0 {
+		return ErrNoSettings
+	}
+	return nil
+}
+
+const keyPattern = `([A-Za-z][\w-]*(?:\.[\w-]+)+)`
+
+// Each of these gives a key and its value.
+var (
+	statementLine = regexp.MustCompile(`\.(?:set|config)\(\s*["']` + keyPattern + `["']\s*,\s*("[^"]*"|'[^']*'|[\w.-]+)\s*\)`)
+	// pairsInLine is for what Python prints of a list or a dictionary.
+	pairsInLine = regexp.MustCompile(`(?:[({,]|^)\s*'` + keyPattern + `'\s*[,:]\s*("[^"]*"|'[^']*')`)
+	// plainLine skips a bullet or a border. A key that only spaces follow must have three parts, which a title's file name has not.
+	plainLine = regexp.MustCompile(`^(?:(?i:set|--conf)\s+|[^\w#]*)(?:` + keyPattern + `["']?\s*(?:=>|->|[=:,;|])|((?i:spark)\.[\w.-]+|[A-Za-z][\w-]*(?:\.[\w-]+){2,})\s)(.*)$`)
+
+	trailer = regexp.MustCompile(`\s+#.*$|\s*\|.*$|[\s;,\\]+$`)
+)
+
+// readLines takes from each line what the first pattern that matches gives, and counts the properties.
+func (c *Config) readLines(text string, stage Stage, patterns ...*regexp.Regexp) (count int) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "!") ||
+			strings.HasPrefix(line, ";") || strings.HasPrefix(line, "-- ") {
+			continue
+		}
+		for _, pattern := range patterns {
+			matches := pattern.FindAllStringSubmatch(line, -1)
+			for _, match := range matches {
+				last := len(match) - 1
+				value := match[last]
+				if pattern == statementLine && !strings.ContainsAny(value[:1], `"'0123456789-`) && isSwitch(value) != nil {
+					continue // A variable, whose value is not here.
+				}
+				value = trailer.ReplaceAllString(trailer.ReplaceAllString(value, ""), "")
+				c.Set(strings.Join(match[1:last], ""), strings.Trim(value, "\"' \t"), stage)
+				count++
+			}
+			if matches != nil {
+				break
+			}
+		}
+	}
+	return count
+}

@@ -1,0 +1,136 @@
+package settings
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/laketune/laketune/internal/finding"
+)
+
+// retirement is a key that should give way to another.
+type retirement struct {
+	successor, why string
+	// current12 is set for a key that Runtime 1.2 still reads.
+	current12 bool
+}
+
+var retired = map[string]retirement{
+	"spark.sql.parquet.vorder.enable":      {vOrderKey, "was removed in Runtime 1.3", true},
+	"spark.sql.parquet.vorder.enabled":     {vOrderKey, "was removed in Runtime 1.3", true},
+	microsoft + "optimizeWrite.enabled":    {optimizeWriteKey, "is the name of Runtime 1.2 and Synapse", true},
+	microsoft + "optimizeWrite.fileSize":   {binSizeKey, "is no longer in Microsoft's documentation", false},
+	"spark.fabric.nativeExecution.enabled": {nativeKey, "is not the key that Microsoft documents", false},
+	"spark.gluten.enabled":                 {nativeKey, "is the name from the preview of 2024", true},
+}
+
+// renaming keeps the value, unless the right key has its own.
+func (c *Config) renaming(found Finding, from, to string) Finding {
+	found.edits, found.Remedy = map[string]*string{from: nil}, fmt.Sprintf("Remove it: %s is set too", to)
+	found.Evidence = finding.Evidence{"key": from, "use": to}
+	if _, taken := c.stated(to); !taken {
+		found.edits[to], found.Remedy = new(c.Properties[from].Value), "Rename it to "+to
+	}
+	return found
+}
+
+var retiredKeys = &Check{
+	Name:    "retired-keys",
+	Summary: "Keys that a later runtime replaced, and a runtime that is out of support",
+	Explanation: `Spark accepts any key without a word, so one that is no longer read goes unnoticed.
+
+` + retiredTable() + `
+
+Each is a warning. It is for information in an event log, where Fabric may have set it, and left alone on Runtime 1.2 if
+that reads it. Support for Runtime 1.2 ended on 31 March 2026, which is a warning too.`,
+	run: func(c *Config) (findings []Finding) {
+		if c.before13() {
+			findings = append(findings, advice(finding.Warning, finding.Evidence{"runtime": c.Runtime},
+				"Runtime "+c.Runtime+" is out of support", "Move to Runtime 1.3 or 2.0"))
+		}
+		for _, name := range slices.Sorted(maps.Keys(retired)) {
+			if _, stated := c.stated(name); stated && (!c.before13() || !retired[name].current12) {
+				findings = append(findings, c.renaming(advice(warningIf(!c.Logged), nil, name+" "+retired[name].why, ""), name, retired[name].successor))
+			}
+		}
+		return findings
+	},
+}
+
+func retiredTable() string {
+	text := "| Key | Use |\n|---|---|"
+	for _, name := range slices.Sorted(maps.Keys(retired)) {
+		text += fmt.Sprintf("\n| %s | %s |", name, retired[name].successor)
+	}
+	return text
+}
+
+const maxTypos = 2
+
+// lookalikes are real keys that lie close to known ones.
+var lookalikes = []string{
+	partitionedWriteAlias, microsoft + "optimizeWrite.binSize", microsoft + "stats.collect",
+}
+
+// tableProperties leads from a table's property, which a session ignores, to the session's key.
+var tableProperties = map[string]string{vOrderProperty: vOrderKey, optimizeWriteProperty: optimizeWriteKey, autoCompactProperty: autoCompactKey}
+
+// meant gives the known key that a name is a slip for, or nothing.
+func meant(name string) (nearest string) {
+	if _, known := keyNamed(name); known || retired[name].successor != "" || slices.Contains(lookalikes, name) {
+		return ""
+	}
+	if key := tableProperties[strings.TrimPrefix(name, "spark.")]; key != "" {
+		return key
+	}
+	lower, least := strings.ToLower(name), maxTypos+1
+	for _, known := range keys {
+		right := strings.ToLower(known.name)
+		if strings.Replace(lower, microsoft, databricks, 1) == strings.Replace(right, microsoft, databricks, 1) {
+			return known.name
+		}
+		if max(len(lower)-len(right), len(right)-len(lower)) <= maxTypos {
+			if distance := levenshtein.ComputeDistance(lower, right); distance < least {
+				nearest, least = known.name, distance
+			}
+		}
+	}
+	return nearest
+}
+
+var misspeltKeys = &Check{
+	Name:    "misspelt-keys",
+	Summary: "Keys that are nearly a known one, and so do nothing",
+	Explanation: fmt.Sprintf(`A key is taken for a slip if it differs from one that laketune knows only in letter case, by up to %d letters,
+or by spark.microsoft against spark.databricks, or if it is the name of a table's property. That is a warning, and in an
+event log for information. laketune knows only the keys that bear on speed, and says nothing of others.`, maxTypos),
+	run: func(c *Config) (findings []Finding) {
+		for _, name := range c.keys() {
+			if _, stated := c.stated(name); stated {
+				if right := meant(name); right != "" {
+					findings = append(findings, c.renaming(advice(warningIf(!c.Logged), nil, name+" looks like a slip for "+right, ""), name, right))
+				}
+			}
+		}
+		return findings
+	},
+}
+
+var invalidValues = &Check{
+	Name:        "invalid-values",
+	Summary:     "Values that a known key cannot take",
+	Explanation: `A switch takes true or false, a count a whole number, and a size a number with an optional unit. Any other value is a warning.`,
+	run: func(c *Config) (findings []Finding) {
+		for _, known := range keys {
+			if value := c.value(known.name); value.explicit && known.valid != nil {
+				if err := known.valid(value.text()); err != nil {
+					findings = append(findings, about(value, finding.Warning, ": "+err.Error(), "Correct the value, or remove the key"))
+				}
+			}
+		}
+		return findings
+	},
+}
