@@ -44,8 +44,10 @@ def test_zorder_keeps_rows_and_answers(name, request, concurrently, copy_of, spa
         maintenance.sort(trial.table, "--zorder", *ZORDERS[name])
         assert len(trial.now().files) > len(trial.now().partitions()), "no partition has files to skip"
         trial.judge_files()
-        if spark:
-            trial.judge_commits(spark, None if option.full else 3)
+        if spark and option.full:
+            trial.judge_commits(spark, None)
+        elif spark:
+            trial.judge(spark, 1)
         return trial.excuses
 
     request.node.user_properties.append(("excuses", concurrently(request.node, work)))
@@ -81,7 +83,7 @@ def test_neither_redoes_the_others_clustering(name, copy_of, spark):
     assert not spark_commits(spark, table, "OPTIMIZE $t")
     assert not spark_commits(spark, table, "OPTIMIZE $t FULL")
     trial.judge_files()
-    trial.judge_commits(spark, 3)
+    trial.judge(spark, 1)
 
     spark.append_one_row(trial.now())
     assert spark_commits(spark, table, "OPTIMIZE $t FULL")

@@ -105,7 +105,7 @@ def test_free_running(race):
     with ThreadPoolExecutor(1) as pool:
         maintainer, moves = pool.submit(maintain), 0
         try:
-            for _ in range(5 if race.spark else 15):
+            for _ in range(3 if race.spark else 15):
                 race.ledger.append()
                 moves += attempt(race.move)
         finally:

@@ -14,7 +14,13 @@ from harness.spark import Spark
 from harness.trial import Trial
 
 # Each query costs Spark a job. Without --full it gets those that test the most columns.
-SPARK_QUERIES = 3
+SPARK_QUERIES = {"spark": 2, "corpus": 1, "parquet": 1}
+# Without --full, Spark follows only these step by step, with a stream, and appends to them. They cover each feature
+# that changes a commit. It judges the other tables once, at the end.
+FOLLOWED = {
+    f"spark/{name}"
+    for name in ("awkward_partitions", "deletion_vectors-purged", "computed_columns", "clustered", "everything")
+}
 
 
 def pytest_generate_tests(metafunc):
@@ -44,13 +50,13 @@ def rewrite_only(source, trial, spark, full):
     maintenance.optimize(trial.table)
     trial.judge_files()
     if spark:
-        trial.judge(spark, None if full else 1)
+        trial.judge(spark, None if full else SPARK_QUERIES[source.group])
 
 
 def maintain(source, trial, spark, full):
-    table = trial.table
+    table, followed = trial.table, spark and (full or source.name in FOLLOWED)
     with ExitStack() as stack:
-        delivered = stack.enter_context(spark.stream(table)) if spark else None
+        delivered = stack.enter_context(spark.stream(table)) if followed else None
 
         rewrites = [maintenance.optimize, maintenance.purge]
         for rewrite in reversed(rewrites) if source.purge_first else rewrites:
@@ -58,9 +64,11 @@ def maintain(source, trial, spark, full):
         trial.judge_files()
         if source.optimize_flags:
             assert_several_files_and_row_groups(trial.now())
-        if spark:
+        if followed:
             trial.judge_commits(spark)
             assert delivered() == 0, "a running stream received rewritten rows"
+        elif spark:
+            trial.judge_change_feed(spark)
 
         maintenance.checkpoint(table)
         maintenance.clean_log(table)
@@ -70,11 +78,11 @@ def maintain(source, trial, spark, full):
         if not spark:
             return
         spark.forget(table)
-        trial.judge(spark, None if full or source.optimize_flags else SPARK_QUERIES)
+        trial.judge(spark, None if full or source.optimize_flags else SPARK_QUERIES[source.group])
         if history := trial.unless_excused(spark, "history", spark.history):
             assert max(history) == trial.now().version
 
-        if trial.truth.values and trial.unless_excused(spark, "appending", spark.append_one_row):
+        if followed and trial.truth.values and trial.unless_excused(spark, "appending", spark.append_one_row):
             assert delivered() == 1, "a running stream did not receive exactly the appended row"
             assert count_rows(trial.now()) == len(trial.truth.values) + 1
 

@@ -81,7 +81,11 @@ class Trial:
         self.judge(spark, most_queries)
         if history := self.unless_excused(spark, "history", spark.history):
             assert {history[version] for version in ours} <= {"OPTIMIZE", "REORG"}
-        if self.before.properties.get("delta.enableChangeDataFeed") == "true":
+        self.judge_change_feed(spark)
+
+    def judge_change_feed(self, spark: Spark) -> None:
+        has_feed = self.before.properties.get("delta.enableChangeDataFeed") == "true"
+        if has_feed and self.now().version > self.before.version:
             assert spark.changes_since(self.table, self.before.version) == 0, "the change feed shows rewritten rows"
 
     def judge_outputs(self) -> None:
