@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -25,30 +24,6 @@ func (t Table) History(ctx context.Context, limit int) ([]Commit, error) {
 		files = files[:min(limit, len(files))]
 	}
 	return t.readCommits(ctx, files, func(*actions) error { return nil })
-}
-
-// Discarded visits every remove in every commit that remains, with those that checkpoints have since dropped.
-// A change data file, or a remove with no time, counts as removed at the time of its commit.
-// It gives the commits, oldest first.
-func (t Table) Discarded(ctx context.Context, visit func(*Remove) error) ([]Commit, error) {
-	files, err := t.ListLog(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return t.readCommits(ctx, filesOfKind(files, KindCommit), func(found *actions) error {
-		for _, logPath := range found.changeFiles {
-			found.files = append(found.files, fileAction{Remove: Remove{Add: Add{Path: logPath}}, removed: true})
-		}
-		for i := range found.files {
-			if file := &found.files[i]; file.removed {
-				file.DeletionTimestamp = cmp.Or(file.DeletionTimestamp, found.commit.Timestamp.UnixMilli())
-				if err := visit(&file.Remove); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
 }
 
 // readCommits calls use for one commit at a time, in any order.

@@ -1,6 +1,7 @@
 package maintain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,7 +111,7 @@ func newStart(ctx context.Context, latest *delta.Snapshot, files []delta.LogFile
 	}
 	oldest, err := latest.Table.SnapshotAt(ctx, expired)
 	if err == nil {
-		err = oldest.Scan(ctx, delta.AllFields, func(*delta.Add) error { return nil }, func(*delta.Remove) error { return nil })
+		err = proveWhole(ctx, oldest, files[0].Version < checkpointVersion(oldest))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read version %d, the oldest that must be kept: %w", expired, err)
@@ -122,6 +123,23 @@ func newStart(ctx context.Context, latest *delta.Snapshot, files []delta.LogFile
 		}
 	}
 	return checkpoint, nil
+}
+
+func checkpointVersion(snapshot *delta.Snapshot) int64 {
+	return snapshot.Version - snapshot.Segment.Commits
+}
+
+// proveWhole reads all of a snapshot and, if it is to replace older commits, compares it with them.
+func proveWhole(ctx context.Context, snapshot *delta.Snapshot, replacesCommits bool) error {
+	err := snapshot.Scan(ctx, delta.AllFields, func(*delta.Add) error { return nil }, func(*delta.Remove) error { return nil })
+	if err != nil || !replacesCommits {
+		return err
+	}
+	named, err := readNamedFiles(ctx, snapshot, time.Time{})
+	if err == nil {
+		_, err = named.readPast(ctx, snapshot.Version)
+	}
+	return cmp.Or(err, snapshot.CheckWhole(ctx))
 }
 
 // lastExpiredVersion stops at the first young commit, since file times need not rise with the version.

@@ -1,6 +1,7 @@
 package maintain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 const (
 	operationStart = "VACUUM START"
 	operationEnd   = "VACUUM END"
+	// partialParameter marks a lite vacuum that could not know of every removed file.
+	partialParameter = "partial"
 	// endTimeout bounds the commit that records an interrupted vacuum.
 	endTimeout = 30 * time.Second
 )
@@ -25,9 +28,10 @@ type VacuumOptions struct {
 	Retain *time.Duration
 	// UnsafeShortRetention allows a Retain below that.
 	UnsafeShortRetention bool
-	// Lite deletes only files that the log names, and lists only their folders.
-	Lite   bool
-	DryRun bool
+	// Lite deletes only files that the log names, and lists only their folders. If the log no longer names all
+	// removed files, the vacuum is a full one after all, unless SpareOrphans is set.
+	Lite, SpareOrphans bool
+	DryRun             bool
 	// Now is when retention is counted back from. Zero means the clock.
 	Now time.Time
 	// Progress, if set, is told the number of files to delete, and gives a function to call, concurrently, after each.
@@ -116,6 +120,9 @@ func (r *VacuumResult) startTransaction(snapshot *delta.Snapshot, options Vacuum
 	if r.retention != own {
 		parameters["specifiedRetentionMillis"] = strconv.FormatInt(r.retention.Milliseconds(), 10)
 	}
+	if r.partial {
+		parameters[partialParameter] = "true"
+	}
 	total := totalOf(r.Candidates)
 	metrics := map[string]int64{"numFilesToDelete": total.Files, "sizeOfDataToDelete": total.Bytes}
 	return delta.Transaction{Operation: operationStart, Parameters: parameters, Metrics: metrics}, err
@@ -124,6 +131,9 @@ func (r *VacuumResult) startTransaction(snapshot *delta.Snapshot, options Vacuum
 // stillUnneeded reads the log again, because RESTORE can bring back a file of any age.
 func (p *VacuumPlan) stillUnneeded(ctx context.Context, table delta.Table) ([]File, error) {
 	snapshot, err := table.Snapshot(ctx)
+	if err == nil {
+		err = cmp.Or(snapshot.CheckSupported(delta.OpVacuum), snapshot.CheckWhole(ctx))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -131,6 +141,7 @@ func (p *VacuumPlan) stillUnneeded(ctx context.Context, table delta.Table) ([]Fi
 	if err != nil {
 		return nil, err
 	}
+	named.keepTargets(p.links)
 	return slices.DeleteFunc(slices.Clone(p.Candidates), func(file File) bool { return named.needs(file.Path) }), nil
 }
 

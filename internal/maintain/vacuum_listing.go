@@ -17,7 +17,11 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-const rootFolder = "."
+const (
+	rootFolder = "."
+	// icebergFolder holds the metadata of Iceberg and UniForm.
+	icebergFolder = "metadata"
+)
 
 type listedFile struct {
 	File
@@ -36,24 +40,24 @@ type listing struct {
 	unneeded     []listedFile
 	emptyFolders []listedFile
 	passedOver   map[string]bool // hidden names, links and other tables
+	links        map[string]bool
 	folders      int64
 	hazard       string
 }
 
 func newListing(snapshot *delta.Snapshot, named *namedFiles, cutoff time.Time) *listing {
-	l := &listing{table: snapshot.Table, cutoff: cutoff, named: named, passedOver: map[string]bool{}}
+	l := &listing{table: snapshot.Table, cutoff: cutoff, named: named, passedOver: map[string]bool{}, links: map[string]bool{}}
 	for _, field := range snapshot.PartitionFields() {
 		l.visiblePrefixes = append(l.visiblePrefixes, delta.PartitionFolderPrefix(field.Name), delta.PartitionFolderPrefix(field.PhysicalName))
 	}
 	return l
 }
 
-// isHidden also covers the folder in which Iceberg and UniForm keep their metadata.
 func (l *listing) isHidden(name string) bool {
 	if name == "_change_data" || slices.ContainsFunc(l.visiblePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 		return false
 	}
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || name == "metadata"
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
 }
 
 // isBefore is false for an entry whose time the store does not know.
@@ -119,12 +123,14 @@ func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders [
 		case entry.Kind == storage.KindFile && l.named.standing[found.Path] == live:
 			l.named.standing[found.Path] = liveAndListed
 		case entry.Kind == storage.KindLink:
-			l.passedOver[found.Path], l.hazard = true, found.Path+" in its folder is a shortcut or a link"
+			l.passedOver[found.Path], l.links[found.Path], l.hazard = true, true, found.Path+" in its folder is a shortcut or a link"
+		case entry.Name == icebergFolder:
+			l.passedOver[found.Path], l.hazard = true, "it may not spare "+found.Path+" in the table's folder"
 		case entry.Kind == storage.KindFolder && l.isHidden(entry.Name):
 			l.passedOver[found.Path] = true
 		case entry.Kind == storage.KindFolder:
 			folders = append(folders, found)
-		case !l.isHidden(entry.Name) && isBefore(entry, l.cutoff) && !l.named.needs(found.Path):
+		case !l.isHidden(entry.Name) && isBefore(entry, l.cutoff) && l.named.standing[found.Path] < retained:
 			l.unneeded = append(l.unneeded, found)
 		}
 	}
@@ -135,16 +141,16 @@ func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders [
 // make that file look like an orphan.
 func (l *listing) missingLiveFile() (first string) {
 	for relative, standing := range l.named.standing {
-		if standing == live && (first == "" || relative < first) && !l.wasPassedOver(relative) {
+		if standing == live && (first == "" || relative < first) && !isAtOrUnder(relative, l.passedOver) {
 			first = relative
 		}
 	}
 	return first
 }
 
-func (l *listing) wasPassedOver(relative string) bool {
+func isAtOrUnder(relative string, places map[string]bool) bool {
 	for ; relative != path.Dir(relative); relative = path.Dir(relative) {
-		if l.passedOver[relative] {
+		if places[relative] {
 			return true
 		}
 	}

@@ -2,8 +2,11 @@ package maintain
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,9 +39,6 @@ type namedFiles struct {
 }
 
 func readNamedFiles(ctx context.Context, snapshot *delta.Snapshot, cutoff time.Time) (*namedFiles, error) {
-	if err := snapshot.CheckSupported(delta.OpVacuum); err != nil {
-		return nil, err
-	}
 	named := &namedFiles{
 		table: snapshot.Table, cutoff: cutoff.UnixMilli(), standing: map[string]standing{}, elsewhere: map[string]bool{},
 	}
@@ -74,17 +74,80 @@ func (n *namedFiles) note(file *delta.Add, now standing) error {
 	return n.notePath(file.Path, now)
 }
 
-func (n *namedFiles) notePath(logPath string, now standing) error {
+// locate gives a file's path from the table's folder, or nothing if it seems to lie outside.
+func (n *namedFiles) locate(logPath string) (string, error) {
 	name, err := n.table.FileName(logPath)
 	if err != nil && !refusal.Is(err) {
-		return err
+		return "", err
 	}
 	if relative, inside := strings.CutPrefix(name, n.prefix); inside && err == nil {
+		return relative, nil
+	}
+	return "", nil
+}
+
+func (n *namedFiles) notePath(logPath string, now standing) error {
+	relative, err := n.locate(logPath)
+	if err != nil {
+		return err
+	}
+	if relative != "" {
 		n.standing[relative] = max(n.standing[relative], now)
 	} else if uri, err := url.Parse(logPath); err == nil && now >= retained {
 		n.elsewhere[path.Base(uri.Path)] = true
 	}
 	return nil
+}
+
+// readPast notes the removals that checkpoints have dropped. It fails if a commit added a file, none up to the
+// snapshot's version removed it, and the snapshot lacks it all the same.
+func (n *namedFiles) readPast(ctx context.Context, version int64) (delta.Past, error) {
+	addedAt, removedAt := map[string]int64{}, map[string]int64{}
+	note := func(latest map[string]int64, at int64, logPath string) {
+		if relative, _ := n.locate(logPath); relative != "" && at <= version && n.standing[relative] < live {
+			latest[relative] = max(latest[relative], at)
+		}
+	}
+	past, err := n.table.ReadPast(ctx, func(at int64, file *delta.Add) error {
+		note(addedAt, at, file.Path)
+		return nil
+	}, func(at int64, file *delta.Remove) error {
+		note(removedAt, at, file.Path)
+		return n.noteRemoved(file)
+	})
+	if err != nil {
+		return past, err
+	}
+	unbrokenFrom := version + 1 // A commit that is gone may have removed any file.
+	for _, commit := range slices.Backward(past.Commits) {
+		if commit.Version == unbrokenFrom-1 {
+			unbrokenFrom--
+		}
+	}
+	for relative, at := range addedAt {
+		if at >= unbrokenFrom && at >= removedAt[relative] {
+			return past, fmt.Errorf("a checkpoint is damaged: it lacks %s, which commit %d added and none removed", relative, at)
+		}
+	}
+	return past, nil
+}
+
+// keepTargets protects the files to which needed ones lead through links, since those may lie in the table too.
+func (n *namedFiles) keepTargets(links map[string]bool) {
+	if len(links) == 0 {
+		return
+	}
+	for relative, standing := range n.standing {
+		if standing < retained || !isAtOrUnder(relative, links) {
+			continue
+		}
+		n.elsewhere[path.Base(relative)] = true
+		if store := n.table.Store; !store.Remote() {
+			if target, err := filepath.EvalSymlinks(store.Location(storeName(n.table, relative))); err == nil {
+				n.elsewhere[filepath.Base(target)] = true
+			}
+		}
+	}
 }
 
 func (n *namedFiles) needs(relative string) bool {

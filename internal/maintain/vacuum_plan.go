@@ -39,12 +39,14 @@ type VacuumPlan struct {
 	cutoff        time.Time
 	emptyFolders  []string
 	foldersListed int64
+	links         map[string]bool
+	partial       bool
 }
 
 // PlanVacuum reads the log and lists the table, and changes nothing. Options.Now should not be later than the moment
 // at which the snapshot was read, if retention is short.
 func PlanVacuum(ctx context.Context, snapshot *delta.Snapshot, options VacuumOptions) (VacuumPlan, error) {
-	planner := &vacuumPlanner{snapshot: snapshot, now: nowOr(options.Now), lite: options.Lite}
+	planner := &vacuumPlanner{snapshot: snapshot, now: nowOr(options.Now), lite: options.Lite, sparesOrphans: options.SpareOrphans}
 	planner.Notes = []string{}
 	if err := planner.chooseRetention(options); err != nil {
 		return VacuumPlan{}, err
@@ -57,12 +59,13 @@ func PlanVacuum(ctx context.Context, snapshot *delta.Snapshot, options VacuumOpt
 
 type vacuumPlanner struct {
 	VacuumPlan
-	snapshot     *delta.Snapshot
-	now          time.Time
-	lite         bool
-	ownRetention time.Duration
-	named        *namedFiles
-	history      []delta.Commit
+	snapshot      *delta.Snapshot
+	now           time.Time
+	lite          bool
+	sparesOrphans bool
+	ownRetention  time.Duration
+	named         *namedFiles
+	past          *delta.Past
 }
 
 func (p *vacuumPlanner) chooseRetention(options VacuumOptions) (err error) {
@@ -95,9 +98,13 @@ func (p *vacuumPlanner) plan(ctx context.Context) (err error) {
 		if err := p.readHistory(ctx); err != nil {
 			return err
 		}
-		if p.lite = p.historyIsVacuumed(); !p.lite {
-			p.Notes = append(p.Notes, "Commits have been cleaned from the log since the last vacuum, "+
-				"so a lite vacuum would miss files. The whole table was listed instead.")
+		const gap = "Commits have been cleaned from the log since the last vacuum, so "
+		switch {
+		case p.historyIsVacuumed():
+		case p.sparesOrphans:
+			p.partial, p.Notes = true, append(p.Notes, gap+"files that they removed may be left. A full vacuum finds those.")
+		default:
+			p.lite, p.Notes = false, append(p.Notes, gap+"a lite vacuum would miss files. The whole table was listed instead.")
 		}
 	}
 	found := newListing(p.snapshot, p.named, p.cutoff)
@@ -111,25 +118,35 @@ func (p *vacuumPlanner) plan(ctx context.Context) (err error) {
 		return fmt.Errorf("nothing was deleted: the log says that %s is part of the table, but it is not there", missing)
 	}
 	// The checkpoint may have dropped the tombstones of files that look like orphans.
-	if !p.lite && p.history == nil && slices.ContainsFunc(found.unneeded, func(file listedFile) bool { return !p.named.isExpired(file.Path) }) {
+	if !p.lite && p.past == nil && slices.ContainsFunc(found.unneeded, func(file listedFile) bool { return !p.named.isExpired(file.Path) }) {
 		if err := p.readHistory(ctx); err != nil {
 			return err
 		}
 	}
-	p.choose(found)
-	return p.checkOrphansCanBeDated()
+	if p.choose(found); len(p.Candidates) == 0 {
+		return nil
+	}
+	if err := p.snapshot.CheckWhole(ctx); err != nil {
+		return fmt.Errorf("nothing was deleted: %w", err)
+	}
+	return p.checkOrphansCanBeDated(ctx)
 }
 
-func (p *vacuumPlanner) readHistory(ctx context.Context) (err error) {
-	p.history, err = p.snapshot.Table.Discarded(ctx, p.named.noteRemoved)
-	return err
+func (p *vacuumPlanner) readHistory(ctx context.Context) error {
+	past, err := p.named.readPast(ctx, p.snapshot.Version)
+	if p.past = &past; err != nil {
+		return fmt.Errorf("nothing was deleted: %w", err)
+	}
+	return nil
 }
 
 func (p *vacuumPlanner) choose(found *listing) {
 	orphanCutoff := p.now.Add(-max(p.retention, orphanRetention))
+	p.named.keepTargets(found.links)
 	for _, file := range found.unneeded {
 		switch {
 		case p.named.needs(file.Path):
+			p.Hazard = file.Path + " may be needed, though the table's latest state does not name it"
 		case p.named.isExpired(file.Path):
 			p.Tombstoned.include(file.Bytes)
 			p.Candidates = append(p.Candidates, file.File)
@@ -145,16 +162,17 @@ func (p *vacuumPlanner) choose(found *listing) {
 			p.emptyFolders = append(p.emptyFolders, folder.Path)
 		}
 	}
-	p.foldersListed, p.Hazard = found.folders, cmp.Or(found.hazard, p.named.hazard)
+	p.foldersListed, p.links, p.Hazard = found.folders, found.links, cmp.Or(found.hazard, p.named.hazard, p.Hazard)
 }
 
 // unbrokenHistory is the commits that run without a gap up to the latest.
 func (p *vacuumPlanner) unbrokenHistory() []delta.Commit {
-	first := max(len(p.history)-1, 0)
-	for first > 0 && p.history[first-1].Version == p.history[first].Version-1 {
+	commits := p.past.Commits
+	first := max(len(commits)-1, 0)
+	for first > 0 && commits[first-1].Version == commits[first].Version-1 {
 		first--
 	}
-	return p.history[first:]
+	return commits[first:]
 }
 
 // historyReaches reports whether every removal since a moment is in a commit that remains.
@@ -171,7 +189,7 @@ func (p *vacuumPlanner) historyIsVacuumed() bool {
 		case operationStart:
 			parameters := commit.Details().Parameters
 			millis, err := strconv.ParseInt(cmp.Or(parameters["specifiedRetentionMillis"], parameters["defaultRetentionMillis"]), 10, 64)
-			if started = (time.Time{}); err == nil {
+			if started = (time.Time{}); err == nil && parameters[partialParameter] == "" {
 				started = time.UnixMilli(commit.Timestamp.UnixMilli() - millis)
 			}
 		case operationEnd:
@@ -184,11 +202,16 @@ func (p *vacuumPlanner) historyIsVacuumed() bool {
 }
 
 // checkOrphansCanBeDated refuses to promise a retention for which neither the checkpoint nor the commits can vouch.
-func (p *vacuumPlanner) checkOrphansCanBeDated() error {
-	if p.Orphans.Files == 0 || p.retention <= p.ownRetention || p.historyReaches(p.cutoff) {
+func (p *vacuumPlanner) checkOrphansCanBeDated(ctx context.Context) error {
+	if p.Orphans.Files == 0 || p.historyReaches(p.cutoff) {
 		return nil
 	}
+	// Raising the retention brings back no tombstone that a checkpoint has dropped.
+	remembered, err := p.past.ShortestFileRetention(ctx)
+	if remembered = min(remembered, p.ownRetention); err != nil || p.retention <= remembered {
+		return err
+	}
 	return refusal.New("the log remembers removed files for only %s, so it cannot show that %d files which it no longer names "+
-		"left the table more than %s ago: use --retain %s, with --unsafe-short-retention if that is under 7 days",
-		hours(p.ownRetention), p.Orphans.Files, hours(p.retention), hours(p.ownRetention))
+		"left the table more than %s ago: use --retain %s, with --unsafe-short-retention if that is under 7 days or the table's own",
+		hours(remembered), p.Orphans.Files, hours(p.retention), hours(remembered))
 }

@@ -288,6 +288,8 @@ func TestCorpusSurvivesAllMaintenance(t *testing.T) {
 				t.Skip(err)
 			}
 			before := table.LivePaths()
+			vacuum(t, table, VacuumOptions{Now: later, DryRun: true})
+			vacuum(t, table, VacuumOptions{Now: later, DryRun: true, Lite: true})
 			_, err := Checkpoint(t.Context(), table.Table, CheckpointOptions{Now: later})
 			Must(t, err)
 			_, err = CleanLog(t.Context(), table.Table, CleanLogOptions{Now: later})

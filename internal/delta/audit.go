@@ -1,0 +1,115 @@
+package delta
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"slices"
+	"time"
+)
+
+// Past is what the commits that remain say, whatever the checkpoints have made of them.
+type Past struct {
+	// Commits are oldest first.
+	Commits []Commit
+
+	table             Table
+	files             []LogFile
+	shortestRetention time.Duration
+}
+
+// ReadPast visits every add and remove in every commit that remains, in no order, and fails on an empty commit.
+// A change data file, or a remove with no time, counts as removed at the time of its commit.
+func (t Table) ReadPast(ctx context.Context, added func(version int64, file *Add) error, removed func(version int64, file *Remove) error) (past Past, err error) {
+	past = Past{table: t, shortestRetention: math.MaxInt64}
+	if past.files, err = t.ListLog(ctx); err != nil {
+		return past, err
+	}
+	past.Commits, err = t.readCommits(ctx, filesOfKind(past.files, KindCommit), func(found *actions) error {
+		past.noteRetention(found.metadata)
+		for _, logPath := range found.changeFiles {
+			found.files = append(found.files, fileAction{Remove: Remove{Add: Add{Path: logPath}}, removed: true})
+		}
+		err, later := found.checkNotEmpty(), newKeySet(len(found.files))
+		for i := len(found.files) - 1; i >= 0 && err == nil; i-- {
+			file := &found.files[i]
+			if stands := later.add(file.key); file.removed {
+				file.DeletionTimestamp = cmp.Or(file.DeletionTimestamp, found.commit.Timestamp.UnixMilli())
+				err = removed(found.commit.Version, &file.Remove)
+			} else if stands {
+				err = added(found.commit.Version, &file.Add)
+			}
+		}
+		return err
+	})
+	return past, err
+}
+
+// noteRetention passes over one that does not parse, with which no checkpoint can have been written.
+func (p *Past) noteRetention(metadataJSON []byte) {
+	var metadata Metadata
+	if metadataJSON == nil || json.Unmarshal(metadataJSON, &metadata) != nil {
+		return
+	}
+	if retention, err := metadata.DeletedFileRetention(); err == nil {
+		p.shortestRetention = min(p.shortestRetention, retention)
+	}
+}
+
+// ShortestFileRetention is the least time for which a checkpoint had to keep tombstones, as far back as the log goes.
+func (p *Past) ShortestFileRetention(ctx context.Context) (time.Duration, error) {
+	for _, checkpoint := range slices.Backward(completeCheckpoints(p.files, math.MaxInt64)) {
+		oldest := &Snapshot{Table: p.table}
+		err := oldest.loadCheckpoint(ctx, checkpoint, nil)
+		for _, part := range oldest.replayed {
+			p.noteRetention(part.metadata)
+		}
+		if !errors.Is(err, errEmptyCheckpoint) {
+			return p.shortestRetention, err
+		}
+	}
+	return p.shortestRetention, nil
+}
+
+func (a *actions) checkNotEmpty() error {
+	if a.file.Kind != KindCheckpoint && a.fingerprint == fingerprint(nil) {
+		return fmt.Errorf("log file %s is empty, so what it added is unknown: restore it", a.file.Name)
+	}
+	return nil
+}
+
+// CheckWhole looks for losses that readers pass over, but that make live files look unneeded: an empty commit, or a
+// checkpoint with fewer files than its writer counted.
+func (s *Snapshot) CheckWhole(ctx context.Context) error {
+	var adds int64
+	for _, found := range s.replayed {
+		if err := found.checkNotEmpty(); err != nil {
+			return err
+		}
+		if found.file.Kind == KindCheckpoint {
+			adds += int64(found.commit.FilesAdded)
+		}
+	}
+	checkpoint := s.Segment.Checkpoint
+	if checkpoint == nil {
+		return nil
+	}
+	content, err := s.Table.Store.Read(ctx, s.Table.LogName(hintName), nil)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("read the log: %w", err)
+	}
+	var hint hintJSON
+	if json.Unmarshal(content, &hint) != nil || hint.Version != checkpoint.Version {
+		return nil
+	}
+	alone := *s
+	alone.replayed, alone.replayedKeys = nil, newKeySet(0)
+	if err = alone.Files(ctx, 0, func(*Add) error { adds++; return nil }); err == nil && adds < hint.NumOfAddFiles {
+		err = fmt.Errorf("checkpoint %d is damaged: it has %d of the %d files that %s counts", checkpoint.Version, adds, hint.NumOfAddFiles, hintName)
+	}
+	return err
+}
