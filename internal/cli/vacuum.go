@@ -33,7 +33,7 @@ Time travel to older versions ends. So can shallow clones of the table, which it
 			return err
 		})
 	shortRetentionFlag(command, &options)
-	command.Flags().BoolVar(&options.Lite, "lite", false, "delete only files that the log names, and look for no orphans")
+	command.Flags().BoolVar(&options.Lite, "lite", false, "delete only files that the log names, unless it has forgotten some: then do a full vacuum")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "list the files that would be deleted, and change nothing")
 	return command
 }

@@ -105,7 +105,6 @@ func (s *Step) Follow(route Route) {
 	s.VOrder, s.Delegated = route.VOrder, false
 	if route.Engine != finding.Local {
 		s.WhyNotLocal, s.Delegated = route.Why, route.Absent == ""
-		s.Lite = false // Neither engine is asked for a lite vacuum.
 	}
 }
 

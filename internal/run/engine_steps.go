@@ -9,7 +9,6 @@ import (
 	"github.com/laketune/laketune/internal/engine"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/health"
-	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/refusal"
 )
@@ -44,7 +43,7 @@ func (s tableState) prepareHandover(ctx context.Context, task *task, approved *p
 			task.Confine(*approved)
 		}
 	case finding.Vacuum:
-		dry, vacuum, route, err := rehearseVacuum(ctx, s.target, maintain.VacuumOptions{Now: task.now}, task.Route())
+		dry, vacuum, route, err := rehearseVacuum(ctx, s.target, task.vacuumOptions(true), task.Route())
 		if refusal.Is(err) {
 			task.Refused, task.Delegated, task.WhyNotLocal = true, false, err.Error()
 			return nil
@@ -81,7 +80,7 @@ func (t *task) delegatedOptions() OptimizeOptions {
 }
 
 func (r Runner) performVacuum(ctx context.Context, task task) (performed, error) {
-	result, err := r.vacuumBy(ctx, task.table, maintain.VacuumOptions{Lite: task.Lite, Now: task.now}, task.Route())
+	result, err := r.vacuumBy(ctx, task.table, task.vacuumOptions(false), task.Route())
 	done := deletion(result.FilesDeleted, result.BytesDeleted)
 	for _, note := range result.Notes {
 		if done.changed {

@@ -92,6 +92,8 @@ func rehearseVacuum(
 	own, err := snapshot.Metadata.DeletedFileRetention()
 	why := dry.Hazard
 	switch {
+	case options.SpareOrphans:
+		why = "it would delete orphans too, which takes --deep"
 	case options.Lite:
 		why = "it is a lite one"
 	case job.Retain != own:

@@ -46,6 +46,10 @@ func (t *task) optimizeOptions() OptimizeOptions {
 	return options
 }
 
+func (t *task) vacuumOptions(dryRun bool) maintain.VacuumOptions {
+	return maintain.VacuumOptions{Lite: t.Lite, SpareOrphans: t.Lite, Now: t.now, DryRun: dryRun}
+}
+
 // tableState is a table's diagnosis and its log.
 type tableState struct {
 	CheckedTable
@@ -76,6 +80,7 @@ func (s tableState) steps(options PlanOptions, approved []plan.Step) []plan.Step
 // Unless approved is nil, it confines the task to that step.
 func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (err error) {
 	task.table, task.choices = s.target, s.Profile.Choices
+	task.Lite = task.Lite || approved != nil && approved.Lite
 	if task.Rewrites() {
 		task.Skipping, task.order, task.newOrder = s.Profile.Skipping, s.Profile.Order, s.Profile.MeasuredOrder
 		task.sorts = task.Sorts() && (approved == nil || approved.Sorts())
@@ -87,9 +92,8 @@ func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (
 	case finding.Purge, finding.Optimize:
 		err = s.chooseFiles(ctx, task, approved)
 	case finding.Vacuum:
-		task.Lite = task.Lite || approved != nil && approved.Lite
 		var dry maintain.VacuumResult
-		dry, err = maintain.Vacuum(ctx, s.target.Table, maintain.VacuumOptions{Lite: task.Lite, Now: task.now, DryRun: true})
+		dry, err = maintain.Vacuum(ctx, s.target.Table, task.vacuumOptions(true))
 		task.Files, task.Bytes = dry.FilesDeleted, dry.BytesDeleted
 	case finding.CleanLog:
 		var dry maintain.CleanLogResult
