@@ -24,6 +24,8 @@ type delegatedRewrite struct {
 	target int64
 	// reach holds the files in the partitions that the job covers, and due those that any engine would rewrite.
 	reach, due fileSet
+	// small holds those that an engine may merge too, since it does not know which met an earlier target.
+	small fileSet
 	// openEnded says that the engine may find work that we cannot see.
 	openEnded bool
 	// wholly asks for V-Order in all of reach but for the tolerated share of its bytes, and not just in new files.
@@ -53,7 +55,7 @@ func prepareRewrite(ctx context.Context, table target.Table, options OptimizeOpt
 		return nil, err
 	}
 	work := &delegatedRewrite{
-		reach: fileSet{}, due: fileSet{}, wholly: options.VOrder && !options.Purge, tolerated: options.toleratedShare,
+		reach: fileSet{}, due: fileSet{}, small: fileSet{}, wholly: options.VOrder && !options.Purge, tolerated: options.toleratedShare,
 		openEnded: clustered || options.Purge && snapshot.MappingMode() != delta.MappingNone,
 		job: engine.Job{
 			Table: table, Metadata: &snapshot.Metadata, Action: finding.Optimize, ZOrder: options.ZOrder, Full: options.Full, VOrder: route.VOrder,
@@ -104,6 +106,12 @@ func hasLooseLiterals(column delta.Field) bool {
 
 // expect notes which files of one partition are due.
 func (d *delegatedRewrite) expect(files []delta.Add, rules layout.Rules, clustered bool) {
+	small := slices.DeleteFunc(slices.Clone(files), func(file delta.Add) bool {
+		return rules.Purge || file.Size >= layout.SmallBelow(rules.Target) && !rules.Takes(&file)
+	})
+	for i := 0; i < len(small) && len(small) > 1; i++ {
+		d.small.add(&small[i])
+	}
 	sortsAll := d.job.ZOrder != nil || d.job.Full
 	files = slices.DeleteFunc(files, func(file delta.Add) bool {
 		return !sortsAll && (clustered && file.ClusteringProvider != "" || !clustered && !rules.Takes(&file))
@@ -122,9 +130,11 @@ func (d *delegatedRewrite) keepVOrder(ctx context.Context, to finding.Engine) er
 	if d.job.VOrder && !d.wholly {
 		return nil
 	}
-	atRisk := d.due
+	atRisk := maps.Clone(d.due)
 	if d.openEnded || d.wholly {
 		atRisk = d.reach
+	} else if !d.idle() {
+		maps.Copy(atRisk, d.small)
 	}
 	lacking, err := atRisk.shareWithoutVOrder(ctx, d.job.Table.Table)
 	switch {
