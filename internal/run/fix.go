@@ -3,9 +3,14 @@ package run
 import (
 	"cmp"
 	"context"
+	"runtime"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/laketune/laketune/internal/engine"
 	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/refusal"
@@ -106,15 +111,40 @@ func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions)
 	for i, table := range planned.Saved.Tables {
 		repairs[i] = tableRepair{Runner: r, planned: &planned, options: options, table: table, pending: table.Steps}
 	}
-	errs := inParallel(ctx, len(repairs), func(i int) error { return repairs[i].run(ctx, inTime) })
+	r.repairAll(ctx, inTime, repairs)
 	result := planned.outline()
 	for i := range repairs {
 		repair := &repairs[i]
-		if repair.abandon(errs[i]); repair.before != nil {
+		if repair.before != nil {
 			result.Tables = append(result.Tables, *repair.before)
 		}
 		result.Steps = append(result.Steps, repair.steps...)
 	}
 	result.Seconds = time.Since(started).Seconds()
 	return result
+}
+
+// repairAll gives each engine a queue of its own, so that no table waits for a job in another.
+func (r Runner) repairAll(ctx, inTime context.Context, repairs []tableRepair) {
+	queues := map[finding.Engine][]*tableRepair{}
+	for i := range repairs {
+		to, steps := finding.Local, repairs[i].table.Steps
+		if at := slices.IndexFunc(steps, func(step plan.Step) bool { return step.Delegated && step.Runs() }); at >= 0 {
+			to = steps[at].Engine
+		}
+		queues[to] = append(queues[to], &repairs[i])
+	}
+	var group sync.WaitGroup
+	for to, queue := range queues {
+		workers := runtime.GOMAXPROCS(0)
+		if to == finding.Fabric {
+			workers = cmp.Or(r.engines().FabricJobs, engine.DefaultFabricJobs)
+		}
+		group.Go(func() {
+			for i, err := range inParallelBy(ctx, workers, len(queue), func(i int) error { return queue[i].run(ctx, inTime) }) {
+				queue[i].abandon(err)
+			}
+		})
+	}
+	group.Wait()
 }
