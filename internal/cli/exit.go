@@ -13,6 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/sql"
+	"github.com/laketune/laketune/internal/web"
 )
 
 // The exit statuses.
@@ -61,7 +62,7 @@ func exit(command *cobra.Command, err error) int {
 // complain indents further lines, so that no line of a message can pass for a message.
 func complain(message string) {
 	prefix := "laketune: "
-	for line := range strings.Lines(message) {
+	for line := range strings.Lines(web.Redact(message)) {
 		if line = strings.TrimSpace(line); line != "" {
 			fmt.Fprintln(os.Stderr, prefix+report.Safe(line))
 			prefix = "  "

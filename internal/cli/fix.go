@@ -13,6 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/target"
 )
 
 func (a *app) fixCommand() *cobra.Command {
@@ -75,19 +76,24 @@ func (a *app) openPlan(ctx context.Context, name string, locations []string, opt
 	if err != nil {
 		return run.PlanResult{}, fmt.Errorf("%s: %w", name, err)
 	}
+	// A saved location has no SAS, so a table that is named again is reached as it is named now.
+	wanted := map[string]target.Table{}
 	if len(locations) > 0 {
-		wanted := map[string]bool{}
 		for _, table := range a.targets.Discover(ctx, locations...) {
 			if table.Err != nil {
 				return run.PlanResult{}, table.Err
 			}
-			wanted[table.Location] = true
+			wanted[table.Location] = table
 		}
-		saved.Tables = slices.DeleteFunc(saved.Tables, func(table plan.Table) bool { return !wanted[table.Target.Location] })
+		saved.Tables = slices.DeleteFunc(saved.Tables, func(table plan.Table) bool { return wanted[table.Target.Location].Store == nil })
 	}
 	for i := range saved.Tables {
 		table := &saved.Tables[i].Target
-		opened, err := a.targets.Resolve(ctx, table.Location)
+		opened, named := wanted[table.Location]
+		var err error
+		if !named {
+			opened, err = a.targets.Resolve(ctx, table.Location)
+		}
 		opened.Name, opened.Location, opened.Err = table.Name, table.Location, err
 		*table = opened
 	}
@@ -112,6 +118,11 @@ func ask(ctx context.Context, planned run.PlanResult) (bool, error) {
 	if err := screen.Flush(os.Stderr); err != nil {
 		return false, err
 	}
+	return confirm(ctx)
+}
+
+// confirm has the user approve what has just been shown.
+func confirm(ctx context.Context) (bool, error) {
 	fmt.Fprint(os.Stderr, "Go ahead? [y/N] ")
 	defer fmt.Fprintln(os.Stderr)
 	answer, err := interruptibly(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })

@@ -11,6 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/sql"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/web"
 )
 
 // session holds what the statements of one script share.
@@ -37,7 +38,7 @@ func (s *session) prepare(ctx context.Context, text string) ([]scriptStep, error
 	}
 	steps := make([]scriptStep, len(statements))
 	for i, statement := range statements {
-		steps[i].text = statement.Text
+		steps[i].text = web.Redact(statement.Text)
 		if steps[i].act, err = s.actionFor(statement.Command); err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/web"
 )
 
 // Runner holds what all the work of one process shares.
@@ -49,7 +50,7 @@ func (p *Problem) String() string {
 	if p.Interrupted() {
 		return "interrupted"
 	}
-	return p.Err.Error()
+	return web.Redact(p.Err.Error())
 }
 
 func problem(err error) *Problem {

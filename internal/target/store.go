@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ func (a Access) Open(location string) (store storage.Store, name string, err err
 		err = errors.New("the path is empty")
 	case scheme == nil:
 		store = local.New()
-		name, err = local.Name(location)
+		name, err = localName(location)
 	case scheme[1] == "" || strings.EqualFold(scheme[1], "file"):
 		store, name, err = openFileURL(location)
 	default:
@@ -50,6 +51,16 @@ func (a Access) Open(location string) (store storage.Store, name string, err err
 		store = storage.ReadOnly(store)
 	}
 	return store, name, err
+}
+
+// localName keeps a mistyped URL's secret from becoming a table's name, which is printed.
+func localName(location string) (string, error) {
+	if shown := redact(location); shown != location {
+		if _, err := os.Stat(location); err != nil {
+			return "", fmt.Errorf("%s is neither a folder nor a URL, which starts as abfss:// or https:// does", shown)
+		}
+	}
+	return local.Name(location)
 }
 
 func (a Access) openRemote(text string) (storage.Store, string, error) {

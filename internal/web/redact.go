@@ -3,9 +3,9 @@ package web
 import "regexp"
 
 var (
-	queryPattern    = regexp.MustCompile(`(://[^?\n"]*)\?[^\s"]*`)
+	queryPattern    = regexp.MustCompile(`(://[^?\n"\x60]*)\?[^\s"\x60]*`) // \x60 is the backtick around a path in SQL.
 	passwordPattern = regexp.MustCompile(`://([^/:@\s]*):\S*@`)
-	secretPattern   = regexp.MustCompile(`(?i)\b(sig|signature|AccountKey|SharedAccessSignature)=[^\s&;"]+`)
+	secretPattern   = regexp.MustCompile(`(?i)\b(sig|signature|AccountKey|SharedAccessSignature)=[^\s&;"\x60]+`)
 	jwtPattern      = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*`)
 )
 

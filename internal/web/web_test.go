@@ -12,6 +12,8 @@ import (
 func TestRedact(t *testing.T) {
 	for text, want := range map[string]string{
 		`Get "https://h/a b?sv=1&sig=S": EOF`:  `Get "https://h/a b": EOF`,
+		"delta.`az://c/t?sig=S` WHERE p = 1":   "delta.`az://c/t` WHERE p = 1",
+		"delta.`az://c/t` WHERE p = 'why?'":    "delta.`az://c/t` WHERE p = 'why?'",
 		"s3://key:S/S@bucket/t":                "s3://key@bucket/t",
 		"AccountName=a;AccountKey=S==;Other=b": "AccountName=a;AccountKey=REDACTED;Other=b",
 		"Bearer eyJhbGc.eyJhdWQ.S-_ failed":    "Bearer REDACTED failed",
