@@ -1,6 +1,7 @@
 package target
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -62,7 +63,7 @@ func ownerOf(itemType string) Owner {
 func (t Table) Owner() Owner {
 	switch h := t.home; {
 	case h == nil:
-		if item := itemPattern.FindStringSubmatch(t.Root); item != nil {
+		if item := itemPattern.FindStringSubmatch(t.Root + "\n" + t.realLog()); item != nil {
 			return ownerOf(item[1])
 		}
 		return ""
@@ -73,6 +74,15 @@ func (t Table) Owner() Owner {
 	default:
 		return ownerOf(h.item.Type)
 	}
+}
+
+// realLog gives the folder that holds a local table's log once links are followed, or nothing.
+func (t Table) realLog() string {
+	if t.Store == nil || t.Store.Remote() {
+		return ""
+	}
+	resolved, _ := filepath.EvalSymlinks(t.Store.Location(t.LogName()))
+	return filepath.ToSlash(filepath.Dir(resolved))
 }
 
 // CheckWritable refuses a table whose log only its owner may write, or of which that cannot be told.

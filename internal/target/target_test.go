@@ -42,6 +42,8 @@ func TestDiscover(t *testing.T) {
 		"lake/b/_delta_log":        "b",
 		"lake/b lake ./lake/":      "b dbo/a",
 		"empty missing other":      "empty! missing! d",
+		"host/t?sig=x/y":           "host/t?sig=REDACTED!",
+		"az:/c/t?sv=1&sig=x":       "az:/c/t?sv=1&sig=REDACTED!",
 		"s3://me:secret@b/t?sig=x": "s3://me@b/t!",
 	} {
 		if got := names(t, strings.Fields(locations)...); got != want {
@@ -92,6 +94,16 @@ func TestOwners(t *testing.T) {
 		if table.Owner() != want || refusal.Is(table.CheckWritable()) != (want != "") {
 			t.Errorf("%s: got %q, %v", root, table.Owner(), table.CheckWritable())
 		}
+	}
+}
+
+func TestALinkDoesNotHideTheOwner(t *testing.T) {
+	folderWith(t, "Sales.Warehouse/Tables/t")
+	if err := os.Symlink(filepath.Join("Sales.Warehouse", "Tables"), "link"); err != nil {
+		t.Skip(err)
+	}
+	if table, err := (Options{}).One("link/t"); err != nil || table.Owner() != Warehouse {
+		t.Errorf("got %q, %v", table.Owner(), err)
 	}
 }
 

@@ -122,4 +122,9 @@ func TestWrongURLsAreExplained(t *testing.T) {
 	setVariables(t, "LAKETUNE_ONELAKE_ENDPOINT", "http://lake.example")
 	_, _, err := access.Open(oneLakeTables)
 	wantMessage(t, err, "must use https")
+	_, _, err = access.Open(oneLakeTables + "?sig=" + secret)
+	wantMessage(t, err, "must use https")
+	setVariables(t, "AZURE_STORAGE_ENDPOINT", "https://onelake.blob.fabric.microsoft.com")
+	_, _, err = access.Open("az://w/Shop.Lakehouse/Tables/t")
+	wantMessage(t, err, "write abfss://w@onelake.dfs.fabric.microsoft.com/Shop.Lakehouse/Tables/t")
 }

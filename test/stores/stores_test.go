@@ -38,7 +38,7 @@ var standIns = map[string]standIn{
 		return []string{"AZURE_STORAGE_CONNECTION_STRING", "AccountName=lake;AccountKey=" + secret + ";BlobEndpoint=" + endpoint}
 	}},
 	"azure-sas": {"abfss://bucket@lake.dfs.core.windows.net/lake?sv=1&sig=" + secret, func(endpoint string) []string {
-		return []string{"AZURE_STORAGE_ENDPOINT", endpoint}
+		return []string{"AZURE_STORAGE_ACCOUNT", "lake", "AZURE_STORAGE_ENDPOINT", endpoint}
 	}},
 	"onelake": {oneLakeTables, func(endpoint string) []string {
 		return []string{"LAKETUNE_ONELAKE_ENDPOINT", endpoint, "LAKETUNE_TOKEN_COMMAND", "echo " + secret}

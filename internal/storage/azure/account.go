@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/auth"
+	"github.com/laketune/laketune/internal/onelake"
+	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/storage"
 	"github.com/laketune/laketune/internal/storage/object"
 	"github.com/laketune/laketune/internal/web"
@@ -58,6 +60,10 @@ func Open(location web.Location, signIn *auth.Credential) (storage.Store, string
 		return nil, "", fmt.Errorf("%s://%s names no storage account: set AZURE_STORAGE_ACCOUNT or AZURE_STORAGE_CONNECTION_STRING",
 			location.Scheme, location.Host)
 	}
+	if _, err := onelake.Parse(strings.TrimSuffix(endpoint, "/") + "/" + at.container); err == nil {
+		return nil, "", refusal.New("the storage endpoint is OneLake's, whose shortcuts and items an %s:// URL hides: "+
+			"write abfss://%s@%s/%s", location.Scheme, at.container, onelake.GlobalHost, at.key)
+	}
 	way := access{sas: sasIn(location.Query)}
 	if way.sas == "" && !signIn.Named() {
 		way = access{sas: strings.TrimPrefix(settings.sas, "?"), account: account, key: settings.key}
@@ -95,13 +101,16 @@ func topOf(location web.Location, at place) string {
 // accountSettings are what the variables of the Azure CLI and of delta-rs say.
 type accountSettings struct{ account, endpoint, key, sas string }
 
-// areFor is false if the settings name another account, whose key must not go to this one.
+// areFor is false if the settings are for another account, whose key must not go to this one, or have an endpoint
+// that nothing ties to this one, whose credentials must not go there.
 func (s accountSettings) areFor(account string) bool {
 	named := s.account
 	if endpoint, _ := web.Split(s.endpoint); named == "" && IsHost(endpoint.Host) {
 		named, _, _ = strings.Cut(endpoint.Host, ".")
+	} else if named == "" {
+		named = endpoint.Path // as in an emulator's
 	}
-	return named == "" || strings.EqualFold(named, account)
+	return named == "" && s.endpoint == "" || strings.EqualFold(named, account)
 }
 
 func environment() accountSettings {

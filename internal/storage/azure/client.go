@@ -47,19 +47,18 @@ func (a access) clientOptions() azcore.ClientOptions {
 
 func (a access) open(containerURL string) (*container.Client, error) {
 	options := &container.ClientOptions{ClientOptions: a.clientOptions()}
-	switch {
-	case a.key != "":
+	if a.key != "" { // It only signs, and is never sent.
 		key, err := container.NewSharedKeyCredential(a.account, a.key)
 		if err != nil {
 			return nil, errors.New("the storage account's key is not base64: copy it again from Access keys in the portal")
 		}
 		return container.NewClientWithSharedKeyCredential(containerURL, key, options)
-	case a.sas != "":
+	}
+	if err := web.CheckPrivate(containerURL); err != nil {
+		return nil, err
+	}
+	if a.sas != "" {
 		containerURL += "?" + a.sas
-	default:
-		if err := web.CheckPrivate(containerURL); err != nil {
-			return nil, err
-		}
 	}
 	return container.NewClientWithNoCredential(containerURL, options)
 }

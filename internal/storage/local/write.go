@@ -16,7 +16,7 @@ import (
 )
 
 // fabricMount is where a Fabric notebook sees its lakehouse. The mount caches, so a commit through it is not atomic.
-const fabricMount = "/lakehouse/"
+var fabricMount = "/lakehouse/"
 
 // writablePath gives the operating system's path for a name that may be changed.
 func writablePath(ctx context.Context, name string) (string, error) {
@@ -115,6 +115,9 @@ func (s *store) stage(osPath string, content io.Reader) (string, error) {
 
 func (s *store) PutIfAbsent(ctx context.Context, name string, content io.ReadSeeker) (storage.Outcome, error) {
 	osPath, err := writablePath(ctx, name)
+	if folder, unresolved := filepath.EvalSymlinks(filepath.Dir(osPath)); err == nil && unresolved == nil {
+		_, err = writablePath(ctx, filepath.Join(folder, filepath.Base(osPath))) // A link may lead into the mount.
+	}
 	if err != nil {
 		return storage.Absent, err
 	}
