@@ -6,8 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/capacity"
 	"github.com/laketune/laketune/internal/health"
 	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/settings"
+	"github.com/laketune/laketune/internal/spark"
+	"github.com/laketune/laketune/internal/triage"
 )
 
 // explanations is the JSON of explain, whether of one check or of all.
@@ -15,9 +19,31 @@ type explanations struct {
 	Checks []*health.Check `json:"checks"`
 }
 
+// allChecks gives the texts of the checks of tables, runs, settings, capacities and changes.
+func allChecks() []*health.Check {
+	checks := slices.Clone(health.Checks)
+	add := func(name, summary, explanation string) {
+		checks = append(checks, &health.Check{Name: name, Summary: summary, Explanation: explanation})
+	}
+	for _, check := range spark.Checks {
+		add(check.Name, check.Summary, check.Explanation)
+	}
+	for _, check := range settings.Checks {
+		add(check.Name, check.Summary, check.Explanation)
+	}
+	for _, check := range capacity.Checks {
+		add(check.Name, check.Summary, check.Explanation)
+	}
+	for _, check := range triage.Checks {
+		add(check.Name, check.Summary, check.Explanation)
+	}
+	return checks
+}
+
 func (a *app) explainCommand() *cobra.Command {
+	checks := allChecks()
 	var names []string
-	for _, check := range health.Checks {
+	for _, check := range checks {
 		names = append(names, check.Name)
 	}
 	return &cobra.Command{
@@ -28,7 +54,7 @@ func (a *app) explainCommand() *cobra.Command {
 		ValidArgs: names,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return a.print(&outcome{explanations{health.Checks}, func(screen *report.Screen) { screen.Checks(health.Checks) }})
+				return a.print(&outcome{explanations{checks}, func(screen *report.Screen) { screen.Checks(checks) }})
 			}
 			separators := strings.NewReplacer("-", "", "_", "", " ", "")
 			at := slices.IndexFunc(names, func(name string) bool {
@@ -37,7 +63,7 @@ func (a *app) explainCommand() *cobra.Command {
 			if at < 0 {
 				return usagef("there is no check %q: expected one of %s", args[0], strings.Join(names, ", "))
 			}
-			return a.print(&outcome{explanations{health.Checks[at : at+1]}, func(screen *report.Screen) { screen.Explain(health.Checks[at]) }})
+			return a.print(&outcome{explanations{checks[at : at+1]}, func(screen *report.Screen) { screen.Explain(checks[at]) }})
 		},
 	}
 }

@@ -97,9 +97,18 @@ func (s service) operate(ctx context.Context, path string, body, reply any) erro
 	if response.StatusCode != http.StatusAccepted {
 		return runtime.UnmarshalAsJSON(response, reply)
 	}
-	id, err := startedID(response, "x-ms-operation-id")
+	id, err := s.await(ctx, response)
 	if err != nil {
 		return err
+	}
+	return s.get(ctx, "/operations/"+id+"/result", reply)
+}
+
+// await follows the operation that a response has started until it succeeds, and gives its id.
+func (s service) await(ctx context.Context, response *http.Response) (string, error) {
+	id, err := startedID(response, "x-ms-operation-id")
+	if err != nil {
+		return "", err
 	}
 	type operation struct {
 		Status string
@@ -107,10 +116,10 @@ func (s service) operate(ctx context.Context, path string, body, reply any) erro
 	}
 	state, err := poll(ctx, s, response, "/operations/"+id, func(o *operation) bool { return o.Status == "Succeeded" || o.Status == "Failed" })
 	if err != nil {
-		return err
+		return "", err
 	}
 	if state.Status == "Failed" {
-		return &state.Error
+		return "", &state.Error
 	}
-	return s.get(ctx, "/operations/"+id+"/result", reply)
+	return id, nil
 }

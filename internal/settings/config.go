@@ -2,6 +2,7 @@ package settings
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -74,6 +75,24 @@ func (c *Config) Set(key, value string, stage Stage) {
 	}
 	if c.Properties[key].Stage <= stage {
 		c.Properties[key] = Property{strings.TrimSpace(value), stage}
+	}
+}
+
+// AddCompute takes in the sizes that an environment gives. A zero is left out.
+func (c *Config) AddCompute(driverCores, executorCores int64, driverMemory, executorMemory string) {
+	for key, value := range map[string]any{
+		driverCoresKey: driverCores, executorCoresKey: executorCores, driverMemoryKey: driverMemory, executorMemoryKey: executorMemory,
+	} {
+		if value != int64(0) && value != "" {
+			c.Set(key, fmt.Sprint(value), Environment)
+		}
+	}
+}
+
+// AddAllocation takes in an environment's dynamic allocation.
+func (c *Config) AddAllocation(enabled bool, least, most int64) {
+	for key, value := range map[string]any{dynamicKey: enabled, minExecutorsKey: least, maxExecutorsKey: most} {
+		c.Set(key, fmt.Sprint(value), Environment)
 	}
 }
 

@@ -50,7 +50,7 @@ func (v Value) off() bool    { return strings.EqualFold(v.text(), "false") }
 
 // number and size are zero for a value that is unknown or malformed.
 func (v Value) number() int64 {
-	number, _ := strconv.ParseInt(v.text(), 10, 32)
+	number, _ := strconv.ParseInt(v.text(), 10, 32) // Too large a one is clamped.
 	return number
 }
 

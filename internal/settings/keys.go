@@ -36,6 +36,8 @@ const (
 	skipStarterKey      = "spark.fabric.pools.skipStarterPools"
 	driverCoresKey      = "spark.driver.cores"
 	executorCoresKey    = "spark.executor.cores"
+	driverMemoryKey     = "spark.driver.memory"
+	executorMemoryKey   = "spark.executor.memory"
 	executorsKey        = "spark.executor.instances"
 	dynamicKey          = "spark.dynamicAllocation.enabled"
 	minExecutorsKey     = "spark.dynamicAllocation.minExecutors"
@@ -95,9 +97,9 @@ var keys = []key{
 	{highConcurrencyKey, isSwitch, "", "", false},
 	{skipStarterKey, nil, "", "", false},
 	{driverCoresKey, isNumber, "", "", false},
-	{"spark.driver.memory", isSize, "", "", false},
+	{driverMemoryKey, isSize, "", "", false},
 	{executorCoresKey, isNumber, "", "", false},
-	{"spark.executor.memory", isSize, "", "", false},
+	{executorMemoryKey, isSize, "", "", false},
 	{executorsKey, isNumber, "", "", false},
 	{dynamicKey, isSwitch, "", "", false},
 	{minExecutorsKey, isNumber, "", "", false},

@@ -58,7 +58,7 @@ var (
 	// pairsInLine is for what Python prints of a list or a dictionary.
 	pairsInLine = regexp.MustCompile(`(?:[({,]|^)\s*'` + keyPattern + `'\s*[,:]\s*("[^"]*"|'[^']*')`)
 	// plainLine skips a bullet or a border. A key that only spaces follow must have three parts, which a title's file name has not.
-	plainLine = regexp.MustCompile(`^(?:(?i:set|--conf)\s+|[^\w#]*)(?:` + keyPattern + `["']?\s*(?:=>|->|[=:,;|])|((?i:spark)\.[\w.-]+|[A-Za-z][\w-]*(?:\.[\w-]+){2,})\s)(.*)$`)
+	plainLine = regexp.MustCompile(`^(?:(?i:set|--conf)\s)?[^\w#]*(?:` + keyPattern + `["']?\s*(?:=>|->|[=:,;|])|((?i:spark)\.[\w.-]+|[A-Za-z][\w-]*(?:\.[\w-]+){2,})\s)(.*)$`)
 
 	trailer = regexp.MustCompile(`\s+#.*$|\s*\|.*$|[\s;,\\]+$`)
 )

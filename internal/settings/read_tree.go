@@ -91,8 +91,8 @@ func (c *Config) readObject(top object, stage Stage) (found bool) {
 	}
 	allocation := top.child("dynamicExecutorAllocation")
 	for key, value := range map[string]string{
-		driverCoresKey: top.text("driverCores"), "spark.driver.memory": top.text("driverMemory"),
-		executorCoresKey: top.text("executorCores"), "spark.executor.memory": top.text("executorMemory"),
+		driverCoresKey: top.text("driverCores"), driverMemoryKey: top.text("driverMemory"),
+		executorCoresKey: top.text("executorCores"), executorMemoryKey: top.text("executorMemory"),
 		executorsKey: top.text("numExecutors"), nativeKey: top.text("enableNativeExecutionEngine"), dynamicKey: allocation.text("enabled"),
 		minExecutorsKey: allocation.text("minExecutors"), maxExecutorsKey: allocation.text("maxExecutors"),
 	} {

@@ -28,6 +28,8 @@ type contract struct {
 type operation struct {
 	method string
 	route  *regexp.Regexp
+	// beta is the value that the parameter of that name must have.
+	beta string
 	// at is the URL of the description, which is a JSON object.
 	at          string
 	description map[string]any
@@ -35,6 +37,7 @@ type operation struct {
 
 var descriptions = []string{
 	"fabric-rest-api-specs/platform", "fabric-rest-api-specs/lakehouse", "fabric-rest-api-specs/sqlEndpoint", "livy",
+	"fabric-rest-api-specs/spark", "fabric-rest-api-specs/environment",
 }
 
 func readContract(folder string) (*contract, error) {
@@ -50,11 +53,16 @@ func readContract(folder string) (*contract, error) {
 			return nil, err
 		}
 		base, _ := object(document)["basePath"].(string)
-		for template, methods := range object(object(document)["paths"]) {
-			route := regexp.MustCompile("(?i)^" + base + strings.NewReplacer("{", "(?P<", "}", ">[^/]+)").Replace(template) + "$")
+		paths := object(object(document)["paths"])
+		for template, methods := range paths {
+			path, beta, _ := strings.Cut(template, "?beta=")
+			if beta == "true" && (paths[path] != nil || paths[path+"?beta=false"] != nil) {
+				continue // A preview may not be used once its call is released.
+			}
+			route := regexp.MustCompile("(?i)^" + base + strings.NewReplacer("{", "(?P<", "}", ">[^/]+)").Replace(path) + "$")
 			for method, description := range object(methods) {
 				at := file + "#/paths/" + url.PathEscape(strings.ReplaceAll(template, "/", "~1")) + "/" + method
-				c.operations = append(c.operations, operation{strings.ToUpper(method), route, at, object(description)})
+				c.operations = append(c.operations, operation{strings.ToUpper(method), route, beta, at, object(description)})
 			}
 		}
 	}
@@ -118,6 +126,12 @@ func (c *contract) checkRequest(request *http.Request, body []byte) error {
 		return err
 	}
 	query, inPath := request.URL.Query(), op.route.FindStringSubmatch(request.URL.Path)
+	if query.Get("beta") != op.beta {
+		err = fmt.Errorf("beta must be %q", op.beta)
+	}
+	if strings.HasSuffix(request.URL.Path, "/sparkcompute") { // Microsoft's example removes a property by a null that its schema forbids.
+		body = bytes.ReplaceAll(body, []byte(`"value":null`), []byte(`"value":""`))
+	}
 	parameters, _ := op.description["parameters"].([]any)
 	for i, described := range parameters {
 		parameter := object(described)

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/laketune/laketune/internal/capacity"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/run"
+)
+
+func (a *app) capacityCommand() *cobra.Command {
+	var options run.CapacityOptions
+	var sku policy.SKU
+	var failOn finding.Severity
+	command := &cobra.Command{
+		Use:   "capacity [SOURCE...]",
+		Short: "Find out why a capacity turns Spark jobs away, and which SKU or schedule would not",
+		Long: `Find out why a capacity turns Spark jobs away, and which SKU or schedule would not.
+
+A SOURCE is a list of Spark sessions in JSON or CSV, - for standard input, or fabric://WORKSPACE for every workspace that
+you can see on its capacity. With none, Fabric is asked for your only capacity, or for --capacity.`,
+		Example: `  laketune capacity fabric://Sales --since 7d
+  laketune capacity sessions.csv --sku F16 --at 2026-03-02T06:05Z`,
+		RunE: func(command *cobra.Command, args []string) error {
+			options.SKU = string(sku)
+			result, err := a.runner().Capacity(command.Context(), a.targets.Access, args, options)
+			if err == nil {
+				err = show(a, result, (*report.Screen).Capacity)
+			}
+			if err != nil {
+				return err
+			}
+			return statusFor(result.Findings, failOn)
+		},
+	}
+	choiceFlag(command, &sku, "sku", sparkSKUs(), "the Fabric capacity")
+	capacityFlags(command, &options)
+	spanFlag(command, &options.Period, "since", capacity.LongestPeriod, "study only this much of the list (default and at most 31d)")
+	spanFlag(command, &options.MaxDelay, "max-delay", 24*time.Hour, "the most that a schedule may put off a start (default 2h)")
+	spanFlag(command, &options.Window, "window", 12*time.Hour, "the length of the quiet window (default 1h)")
+	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above")
+	return command
+}
+
+// sparkSKUs adds the other names of a trial.
+func sparkSKUs() []policy.SKU {
+	skus := policy.SKUs()
+	for _, name := range capacity.TrialNames {
+		if !slices.Contains(skus, policy.SKU(name)) {
+			skus = append(skus, policy.SKU(name))
+		}
+	}
+	return skus
+}
+
+// capacityFlags adds the flags that say what no list of sessions can.
+func capacityFlags(command *cobra.Command, options *run.CapacityOptions) {
+	flags := command.Flags()
+	flags.StringVar(&options.Capacity, "capacity", "", "the capacity's `NAME` or id, where there are several")
+	flags.BoolVar(&options.NoJobBurst, "no-job-burst", false, "one job may use only the SKU's base cores")
+	flags.BoolVar(&options.Conservative, "conservative", false, "every session reserves its maximum cores")
+	for _, count := range []struct {
+		value       *int64
+		name, usage string
+	}{
+		{&options.AutoscaleCU, "autoscale-cu", "Spark is billed by autoscale, with this maximum of CU"},
+		{&options.SessionCores, "session-cores", "the vCores of a session whose size is not listed (default 8)"},
+	} {
+		funcFlag(command, count.name, "COUNT", count.usage, func(text string) (err error) {
+			const most = 100_000
+			if *count.value, err = policy.ParseCount(text); err == nil && *count.value > most {
+				return fmt.Errorf("must be at most %d", most)
+			}
+			return err
+		})
+	}
+	funcFlag(command, "at", "TIME", "explain an HTTP 430 at this time, in UTC unless it has a zone; may be repeated", func(text string) error {
+		at, err := capacity.ParseTime(text, options.DateOrder)
+		options.Refusals = append(options.Refusals, at)
+		return err
+	})
+	funcFlag(command, "as-of", "TIME", "when a file's list was taken (default: the latest time in it)", func(text string) (err error) {
+		options.Now, err = capacity.ParseTime(text, options.DateOrder)
+		return err
+	})
+	choiceFlag(command, &options.DateOrder, "date-order", []capacity.DateOrder{capacity.DayFirst, capacity.MonthFirst}, "how to read 01/02/2026")
+}
+
+func spanFlag(command *cobra.Command, span *time.Duration, name string, most time.Duration, usage string) {
+	funcFlag(command, name, "TIME", usage, func(text string) (err error) {
+		if *span, err = policy.ParseDuration(text); err == nil && (*span < time.Minute || *span > most) {
+			return fmt.Errorf("must be from 1 minute to %s", finding.Span(most))
+		}
+		return err
+	})
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/triage"
+)
+
+// maxPastedError is how much of an error is looked at.
+const maxPastedError = 1 << 20
+
+func (a *app) triageCommand() *cobra.Command {
+	var options run.TriageOptions
+	command := &cobra.Command{
+		Use:   "triage --symptom SYMPTOM [TARGET...]",
+		Short: "Go from a symptom or an error to its likeliest cause",
+		Long: `Go from a symptom or an error to its likeliest cause, with whatever tables, logs, settings and sessions you have.
+
+A SYMPTOM is the text of an error, - to read one from standard input, or one of:
+  ` + strings.Join(triage.Names(), "\n  "),
+		Example: `  laketune triage --symptom slow-directlake ./lakehouse --since 24h --sku F64
+  laketune triage --symptom 'HTTP 430' --sessions fabric://Sales`,
+	}
+	flags := command.Flags()
+	text := flags.String("symptom", "", "the `SYMPTOM`")
+	flags.StringArrayVar(&options.Logs, "log", nil, "an event `LOG`, as for spark; may be repeated")
+	flags.StringArrayVar(&options.Settings, "settings", nil, "a `SOURCE`, as for settings; may be repeated")
+	flags.StringArrayVar(&options.Sessions, "sessions", nil, "a `SOURCE`, as for capacity; may be repeated")
+	spanFlag(command, &options.Since, "since", 3650*24*time.Hour, "name what changed in the tables in this time, such as 24h")
+	a.diagnosisFlags(command, &options.Config.Choices)
+	settingsFlags(command, &options.Config)
+	capacityFlags(command, &options.Capacity)
+	_ = command.RegisterFlagCompletionFunc("symptom", cobra.FixedCompletions(triage.Names(), cobra.ShellCompDirectiveNoFileComp))
+
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		ctx := command.Context()
+		if *text == "" {
+			return usagef("--symptom is missing: expected one of %s, or the text of an error", strings.Join(triage.Names(), ", "))
+		} else if *text == "-" {
+			if *text, err = interruptibly(ctx, func() (string, error) {
+				pasted, err := io.ReadAll(io.LimitReader(os.Stdin, maxPastedError))
+				return string(pasted), err
+			}); err != nil {
+				return err
+			}
+		}
+		symptom, err := triage.Find(*text)
+		if err != nil {
+			return usageError{err}
+		}
+		if options.Deep = a.deep; len(args) > 0 {
+			options.Tables = a.targets.Discover(ctx, args...)
+		}
+		result := a.runner().Triage(ctx, a.targets.Access, symptom, options)
+		if err := show(a, result, (*report.Screen).Triage); err != nil {
+			return err
+		}
+		var errs []run.TableError
+		for _, failure := range result.Errors {
+			errs = append(errs, run.TableError{Table: cmp.Or(failure.Subject, string(failure.Input)), Error: failure.Error})
+		}
+		return exitForTables(errs, statusDone)
+	}
+	return command
+}

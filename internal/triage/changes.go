@@ -1,0 +1,235 @@
+package triage
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+// State is a table at one version.
+type State struct {
+	facts.Totals
+	Properties map[string]string `json:"-"`
+}
+
+// Period is what a table went through.
+type Period struct {
+	// Before is nil if that version can no longer be read.
+	Before *State `json:"before"`
+	After  State  `json:"after"`
+	// Commits are oldest first.
+	Commits []delta.Commit `json:"-"`
+	Choices policy.Choices `json:"-"`
+}
+
+// Check is one comparison of a table's versions.
+type Check struct {
+	Name, Summary, Explanation string
+
+	run func(*Period) []finding.Finding
+}
+
+// Checks lists every comparison.
+var Checks = []*Check{guardrailCrossed, overwritten, rewritten, filesGrew, deletionsGrew, propertiesChanged}
+
+// Compare names what changed.
+func Compare(period *Period) []finding.Finding {
+	findings := []finding.Finding{}
+	for _, check := range Checks {
+		for _, found := range check.run(period) {
+			found.Check = check.Name
+			findings = append(findings, found)
+		}
+	}
+	return findings
+}
+
+func change(severity finding.Severity, evidence finding.Evidence, remedy, format string, args ...any) []finding.Finding {
+	return []finding.Finding{{Severity: severity, Message: fmt.Sprintf(format, args...), Evidence: evidence, Remedy: remedy}}
+}
+
+// warningIf is for a change that hurts only some readers.
+func warningIf(condition bool) finding.Severity {
+	if condition {
+		return finding.Warning
+	}
+	return finding.Info
+}
+
+func (p *Period) directLake() bool { return p.Choices.Consumer == policy.DirectLake }
+
+func where(commit delta.Commit) string {
+	return fmt.Sprintf("version %d at %s UTC", commit.Version, commit.Timestamp.UTC().Format(time.DateTime))
+}
+
+func (p *Period) commitsThat(match func(*delta.Commit) bool) (commits []delta.Commit) {
+	for i := range p.Commits {
+		if p.Commits[i].FilesRemoved > 0 && match(&p.Commits[i]) {
+			commits = append(commits, p.Commits[i])
+		}
+	}
+	return commits
+}
+
+var guardrailCrossed = &Check{
+	Name:    "guardrail-crossed",
+	Summary: "A limit of Direct Lake that the table passed in the period",
+	Explanation: `triage --since compares files and rows, then and now, with the limits under directlake-guardrails, and for files names
+the commit that passed the limit. That is critical. Without a SKU the lowest limits apply, and it is a warning. Only tables
+that Direct Lake reads are compared.`,
+	run: func(p *Period) (findings []finding.Finding) {
+		if p.Before == nil || !p.directLake() {
+			return nil
+		}
+		limits, known := p.Choices.SKU.Guardrails()
+		severity, capacity := finding.Critical, string(p.Choices.SKU)
+		if !known {
+			limits, severity, capacity = policy.Tiers[0].Guardrails, finding.Warning, "the smallest capacities"
+		}
+		crossed := func(measure string, before, after, limit int64, when, remedy string) {
+			if before <= limit && after > limit {
+				findings = append(findings, change(severity, finding.Evidence{"measure": measure, "before": before, "after": after, "limit": limit}, remedy,
+					"The table went from %s to %s %s, and passed Direct Lake's limit of %s on %s%s",
+					finding.Number(before), finding.Number(after), measure, finding.Number(limit), capacity, when)...)
+			}
+		}
+		files, when := p.Before.Files, ""
+		for _, commit := range p.Commits {
+			if was := files; commit.DataChange || commit.FilesRemoved > 0 {
+				if files += int64(commit.FilesAdded - commit.FilesRemoved); was <= limits.Files && files > limits.Files {
+					when = " in " + where(commit)
+				}
+			}
+		}
+		crossed("files", p.Before.Files, p.After.Files, limits.Files, when, "Compact the table with laketune fix, then refresh the model")
+		if p.Before.Rows != nil && p.After.Rows != nil {
+			crossed("rows", *p.Before.Rows+p.Before.DeletedRows, *p.After.Rows+p.After.DeletedRows, limits.Rows, "", "Serve fewer rows, or move to a larger capacity")
+		}
+		return findings
+	},
+}
+
+var overwritten = &Check{
+	Name:    "overwritten",
+	Summary: "An overwrite in the period",
+	Explanation: `An overwrite, a CREATE OR REPLACE, a RESTORE or a TRUNCATE replaces files whole. Direct Lake must load all that was
+replaced again, and the old files stay until a vacuum. It is a warning for a table that Direct Lake reads, and otherwise for
+information.`,
+	run: func(p *Period) []finding.Finding {
+		commits := p.commitsThat(func(commit *delta.Commit) bool {
+			return strings.EqualFold(commit.Details().Parameters["mode"], "overwrite") || strings.Contains(commit.Operation, "REPLACE TABLE") ||
+				commit.Operation == "RESTORE" || commit.Operation == "TRUNCATE"
+		})
+		if len(commits) == 0 {
+			return nil
+		}
+		last, cost := commits[len(commits)-1], "they take up storage until a vacuum"
+		if p.directLake() {
+			cost = "Direct Lake had to load their rows anew"
+		}
+		return change(warningIf(p.directLake()), finding.Evidence{"commits": len(commits), "version": last.Version, "files_removed": last.FilesRemoved},
+			"Append or merge only the rows that changed", "%s, the last in %s (%s), which replaced %s: %s",
+			finding.Count(len(commits), "overwrite"), where(last), last.Operation, finding.Count(last.FilesRemoved, "file"), cost)
+	},
+}
+
+const coldShare = 0.2
+
+var rewritten = &Check{
+	Name:    "rewritten",
+	Summary: "An OPTIMIZE in the period, which makes Direct Lake cold",
+	Explanation: fmt.Sprintf(`Direct Lake must load again every file that OPTIMIZE, auto compaction or REORG writes. Rewriting %s of the
+table's bytes or more is a warning for a table that Direct Lake reads. Otherwise it is for information. That share is
+laketune's own.`, finding.Percent(coldShare)),
+	run: func(p *Period) []finding.Finding {
+		commits := p.commitsThat(func(commit *delta.Commit) bool { return !commit.DataChange })
+		if len(commits) == 0 {
+			return nil
+		}
+		var bytes int64
+		for _, commit := range commits {
+			bytes += commit.BytesAdded
+		}
+		last, share, cost := commits[len(commits)-1], min(float64(bytes)/float64(max(p.After.Bytes, 1)), 1), "the old files take up storage until a vacuum"
+		if p.directLake() {
+			cost = "that much was cold for Direct Lake"
+		}
+		return change(warningIf(p.directLake() && share >= coldShare),
+			finding.Evidence{"commits": len(commits), "version": last.Version, "bytes": bytes, "share": share},
+			"Compact less often or only recent partitions, and outside the hours in which people query",
+			"%s rewrote %s, %s of the table, the last time in %s: %s", last.Operation, finding.Size(bytes), finding.Percent(share), where(last), cost)
+	},
+}
+
+const minNewFiles = 100
+
+var filesGrew = &Check{
+	Name:    "files-grew",
+	Summary: "Many more files than at the start of the period, and smaller ones",
+	Explanation: fmt.Sprintf(`It is a warning if the table gained at least %d files and their mean size fell by a third or more. These
+figures are laketune's own.`, minNewFiles),
+	run: func(p *Period) []finding.Finding {
+		if p.Before == nil || p.Before.Files == 0 || p.After.Files-p.Before.Files < minNewFiles {
+			return nil
+		}
+		was, is := p.Before.Bytes/p.Before.Files, p.After.Bytes/p.After.Files
+		if 3*is > 2*was {
+			return nil
+		}
+		return change(finding.Warning, finding.Evidence{"before": p.Before.Files, "after": p.After.Files},
+			"Compact the table with laketune fix, and turn on optimized write for its writer",
+			"The table went from %s to %s files in %s, and their mean size from %s to %s", finding.Number(p.Before.Files),
+			finding.Number(p.After.Files), finding.Count(len(p.Commits), "commit"), finding.Size(was), finding.Size(is))
+	},
+}
+
+const deletedShare = 0.1
+
+var deletionsGrew = &Check{
+	Name:    "deletions-grew",
+	Summary: "Many rows newly hidden by deletion vectors",
+	Explanation: fmt.Sprintf(`Readers still fetch a deleted row until its file is rewritten. It is a warning if %s of the stored rows or
+more were marked as deleted in the period. That share is laketune's own.`, finding.Percent(deletedShare)),
+	run: func(p *Period) []finding.Finding {
+		if p.Before == nil || p.After.Rows == nil {
+			return nil
+		}
+		added, stored := p.After.DeletedRows-p.Before.DeletedRows, *p.After.Rows+p.After.DeletedRows
+		if added <= 0 || float64(added) < deletedShare*float64(stored) {
+			return nil
+		}
+		return change(finding.Warning, finding.Evidence{"before": p.Before.DeletedRows, "after": p.After.DeletedRows}, "Purge them with laketune fix",
+			"%s more of its %s are marked as deleted", finding.Number(added), finding.Count(stored, "stored row"))
+	},
+}
+
+var propertiesChanged = &Check{
+	Name:        "properties-changed",
+	Summary:     "Delta properties that were set, changed or removed in the period",
+	Explanation: `Lists the properties whose names start with delta. and whose values differ between then and now, for information.`,
+	run: func(p *Period) []finding.Finding {
+		if p.Before == nil {
+			return nil
+		}
+		both := maps.Collect(maps.All(p.Before.Properties))
+		maps.Copy(both, p.After.Properties)
+		var keys, changes []string
+		for _, key := range slices.Sorted(maps.Keys(both)) {
+			if was, is := p.Before.Properties[key], p.After.Properties[key]; was != is && strings.HasPrefix(key, "delta.") {
+				keys, changes = append(keys, key), append(changes, fmt.Sprintf("%s went from %s to %s", key, cmp.Or(was, "unset"), cmp.Or(is, "unset")))
+			}
+		}
+		if keys == nil {
+			return nil
+		}
+		return change(finding.Info, finding.Evidence{"keys": keys}, "If that was not meant, undo it with laketune set", "%s", strings.Join(changes, "; "))
+	},
+}

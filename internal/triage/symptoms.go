@@ -1,0 +1,188 @@
+package triage
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/laketune/laketune/internal/capacity"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/settings"
+)
+
+// Symptom is what a user notices.
+type Symptom struct {
+	Name string
+	// Consumer is the reader that the tables are checked for, unless the user names one.
+	Consumer policy.Consumer
+	// Use is the workload that the settings are checked for, unless another is known.
+	Use settings.Use
+	// Deep is set if the tables' folders must be listed.
+	Deep bool
+
+	// suspects names the checks that can explain it, likeliest first. An input's name stands for all its checks.
+	suspects string
+	// needs holds the inputs that bear on it, the most telling first.
+	needs []need
+	// answer is set for an error that says enough by itself.
+	answer *Cause
+	// otherwise is what is left when the inputs show nothing.
+	otherwise string
+	// pasted matches the errors that mean this.
+	pasted func(string) bool
+}
+
+type need struct {
+	input   Input
+	settles string
+}
+
+const (
+	layoutChecks  = "small-files deleted-rows over-partitioned poor-clustering missing-stats invalid-stats small-row-groups large-files uneven-files partition-skew"
+	logChecks     = "stale-checkpoint log-bloat"
+	writerChecks  = "tiny-writes optimized-write auto-compaction max-records-per-file"
+	refusalChecks = "queue-full cores-exhausted capacity-throttling"
+
+	otherWork = "Look in the Capacity Metrics app for throttling, which slows every kind of work on a capacity."
+)
+
+var (
+	needTables  = need{Tables, "whether the layout of the files is at fault"}
+	needChanges = need{Changes, "what changed, if it was fine before"}
+)
+
+func matching(pattern string) func(string) bool {
+	return regexp.MustCompile(`(?is)` + pattern).MatchString
+}
+
+// Symptoms lists every symptom. Those that a pasted error can mean are tried in this order.
+var Symptoms = []*Symptom{
+	{
+		Name: "slow-reads", Use: settings.SparkReads,
+		suspects:  "files-grew deletions-grew " + layoutChecks + " " + logChecks + " small-file-scan scan-partitions " + writerChecks + " overwritten properties-changed",
+		needs:     []need{needTables, {Logs, "where a slow query spends its time"}, needChanges},
+		otherwise: "Give --filter-columns to measure how well the queries can skip files. " + otherWork,
+	},
+	{
+		Name: "slow-spark",
+		suspects: string(Logs) + " adaptive-execution small-files deleted-rows over-partitioned partition-skew large-files files-grew " +
+			"pool-sizing cores-exhausted misspelt-keys autotune native-engine",
+		needs: []need{
+			{Logs, "which stage takes the time, and why"}, {Settings, "whether a setting holds Spark back"}, needTables,
+			{Sessions, "whether the job waited for cores"},
+		},
+		otherwise: "The run may simply have that much to do: give it more executors, or less data.",
+	},
+	{
+		Name: "slow-sql", Consumer: policy.SQL, Use: settings.SQLReads,
+		suspects:  "files-grew " + logChecks + " " + layoutChecks + " deletions-grew engine-compatibility " + writerChecks + " overwritten rewritten",
+		needs:     []need{needTables, needChanges, {Settings, "whether the writer leaves small files"}},
+		otherwise: "One process syncs every SQL endpoint of a workspace, so other lakehouses there can delay it. " + otherWork,
+	},
+	{
+		Name: "slow-directlake", Consumer: policy.DirectLake, Use: settings.DirectLake,
+		suspects: "guardrail-crossed directlake-guardrails overwritten rewritten engine-compatibility files-grew small-row-groups small-files vorder " +
+			"deleted-rows deletions-grew over-partitioned uneven-files resource-profile vorder-setting " + writerChecks + " properties-changed",
+		needs: []need{
+			{Tables, "whether a table is past a guardrail, fragmented or without V-Order"},
+			{Changes, "whether an overwrite or an OPTIMIZE made the model cold"}, {Settings, "whether the writer uses V-Order"},
+		},
+		otherwise: "A model that is larger than the capacity's memory is paged in and out. " + otherWork,
+	},
+	{
+		Name: "slow-writes", Use: settings.Writes,
+		suspects: "small-file-write task-skew spill shuffle-partitions resource-profile vorder-setting over-partitioned " + logChecks +
+			" small-files tiny-writes large-files table-properties table-conflicts max-records-per-file adaptive-execution properties-changed",
+		needs:     []need{{Settings, "whether writes pay for V-Order or a profile made for reading"}, {Logs, "which stage of the write takes the time"}, needTables},
+		otherwise: "The time may go into the query that feeds the write: see laketune triage --symptom slow-spark.",
+	},
+	{
+		Name:     "throttled",
+		suspects: refusalChecks + " idle-sessions pool-sizing idle-executors staggered-starts capacity-size",
+		needs: []need{
+			{Sessions, "whether cores ran out, the queue was full, or the capacity was throttled"},
+			{Settings, "whether one session can take the whole capacity"},
+		},
+		otherwise: "Give --at with the time of the refusal. " + otherWork,
+		pasted:    func(text string) bool { return capacity.IsRefusal(text) || throttledPattern.MatchString(text) },
+	},
+	{
+		Name:      "slow-start",
+		suspects:  "cores-exhausted queue-full session-start slow-starts",
+		needs:     []need{{Settings, "whether a pool, libraries or the network rule out a warm start"}, {Sessions, "whether sessions waited for cores"}},
+		otherwise: "Private Link and a managed virtual network show in no file. And " + settings.RegionalDemand + ".",
+	},
+	{
+		Name:     "out-of-memory",
+		suspects: "out-of-memory cross-join broadcast task-skew spill gc-pressure shuffle-partitions stream-state adaptive-execution large-files partition-skew",
+		needs: []need{
+			{Logs, "whether the driver, an executor or its container ran out, and in which stage"}, {Tables, "whether a file or a partition is too large"},
+		},
+		otherwise: "A driver that dies leaves no trace in its event log: look for collect() and toPandas() on large results.",
+		pasted:    matching(`OutOfMemory|out of memory|Java heap space|GC overhead limit|exit code:? 137|exceeding (physical )?memory limits|maxResultSize|^oom$`),
+	},
+	{
+		Name: "stream-lag", Use: settings.Writes,
+		suspects:  "stream-state stream-lag task-skew spill shuffle-partitions small-file-write small-file-scan " + logChecks + " tiny-writes small-files over-partitioned vorder-setting cores-exhausted",
+		needs:     []need{{Logs, "whether batches fall behind, and whether their state grows"}, {Tables, "whether the source or the sink has become slow to open"}},
+		otherwise: "The delay may arise before Spark, at the source.",
+	},
+	{
+		Name: "storage-growth", Deep: true,
+		suspects:  "vacuum-due overwritten rewritten log-bloat deleted-rows deletions-grew table-properties maintenance-history file-level-targets",
+		needs:     []need{{Tables, "how much a vacuum would reclaim"}, {Changes, "which overwrites and compactions left old files behind"}},
+		otherwise: "The growth may be live data, or files outside the tables.",
+	},
+	{
+		Name: "vacuum-retention", suspects: "retention-check vacuum-due",
+		answer: answer("VACUUM was asked to keep less than the table's retention, 7 days by default, and Delta's safety check refused",
+			"Retain 168 hours or more. A shorter time can delete files that queries, streams and Direct Lake models still read, and ends time travel to them"),
+		pasted: matching(`retentionDurationCheck|RETENTION_PERIOD_TOO_SHORT|low retention period|vacuum.*retention|retention.*vacuum`),
+	},
+	{
+		Name: "optimize-on-sql-endpoint", suspects: "small-files deleted-rows", Consumer: policy.SQL,
+		answer: answer("OPTIMIZE, VACUUM and REORG are Spark SQL. The SQL analytics endpoint speaks T-SQL and is read-only",
+			"Run the statement in a notebook, or without Spark: laketune optimize TABLE"),
+		pasted: matching(`(syntax near|stored procedure|not supported|unsupported).{0,40}\b(optimize|vacuum|reorg|zorder|vorder)\b|\b(optimize|vacuum|reorg)\b.*(endpoint|t-sql|not supported)`),
+	},
+	{
+		Name: "conflict", suspects: "rewritten overwritten maintenance-history",
+		answer: answer("Two operations wanted the same table at once. Fabric refuses a second maintenance job on a table while one runs, "+
+			"and OPTIMIZE conflicts with a MERGE, UPDATE, DELETE or another OPTIMIZE on the same files",
+			"Wait for the other in Fabric's Monitor, then retry. Keep maintenance apart from those writers: laketune capacity finds a quiet window"),
+		needs:  []need{{Tables, "which table it was"}, {Changes, "what else was committed at that time"}},
+		pasted: matching(`(^|[^\w.-])409($|[^\w-])|Concurrent\w+Exception|DELTA_CONCURRENT|\bconflict\b|\bDeduped\b`),
+	},
+}
+
+var throttledPattern = regexp.MustCompile(`(?i)(^|\s)430($|\s)|throttl|CapacityLimitExceeded|compute or API rate limit`)
+
+// Names lists the symptoms.
+func Names() (names []string) {
+	for _, symptom := range Symptoms {
+		names = append(names, symptom.Name)
+	}
+	return names
+}
+
+var separators = strings.NewReplacer("-", "", "_", "", " ", "")
+
+// Find gives the symptom that a name or a pasted error stands for.
+func Find(text string) (*Symptom, error) {
+	text = strings.TrimSpace(text)
+	for _, symptom := range Symptoms {
+		if strings.EqualFold(separators.Replace(symptom.Name), separators.Replace(text)) {
+			return symptom, nil
+		}
+	}
+	// A stack trace is full of line numbers, which are no statuses.
+	text = sourceLine.ReplaceAllString(text, "")
+	for _, symptom := range Symptoms {
+		if symptom.pasted != nil && symptom.pasted(text) {
+			return symptom, nil
+		}
+	}
+	return nil, fmt.Errorf("the symptom is not recognised: expected one of %s, or the text of such an error", strings.Join(Names(), ", "))
+}
+
+var sourceLine = regexp.MustCompile(`(?i)(\.(scala|java|py|cs):|\b(line|task|stage|TID|version):? )[0-9]+`)

@@ -1,0 +1,101 @@
+// Package triage leads from a symptom to its likeliest cause, among what the checks found. It does no I/O.
+package triage
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/finding"
+)
+
+// Input is a kind of thing that the checks run on.
+type Input string
+
+// The inputs.
+const (
+	Tables   Input = "tables"
+	Changes  Input = "changes"
+	Logs     Input = "logs"
+	Settings Input = "settings"
+	Sessions Input = "sessions"
+	// ErrorText is the input of a cause that the error itself gives.
+	ErrorText Input = "error"
+)
+
+var howToGive = map[Input]string{
+	Tables: "TARGET", Changes: "TARGET --since 24h", Logs: "--log LOG", Settings: "--settings SOURCE", Sessions: "--sessions SOURCE",
+}
+
+// Cause is a finding, with where it was made.
+type Cause struct {
+	Input Input `json:"input"`
+	// Subject names the table or the run, and is otherwise empty.
+	Subject string `json:"subject"`
+	finding.Finding
+	// Explains names the checks whose findings are mere symptoms of this one.
+	Explains []string `json:"explains"`
+}
+
+func answer(message, remedy string) *Cause {
+	return &Cause{Input: ErrorText, Finding: finding.Finding{Severity: finding.Warning, Message: message, Remedy: remedy, Evidence: finding.Evidence{}}}
+}
+
+// Missing is an input that was not given.
+type Missing struct {
+	Input   Input  `json:"input"`
+	Give    string `json:"give"`
+	Settles string `json:"settles"`
+}
+
+// Verdict is the outcome of a triage.
+type Verdict struct {
+	Symptom string `json:"symptom"`
+	// Likeliest is the first of Findings, or nil.
+	Likeliest *Cause  `json:"likeliest"`
+	Findings  []Cause `json:"findings"`
+	// Missing has the most telling input first.
+	Missing []Missing `json:"missing"`
+	// Otherwise says where to look when the inputs show nothing serious, and is else nil.
+	Otherwise *string `json:"otherwise"`
+}
+
+// rank is a cause's place among the suspects, or -1. One that explains a suspect takes its place.
+func (s *Symptom) rank(cause Cause) int {
+	return slices.IndexFunc(strings.Fields(s.suspects), func(name string) bool {
+		return name == cause.Check || name == string(cause.Input) || slices.Contains(cause.Explains, name)
+	})
+}
+
+// Judge keeps the causes that bear on the symptom, and orders them: by severity, then by how often they lie behind it,
+// and then as they came.
+func (s *Symptom) Judge(given []Input, causes []Cause) Verdict {
+	verdict := Verdict{Symptom: s.Name, Findings: []Cause{}, Missing: []Missing{}}
+	for _, cause := range causes {
+		if s.rank(cause) >= 0 {
+			verdict.Findings = append(verdict.Findings, cause)
+		}
+	}
+	slices.SortStableFunc(verdict.Findings, func(a, b Cause) int {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(s.rank(a), s.rank(b)))
+	})
+	if s.answer != nil {
+		verdict.Findings = slices.Insert(verdict.Findings, 0, *s.answer)
+		verdict.Findings[0].Check = s.Name
+	}
+	for i := range verdict.Findings {
+		verdict.Findings[i].Explains = append([]string{}, verdict.Findings[i].Explains...)
+	}
+	if len(verdict.Findings) > 0 {
+		verdict.Likeliest = &verdict.Findings[0]
+	}
+	for _, need := range s.needs {
+		if !slices.Contains(given, need.input) {
+			verdict.Missing = append(verdict.Missing, Missing{need.input, howToGive[need.input], need.settles})
+		}
+	}
+	if len(given) > 0 && (verdict.Likeliest == nil || verdict.Likeliest.Severity < finding.Warning) {
+		verdict.Otherwise = &s.otherwise
+	}
+	return verdict
+}
