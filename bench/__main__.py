@@ -1,6 +1,8 @@
 import argparse
 import os
 import platform
+import subprocess
+import sys
 from fnmatch import fnmatch
 from importlib.metadata import version
 from pathlib import Path
@@ -12,10 +14,12 @@ from harness.environment import CACHE
 
 MEDIA = {"tmpfs": Path("/dev/shm"), "disk": CACHE}
 PEERS = ["delta-rs", "spark"]
+# These print tables of their own, each from a process with its own Spark.
+PROGRAMS = {"spark-log": "bench.spark_log", "spark-tuning": "bench.spark_tuning"}
 
 
 def main() -> None:
-    names = [case.name for case in CASES]
+    names = [*(case.name for case in CASES), *PROGRAMS]
     parser = argparse.ArgumentParser(prog="bench", description="Times laketune beside delta-rs and Spark.")
     parser.add_argument("cases", nargs="*", default=["*"], help=f"names or patterns; any of {', '.join(names)}")
     parser.add_argument("--peer", action="append", choices=[*PEERS, "none"], help="default: all")
@@ -46,6 +50,10 @@ def main() -> None:
             peers = [peer for peer in options.peer or usual if peer in case.calls]
             results = measure(case, MEDIA[medium], peers, options.repeats)
             print(*report.rows(case, medium, results), sep="\n", flush=True)
+    for name, module in PROGRAMS.items():
+        if any(fnmatch(name, pattern) for pattern in options.cases):
+            print(flush=True)
+            subprocess.run([sys.executable, "-m", module], check=True)
 
 
 main()

@@ -23,7 +23,7 @@ cores idle, or do not fit in memory.
 
 They are too many from %d for each core, if the median task takes at most %d ms and reads under %s. The saving is up
 to %d ms for each needless task. They are too few if they fill at most %s of the cores and the median takes %d ms, or
-if half of them spill. A skewed stage does not count, and neither does a single partition that the query requires.
+if half of them spill or several run out of heap. A skewed stage does not count, and neither does a single partition that the query requires.
 The advice aims at %s for each partition, as adaptive execution does. The thresholds are laketune's own.`,
 		tinyWaves, tinyMillis, finding.Size(tinyShuffleBytes), maxOverheadMillis, finding.Percent(fewShare), fewMillis, finding.Size(partitionBytes)),
 	follows: []*Check{crossJoin},

@@ -57,7 +57,8 @@ func (r *run) failed(stage *eventlog.Stage, failure eventlog.Failure) instance {
 		message:  fmt.Sprintf("%s of %s in stage %d failed", finding.Number(failure.Tasks), finding.Count(stage.Tasks, "task"), stage.ID),
 		evidence: finding.Evidence{"failed_tasks": failure.Tasks, "lost_task_seconds": failure.Lost},
 	}
-	if job := stage.Job; stage.Failed && job.Failure == eventlog.FailedStage {
+	// Since Spark 4, an error that no retry could cure fails the job as itself.
+	if job := stage.Job; stage.Failed && (job.Failure == eventlog.FailedStage || job.Failure == eventlog.Exception) {
 		one.least, one.message = finding.Critical, fmt.Sprintf("%s, and job %d with them", one.message, job.ID)
 		one.saving = job.Length().Seconds() * ratio(failure.Tasks, stage.FailedTasks)
 	}

@@ -16,6 +16,8 @@ const (
 	fewShare, fewMillis = 0.5, 1000
 	// maxSplit bounds the factor by which spilling tasks are advised to shrink.
 	maxSplit = 16
+	// Tasks that ran out of memory say nothing of how much they needed.
+	memorySplit, taskAttempts = 4, 4
 )
 
 // tinySeconds is the overhead of a stage's tasks beyond one for each core, or zero unless they are tiny.
@@ -27,8 +29,15 @@ func (r *run) tinySeconds(stage *eventlog.Stage) float64 {
 	return r.scaled(stage, (tasks-cores)*min(stage.Durations.P25, maxOverheadMillis).Seconds())
 }
 
-// split gives the factor by which a stage needs more tasks, to fill the cores or to stop spilling, and what that saves.
+// split gives the factor by which a stage needs more tasks, to fill the cores or to fit in memory, and what that saves.
 func (r *run) split(stage *eventlog.Stage) (factor, saving float64, why string) {
+	for _, failure := range stage.Failures {
+		// More failures than one task has attempts, so that it is not one hot key.
+		if failure.Cause == eventlog.ExecutorMemory && failure.Class != "" && failure.Tasks > taskAttempts && !skewed(stage) &&
+			(len(stage.Scans) > 0 || stage.Bytes.Median >= partitionBytes) {
+			return memorySplit, r.failed(stage, failure).saving, "ran out of memory"
+		}
+	}
 	if stage.Attempt > 0 || stage.Succeeded() == 0 || skewed(stage) {
 		return 0, 0, ""
 	}

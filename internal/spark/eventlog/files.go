@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -32,15 +33,23 @@ type File struct {
 
 // Find gives the file of that name, or else the files under the folder.
 func Find(ctx context.Context, store storage.Store, name string) ([]File, error) {
-	files, listErr := under(ctx, store, name, maxFolders)
-	if len(files) > 0 {
-		return files, listErr
+	file, openErr := store.Open(ctx, name)
+	if openErr == nil { // Some stores open a folder too, but none reads it.
+		defer file.Close()
+		if n, _ := file.ReadAt(make([]byte, 1), 0); n == 1 {
+			return []File{fileIn(store, name)}, nil
+		}
 	}
-	file, err := store.Open(ctx, name)
-	if err != nil {
-		return nil, cmp.Or(listErr, err)
+	switch files, err := under(ctx, store, name, maxFolders); {
+	case len(files) > 0:
+		return files, err
+	case openErr != nil && !errors.Is(openErr, fs.ErrNotExist):
+		return nil, openErr
+	case err == nil || openErr == nil && file.Size() == 0:
+		return nil, ErrNoLog
+	default:
+		return nil, err
 	}
-	return []File{fileIn(store, name)}, file.Close()
 }
 
 func fileIn(store storage.Store, name string) File {

@@ -26,7 +26,6 @@ type parser struct {
 	executors map[string]*Executor
 	streams   map[string]*Stream
 	texts     map[string]string
-	trimmed   []byte
 }
 
 func newParser(id string) *parser {
@@ -100,8 +99,11 @@ func (p *parser) text(name []byte) string {
 	return kept
 }
 
-// amount reads a figure that cannot be negative, and is small enough to be summed.
-func amount(s *scanner) int64 { return min(max(s.Int(), 0), 1<<52) }
+// maxAmount leaves room to sum figures.
+const maxAmount = 1 << 52
+
+// amount reads a figure that cannot be negative.
+func amount(s *scanner) int64 { return min(max(s.Int(), 0), maxAmount) }
 
 // number reads one that may be spelled as a string, or gives -1.
 func number(s *scanner) int64 {

@@ -167,10 +167,10 @@ func (q *Query) classify(n *node) {
 
 func partitioningOf(exchange string) Partitioning {
 	switch {
-	case strings.Contains(exchange, "SinglePartition"):
-		return Single
 	case strings.Contains(exchange, "REPARTITION_BY_NUM") || strings.Contains(exchange, "REPARTITION_WITH_NUM"):
 		return 0
+	case strings.Contains(exchange, "SinglePartition") && !strings.Contains(exchange, "REPARTITION_BY_COL"):
+		return Single
 	}
 	return BySetting
 }

@@ -190,7 +190,7 @@ func (p *parser) driverMetrics(s *scanner) func() {
 	return func() {
 		if open := p.query(id).open; open != nil {
 			for _, pair := range updates {
-				open.metrics[pair[0]] = metric{min(max(pair[1], 0), 1<<52), open.metrics[pair[0]].stage}
+				open.metrics[pair[0]] = metric{min(max(pair[1], 0), maxAmount), open.metrics[pair[0]].stage}
 			}
 		}
 	}

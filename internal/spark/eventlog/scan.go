@@ -151,7 +151,7 @@ func (s *source) uses(detail string, joinKeys []string) (uses []Use) {
 		}
 	}
 	for _, match := range referencePattern().FindAllStringSubmatch(s.partition, maxUses) {
-		if match[1] == "" {
+		if match[1] == "" && !strings.HasSuffix(match[2], "dynamicpruning") {
 			uses = append(uses, Use{quoted(match[2]), Partition})
 		}
 	}

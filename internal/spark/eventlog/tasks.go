@@ -1,7 +1,6 @@
 package eventlog
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
@@ -19,25 +18,12 @@ type taskEvent struct {
 	class        []byte
 }
 
-// withoutAccumulables cuts out the bulk of most logs. The end of the stage repeats their sums.
-func (p *parser) withoutAccumulables(line []byte) []byte {
-	from := bytes.Index(line, []byte(`,"Accumulables":[`))
-	if from < 0 {
-		return line
-	}
-	// It is the last field of the task's information, and no string can hold these quotes.
-	length := bytes.Index(line[from:], []byte(`]},"Task `))
-	if length < 0 {
-		return line
-	}
-	p.trimmed = append(append(p.trimmed[:0], line[:from]...), line[from+length+1:]...)
-	return p.trimmed
-}
-
 func (p *parser) taskEnd(line []byte) (sound bool) {
 	var task taskEvent
-	if !task.read(p.withoutAccumulables(line)) || task.Start == 0 || task.End == 0 {
-		if task = (taskEvent{}); !task.read(line) {
+	if !task.skim(line) {
+		task = taskEvent{}
+		s := jsonscan.New(line)
+		if task.read(&s); s.Err() != nil || s.More() {
 			return false
 		}
 	}
@@ -77,32 +63,18 @@ func (s *Stage) fail(failure Failure) {
 	}
 }
 
-func (t *taskEvent) read(line []byte) (sound bool) {
-	s := jsonscan.New(line)
+func (t *taskEvent) read(s *scanner) {
 	for name := range s.Fields {
 		switch string(name) {
-		case "Stage ID":
-			t.stage.id = s.Int()
-		case "Stage Attempt ID":
-			t.stage.attempt = s.Int()
 		case "Task End Reason":
-			t.readReason(&s)
-		case "Task Info":
-			for name := range s.Fields {
-				switch string(name) {
-				case "Launch Time":
-					t.Start = Millis(amount(&s))
-				case "Finish Time":
-					t.End = Millis(amount(&s))
-				}
-			}
-		case "Task Executor Metrics":
-			t.heap = heapIn(&s)
-		case "Task Metrics":
-			t.readMetrics(&s)
+			t.readReason(s)
+		case "Task Info", "Task Executor Metrics", "Task Metrics",
+			"Shuffle Read Metrics", "Shuffle Write Metrics", "Input Metrics", "Output Metrics":
+			t.read(s)
+		default:
+			t.set(name, min(max(number(s), 0), maxAmount))
 		}
 	}
-	return s.Err() == nil && !s.More()
 }
 
 func (t *taskEvent) readReason(s *scanner) {
@@ -120,7 +92,7 @@ func (t *taskEvent) readReason(s *scanner) {
 		}
 	}
 	switch string(reason) {
-	case "Success":
+	case "Success", "":
 		return
 	case "TaskKilled", "TaskCommitDenied":
 		t.KilledTasks = 1
@@ -135,44 +107,50 @@ func (t *taskEvent) readReason(s *scanner) {
 	t.FailedTasks = 1
 }
 
-// readMetrics also reads the groups within the metrics, whose fields all have different names.
-func (t *taskEvent) readMetrics(s *scanner) {
-	for name := range s.Fields {
-		switch string(name) {
-		case "Shuffle Read Metrics", "Shuffle Write Metrics", "Input Metrics", "Output Metrics":
-			t.readMetrics(s)
-		case "Executor Run Time":
-			t.RunTime = Millis(amount(s))
-		case "Executor CPU Time":
-			t.CPUTime = Nanos(amount(s))
-		case "JVM GC Time":
-			t.GCTime = Millis(amount(s))
-		case "Peak Execution Memory":
-			t.memory = amount(s)
-		case "Memory Bytes Spilled":
-			t.MemorySpilled = amount(s)
-		case "Disk Bytes Spilled":
-			t.DiskSpilled = amount(s)
-		case "Fetch Wait Time":
-			t.FetchWait = Millis(amount(s))
-		case "Remote Bytes Read", "Local Bytes Read":
-			t.ShuffleReadBytes += amount(s)
-		case "Total Records Read":
-			t.ShuffleReadRecords = amount(s)
-		case "Shuffle Bytes Written":
-			t.ShuffleWriteBytes = amount(s)
-		case "Shuffle Write Time":
-			t.ShuffleWriteTime = Nanos(amount(s))
-		case "Shuffle Records Written":
-			t.ShuffleWriteRecords = amount(s)
-		case "Bytes Read":
-			t.InputBytes = amount(s)
-		case "Records Read":
-			t.InputRecords = amount(s)
-		case "Bytes Written":
-			t.OutputBytes = amount(s)
-		case "Records Written":
-			t.OutputRecords = amount(s)
-		}
+// set takes a figure from any level of the event, since no two have the same name.
+func (t *taskEvent) set(name []byte, value int64) {
+	switch string(name) {
+	case "Stage ID":
+		t.stage.id = value
+	case "Stage Attempt ID":
+		t.stage.attempt = value
+	case "Launch Time":
+		t.Start = Millis(value)
+	case "Finish Time":
+		t.End = Millis(value)
+	case "JVMHeapMemory":
+		t.heap = value
+	case "Executor Run Time":
+		t.RunTime = Millis(value)
+	case "Executor CPU Time":
+		t.CPUTime = Nanos(value)
+	case "JVM GC Time":
+		t.GCTime = Millis(value)
+	case "Peak Execution Memory":
+		t.memory = value
+	case "Memory Bytes Spilled":
+		t.MemorySpilled = value
+	case "Disk Bytes Spilled":
+		t.DiskSpilled = value
+	case "Fetch Wait Time":
+		t.FetchWait = Millis(value)
+	case "Remote Bytes Read", "Local Bytes Read":
+		t.ShuffleReadBytes += value
+	case "Total Records Read":
+		t.ShuffleReadRecords = value
+	case "Shuffle Bytes Written":
+		t.ShuffleWriteBytes = value
+	case "Shuffle Write Time":
+		t.ShuffleWriteTime = Nanos(value)
+	case "Shuffle Records Written":
+		t.ShuffleWriteRecords = value
+	case "Bytes Read":
+		t.InputBytes = value
+	case "Records Read":
+		t.InputRecords = value
+	case "Bytes Written":
+		t.OutputBytes = value
+	case "Records Written":
+		t.OutputRecords = value
 	}
 }
