@@ -32,7 +32,7 @@ smaller SKU that fits is for information.`,
 			found.Remedy = "Leave room for the capacity's other work"
 		case !present.Fits:
 			found.Severity, found.Remedy = finding.Warning, "Move to "+smallest.Name+", or run less at once"
-			found.Message += fmt.Sprintf("; on %s, %d wait and %d are refused", present.SKU, present.Queued, present.Refused)
+			found.Message += fmt.Sprintf("; on %s, %s would wait and %d be refused", present.SKU, finding.Count(present.Queued, "session"), present.Refused)
 			if present.DailyShare > 1 {
 				found.Message += ", and they draw " + finding.Percent(present.DailyShare) + " of a day's capacity"
 			}

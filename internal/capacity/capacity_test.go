@@ -177,7 +177,7 @@ func TestEveryExportGivesTheSameSession(t *testing.T) {
 		"2026-03-13 16:00:00+01:00,2026-03-13 15:30:00 UTC", "3/13/2026 3:00:00 PM,3/13/26 3:30 pm", "13/03/2026 15:00,13-Mar-2026 15:30",
 		"46094.625,1773415800000", `"Mar 13, 2026 3:00 PM",2026/3/13 15:30`,
 	} {
-		texts = append(texts, header+header+`"a, b",SparkJobDefinition,Succeeded,`+times+",8.0,4,2,w")
+		texts = append(texts, header+header+`"a, b",SparkJobDefinition,Succeeded,`+times+",8.0,4E+00,2,w")
 	}
 	start := time.Date(2026, 3, 13, 15, 0, 0, 0, time.UTC)
 	end := start.Add(30 * time.Minute)

@@ -48,66 +48,92 @@ func Read(text []byte, order DateOrder) (sessions []Session, notes []string, err
 	return sessions, notes, err
 }
 
-// readJSON takes sessions, pages of them and arrays of either, one after another.
-func readJSON(text []byte) (records []record, notes []string, err error) {
-	var visit func(value any) error
-	visit = func(value any) error {
-		switch value := value.(type) {
-		case []any:
-			for _, element := range value {
-				if err := visit(element); err != nil {
-					return err
-				}
-			}
-			return nil
-		case map[string]any:
-			for name, inner := range value {
-				if list, ok := inner.([]any); ok && slices.Contains([]string{"value", "sessions", "items", "data"}, strings.ToLower(name)) {
-					if notes = nil; value["continuationToken"] != nil && value["continuationToken"] != "" {
-						notes = []string{"The list ends with a continuationToken, so its later pages are missing."}
-					}
-					return visit(list)
-				}
-			}
-			if len(records) == MaxSessions {
-				return errTooMany
-			}
-			row := record{fmt.Sprint("session ", len(records)+1), map[field]string{}}
-			row.flatten("", value)
-			records = append(records, row)
-			return nil
-		}
-		return errNoRecord
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	for {
-		var value any
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			return records, notes, nil
-		} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return nil, nil, fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(text[:min(syntax.Offset, int64(len(text)))], []byte("\n")), err)
-		} else if err != nil {
-			return nil, nil, fmt.Errorf("the JSON is cut short or damaged: %w", err)
-		}
-		if err := visit(value); err != nil {
-			return nil, nil, err
-		}
-	}
+// jsonReader holds one session at a time, however long the list.
+type jsonReader struct {
+	*json.Decoder
+	records []record
+	// continues is set while the last page names a next one.
+	continues bool
 }
 
-// flatten spells a session as the columns of a CSV would.
-func (r record) flatten(prefix string, object map[string]any) {
-	for name, value := range object {
-		switch value := value.(type) {
-		case map[string]any:
-			if prefix == "" {
-				r.flatten(name, value)
-			}
-		case float64:
-			r.set(fieldNamed(prefix+name), strconv.FormatFloat(value, 'f', -1, 64))
-		case string, bool:
-			r.set(fieldNamed(prefix+name), fmt.Sprint(value))
+// readJSON takes sessions, pages of them and arrays of either, one after another.
+func readJSON(text []byte) (records []record, notes []string, err error) {
+	reader := jsonReader{Decoder: json.NewDecoder(bytes.NewReader(text))}
+	for err == nil && len(bytes.TrimSpace(text[reader.InputOffset():])) > 0 {
+		err = reader.read(0)
+	}
+	if errors.As(err, new(*json.SyntaxError)) {
+		return nil, nil, fmt.Errorf("the JSON is damaged after line %d: %w", 1+bytes.Count(text[:reader.InputOffset()], []byte("\n")), err)
+	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, nil, errors.New("the JSON is cut short")
+	}
+	if reader.continues {
+		notes = []string{"The list ends with a continuationToken, so its later pages are missing."}
+	}
+	return reader.records, notes, err
+}
+
+func (r *jsonReader) read(depth int) error {
+	const maxDepth = 8
+	switch token, err := r.Token(); {
+	case err != nil:
+		return err
+	case depth > maxDepth:
+		return errNoList
+	case token == json.Delim('{'):
+		return r.readObject(depth)
+	case token != json.Delim('['):
+		return errNoRecord
+	}
+	for r.More() {
+		if err := r.read(depth + 1); err != nil {
+			return err
 		}
+	}
+	_, err := r.Token()
+	return err
+}
+
+// readObject reads a session, or a page of them.
+func (r *jsonReader) readObject(depth int) error {
+	row, isPage, continues := record{fmt.Sprint("session ", len(r.records)+1), map[field]string{}}, false, false
+	for r.More() {
+		token, err := r.Token()
+		name, _ := token.(string)
+		var value any
+		if err == nil && slices.Contains([]string{"value", "sessions", "items"}, strings.ToLower(name)) {
+			isPage, err = true, r.read(depth+1)
+		} else if err == nil {
+			err = r.Decode(&value)
+		}
+		if err != nil {
+			return err
+		}
+		row.flatten(name, value)
+		continues = continues || name == "continuationToken" && value != nil && value != ""
+	}
+	if isPage {
+		r.continues = continues
+	} else if r.records = append(r.records, row); len(r.records) > MaxSessions {
+		return errTooMany
+	}
+	_, err := r.Token()
+	return err
+}
+
+// flatten spells a value as the columns of a CSV would.
+func (r record) flatten(name string, value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for inner, value := range value {
+			if _, deeper := value.(map[string]any); !deeper {
+				r.flatten(name+inner, value)
+			}
+		}
+	case float64:
+		r.set(fieldNamed(name), strconv.FormatFloat(value, 'f', -1, 64))
+	case string, bool:
+		r.set(fieldNamed(name), fmt.Sprint(value))
 	}
 }
 

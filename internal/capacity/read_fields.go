@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -122,19 +123,19 @@ func (r *rowReader) time(name field) time.Time {
 	return at
 }
 
-var wholePattern = regexp.MustCompile(`^([0-9]{1,4})(?:[.,](?:0|00))?$`)
+// groupedPattern matches 1.000, which is one or a thousand.
+var groupedPattern = regexp.MustCompile(`[.,][0-9]{3}$`)
 
 func (r *rowReader) count(name field) int64 {
 	if r.fields[name] == "" {
 		return 0
 	}
-	digits := wholePattern.FindStringSubmatch(r.fields[name])
-	if digits == nil {
+	count, err := strconv.ParseFloat(strings.Replace(r.fields[name], ",", ".", 1), 64)
+	if err != nil || count != math.Trunc(count) || count < 0 || count >= 10_000 || groupedPattern.MatchString(r.fields[name]) {
 		r.fail(name, errors.New("expected a whole number below 10000"))
 		return 0
 	}
-	count, _ := strconv.ParseInt(digits[1], 10, 64)
-	return count
+	return int64(count)
 }
 
 func (r *rowReader) flag(name field) bool {

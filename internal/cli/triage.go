@@ -42,9 +42,10 @@ A SYMPTOM is the text of an error, - to read one from standard input, or one of:
 
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		ctx := command.Context()
-		if *text == "" {
+		switch *text {
+		case "":
 			return usagef("--symptom is missing: expected one of %s, or the text of an error", strings.Join(triage.Names(), ", "))
-		} else if *text == "-" {
+		case "-":
 			if *text, err = interruptibly(ctx, func() (string, error) {
 				pasted, err := io.ReadAll(io.LimitReader(os.Stdin, maxPastedError))
 				return string(pasted), err

@@ -105,7 +105,9 @@ func (r Runner) Triage(ctx context.Context, access target.Access, symptom *triag
 			if len(options.Settings) == 0 || len(g.logs) > len(logs) {
 				g.addLatestLog()
 			}
-			q.add(triage.Settings, "", g.diagnose(options.Config).Findings)
+			if q.add(triage.Settings, "", g.diagnose(options.Config).Findings); len(options.Settings) > 0 {
+				q.Notes = append(q.Notes, g.notes...)
+			}
 		}
 	}
 	if len(options.Sessions) > 0 {

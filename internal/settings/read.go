@@ -15,15 +15,18 @@ var ErrNoSettings = errors.New("no Spark settings were found: expected lines of 
 
 var (
 	configureMagic = regexp.MustCompile(`(?im)^[ \t]*(?:# MAGIC )?%%configure\b[^{\n]*`)
-	magicComment   = regexp.MustCompile(`(?m)^# MAGIC`)
-	jsonStart      = regexp.MustCompile(`^\s*(\{|\[\s*[\[{])`)
-	yamlSection    = regexp.MustCompile(`(?im)^[ \t]*["']?(spark_conf|runtime_version|(driver|executor)_(cores|memory)|instance_pool_id|` +
+	// aside matches the lines that pasting puts around a text: Markdown's fences, and comments.
+	aside        = regexp.MustCompile("(?m)^[ \t]*(```|//).*$")
+	magicComment = regexp.MustCompile(`(?m)^# MAGIC`)
+	jsonStart    = regexp.MustCompile(`^\s*(\{|\[\s*[\[{])`)
+	yamlSection  = regexp.MustCompile(`(?im)^[ \t]*["']?(spark_conf|runtime_version|(driver|executor)_(cores|memory)|instance_pool_id|` +
 		`dynamic_executor_allocation|enable_native_execution_engine|dependencies)["']?[ \t]*:`)
 )
 
 // Read adds what a text says, in any of the formats. The file's name tells a .conf from a dump.
 func (c *Config) Read(name, text string) error {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "“", `"`, "”", `"`, "‘", "'", "’", "'").Replace(text)
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "").Replace(text)
+	text = aside.ReplaceAllString(text, "")
 	if magic := configureMagic.FindStringIndex(text); magic != nil {
 		// The cell may be followed by others. Empty lines keep the numbers in an error right.
 		rest, err := c.readJSON(strings.Repeat("\n", strings.Count(text[:magic[1]], "\n"))+magicComment.ReplaceAllString(text[magic[1]:], ""), StartUp)
@@ -60,13 +63,14 @@ var (
 	// plainLine skips a bullet or a border. A key that only spaces follow must have three parts, which a title's file name has not.
 	plainLine = regexp.MustCompile(`^(?:(?i:set|--conf)\s)?[^\w#]*(?:` + keyPattern + `["']?\s*(?:=>|->|[=:,;|])|((?i:spark)\.[\w.-]+|[A-Za-z][\w-]*(?:\.[\w-]+){2,})\s)(.*)$`)
 
-	trailer = regexp.MustCompile(`\s+#.*$|\s*\|.*$|[\s;,\\]+$`)
+	straightQuotes = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'")
+	trailer        = regexp.MustCompile(`\s+#.*$|\s*\|.*$|[\s;,\\]+$`)
 )
 
 // readLines takes from each line what the first pattern that matches gives, and counts the properties.
 func (c *Config) readLines(text string, stage Stage, patterns ...*regexp.Regexp) (count int) {
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "!") ||
+	for line := range strings.Lines(straightQuotes.Replace(text)) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") || strings.HasPrefix(line, "!") ||
 			strings.HasPrefix(line, ";") || strings.HasPrefix(line, "-- ") {
 			continue
 		}

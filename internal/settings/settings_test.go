@@ -146,6 +146,7 @@ func TestEveryFormatGivesTheSameValues(t *testing.T) {
 		"[('%s', '%s'), ('%s', '%s')]", "{'%s': '%s',\n '%s': '%s'}", "spark.conf.set(“%s”, “%s”)\nspark.conf.set('%s', %s)\nspark.conf.set('spark.native.enabled', flag)",
 		`{"%s":"%s","%s":%s}`, `[["%s","%s"],["%s","%s"]]`, `{"sparkProperties":[{"key":"%s","value":"%s"},{"key":"%s","value":"%s"}]}`,
 		"# MAGIC %%%%configure -f\n# MAGIC {\"conf\":{\"%s\":{\"parameterName\":\"p\",\"defaultValue\":%s},\n# MAGIC \"%s\":%s}}",
+		"```json\n// ours\n{\"conf\": {\"%s\": %s, \"%s\": %s}}\n```",
 		"---\nspark_conf:\n  %s: %s\n  '%s': %s\n",
 	} {
 		var config Config

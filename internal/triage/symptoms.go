@@ -110,7 +110,7 @@ var Symptoms = []*Symptom{
 		Name:      "slow-start",
 		suspects:  "cores-exhausted queue-full session-start slow-starts",
 		needs:     []need{{Settings, "whether a pool, libraries or the network rule out a warm start"}, {Sessions, "whether sessions waited for cores"}},
-		otherwise: "Private Link and a managed virtual network show in no file. And " + settings.RegionalDemand + ".",
+		otherwise: "Whatever the settings, " + settings.RegionalDemand + ". Give --private-link or --managed-vnet if one applies: no file shows it.",
 	},
 	{
 		Name:     "out-of-memory",
