@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -119,18 +117,4 @@ func ask(ctx context.Context, planned run.PlanResult) (bool, error) {
 		return false, err
 	}
 	return confirm(ctx)
-}
-
-// confirm has the user approve what has just been shown.
-func confirm(ctx context.Context) (bool, error) {
-	fmt.Fprint(os.Stderr, "Go ahead? [y/N] ")
-	defer fmt.Fprintln(os.Stderr)
-	answer, err := interruptibly(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
-	switch {
-	case ctx.Err() != nil:
-		return false, ctx.Err()
-	case err != nil && answer == "":
-		return false, usagef("there was no answer, so nothing was changed: in a script, pass --yes")
-	}
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))), nil
 }

@@ -107,7 +107,10 @@ func Serve(t testing.TB, dir string) *Fabric {
 	f.routeItems()
 	f.routeJobs()
 	f.routeLivy()
+	f.routeEventLogs()
 	f.routeModels()
+	f.routeSessions()
+	f.routeEnvironments()
 	t.Cleanup(f.checkClosed)
 	start := func(handle http.HandlerFunc) string {
 		server := httptest.NewServer(handle)
@@ -170,6 +173,8 @@ func (f *Fabric) serve(w http.ResponseWriter, r *http.Request) {
 	described := strings.HasPrefix(r.URL.Path, "/v1/")
 	if !described {
 		audience = "analysis.windows.net"
+	} else if eventLogPattern.MatchString(r.URL.Path) {
+		described = false
 	} else if err := f.contract.checkRequest(r, body); err != nil {
 		f.t.Errorf("the request %s: %v", line, err)
 	}
