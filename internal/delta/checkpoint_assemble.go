@@ -42,7 +42,7 @@ func (r *rowGroupReader) newField(node *parquet.Node, bound *Type) *fieldReader 
 	for _, member := range members {
 		if bound == nil {
 			f.adopt(r.newField(member, nil))
-		} else if column := bound.physicalField(member.Name); column != nil && f.repeated == nil {
+		} else if column := bound.PhysicalField(member.Name); column != nil && f.repeated == nil {
 			f.adopt(r.newField(member, &column.Type))
 		}
 	}
