@@ -56,6 +56,9 @@ type Config struct {
 	SKU                                      string
 	Workload                                 Workload
 	Tables                                   []Table
+
+	// unread holds the known keys that a text names without a value that can be made out.
+	unread []string
 }
 
 // Table is one that the session writes.

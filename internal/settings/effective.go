@@ -2,6 +2,7 @@ package settings
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,7 +95,20 @@ func (c *Config) profile() (name string, assumed bool) {
 	return property.Value, false
 }
 
+// nameOn12 gives the older key that is set in place of one, on a runtime that reads it.
+func (c *Config) nameOn12(name string) string {
+	if _, stated := c.stated(name); c.before13() && !stated && name != nativeKey {
+		for _, old := range slices.Sorted(maps.Keys(retired)) {
+			if _, stated := c.stated(old); stated && retired[old].current12 && retired[old].successor == name {
+				return old
+			}
+		}
+	}
+	return name
+}
+
 func (c *Config) value(name string) Value {
+	name = c.nameOn12(name)
 	profile, assumed := c.profile()
 	property, stated := c.stated(name)
 	ofProfile := profiles[profile][name]

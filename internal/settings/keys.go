@@ -113,6 +113,11 @@ func keyNamed(name string) (key, bool) {
 	return key{}, false
 }
 
+func isKnown(name string) bool {
+	_, known := keyNamed(name)
+	return known
+}
+
 func isSwitch(value string) error {
 	if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
 		return nil

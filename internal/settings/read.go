@@ -25,12 +25,23 @@ var (
 
 // Read adds what a text says, in any of the formats. The file's name tells a .conf from a dump.
 func (c *Config) Read(name, text string) error {
+	if err := c.read(name, text); err != nil {
+		return err
+	}
+	// The period may end a sentence, or be in the setting, where it names another profile.
+	if profile := c.Properties[profileKey].Value; strings.HasSuffix(profile, ".") {
+		return errors.New("the value of " + profileKey + " ends with a period: remove it, also from the setting itself if it is there")
+	}
+	return nil
+}
+
+func (c *Config) read(name, text string) error {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "").Replace(text)
 	text = aside.ReplaceAllString(text, "")
 	if magic := configureMagic.FindStringIndex(text); magic != nil {
 		// The cell may be followed by others. Empty lines keep the numbers in an error right.
 		rest, err := c.readJSON(strings.Repeat("\n", strings.Count(text[:magic[1]], "\n"))+magicComment.ReplaceAllString(text[magic[1]:], ""), StartUp)
-		c.readLines(text[:magic[0]]+"\n"+rest, Session, statementLine)
+		c.readLines(text[:magic[0]]+"\n"+rest, Session, statementLine, sqlLine)
 		return err
 	}
 	switch {
@@ -47,49 +58,8 @@ func (c *Config) Read(name, text string) error {
 	if name = strings.ToLower(name); strings.HasSuffix(name, ".conf") || strings.HasSuffix(name, ".properties") || strings.HasSuffix(name, ".yml") || strings.HasSuffix(name, ".yaml") {
 		stage = Environment
 	}
-	if c.readLines(text, stage, statementLine, pairsInLine, plainLine) == 0 {
+	if c.readLines(text, stage, statementLine, sqlLine, pairsInLine, plainLine) == 0 {
 		return ErrNoSettings
 	}
 	return nil
-}
-
-const keyPattern = `([A-Za-z][\w-]*(?:\.[\w-]+)+)`
-
-// Each of these gives a key and its value.
-var (
-	statementLine = regexp.MustCompile(`\.(?:set|config)\(\s*["']` + keyPattern + `["']\s*,\s*("[^"]*"|'[^']*'|[\w.-]+)\s*\)`)
-	// pairsInLine is for what Python prints of a list or a dictionary.
-	pairsInLine = regexp.MustCompile(`(?:[({,]|^)\s*'` + keyPattern + `'\s*[,:]\s*("[^"]*"|'[^']*')`)
-	// plainLine skips a bullet or a border. A key that only spaces follow must have three parts, which a title's file name has not.
-	plainLine = regexp.MustCompile(`^(?:(?i:set|--conf)\s)?[^\w#]*(?:` + keyPattern + `["']?\s*(?:=>|->|[=:,;|])|((?i:spark)\.[\w.-]+|[A-Za-z][\w-]*(?:\.[\w-]+){2,})\s)(.*)$`)
-
-	straightQuotes = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'")
-	trailer        = regexp.MustCompile(`\s+#.*$|\s*\|.*$|[\s;,\\]+$`)
-)
-
-// readLines takes from each line what the first pattern that matches gives, and counts the properties.
-func (c *Config) readLines(text string, stage Stage, patterns ...*regexp.Regexp) (count int) {
-	for line := range strings.Lines(straightQuotes.Replace(text)) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") || strings.HasPrefix(line, "!") ||
-			strings.HasPrefix(line, ";") || strings.HasPrefix(line, "-- ") {
-			continue
-		}
-		for _, pattern := range patterns {
-			matches := pattern.FindAllStringSubmatch(line, -1)
-			for _, match := range matches {
-				last := len(match) - 1
-				value := match[last]
-				if pattern == statementLine && !strings.ContainsAny(value[:1], `"'0123456789-`) && isSwitch(value) != nil {
-					continue // A variable, whose value is not here.
-				}
-				value = trailer.ReplaceAllString(trailer.ReplaceAllString(value, ""), "")
-				c.Set(strings.Join(match[1:last], ""), strings.Trim(value, "\"' \t"), stage)
-				count++
-			}
-			if matches != nil {
-				break
-			}
-		}
-	}
-	return count
 }

@@ -71,10 +71,15 @@ func (c *Config) readJSON(text string, stage Stage) (rest string, err error) {
 
 func (c *Config) readYAML(text string) error {
 	var top map[string]any
-	if err := yaml.Unmarshal([]byte(text), &top); errors.As(err, new(*yaml.TypeError)) && !strings.Contains(err.Error(), "already defined") {
-		return ErrNoSettings // The error would quote the text.
-	} else if err != nil {
+	// Only the scanner's errors, and that on a repeated key, quote no value.
+	switch err := yaml.Unmarshal([]byte(text), &top); {
+	case err == nil:
+	case strings.HasPrefix(err.Error(), "yaml: line ") || strings.Contains(err.Error(), "already defined") && !strings.Contains(err.Error(), "cannot unmarshal"):
 		return err
+	case errors.As(err, new(*yaml.TypeError)):
+		return ErrNoSettings
+	default:
+		return errors.New("this is not valid YAML: quote any value that starts with a sign such as *, !, & or {")
 	}
 	if !c.readObject(top, Environment) {
 		return ErrNoSettings
@@ -145,7 +150,7 @@ func (c *Config) readPool(top object) bool {
 	return name != ""
 }
 
-// propertiesIn reads an object, or a list of pairs or of objects with a key and a value.
+// propertiesIn reads an object, or a list of objects, of pairs, or of objects with a key and a value.
 func propertiesIn(value any) map[string]string {
 	properties := map[string]string{}
 	switch value := value.(type) {
@@ -159,6 +164,8 @@ func propertiesIn(value any) map[string]string {
 				properties[scalar(pair[0])] = scalar(pair[1])
 			} else if pair, ok := element.(map[string]any); ok && object(pair).text("key") != "" {
 				properties[object(pair).text("key")] = object(pair).text("value")
+			} else if ok {
+				maps.Copy(properties, propertiesIn(pair))
 			}
 		}
 	}

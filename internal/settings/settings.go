@@ -85,6 +85,9 @@ func Diagnose(config *Config) []finding.Finding {
 
 // Notes say what was assumed, and what cannot be seen.
 func (c *Config) Notes() (notes []string) {
+	if len(c.unread) > 0 {
+		notes = append(notes, "Named with no plain value, such as a variable or a sum, and so left out there: "+strings.Join(c.unread, ", ")+".")
+	}
 	if c.Logged {
 		notes = append(notes, "An event log leaves out defaults, so a key that is absent from it is unknown.")
 	}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,6 +91,8 @@ func TestEachCheckOnBothSides(t *testing.T) {
 	expect("native-engine:info", nativeKey+"=false")
 	expect("retired-keys:warning native-engine:warning", autotuneKey+"=true\nspark.sql.parquet.vorder.enabled=true", onRuntime("1.2"))
 	expect("retired-keys:warning autotune:warning", nativeKey+"=false\n"+autotuneKey+"=true\n"+highConcurrencyKey+"=true", onRuntime("1.2"))
+	expect("retired-keys:warning resource-profile:warning", nativeKey+"=false\nspark.sql.parquet.vorder.enabled=true\n"+microsoft+"optimizeWrite.enabled=true",
+		onRuntime("1.2"), usedFor(DirectLake))
 	expect("autotune:warning", autotuneKey+"=true")
 	expect("", autotuneKey+"=false\n"+maxRecordsKey+"=0\n"+optimizeMaxKey+"=1073741824\n"+retentionKey+"=true")
 	expect("retention-check:critical max-records-per-file:warning optimize-file-size:warning",
@@ -147,14 +150,20 @@ func TestEveryFormatGivesTheSameValues(t *testing.T) {
 		`{"%s":"%s","%s":%s}`, `[["%s","%s"],["%s","%s"]]`, `{"sparkProperties":[{"key":"%s","value":"%s"},{"key":"%s","value":"%s"}]}`,
 		"# MAGIC %%%%configure -f\n# MAGIC {\"conf\":{\"%s\":{\"parameterName\":\"p\",\"defaultValue\":%s},\n# MAGIC \"%s\":%s}}",
 		"```json\n// ours\n{\"conf\": {\"%s\": %s, \"%s\": %s}}\n```",
-		"---\nspark_conf:\n  %s: %s\n  '%s': %s\n",
+		"---\nspark_conf:\n  %s: %s\n  '%s': %s\n", "spark_conf:\n  - %s: %s\n  - %s: %s\n",
+		"spark-submit --conf %s=%s --conf '%s=%s' job.py", "%s=%s, %s=%s", "%s=%s %s=%s", "%s,%s,meaning\n%s;%s;1.6",
+		"0  %s  %s\n1  %s  %s", ",key,value\n0,%s,%s\n1,%s,%s", "- `%s` = `%s`\n- **%s**: %s (default)",
+		"[Row(key='%s', value='%s'), Row(key='%s', value='%s')]",
+		"spark.conf.set(\n  '%s',\n  '%s',\n)\nspark.sql(\"SET %s=%s\") # spark.conf.set('spark.native.enabled', 'true')",
+		"%%%%configure\n{\"conf\":{\"%s\":%s}}\n%%%%sql\nSET %s=%s",
 	} {
 		var config Config
 		deltatest.Must(t, config.Read("", fmt.Sprintf(format, adaptiveKey, "false", optimizeMaxKey, "2147483648")))
 		deltatest.Equal(t, format, fmt.Sprint(config.keys(), config.value(adaptiveKey).off(), config.value(optimizeMaxKey).size()),
 			fmt.Sprint([]string{optimizeMaxKey, adaptiveKey}, true, 2<<30))
 	}
-	for text, cause := range map[string]string{"": "no Spark settings", "{}": "no Spark settings", `{"conf":`: "cut short", "spark_conf:\n\ta: b": "line 2"} {
+	for text, cause := range map[string]string{"": "no Spark settings", "{}": "no Spark settings", `{"conf":`: "cut short", "spark_conf:\n\ta: b": "line 2",
+		profileKey + " = writeHeavy.": "ends with a period"} {
 		deltatest.Fails(t, new(Config).Read("", text), cause)
 	}
 }
@@ -174,5 +183,27 @@ func TestChangesClearTheWarningsWithTheFewestKeys(t *testing.T) {
 	}
 	if uses := WorkloadOfLog(6, 4).Uses; !slices.Equal(uses, []Use{Writes, SparkReads}) {
 		t.Errorf("a mixed run is %v", uses)
+	}
+}
+
+func TestSecretsBesideAKnownKeyAreNotShown(t *testing.T) {
+	for _, text := range []string{
+		adaptiveKey + "=false, fs.azure.key=hunter2", "--conf " + adaptiveKey + "=false --password hunter2", adaptiveKey + ",false,hunter2",
+		"spark_conf:\n  a.b: *hunter2", "spark_conf:\n  a.b: !!int hunter2", "spark_conf:\n  a.b: {{hunter2}}",
+	} {
+		var config Config
+		err := config.Read("", text)
+		shown, _ := json.Marshal([]any{fmt.Sprint(err), config.Effective(), Diagnose(&config), Changes(&config, nil), config.Notes()})
+		if strings.Contains(string(shown), "hunter2") || err == nil && strings.Contains(text, adaptiveKey) != config.value(adaptiveKey).off() {
+			t.Errorf("%s gives %s", text, shown)
+		}
+	}
+}
+
+func TestAValueThatIsNotReadIsNoted(t *testing.T) {
+	config := configOf(t, fmt.Sprintf("spark.conf.set('%s', 2*GB)\nspark.conf.set('%s', flag)\nspark.conf.get('%s')\n%s = (not set)",
+		optimizeMaxKey, retentionKey, adaptiveKey, vOrderKey))
+	if note := config.Notes()[0]; !strings.HasSuffix(note, ": "+optimizeMaxKey+", "+retentionKey+".") || config.value(vOrderKey).explicit {
+		t.Error(note, config.Properties)
 	}
 }

@@ -80,7 +80,7 @@ var tableProperties = map[string]string{vOrderProperty: vOrderKey, optimizeWrite
 
 // meant gives the known key that a name is a slip for, or nothing.
 func meant(name string) (nearest string) {
-	if _, known := keyNamed(name); known || retired[name].successor != "" || slices.Contains(lookalikes, name) {
+	if isKnown(name) || retired[name].successor != "" || slices.Contains(lookalikes, name) {
 		return ""
 	}
 	if key := tableProperties[strings.TrimPrefix(name, "spark.")]; key != "" {
