@@ -93,6 +93,11 @@ func Study(sessions []Session, options Options) (Report, error) {
 	if s.admit(sessions); len(s.sessions) == 0 {
 		return Report{}, errors.New("there is no Spark session in the period")
 	}
+	if !slices.ContainsFunc(s.sessions, func(session Session) bool {
+		return session.Open || session.Refused || session.Ended.After(session.Submitted)
+	}) {
+		return Report{}, errors.New("the list does not say how long any session ran: add endDateTime or a duration")
+	}
 	s.findLimits()
 	s.trace()
 	s.judgeRefusals()

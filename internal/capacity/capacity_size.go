@@ -33,6 +33,9 @@ smaller SKU that fits is for information.`,
 		case !present.Fits:
 			found.Severity, found.Remedy = finding.Warning, "Move to "+smallest.Name+", or run less at once"
 			found.Message += fmt.Sprintf("; on %s, %s would wait and %d be refused", present.SKU, finding.Count(present.Queued, "session"), present.Refused)
+			if s.Limits.Autoscale {
+				found.Remedy = "Raise the maximum of autoscale billing, or run less at once"
+			}
 			if present.DailyShare > 1 {
 				found.Message += ", and they draw " + finding.Percent(present.DailyShare) + " of a day's capacity"
 			}

@@ -179,6 +179,13 @@ func TestEveryExportGivesTheSameSession(t *testing.T) {
 	} {
 		texts = append(texts, header+header+`"a, b",SparkJobDefinition,Succeeded,`+times+",8.0,4E+00,2,w")
 	}
+	for _, length := range []string{"1800", "29m 60s", "00:30:00"} {
+		texts = append(texts, "Activity name;Item type;Status;Start time;End time;Duration;driverCores;executorCores;executors;Workspace\n"+
+			"a, b;SparkJobDefinition;Succeeded;2026-03-13 15:00;9999-12-31 23:59;"+length+";8;4;2;w")
+	}
+	for _, status := range []string{"Completed", "Failed"} {
+		texts = append(texts, strings.Replace(row, "Succeeded", status, 1))
+	}
 	start := time.Date(2026, 3, 13, 15, 0, 0, 0, time.UTC)
 	end := start.Add(30 * time.Minute)
 	want := []Session{{Name: "a, b", Workspace: "w", Submitted: start, Started: start, Ended: end, Seen: end, Queues: true, Cores: 16, MaxCores: 8}}
@@ -196,5 +203,16 @@ func TestEveryExportGivesTheSameSession(t *testing.T) {
 	} {
 		_, _, err := Read([]byte(text), "")
 		deltatest.Fails(t, err, cause)
+	}
+}
+
+func TestAdviceThatWouldMislead(t *testing.T) {
+	_, err := Study([]Session{{Submitted: midnight, Started: midnight, Seen: midnight}}, Options{SKU: "F64"})
+	deltatest.Fails(t, err, "how long any session ran")
+
+	report := studied(t, Options{AutoscaleCU: 4}, scheduled("a", 0, 0, 60, 16))
+	deltatest.Equal(t, "remedy", report.Findings[1].Remedy, "Raise the maximum of autoscale billing, or run less at once")
+	if notes := fmt.Sprint(report.Notes); !strings.Contains(notes, "Even the quietest window") {
+		t.Error(notes)
 	}
 }

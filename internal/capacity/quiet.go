@@ -48,6 +48,9 @@ func (s *study) findQuiet() {
 			s.Quiet = &window
 		}
 	}
+	if s.Quiet != nil && s.Limits != nil && s.Quiet.PeakCores+NodeCores > s.Limits.Cores {
+		s.note("Even the quietest window has had no room for another node, so maintenance on Spark may be refused in it.")
+	}
 	if covered := s.To.Sub(s.From); covered < day {
 		s.note("The list covers only %s, so a busier or a quieter time of day may be missing.", finding.Span(covered))
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,7 +61,7 @@ type jsonReader struct {
 func readJSON(text []byte) (records []record, notes []string, err error) {
 	reader := jsonReader{Decoder: json.NewDecoder(bytes.NewReader(text))}
 	for err == nil && len(bytes.TrimSpace(text[reader.InputOffset():])) > 0 {
-		err = reader.read(0)
+		err = reader.read(0, false)
 	}
 	if errors.As(err, new(*json.SyntaxError)) {
 		return nil, nil, fmt.Errorf("the JSON is damaged after line %d: %w", 1+bytes.Count(text[:reader.InputOffset()], []byte("\n")), err)
@@ -73,7 +74,7 @@ func readJSON(text []byte) (records []record, notes []string, err error) {
 	return reader.records, notes, err
 }
 
-func (r *jsonReader) read(depth int) error {
+func (r *jsonReader) read(depth int, inPage bool) error {
 	const maxDepth = 8
 	switch token, err := r.Token(); {
 	case err != nil:
@@ -86,7 +87,11 @@ func (r *jsonReader) read(depth int) error {
 		return errNoRecord
 	}
 	for r.More() {
-		if err := r.read(depth + 1); err != nil {
+		next := func() error { return r.read(depth+1, false) }
+		if inPage {
+			next = r.readSession
+		}
+		if err := next(); err != nil {
 			return err
 		}
 	}
@@ -94,15 +99,41 @@ func (r *jsonReader) read(depth int) error {
 	return err
 }
 
+// readSession decodes one in a single step, which is several times as fast as by tokens.
+func (r *jsonReader) readSession() error {
+	var members map[string]any
+	if err := r.Decode(&members); errors.As(err, new(*json.UnmarshalTypeError)) || err == nil && members == nil {
+		return errNoRecord
+	} else if err != nil {
+		return err
+	}
+	row := r.newRecord()
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		row.flatten(name, members[name])
+	}
+	return r.add(row)
+}
+
+func (r *jsonReader) newRecord() record {
+	return record{fmt.Sprint("session ", len(r.records)+1), map[field]string{}}
+}
+
+func (r *jsonReader) add(row record) error {
+	if r.records = append(r.records, row); len(r.records) > MaxSessions {
+		return errTooMany
+	}
+	return nil
+}
+
 // readObject reads a session, or a page of them.
 func (r *jsonReader) readObject(depth int) error {
-	row, isPage, continues := record{fmt.Sprint("session ", len(r.records)+1), map[field]string{}}, false, false
+	row, isPage, continues := r.newRecord(), false, false
 	for r.More() {
 		token, err := r.Token()
 		name, _ := token.(string)
 		var value any
 		if err == nil && slices.Contains([]string{"value", "sessions", "items"}, strings.ToLower(name)) {
-			isPage, err = true, r.read(depth+1)
+			isPage, err = true, r.read(depth+1, true)
 		} else if err == nil {
 			err = r.Decode(&value)
 		}
@@ -114,8 +145,8 @@ func (r *jsonReader) readObject(depth int) error {
 	}
 	if isPage {
 		r.continues = continues
-	} else if r.records = append(r.records, row); len(r.records) > MaxSessions {
-		return errTooMany
+	} else if err := r.add(row); err != nil {
+		return err
 	}
 	_, err := r.Token()
 	return err

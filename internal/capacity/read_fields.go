@@ -51,11 +51,11 @@ const (
 var fields = func() map[string]field {
 	all := map[string]field{}
 	for name, others := range map[field]string{
-		livyID: "id sessionid", applicationID: "applicationid", itemName: "name", livyName: "", itemID: "itemid", itemType: "",
+		livyID: "id sessionid", applicationID: "applicationid", itemName: "name activityname", livyName: "", itemID: "itemid", itemType: "",
 		workspaceID: "workspaceid", workspaceName: "workspace", capacityID: "", state: "status", origin: "", jobType: "",
 		operation: "operation", reason: "reason error", shared: "highconcurrency",
 		submitted: "submitted submittedtime submittime submittedat", started: "start started starttime startedat",
-		ended: "end ended endtime endedat", runningValue: "runningdurationseconds", runningUnit: "", driverCores: "",
+		ended: "end ended endtime endedat", runningValue: "runningdurationseconds runningduration duration durationseconds", runningUnit: "", driverCores: "",
 		executorCores: "", executors: "executors", dynamic: "dynamicallocation", maxExecutors: "maxexecutors", totalCores: "vcores totalcores",
 	} {
 		for other := range strings.FieldsSeq(others + " " + bare(string(name))) {
@@ -85,14 +85,18 @@ func sessionsOf(records []record, order DateOrder) ([]Session, error) {
 	if len(records) > 0 && !slices.ContainsFunc(records, func(row record) bool { return row.first(submitted, started) != "" }) {
 		return nil, errNoList
 	}
+	hasStarts := false
 	for _, row := range records {
+		hasStarts = hasStarts || row.fields[started] != ""
 		for _, name := range []field{submitted, started, ended} {
-			order = cmp.Or(order, orderShownBy(row.fields[name]))
+			if order == "" {
+				order = orderShownBy(row.fields[name])
+			}
 		}
 	}
 	sessions := make([]Session, len(records))
 	for i, row := range records {
-		reader := rowReader{record: row, order: order}
+		reader := rowReader{record: row, order: order, hasStarts: hasStarts}
 		if sessions[i] = reader.session(); reader.err != nil {
 			return nil, fmt.Errorf("%s: %w", row.place, reader.err)
 		}
@@ -104,23 +108,44 @@ func sessionsOf(records []record, order DateOrder) ([]Session, error) {
 type rowReader struct {
 	record
 	order DateOrder
-	err   error
+	// hasStarts is set if the list gives any, so that a row without one may never have run.
+	hasStarts bool
+	err       error
 }
 
 func (r *rowReader) fail(name field, err error) {
 	r.err = cmp.Or(r.err, fmt.Errorf("%s is %q: %w", name, r.fields[name], err))
 }
 
+// noDates are what .NET, spreadsheets and databases write for no time.
+var noDates = []string{"", "0001-01-01", "1899-12-30", "1900-01-01", "1970-01-01", "9999-12-31"}
+
 func (r *rowReader) time(name field) time.Time {
-	// .NET writes the first day of the year 1 for no time.
-	if text := r.fields[name]; text == "" || strings.HasPrefix(text, "0001-01-01") {
+	if text := r.fields[name]; slices.Contains(noDates, text[:min(len(text), len(time.DateOnly))]) {
 		return time.Time{}
 	}
 	at, err := ParseTime(r.fields[name], r.order)
 	if err != nil {
 		r.fail(name, err)
+	} else if slices.Contains(noDates, at.Format(time.DateOnly)) {
+		return time.Time{}
 	}
 	return at
+}
+
+var clockLength = regexp.MustCompile(`^([0-9]+):([0-9]{2}):([0-9.]+)$`)
+
+// length reads a number of seconds or of the row's unit, 1h 2m, or 01:02:00.
+func (r *rowReader) length() time.Duration {
+	text := clockLength.ReplaceAllString(r.fields[runningValue], "${1}h ${2}m ${3}s")
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += cmp.Or(r.fields[runningUnit], "seconds")
+	}
+	length, err := policy.ParseDuration(text)
+	if err != nil {
+		r.fail(runningValue, err)
+	}
+	return length
 }
 
 // groupedPattern matches 1.000, which is one or a thousand.
@@ -131,7 +156,7 @@ func (r *rowReader) count(name field) int64 {
 		return 0
 	}
 	count, err := strconv.ParseFloat(strings.Replace(r.fields[name], ",", ".", 1), 64)
-	if err != nil || count != math.Trunc(count) || count < 0 || count >= 10_000 || groupedPattern.MatchString(r.fields[name]) {
+	if err != nil || count != math.Trunc(count) || count < 0 || count >= 10_000 || strings.ContainsAny(r.fields[name], ".,") && groupedPattern.MatchString(r.fields[name]) {
 		r.fail(name, errors.New("expected a whole number below 10000"))
 		return 0
 	}
@@ -153,7 +178,7 @@ var (
 	// IsRefusal matches the words of an HTTP 430.
 	IsRefusal = regexp.MustCompile(`(?i)TooManyRequestsForCapacity|(^|HTTP\W*|(code|status|error)\W*)430([^\w.-]|\.?$|\.\s)`).MatchString
 
-	unattended = regexp.MustCompile(`pipeline|schedul|batch|sparkjobdefinition|pendingjob`)
+	unattended = []string{"pipeline", "schedul", "batch", "sparkjobdefinition", "pendingjob"}
 )
 
 func (r *rowReader) session() Session {
@@ -161,7 +186,7 @@ func (r *rowReader) session() Session {
 		ID: r.fields[livyID], Application: r.fields[applicationID], Name: cmp.Or(r.first(itemName, livyName, itemID, livyID), r.place),
 		Workspace: r.first(workspaceName, workspaceID), Capacity: strings.ToLower(r.fields[capacityID]),
 		Submitted: r.time(submitted), Started: r.time(started), Ended: r.time(ended),
-		Refused: IsRefusal(r.fields[reason]), Shared: r.flag(shared), Python: bare(r.fields[jobType]) == "jupytersession",
+		Refused: r.fields[reason] != "" && IsRefusal(r.fields[reason]), Shared: r.flag(shared), Python: bare(r.fields[jobType]) == "jupytersession",
 	}
 	if s.Submitted.IsZero() && s.Started.IsZero() {
 		r.err = cmp.Or(r.err, fmt.Errorf("it has neither %s nor %s", submitted, started))
@@ -172,10 +197,11 @@ func (r *rowReader) session() Session {
 	status := bare(r.fields[state])
 	waits := slices.Contains([]string{"notstarted", "queued", "pending", "starting"}, status)
 	runs := slices.Contains([]string{"inprogress", "running", "busy", "idle"}, status)
-	s.Open, s.Idle = s.Ended.IsZero() && !s.Refused && (waits || runs || status == ""), status == "idle"
+	done := slices.Contains([]string{"succeeded", "success", "completed", "finished", ""}, status)
+	s.Open, s.Idle = s.Ended.IsZero() && !s.Refused && (waits || runs || status == "" && r.fields[runningValue] == ""), status == "idle"
 	if waits {
 		s.Started = time.Time{}
-	} else if !s.ran() && !s.Refused && (runs || status == "succeeded" || status == "") {
+	} else if !s.ran() && !s.Refused && (runs || done || !r.hasStarts) {
 		s.Started = s.Submitted
 	}
 	s.Seen = later(s.Submitted, s.Started)
@@ -183,18 +209,15 @@ func (r *rowReader) session() Session {
 		r.fail(ended, errors.New("that is before the start"))
 	}
 	if s.Seen = later(s.Seen, s.Ended); s.ran() && s.Ended.IsZero() && r.fields[runningValue] != "" {
-		length, err := policy.ParseDuration(r.fields[runningValue] + cmp.Or(r.fields[runningUnit], "seconds"))
-		if err != nil {
-			r.fail(runningValue, err)
-		}
-		if s.Seen = s.Started.Add(length).Truncate(time.Second); !s.Open {
+		if s.Seen = s.Started.Add(r.length()).Truncate(time.Second); !s.Open {
 			s.Ended = s.Seen
 		}
 	}
 
 	kind := bare(r.fields[itemType])
+	how := kind + bare(r.fields[operation]+r.fields[jobType]+r.fields[origin])
 	s.Queues = kind != "lakehouse" && (waits && status != "starting" && r.first(operation, jobType) == "" ||
-		unattended.MatchString(kind+bare(r.fields[operation]+r.fields[jobType]+r.fields[origin])))
+		slices.ContainsFunc(unattended, func(word string) bool { return strings.Contains(how, word) }))
 	s.Interactive = !s.Queues && kind != "lakehouse"
 	s.Cores, s.MaxCores = r.size()
 	return s

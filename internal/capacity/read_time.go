@@ -59,8 +59,10 @@ func orderShownBy(text string) DateOrder {
 
 // ParseTime reads a time as Fabric, PowerShell, pandas or a spreadsheet writes it. Without a zone it is in UTC.
 func ParseTime(text string, order DateOrder) (time.Time, error) {
-	if at, err := time.Parse(time.RFC3339, text); err == nil {
-		return at.UTC().Truncate(time.Second), nil
+	for _, usual := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime} {
+		if at, err := time.Parse(usual, text); err == nil {
+			return at.UTC().Truncate(time.Second), nil
+		}
 	}
 	if number, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); err == nil {
 		return timeOfNumber(number)

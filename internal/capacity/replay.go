@@ -144,8 +144,16 @@ func (s *study) replayAll() {
 		grown[i].cores = grown[i].MaxCores
 	}
 	cuHours, grownCUHours := busiestDayOf(jobs), busiestDayOf(grown)
+	var roomy *Limits // the least on which nothing waited or was refused
 	try := func(limits Limits) Replay {
+		if roomy != nil && limits.Cores >= roomy.Cores && limits.JobCores >= roomy.JobCores {
+			share := limits.dailyShare(cuHours)
+			return Replay{SKU: limits.Name, DailyShare: share, Fits: share <= 1, FitsStaggered: share <= 1}
+		}
 		result := replay(jobs, cuHours, limits)
+		if roomy == nil && result.Queued+result.Refused == 0 {
+			roomy = &limits
+		}
 		if !result.Fits && result.DailyShare <= 1 {
 			result.schedule = stagger(jobs, limits, s.MaxDelay)
 		}
@@ -161,7 +169,7 @@ func (s *study) replayAll() {
 		if result.Fits && s.Smallest == nil {
 			s.Smallest = &limits.Name
 		}
-		if s.SmallestAtMaximum == nil && replay(grown, grownCUHours, limits).Fits {
+		if s.SmallestAtMaximum == nil && limits.dailyShare(grownCUHours) <= 1 && replay(grown, grownCUHours, limits).Fits {
 			s.SmallestAtMaximum = &limits.Name
 		}
 	}

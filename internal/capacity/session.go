@@ -59,7 +59,9 @@ func (s *study) admit(listed []Session) {
 	}
 	start := s.To.Add(-min(cmp.Or(s.Period, LongestPeriod), LongestPeriod)).Truncate(time.Second)
 	var outside, unsized, python, endless int
-	for _, session := range distinct(listed) {
+	s.sessions = make([]Session, 0, len(listed))
+	for _, row := range distinct(listed) {
+		session := *row
 		if session.Open {
 			session.Ended = s.To
 		} else if session.Ended.IsZero() {
@@ -106,13 +108,14 @@ func (s *study) admit(listed []Session) {
 }
 
 // distinct sorts sessions. Of one that overlapping lists hold twice, it keeps the later account.
-func distinct(listed []Session) (sessions []Session) {
+func distinct(listed []Session) (sessions []*Session) {
 	type key struct {
 		id, name  string
 		submitted int64
 	}
 	places := map[key]int{}
-	for _, session := range listed {
+	for i := range listed {
+		session := &listed[i]
 		at := key{session.ID, session.Name, session.Submitted.Unix()}
 		if place, seen := places[at]; !seen || session.ID == "" {
 			places[at], sessions = len(sessions), append(sessions, session)
@@ -120,15 +123,18 @@ func distinct(listed []Session) (sessions []Session) {
 			sessions[place] = session
 		}
 	}
-	slices.SortStableFunc(sessions, func(a, b Session) int {
-		return cmp.Or(a.Submitted.Compare(b.Submitted), a.admitted().Compare(b.admitted()), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	slices.SortStableFunc(sessions, func(a, b *Session) int {
+		if order := a.Submitted.Compare(b.Submitted); order != 0 {
+			return order
+		}
+		return cmp.Or(a.admitted().Compare(b.admitted()), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
 	return sessions
 }
 
 // mergeShared counts once the cores of the notebooks that share a high-concurrency session.
-func mergeShared(all []Session) (sessions []Session) {
-	hosts := map[string]int{}
+func mergeShared(all []Session) []Session {
+	sessions, hosts := all[:0], map[string]int{}
 	for _, session := range all {
 		if key := cmp.Or(session.Application, session.ID); session.Shared && session.ran() && key != "" {
 			if place, seen := hosts[key]; seen {

@@ -80,15 +80,23 @@ func capacityFlags(command *cobra.Command, options *run.CapacityOptions) {
 			return err
 		})
 	}
-	funcFlag(command, "at", "TIME", "explain an HTTP 430 at this time, in UTC unless it has a zone; may be repeated", func(text string) error {
-		at, err := capacity.ParseTime(text, options.DateOrder)
-		options.Refusals = append(options.Refusals, at)
-		return err
-	})
-	funcFlag(command, "as-of", "TIME", "when a file's list was taken (default: the latest time in it)", func(text string) (err error) {
-		options.Now, err = capacity.ParseTime(text, options.DateOrder)
-		return err
-	})
+	refusals := flags.StringArray("at", nil, "explain an HTTP 430 at this `TIME`, in UTC unless it has a zone; may be repeated")
+	asOf := flags.String("as-of", "", "the `TIME` at which a file's list was taken (default: the latest in it)")
+	// The times are read last, since --date-order may follow them.
+	command.PreRunE = func(*cobra.Command, []string) (err error) {
+		options.Refusals = make([]time.Time, len(*refusals))
+		for i, text := range *refusals {
+			if options.Refusals[i], err = capacity.ParseTime(text, options.DateOrder); err != nil {
+				return usagef("--at %q: %v", text, err)
+			}
+		}
+		if flags.Changed("as-of") {
+			if options.Now, err = capacity.ParseTime(*asOf, options.DateOrder); err != nil {
+				return usagef("--as-of %q: %v", *asOf, err)
+			}
+		}
+		return nil
+	}
 	choiceFlag(command, &options.DateOrder, "date-order", []capacity.DateOrder{capacity.DayFirst, capacity.MonthFirst}, "how to read 01/02/2026")
 }
 
