@@ -9,7 +9,9 @@ import (
 
 // Triage shows the likeliest cause in full, the others in brief, and what would settle it.
 func (s *Screen) Triage(result run.TriageResult) {
-	if cause := result.Likeliest; cause == nil {
+	if cause := result.Likeliest; cause == nil && result.Otherwise == nil {
+		s.Heading("There was nothing to check for " + result.Symptom + ".")
+	} else if cause == nil {
 		s.Heading("No cause of " + result.Symptom + " was found.")
 	} else {
 		s.Heading("Likeliest cause of " + result.Symptom)

@@ -107,6 +107,8 @@ func (r Runner) Triage(ctx context.Context, access target.Access, symptom *triag
 			}
 			if q.add(triage.Settings, "", g.diagnose(options.Config).Findings); len(options.Settings) > 0 {
 				q.Notes = append(q.Notes, g.notes...)
+			} else { // A log shows neither defaults, nor the pool, nor libraries, so settings are still worth asking for.
+				q.given = slices.DeleteFunc(q.given, func(input triage.Input) bool { return input == triage.Settings })
 			}
 		}
 	}

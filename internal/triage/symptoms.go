@@ -30,6 +30,8 @@ type Symptom struct {
 	otherwise string
 	// pasted matches the errors that mean this.
 	pasted func(string) bool
+	// status matches a bare HTTP status, which may be any other number, and so counts only if no error is named.
+	status func(string) bool
 }
 
 type need struct {
@@ -49,10 +51,18 @@ const (
 var (
 	needTables  = need{Tables, "whether the layout of the files is at fault"}
 	needChanges = need{Changes, "what changed, if it was fine before"}
+
+	aboutRetention = matching(`retentionDurationCheck|RETENTION_PERIOD_TOO_SHORT|low retention period|vacuum.*retention|retention.*vacuum`)
+	// aboutLostFile tells of a vacuum that did run.
+	aboutLostFile = matching(`FILE_?NOT_?(FOUND|EXIST)|cannot be found`)
 )
 
 func matching(pattern string) func(string) bool {
 	return regexp.MustCompile(`(?is)` + pattern).MatchString
+}
+
+func bareNumber(number string) func(string) bool {
+	return matching(`(^|[^\w.,/=-])` + number + `($|[^\w.,/-]|[.,]($|\D))`)
 }
 
 // Symptoms lists every symptom. Those that a pasted error can mean are tried in this order.
@@ -105,6 +115,7 @@ var Symptoms = []*Symptom{
 		},
 		otherwise: "Give --at with the time of the refusal. " + otherWork,
 		pasted:    func(text string) bool { return capacity.IsRefusal(text) || throttledPattern.MatchString(text) },
+		status:    bareNumber("430"),
 	},
 	{
 		Name:      "slow-start",
@@ -119,7 +130,7 @@ var Symptoms = []*Symptom{
 			{Logs, "whether the driver, an executor or its container ran out, and in which stage"}, {Tables, "whether a file or a partition is too large"},
 		},
 		otherwise: "A driver that dies leaves no trace in its event log: look for collect() and toPandas() on large results.",
-		pasted:    matching(`OutOfMemory|out of memory|Java heap space|GC overhead limit|exit code:? 137|exceeding (physical )?memory limits|maxResultSize|^oom$`),
+		pasted:    matching(`OutOfMemory|out of memory|not enough memory|\bMemoryError|Java heap space|GC overhead limit|exit ?(code|status)\W*(is )?137\b|exceeding (physical )?memory limits|maxResultSize|^oom$`),
 	},
 	{
 		Name: "stream-lag", Use: settings.Writes,
@@ -137,7 +148,7 @@ var Symptoms = []*Symptom{
 		Name: "vacuum-retention", suspects: "retention-check vacuum-due",
 		answer: answer("VACUUM was asked to keep less than the table's retention, 7 days by default, and Delta's safety check refused",
 			"Retain 168 hours or more. A shorter time can delete files that queries, streams and Direct Lake models still read, and ends time travel to them"),
-		pasted: matching(`retentionDurationCheck|RETENTION_PERIOD_TOO_SHORT|low retention period|vacuum.*retention|retention.*vacuum`),
+		pasted: func(text string) bool { return aboutRetention(text) && !aboutLostFile(text) },
 	},
 	{
 		Name: "optimize-on-sql-endpoint", suspects: "small-files deleted-rows", Consumer: policy.SQL,
@@ -151,11 +162,12 @@ var Symptoms = []*Symptom{
 			"and OPTIMIZE conflicts with a MERGE, UPDATE, DELETE or another OPTIMIZE on the same files",
 			"Wait for the other in Fabric's Monitor, then retry. Keep maintenance apart from those writers: laketune capacity finds a quiet window"),
 		needs:  []need{{Tables, "which table it was"}, {Changes, "what else was committed at that time"}},
-		pasted: matching(`(^|[^\w.-])409($|[^\w-])|Concurrent\w+Exception|DELTA_CONCURRENT|\bconflict\b|\bDeduped\b`),
+		pasted: matching(`Concurrent(Append|Delete\w+|Transaction|Write)Exception|delta\S*ConcurrentModification|DELTA_CONCURRENT|\bconflict\b|\bDeduped\b`),
+		status: bareNumber("409"),
 	},
 }
 
-var throttledPattern = regexp.MustCompile(`(?i)(^|\s)430($|\s)|throttl|CapacityLimitExceeded|compute or API rate limit`)
+var throttledPattern = regexp.MustCompile(`(?i)throttl|CapacityLimitExceeded|compute or API rate limit`)
 
 // Names lists the symptoms.
 func Names() (names []string) {
@@ -175,14 +187,19 @@ func Find(text string) (*Symptom, error) {
 			return symptom, nil
 		}
 	}
-	// A stack trace is full of line numbers, which are no statuses.
+	// A stack trace is full of line numbers and counts, which are no statuses.
 	text = sourceLine.ReplaceAllString(text, "")
 	for _, symptom := range Symptoms {
 		if symptom.pasted != nil && symptom.pasted(text) {
 			return symptom, nil
 		}
 	}
+	for _, symptom := range Symptoms {
+		if symptom.status != nil && symptom.status(text) {
+			return symptom, nil
+		}
+	}
 	return nil, fmt.Errorf("the symptom is not recognised: expected one of %s, or the text of such an error", strings.Join(Names(), ", "))
 }
 
-var sourceLine = regexp.MustCompile(`(?i)(\.(scala|java|py|cs):|\b(line|task|stage|TID|version):? )[0-9]+`)
+var sourceLine = regexp.MustCompile(`(?i)(\.(scala|java|py|cs):|\b(line|task|stage|TID|version):? )[0-9]+|\b[0-9]+ (tasks|files|rows|bytes|ms|seconds|[KMG]i?B)\b`)

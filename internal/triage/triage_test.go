@@ -47,7 +47,12 @@ func TestPastedErrors(t *testing.T) {
 		"Could not find stored procedure 'OPTIMIZE'.":                                                       "optimize-on-sql-endpoint",
 		"OPTIMIZE on the SQL endpoint":                                                                      "optimize-on-sql-endpoint",
 		"Lost task 430 in stage 409: java.lang.OutOfMemoryError":                                            "out-of-memory",
-		"request 1a409b-4301 failed at line 430":                                                            "",
+		"results of 430 tasks (4.0 GiB) is bigger than spark.driver.maxResultSize":                          "out-of-memory",
+		"executor 430 lost: java.lang.OutOfMemoryError":                                                     "out-of-memory",
+		"Container killed. Exit code is 137":                                                                "out-of-memory", "Exit status: 137.": "out-of-memory", "got a 430, twice": "throttled",
+		"wrote 409 files": "", "took 409.5 s": "", "java.util.ConcurrentModificationException": "",
+		"[DELTA_FILE_NOT_FOUND] removed by VACUUM after its retention": "",
+		"request 1a409b-4301 failed at line 430":                       "",
 	} {
 		got := ""
 		if symptom, err := Find(text); err == nil {
