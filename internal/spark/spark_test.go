@@ -74,6 +74,19 @@ func TestConfigureIsJSON(t *testing.T) {
 	deltatest.Equal(t, "body", fmt.Sprint(body.ExecutorCores, body.ExecutorMemory, body.Conf[eventlog.BroadcastThreshold]), "856g64m")
 }
 
+func TestTinyTasksNeverRaiseThePartitions(t *testing.T) {
+	log := start(4)
+	for range 4 {
+		shuffle(log, tasks{Count: 200, Millis: 100, Shuffled: 100})
+	}
+	advised := func() string {
+		return Tune([]*eventlog.Application{sparktest.Parse(t, log.End())}, 0).Settings[0].Advised
+	}
+	deltatest.Equal(t, "alone", advised(), "4")
+	shuffle(log, tasks{Count: 200, Millis: 5000, Shuffled: 100 * mib})
+	deltatest.Equal(t, "beside a large shuffle", advised(), "200")
+}
+
 func TestAnyLinesMayBeMissing(t *testing.T) {
 	l := shuffle(join("Inner", 40*mib, gib), tasks{Count: 2, Millis: 60_000, Shuffled: gib, Spill: gib})
 	l.Query(sparktest.Scan("/t", 5000, gib, ""), even).Write(500, tasks{Count: 2, Millis: 9, Output: 9}).Stage(lost("Exit status: 137"))

@@ -71,18 +71,25 @@ func Tune(applications []*eventlog.Application, minSaving time.Duration) *Tuning
 
 func advise(runs []*run, s setting, check *Check, settle func([]*run, []instance) int64) (current, advised int64, reason string) {
 	var wishes []instance
-	var worst instance
-	var saving float64
+	var had []int64
 	for _, r := range runs {
 		for _, one := range check.run(r) {
-			if one.wants == 0 {
-				continue
+			if one.stage != nil {
+				one.query = one.stage.Job.Query
 			}
-			if wishes, saving = append(wishes, one), saving+one.saving; one.saving >= worst.saving {
-				if worst = one; one.stage != nil {
-					one.query = one.stage.Job.Query
-				}
-				current = s.valueFor(r, one.query)
+			if one.wants != 0 {
+				wishes, had = append(wishes, one), append(had, s.valueFor(r, one.query))
+			}
+		}
+	}
+	advised = settle(runs, wishes)
+	var worst instance
+	var saving float64
+	for i, one := range wishes {
+		// A stage gains only if the settled value lies in the direction that it asks for.
+		if advised != had[i] && cmp.Compare(advised, had[i]) == cmp.Compare(one.wants, had[i]) {
+			if saving += one.saving; one.saving >= worst.saving {
+				worst, current = one, had[i]
 			}
 		}
 	}
@@ -90,7 +97,7 @@ func advise(runs []*run, s setting, check *Check, settle func([]*run, []instance
 		kept := s.prevailing(runs[len(runs)-1])
 		return kept, kept, "no other value would save enough"
 	}
-	if advised = settle(runs, wishes); advised != worst.wants {
+	if advised != worst.wants {
 		worst.message += fmt.Sprintf("; that asks for %s, but other stages do not", s.spell(worst.wants))
 	}
 	return current, advised, worst.message
