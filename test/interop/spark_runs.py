@@ -18,7 +18,7 @@ from harness import session
 
 COMMON = {
     "spark.master": "local[4]",
-    "spark.driver.memory": "1g",
+    "spark.driver.memory": "2g",
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     "spark.eventLog.enabled": "true",
     "spark.sql.shuffle.partitions": "4",
@@ -42,7 +42,7 @@ def drain(rows: DataFrame) -> None:
 
 
 def skew(spark: SparkSession, faulty: bool, _: Path) -> None:
-    rows = spark.range(800_000).selectExpr("id", f"if(id % 20 > 0 AND {faulty}, 0, id) AS key")
+    rows = spark.range(300_000).selectExpr("id", f"if(id % 20 > 0 AND {faulty}, 0, id) AS key")
     drain(rows.repartition(8, "key").selectExpr(COSTLY))
 
 
@@ -69,7 +69,7 @@ def join(spark: SparkSession, _faulty: bool, _: Path) -> None:
 
 
 def big_broadcast(spark: SparkSession, faulty: bool, _: Path) -> None:
-    wide = spark.range(280_000 if faulty else 1000).selectExpr("id", "repeat('x', 1000 + int(id % 2)) AS text")
+    wide = spark.range(140_000 if faulty else 1000).selectExpr("id", "repeat('x', 1000 + int(id % 2)) AS text")
     drain(spark.range(1000).join(wide.hint("broadcast"), "id"))
 
 
@@ -113,13 +113,14 @@ def write_files(spark: SparkSession, faulty: bool, folder: Path) -> None:
 
 
 def one_task(spark: SparkSession, faulty: bool, _: Path) -> None:
-    drain(spark.range(0, 1_500_000, 1, 1 if faulty else 16).selectExpr(COSTLY))
+    drain(spark.range(0, 300_000, 1, 1 if faulty else 16).selectExpr(COSTLY))
 
 
 def loop(spark: SparkSession, faulty: bool, _: Path) -> None:
     for _round in range(3):
-        drain(spark.range(600_000).selectExpr(COSTLY))
-        time.sleep(4 if faulty else 0)
+        started = time.monotonic()
+        drain(spark.range(100_000).selectExpr(COSTLY))
+        time.sleep(2 * (time.monotonic() - started) if faulty else 0)
 
 
 def stream(spark: SparkSession, rows: DataFrame, each: Callable[[DataFrame, int], None], folder: Path) -> None:
@@ -153,7 +154,7 @@ SCENARIOS = {
     "skew": Scenario(skew),
     "many-partitions": Scenario(group, faulty={SHUFFLE: "600"}),
     "few-partitions": Scenario(sort, {SHUFFLE: "24"}, {SHUFFLE: "1"}),
-    "spill": Scenario(sort, {SHUFFLE: "24"}, {"spark.memory.fraction": "0.04"}),
+    "spill": Scenario(sort, {SHUFFLE: "24"}, {"spark.memory.fraction": "0.02"}),
     "cross": Scenario(cross),
     "missed-broadcast": Scenario(join, faulty={"spark.sql.autoBroadcastJoinThreshold": "-1"}),
     "big-broadcast": Scenario(big_broadcast),
