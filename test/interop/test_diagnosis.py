@@ -10,11 +10,11 @@ from harness.recipes import BASIC, Table
 
 def findings(table, *flags):
     (checked,) = laketune.result("check", table, *flags)["tables"]
-    return {found["check"]: found for found in checked["findings"]}
+    return checked["findings"]
 
 
 def warnings(table, *flags):
-    return {name for name, found in findings(table, *flags).items() if found["severity"] != "info"}
+    return {found["check"] for found in findings(table, *flags) if found["severity"] != "info"}
 
 
 def test_spark_leaves_a_healthy_table(spark, tmp_path):
@@ -34,11 +34,13 @@ def test_spark_leaves_a_healthy_table(spark, tmp_path):
 
 
 def test_fix_mends_sparks_thin_row_groups(spark, tmp_path):
-    Table(spark.session, str(tmp_path)).writer(BASIC, 1, 3000).option("parquet.block.size", 1024).save(str(tmp_path))
+    table = Table(spark.session.newSession(), str(tmp_path))
+    with table.setting("parquet.block.size", "1024"):
+        table.append(BASIC, 1, rows_per_file=3000)
     before = sorted(spark.session.read.format("delta").load(str(tmp_path)).toJSON().collect())
     assert warnings(tmp_path, "--deep") == {"small-row-groups"}
     laketune.result("fix", tmp_path, "--deep", "--yes")
-    assert findings(tmp_path, "--deep") == {}
+    assert findings(tmp_path, "--deep") == []
     assert sorted(spark.session.read.format("delta").load(str(tmp_path)).toJSON().collect()) == before
 
 
