@@ -221,6 +221,11 @@ func TestFindingsAreRankedBySavingAndAddUp(t *testing.T) {
 	deltatest.Equal(t, "savings", []float64{findings[0].Saving, findings[1].Saving}, []float64{30, 8})
 }
 
+func TestTasksThatOverlapAddNoCores(t *testing.T) {
+	log := strings.Replace(shuffle(start(3), tasks{Count: 900, Millis: 40, Shuffled: 100}).End(), `"Total Cores":3`, `"Total Cores":2`, 1)
+	deltatest.Equal(t, "advice", Diagnose(sparktest.Parse(t, log), 0)[0].Evidence["advised_partitions"], any(int64(2)))
+}
+
 func TestTuning(t *testing.T) {
 	many, few := tasks{Count: 400, Millis: 40, Shuffled: 100}, tasks{Count: 2, Millis: 60_000, Shuffled: gib}
 	type logs = []*sparktest.Log

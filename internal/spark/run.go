@@ -54,7 +54,11 @@ func newRun(application *eventlog.Application, minSaving time.Duration) *run {
 // cores is how many tasks could run at once during a stage.
 func (r *run) cores(stage *eventlog.Stage) float64 {
 	seconds := stage.Active.Length().Seconds()
-	return max(ratio(r.slots.area(stage.Active), seconds), ratio(stage.TaskTime.Seconds(), seconds), 1)
+	if slots := ratio(r.slots.area(stage.Active), seconds); slots > 0 {
+		return max(slots, 1)
+	}
+	// This is for a log without executors only, since it overstates: a task is launched before the last one has finished.
+	return max(ratio(stage.TaskTime.Seconds(), seconds), 1)
 }
 
 // cost is the seconds that a stage adds to the run, which leaves out its waiting for cores that others held.

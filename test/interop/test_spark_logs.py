@@ -136,6 +136,6 @@ def test_the_page_has_a_timeline_and_distributions(runs, name, width, scheme, br
     expect(page.locator(".timeline rect")).to_have_count(2)
     expect(page.locator(".stages .spread")).to_have_count(2)
     expect(page.locator(".stages tbody")).to_contain_text(HOSTILE)
-    expect(page.locator(".finding h3").filter(has_text="task-skew")).to_be_visible()
+    expect(page.locator(".finding:not(.symptom) h3").filter(has_text="task-skew")).to_be_visible()
     assert page.locator("html").evaluate("root => root.scrollWidth") <= width
     assert (page.locator("img").count(), surprises) == (0, [])
