@@ -50,6 +50,9 @@ type ColumnWriter struct {
 	longs   snappy.LongsEncoder
 	splicer snappy.Splicer // of pending
 
+	// shrinkage is that of pending and of the dictionary.
+	shrinkage [2]shrinkage
+
 	longestEntry int // of the input dictionary with serial measured
 	measured     uint64
 }
@@ -63,6 +66,7 @@ var pageScratches = sync.Pool{New: func() any { return new(pageScratch) }}
 
 func (w *ColumnWriter) startChunk() {
 	w.chunk = &chunkWriter{column: w.column, codec: w.options.Codec, spool: w.options.Budget.NewSpool()}
+	w.shrinkage = [2]shrinkage{}
 	w.dictionary.reset(w.column.Width())
 	w.pending.Reset(w.column)
 	if w.options.DictionaryBytes > 0 && w.column.Type != Boolean {
@@ -134,17 +138,25 @@ func (w *ColumnWriter) repack(page *Page) error {
 		} else {
 			w.pending.appendValues(&part)
 		}
-		dictionaryFull := w.pending.Dictionary != nil && len(w.dictionary.Data) > w.options.DictionaryBytes
+		dictionaryFull := w.pending.Dictionary != nil && w.outgrowsDictionary()
 		if dictionaryFull || w.pending.Rows == pageRows || w.pending.Size() >= w.options.PageBytes {
 			if err := w.flushPending(); err != nil {
 				return err
 			}
 		}
 		if dictionaryFull {
-			w.pending.Dictionary = nil
+			w.pending.Dictionary, w.shrinkage[0] = nil, shrinkage{}
 		}
 	}
 	return nil
+}
+
+// outgrowsDictionary does not wait for the limit if the last chunk reached it and this one's values hardly repeat either.
+func (w *ColumnWriter) outgrowsDictionary() bool {
+	const telling = 8192
+	entries, values := int64(w.dictionary.count), w.chunk.entries-w.chunk.nulls+int64(w.pending.Len())
+	return len(w.dictionary.Data) > w.options.DictionaryBytes ||
+		w.options.Outgrown[w.column.Index] && entries >= telling && entries > values-values/50
 }
 
 // bytesPerRow errs high for a dictionary's indices, since a few bytes of them can stand for gigabytes of values.
@@ -219,6 +231,9 @@ func (w *ColumnWriter) finishChunk() error {
 	if err := w.flushPending(); err != nil {
 		return err
 	}
+	if w.chunk.rows > 0 {
+		w.options.Outgrown[w.column.Index] = w.pending.Dictionary == nil
+	}
 	return w.chunk.addDictionary(&w.dictionary.Values)
 }
 
@@ -235,16 +250,23 @@ func (w *ColumnWriter) settledSize() int64 {
 	return size
 }
 
-// measure compresses what is pending, only to learn its size.
+// shrinkage is what some bytes were last seen to compress to.
+type shrinkage struct{ plain, compressed int64 }
+
+// measure compresses what is pending, only to learn its size, unless it has hardly grown since the last time.
 func (w *ColumnWriter) measure() (size int64, err error) {
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
 	size = w.settledSize()
-	for _, plain := range [][]byte{scratch.encode(w.column, &w.pending), w.dictionary.Data} {
-		if scratch.compressed, err = w.options.Codec.compress(scratch.compressed, plain); err != nil {
-			return 0, err
+	for i, plain := range [][]byte{scratch.encode(w.column, &w.pending), w.dictionary.Data} {
+		seen, length := &w.shrinkage[i], int64(len(plain))
+		if length > seen.plain+seen.plain/4 {
+			if scratch.compressed, err = w.options.Codec.compress(scratch.compressed, plain); err != nil {
+				return 0, err
+			}
+			*seen = shrinkage{length, int64(len(scratch.compressed))}
 		}
-		size += int64(len(scratch.compressed))
+		size += length * seen.compressed / max(seen.plain, 1)
 	}
 	return size, nil
 }

@@ -119,8 +119,17 @@ func findNovel(novel, theirs, translation []uint32, entries int) (count int) {
 //go:noinline
 func translateKnown(indices, theirs, translation []uint32) int {
 	indices = indices[:len(theirs)]
-	for i, index := range theirs {
-		known := translation[index]
+	i := 0
+	for ; i < len(theirs)-3; i += 4 {
+		from, to := (*[4]uint32)(theirs[i:i+4]), (*[4]uint32)(indices[i:i+4])
+		a, b, c, d := translation[from[0]]-1, translation[from[1]]-1, translation[from[2]]-1, translation[from[3]]-1
+		if int32(a|b|c|d) < 0 {
+			break
+		}
+		to[0], to[1], to[2], to[3] = a, b, c, d
+	}
+	for ; i < len(theirs); i++ {
+		known := translation[theirs[i]]
 		if known == 0 {
 			return i
 		}

@@ -14,7 +14,10 @@ func appendHybrid(buf []byte, values []uint32, width int) []byte {
 	// A shorter run would cost more in headers than it saves.
 	worthwhile := max(1, 4/width)
 	packedFrom := 0
-	for group := 0; group < groups; {
+	for group := 0; ; {
+		if group += mixedGroups(pairs[group*4 : groups*4]); group == groups {
+			break
+		}
 		both := uint64(uint32(pairs[group*4])) * (1<<32 | 1)
 		end := group
 		for ; end < groups; end++ {
@@ -27,9 +30,22 @@ func appendHybrid(buf []byte, values []uint32, width int) []byte {
 			buf = appendRepeatedRun(buf, uint32(both), (end-group)*8, width)
 			packedFrom = end
 		}
-		group = max(end, group+1)
+		group = end
 	}
 	return appendPackedRun(buf, values[packedFrom*8:], width)
+}
+
+// mixedGroups counts the leading groups of eight whose values are not all alike.
+//
+//go:noinline
+func mixedGroups(pairs []uint64) (count int) {
+	for ; len(pairs) >= 4; pairs, count = pairs[4:], count+1 {
+		first := pairs[0]
+		if (bits.RotateLeft64(first, 32)^first)|(pairs[1]^first)|(pairs[2]^first)|(pairs[3]^first) == 0 {
+			break
+		}
+	}
+	return count
 }
 
 func appendRepeatedRun(buf []byte, value uint32, count, width int) []byte {

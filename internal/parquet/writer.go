@@ -9,6 +9,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,6 +33,8 @@ type WriterOptions struct {
 	KeyValues map[string]string
 	// Budget holds a row group's pages until it ends. Nil means a budget of the default size.
 	Budget *memory.Budget
+	// Outgrown notes each column whose last chunk gave up its dictionary. Files of one run can share it. It may be nil.
+	Outgrown []bool
 }
 
 // Writer writes V1 pages with PLAIN and dictionary encodings only, which every engine reads, and a page index.
@@ -52,6 +55,9 @@ func NewWriter(out io.Writer, schema *Schema, options WriterOptions) *Writer {
 	options.PageBytes = cmp.Or(options.PageBytes, UsualBytes)
 	if options.Budget == nil {
 		options.Budget = memory.Of(memory.Default)
+	}
+	if options.Outgrown == nil {
+		options.Outgrown = make([]bool, len(schema.Columns))
 	}
 	w := &Writer{out: bufio.NewWriterSize(out, 16<<10), schema: schema, options: options, offset: int64(len(magic))}
 	_, _ = w.out.WriteString(magic) // Only buffered, so it cannot fail.
@@ -88,25 +94,27 @@ func (w *Writer) SizeAtMost() int64 {
 
 // Measure gives about the size that the file would have if it were closed now.
 func (w *Writer) Measure() (int64, error) {
-	total := w.offset + w.metadata
+	var total atomic.Int64
+	err := w.eachColumn(func(column *ColumnWriter) error {
+		size, err := column.measure()
+		total.Add(size)
+		return err
+	})
+	return w.offset + w.metadata + total.Load(), err
+}
+
+func (w *Writer) eachColumn(work func(*ColumnWriter) error) error {
+	var running errgroup.Group
+	running.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range w.columns {
-		size, err := w.columns[i].measure()
-		if err != nil {
-			return 0, err
-		}
-		total += size
+		running.Go(func() error { return work(&w.columns[i]) })
 	}
-	return total, nil
+	return running.Wait()
 }
 
 // EndRowGroup needs every column to have had the same rows. The pages go out while the next row group is written.
 func (w *Writer) EndRowGroup() error {
-	var finishing errgroup.Group
-	finishing.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range w.columns {
-		finishing.Go(w.columns[i].finishChunk)
-	}
-	if err := cmp.Or(finishing.Wait(), w.draining.Wait()); err != nil {
+	if err := cmp.Or(w.eachColumn((*ColumnWriter).finishChunk), w.draining.Wait()); err != nil {
 		return err
 	}
 	chunks := make([]*chunkWriter, len(w.columns))

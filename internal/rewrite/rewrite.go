@@ -136,7 +136,7 @@ func (r *run) wantedMemory(bin []delta.Add) int64 {
 	}
 	wanted := 8<<20 + min(32*size, 48<<20+int64(leavesOf(&r.snapshot.Schema))*6<<20)
 	if r.Rules.OrderFor(bin) != nil {
-		return wanted + max(wanted, sortMemory(size))
+		return max(2*wanted, blocksHeld*sortBlockBytes(size))
 	}
 	return wanted
 }

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -14,8 +15,12 @@ import (
 	"github.com/laketune/laketune/internal/parquet/merge"
 )
 
-// sortMemory is what a sort wants beside a compaction's memory. Larger blocks keep the runs of a huge bin few.
-func sortMemory(binBytes int64) int64 { return max(min(32*binBytes, 96<<20), binBytes/16) }
+// blocksHeld is a sort's workspace in blocks, with the half that goes to the writer.
+const blocksHeld = 10
+
+// sortBlockBytes grows with the square root of a bin. Small blocks sort within the processor's cache, but too many
+// of them make the merge read in slivers.
+func sortBlockBytes(binBytes int64) int64 { return int64(math.Sqrt(float64(max(binBytes, 1<<20)) * (512 << 10))) }
 
 // sorting is how one bin is sorted.
 type sorting struct {
@@ -37,7 +42,7 @@ func (r *run) writeSorted(ctx context.Context, in *binInput, order *sorting, roo
 	schema, writing := in.shape.schema, room/2
 	options := merge.SortOptions{
 		Schema: schema, Budget: r.Budget, Key: r.key, HeldBytes: writing.inputBytes(),
-		BlockBytes: int64(room) / 10, DictionaryBytes: writing.columnBytes(len(schema.Columns)),
+		BlockBytes: min(int64(room)/blocksHeld, sortBlockBytes(sizeOf(in.files))), DictionaryBytes: writing.columnBytes(len(schema.Columns)),
 	}
 	for _, column := range order.Columns {
 		options.By = append(options.By, schema.Find(column.Physical...).Column)

@@ -53,6 +53,7 @@ type Output interface {
 // Write cuts the input into files by the bytes written, since small inputs can shrink tenfold. From the shrinkage so
 // far it predicts the rest, so that files, and the row groups in each, come out even.
 func Write(ctx context.Context, input Input, output Output, options Options) error {
+	options.Writer.Outgrown = make([]bool, len(options.Schema.Columns))
 	c := cutter{Options: options, walker: newWalker(input, options.Schema.Columns, options.Key)}
 	defer c.close()
 	for {

@@ -69,7 +69,10 @@ func Write(t testing.TB, of *parquet.Schema, rows []Group, style Style) []byte {
 		style.RowGroupRows = len(rows) + 1
 	}
 	for part := range slices.Chunk(rows, style.RowGroupRows) {
-		group := writer.AppendRowGroup()
+		group, err := writer.AppendRowGroupChecked()
+		if err != nil {
+			t.Fatal(err)
+		}
 		for i, entries := range Shred(of, part) {
 			chunk, err := group.NextColumn()
 			must(t, err)

@@ -57,7 +57,7 @@ func (u *unshredder) newSlot(group *parquet.Node) *slot {
 	if s.typed != nil {
 		s.typedLeaves = u.leavesOf(s.typed)
 	}
-	valid := true
+	var valid bool
 	switch {
 	case s.typed == nil:
 		valid = s.value != nil
