@@ -20,7 +20,9 @@ const blocksHeld = 10
 
 // sortBlockBytes grows with the square root of a bin. Small blocks sort within the processor's cache, but too many
 // of them make the merge read in slivers.
-func sortBlockBytes(binBytes int64) int64 { return int64(math.Sqrt(float64(max(binBytes, 1<<20)) * (512 << 10))) }
+func sortBlockBytes(binBytes int64) int64 {
+	return int64(math.Sqrt(float64(max(binBytes, 1<<20)) * (512 << 10)))
+}
 
 // sorting is how one bin is sorted.
 type sorting struct {

@@ -70,9 +70,7 @@ func Write(t testing.TB, of *parquet.Schema, rows []Group, style Style) []byte {
 	}
 	for part := range slices.Chunk(rows, style.RowGroupRows) {
 		group, err := writer.AppendRowGroupChecked()
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		for i, entries := range Shred(of, part) {
 			chunk, err := group.NextColumn()
 			must(t, err)
