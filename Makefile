@@ -6,8 +6,10 @@ export LAKETUNE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/laketune
 PEERS ?= $(LAKETUNE_CACHE)/peers
 PYTHON := $(PEERS)/venv/bin/python
 
-GOLANGCI_VERSION := v2.15.0
-GOLANGCI := $(LAKETUNE_CACHE)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI := $(LAKETUNE_CACHE)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
+# The packages that have code for one system or processor.
+PORTED := ./internal/auth ./internal/memory ./internal/parquet/merge ./internal/storage/local
 
 AZURITE_VERSION := 3.37.0
 AZURITE := $(LAKETUNE_CACHE)/azurite
@@ -18,7 +20,7 @@ FAKE_GCS := $(LAKETUNE_CACHE)/fake-gcs-server/fake-gcs-server
 PACKAGES := test/interop/requirements.txt
 JARS := $(PACKAGES) test/interop/install-jars test/interop/HardLinkLogStore.java
 
-.PHONY: build test lint lint-go lint-python interop interop-full bench python-packages page-packages peers stores azurite
+.PHONY: build test lint lint-go lint-python cross linter-from-conda interop interop-full bench python-packages page-packages peers stores azurite
 
 build:
 	go build -o bin/ ./cmd/laketune
@@ -30,6 +32,9 @@ lint: lint-go lint-python
 
 lint-go: $(GOLANGCI)
 	$(GOLANGCI) run
+	GOOS=windows GOARCH=arm64 go build $(PORTED)
+
+cross:
 	GOOS=darwin GOARCH=arm64 go vet ./cmd/...
 	GOOS=windows GOARCH=amd64 go vet ./cmd/...
 
@@ -77,4 +82,9 @@ $(FAKE_GCS):
 	GOBIN=$(@D) go install github.com/fsouza/fake-gcs-server@$(FAKE_GCS_VERSION)
 
 $(GOLANGCI):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+
+# Saves the minutes that compiling it takes.
+linter-from-conda:
+	test -x $(GOLANGCI) || micromamba create --yes --quiet --override-channels --channel conda-forge \
+		--prefix $(GOLANGCI:/bin/golangci-lint=) golangci-lint=$(GOLANGCI_VERSION)
