@@ -87,14 +87,18 @@ func cut(files []delta.Add, most, least int64) [][]delta.Add {
 func Estimate(bins [][]delta.Add, target int64) Merge {
 	var merge Merge
 	for _, bin := range bins {
-		var live int64
-		for i := range bin {
-			live += LiveBytes(&bin[i])
-		}
 		merge.Add(tally(bin))
-		merge.Outputs += Outputs(live, target)
+		merge.Outputs += Outputs(LiveBinBytes(bin), target)
 	}
 	return merge
+}
+
+// LiveBinBytes sums the LiveBytes of a bin.
+func LiveBinBytes(bin []delta.Add) (bytes int64) {
+	for i := range bin {
+		bytes += LiveBytes(&bin[i])
+	}
+	return bytes
 }
 
 // LiveBytes estimates the size of a file without its deleted rows.

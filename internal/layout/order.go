@@ -14,6 +14,7 @@ import (
 	"github.com/laketune/laketune/internal/delta/jsonscan"
 	"github.com/laketune/laketune/internal/parquet/curve"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/sql"
 )
 
 // The tags of a sorted file. Ours name columns physically, so that they outlive a rename. The others are Spark's.
@@ -39,7 +40,7 @@ func (c Column) String() string {
 	names := slices.Clone(c.Logical)
 	for i, name := range names {
 		if !plainName.MatchString(name) {
-			names[i] = "`" + strings.ReplaceAll(name, "`", "``") + "`"
+			names[i] = sql.QuoteName(name)
 		}
 	}
 	return strings.Join(names, ".")

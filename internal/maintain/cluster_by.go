@@ -2,7 +2,6 @@ package maintain
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -22,13 +21,8 @@ type ClusterByResult struct {
 }
 
 // ClusterBy changes the columns of a table that has the clustering feature. It rewrites no file.
-func ClusterBy(ctx context.Context, table delta.Table, columns [][]string) (result ClusterByResult, err error) {
-	for range setAttempts {
-		if result, err = clusterOnce(ctx, table, columns); !errors.Is(err, delta.ErrConflict) {
-			break
-		}
-	}
-	return result, err
+func ClusterBy(ctx context.Context, table delta.Table, columns [][]string) (ClusterByResult, error) {
+	return pastConflicts(func() (ClusterByResult, error) { return clusterOnce(ctx, table, columns) })
 }
 
 func clusterOnce(ctx context.Context, table delta.Table, columns [][]string) (ClusterByResult, error) {

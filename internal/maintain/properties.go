@@ -40,9 +40,14 @@ type PropertyChange struct {
 }
 
 // SetProperties sets and unsets properties in one commit, or in none if the table already has those values.
-func SetProperties(ctx context.Context, table delta.Table, options PropertyOptions) (result PropertiesResult, err error) {
+func SetProperties(ctx context.Context, table delta.Table, options PropertyOptions) (PropertiesResult, error) {
+	return pastConflicts(func() (PropertiesResult, error) { return setOnce(ctx, table, options) })
+}
+
+// pastConflicts starts a change again while other writers' changes get in its way.
+func pastConflicts[Result any](change func() (Result, error)) (result Result, err error) {
 	for range setAttempts {
-		if result, err = setOnce(ctx, table, options); !errors.Is(err, delta.ErrConflict) {
+		if result, err = change(); !errors.Is(err, delta.ErrConflict) {
 			break
 		}
 	}

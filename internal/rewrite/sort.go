@@ -84,7 +84,7 @@ func (r *run) checkDisks(ctx context.Context, bins [][]delta.Add) error {
 	var largestBytes, total int64
 	for _, bin := range bins {
 		if r.Rules.OrderFor(bin) != nil {
-			bytes := liveBytes(bin)
+			bytes := layout.LiveBinBytes(bin)
 			if total += bytes; bytes > largestBytes {
 				largest, largestBytes = bin, bytes
 			}
@@ -121,13 +121,6 @@ func needSpace(folder string, bytes int64, what, advice string) error {
 		return fmt.Errorf("%s need about %s in %s, which has %s free: %s", what, finding.Size(bytes), folder, finding.Size(free), advice)
 	}
 	return nil
-}
-
-func liveBytes(bin []delta.Add) (bytes int64) {
-	for i := range bin {
-		bytes += layout.LiveBytes(&bin[i])
-	}
-	return bytes
 }
 
 // uncompressedGrowth estimates, from a few footers, how many times their size some files take while they are sorted.
