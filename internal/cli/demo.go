@@ -59,7 +59,7 @@ func (a *app) demo(ctx context.Context, folder string, kept bool) error {
 	}
 	result := demoResult{Location: lakehouse.Location, kept: kept}
 	result.Before = a.check(ctx, []string{folder}, policy.Choices{})
-	planned := a.runner().Plan(ctx, result.Before, false, run.PlanOptions{Allowed: plan.NeedConsent})
+	planned := a.runner().Plan(ctx, result.Before, false, run.PlanOptions{Allowed: finding.NeedConsent})
 	result.Fix = a.runner().Fix(ctx, planned, run.FixOptions{})
 	result.After = a.check(ctx, []string{folder}, policy.Choices{})
 	if err := show(a, result, drawDemo); err != nil {

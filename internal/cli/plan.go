@@ -34,7 +34,7 @@ func (a *app) planningFlags(command *cobra.Command) *planning {
 
 func (p *planning) allow(list string) error {
 	for _, name := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return strings.ContainsRune(",; ", r) }) {
-		if !slices.Contains(plan.NeedConsent, finding.Action(name)) {
+		if !slices.Contains(finding.NeedConsent, finding.Action(name)) {
 			return fmt.Errorf("%q is none of vacuum, clean-log and properties", name)
 		}
 		p.options.Allowed = append(p.options.Allowed, finding.Action(name))

@@ -13,6 +13,13 @@ const (
 	CleanLog      Action = "clean-log"
 )
 
+// Actions lists every action in the order of a table's steps. Properties come before the vacuum, which a longer
+// retention must bind, and the checkpoint after all that commit, so that it covers them.
+var Actions = []Action{Purge, Optimize, SetProperties, Vacuum, Checkpoint, CleanLog}
+
+// NeedConsent lists the actions that run only if allowed by name: they end time travel, or fail running streams.
+var NeedConsent = []Action{Vacuum, CleanLog, SetProperties}
+
 // Engine is what carries out an action.
 type Engine string
 

@@ -162,7 +162,7 @@ func (s storedStep) load(table target.Table) (Step, error) {
 	case step.Files != s.Files || step.Bytes != s.Bytes:
 		return Step{}, errors.New("files and bytes are not the sums over its partitions")
 	}
-	return step, cmp.Or(among("action", s.Action, Order), among("engine", s.Engine, finding.Engines))
+	return step, cmp.Or(among("action", s.Action, finding.Actions), among("engine", s.Engine, finding.Engines))
 }
 
 func among[T ~string](field string, value T, known []T) error {

@@ -13,15 +13,6 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// Order is the order of a table's steps. Properties come before the vacuum, which a longer retention must bind,
-// and the checkpoint after all that commit, so that it covers them.
-var Order = []finding.Action{
-	finding.Purge, finding.Optimize, finding.SetProperties, finding.Vacuum, finding.Checkpoint, finding.CleanLog,
-}
-
-// NeedConsent lists the actions that run only if allowed by name: they end time travel, or fail running streams.
-var NeedConsent = []finding.Action{finding.Vacuum, finding.CleanLog, finding.SetProperties}
-
 // Table is a table as it was when its steps were planned, and the steps in the order in which they must run.
 type Table struct {
 	Target  target.Table
@@ -32,7 +23,7 @@ type Table struct {
 	Steps   []Step
 }
 
-// For gives the steps that a table's findings call for, in Order. Findings that ask for the same work share a step.
+// For gives the steps that a table's findings call for, in order. Findings that ask for the same work share a step.
 func For(table target.Table, findings []finding.Finding, properties map[string]string) []Step {
 	var steps []Step
 	for _, found := range findings {
@@ -54,7 +45,7 @@ func For(table target.Table, findings []finding.Finding, properties map[string]s
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b Step) int {
-		return cmp.Compare(slices.Index(Order, a.Action), slices.Index(Order, b.Action))
+		return cmp.Compare(slices.Index(finding.Actions, a.Action), slices.Index(finding.Actions, b.Action))
 	})
 	return purgeOnce(steps)
 }

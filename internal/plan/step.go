@@ -89,7 +89,7 @@ func (s Step) SameWork(other Step) bool {
 
 // Allow holds the step back if it needs a consent that was not given.
 func (s *Step) Allow(allowed []finding.Action) {
-	if slices.Contains(NeedConsent, s.Action) && !slices.Contains(allowed, s.Action) {
+	if slices.Contains(finding.NeedConsent, s.Action) && !slices.Contains(allowed, s.Action) {
 		s.Held = "needs --allow " + string(s.Action)
 	}
 }

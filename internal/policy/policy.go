@@ -1,8 +1,10 @@
-// Package policy decides what layout a table should have, from the user's choices and the table's own properties.
+// Package policy decides what layout a table should have, from the user's choices and the table's own properties,
+// and reads the policy file.
 package policy
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/laketune/laketune/internal/delta"
 )
@@ -56,6 +58,12 @@ type Choices struct {
 	SKU          SKU
 	// FilterColumns lists the columns that queries filter on, as delta.ParseColumnList reads them.
 	FilterColumns string
+	// ZOrder lists the columns to keep the table sorted by, in the same way.
+	ZOrder string
+	// Retention is the least time for which old versions are kept. It never shortens the table's own.
+	Retention time.Duration
+	// SizeFromFile marks a TargetSize that the policy file gave.
+	SizeFromFile bool
 	// ConsumerFound marks a consumer that was discovered. It sets row groups and V-Order, but not the size of files.
 	ConsumerFound bool
 }
@@ -127,6 +135,9 @@ func (c Choices) For(table *delta.Metadata) Targets {
 }
 
 func (c Choices) fileSizes(table *delta.Metadata) (low, high int64, source string) {
+	if c.SizeFromFile {
+		return c.TargetSize, c.TargetSize, "the policy's target_size"
+	}
 	if c.TargetSize > 0 {
 		return c.TargetSize, c.TargetSize, "--target-size"
 	}

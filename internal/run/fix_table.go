@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/refusal"
 )
@@ -53,7 +54,7 @@ func (t *tableRepair) run(ctx, inTime context.Context) error {
 	if t.planned.binding {
 		approved = t.table.Steps
 	}
-	for _, action := range plan.Order {
+	for _, action := range finding.Actions {
 		for _, step := range t.state.steps(t.planned.Options, approved) {
 			if step.Action == action && !t.attend(ctx, inTime, step) {
 				t.skip("an earlier step failed", func(plan.Step) bool { return true })

@@ -25,7 +25,7 @@ import (
 
 const minutesPerDay = 24 * 60
 
-var allowingAll = PlanOptions{Allowed: plan.NeedConsent}
+var allowingAll = PlanOptions{Allowed: finding.NeedConsent}
 
 // patient is a table to be planned for and fixed.
 type patient struct {

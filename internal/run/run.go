@@ -23,6 +23,8 @@ type Runner struct {
 	// Progress and Engines may be nil.
 	Progress Progress
 	Engines  *Engines
+	// Policy lies under the options of every call. Its zero value asks for nothing.
+	Policy Policy
 }
 
 // Progress starts showing a piece of work. Its caller may advance the work from any goroutine, and must finish it.

@@ -48,7 +48,7 @@ func (f Filter) apply(tables []Table) ([]Table, error) {
 		ways := table.spellings()
 		matches := func(patterns Patterns) (some bool) {
 			for _, pattern := range patterns {
-				if pattern == strings.Trim(table.Location, "/") || slices.ContainsFunc(ways, func(way []string) bool { return occurs(pattern, way) }) {
+				if table.isNamed(pattern, ways) {
 					some, used[pattern] = true, true
 				}
 			}

@@ -1,0 +1,130 @@
+package policy
+
+import (
+	"cmp"
+	"time"
+	_ "time/tzdata" // Windows and bare containers have no zone files.
+
+	"github.com/robfig/cron/v3"
+)
+
+const (
+	day        = 24 * time.Hour
+	daysInWeek = 7
+)
+
+// Calendar says when runs start, and when tables may be changed.
+type Calendar struct {
+	// Zone is nil for UTC.
+	Zone     *time.Location
+	Schedule Schedule
+	// Windows is empty if tables may be changed at any time.
+	Windows []Window
+}
+
+// Schedule is an interval or a cron expression. Its zero value is no schedule.
+type Schedule struct {
+	// Text is the schedule as the user wrote it.
+	Text string
+	// Every is zero for a cron expression.
+	Every time.Duration
+	cron  cron.Schedule
+}
+
+// Window is a part of some days.
+type Window struct {
+	// Days are those on which it opens, by time.Weekday.
+	Days [daysInWeek]bool
+	// From and To are what the clock shows. Unless To is the later, the window closes on the next day.
+	From, To time.Duration
+}
+
+// NextRun gives the first scheduled time after a moment, or the zero time if there is no schedule.
+func (c Calendar) NextRun(after time.Time) time.Time {
+	switch {
+	case c.Schedule.Every > 0:
+		return after.Add(c.Schedule.Every).In(c.zone())
+	case c.Schedule.cron == nil:
+		return time.Time{}
+	}
+	// Counting by the clock's face, a change of summer time neither skips a daily run nor repeats it.
+	for clock := c.Schedule.cron.Next(c.clockAt(after)); !clock.IsZero(); clock = c.Schedule.cron.Next(clock) {
+		if next := c.momentOf(clock); next.After(after) {
+			return next
+		}
+	}
+	return time.Time{}
+}
+
+// InWindow reports whether tables may be changed at a moment, and until when. That time is zero if there is no end.
+func (c Calendar) InWindow(now time.Time) (until time.Time, open bool) {
+	if len(c.Windows) == 0 {
+		return time.Time{}, true
+	}
+	until = now
+	for extended := true; extended; { // Windows that touch or overlap are one.
+		extended = false
+		for opens, closes := range c.spans(now) {
+			if !opens.After(until) && closes.After(until) {
+				until, extended, open = closes, true, true
+			}
+		}
+	}
+	if !open || until.Sub(now) > (daysInWeek+1)*day {
+		return time.Time{}, open
+	}
+	return until, true
+}
+
+// NextWindow gives the first moment, from now on, at which tables may be changed.
+func (c Calendar) NextWindow(now time.Time) (next time.Time) {
+	if _, open := c.InWindow(now); open {
+		return now
+	}
+	for opens, closes := range c.spans(now) {
+		if opens.After(now) && closes.After(opens) && (next.IsZero() || opens.Before(next)) {
+			next = opens
+		}
+	}
+	return next
+}
+
+// spans gives each window's openings and closings from the day before a moment to two weeks after it. One week would
+// not do, since summer time can swallow a window whole.
+func (c Calendar) spans(now time.Time) func(yield func(opens, closes time.Time) bool) {
+	return func(yield func(opens, closes time.Time) bool) {
+		today := c.clockAt(now).Truncate(day)
+		for offset := -1; offset <= 2*daysInWeek; offset++ {
+			midnight := today.AddDate(0, 0, offset)
+			for _, window := range c.Windows {
+				to := window.To
+				if to <= window.From {
+					to += day
+				}
+				if window.Days[midnight.Weekday()] && !yield(c.momentOf(midnight.Add(window.From)), c.momentOf(midnight.Add(to))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (c Calendar) zone() *time.Location { return cmp.Or(c.Zone, time.UTC) }
+
+// clockAt gives what the zone's clocks show at a moment, as a time in UTC, whose days are all alike.
+func (c Calendar) clockAt(moment time.Time) time.Time {
+	_, offset := moment.In(c.zone()).Zone()
+	return moment.UTC().Add(time.Duration(offset) * time.Second)
+}
+
+// momentOf gives the first moment at which the zone's clocks show a time, or jump past it.
+func (c Calendar) momentOf(clock time.Time) time.Time {
+	moment := clock.Add(-day).In(c.zone())
+	for {
+		_, change := moment.ZoneBounds()
+		if moment = moment.Add(max(0, clock.Sub(c.clockAt(moment)))); change.IsZero() || moment.Before(change) {
+			return moment
+		}
+		moment = change
+	}
+}
