@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/spark/workload"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/version"
 )
 
 // app holds the flags that several commands share.
@@ -34,7 +34,8 @@ type app struct {
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // A second signal kills at once, which no table minds.
+	// A second Ctrl-C kills at once, which no table minds. SIGTERM does not: a parent may pass on a Ctrl-C that we got too.
+	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
 
 	a := &app{format: report.Table, memory: memory.Default}
 	root := a.root()
@@ -55,12 +56,10 @@ func (a *app) root() *cobra.Command {
 A TABLE is the folder of a Delta table. A TARGET is a table, or a folder with tables under it.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 4 refused as unsafe or unsupported.`,
+		Version:          version.Number,
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
-	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
 	}
 	a.accessFlags(root)
 	cobra.EnableCommandSorting = false
