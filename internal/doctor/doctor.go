@@ -74,7 +74,7 @@ func Examine(ctx context.Context, options target.Options, location string, write
 	if options.SignIn.Used() && !result.signIn(ctx, options.SignIn) || !result.note("list", "the folder can be listed", listing) {
 		return result, ctx.Err()
 	}
-	if _, err := onelake.Parse(location); err == nil && options.SignIn.Used() {
+	if _, err := onelake.Parse(target.Unmounted(location)); err == nil && options.SignIn.Used() {
 		result.fabricScopes(ctx, options.SignIn)
 	}
 	tables := options.Discover(ctx, location)

@@ -36,6 +36,7 @@ var urlPattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://|^(?i:file):/`
 
 // Open gives the store that holds a URL or a local path, and its name there. It makes no request.
 func (a Access) Open(location string) (store storage.Store, name string, err error) {
+	location = Unmounted(location)
 	switch scheme := urlPattern.FindStringSubmatch(strings.TrimSpace(location)); {
 	case location == "": // An unset shell variable must not stand for the current folder.
 		err = errors.New("the path is empty")

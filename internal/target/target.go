@@ -31,10 +31,14 @@ type Options struct {
 	Filter
 	// Directory may be nil, and then Fabric is asked anew for each location.
 	Directory *Directory
+	// Unchanged, unless nil, is asked first about each folder, by several goroutines. One that it vouches for is taken
+	// for a table without a look at it, and so cannot be written in OneLake.
+	Unchanged func(context.Context, Table) bool
 }
 
 // One gives the table at a location, without reading anything. In OneLake it cannot be written: see Resolve.
 func (o Options) One(location string) (Table, error) {
+	location = Unmounted(location)
 	store, root, err := o.Open(location)
 	if err != nil {
 		return Table{}, err
