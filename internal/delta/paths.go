@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -26,17 +27,26 @@ func (t Table) FileName(logPath string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("the log's path %q is not a URI: %w", logPath, err)
 		}
+		if !t.Store.Remote() { // Windows also separates at a backslash, and a file must have one name only.
+			decoded = filepath.ToSlash(decoded)
+		}
 		return path.Join(t.Root, decoded), nil
 	}
 	uri, err := url.Parse(logPath)
 	if err != nil {
 		return "", fmt.Errorf("an absolute path in the log is not a URI: %w", errors.Unwrap(err))
 	}
-	if name, ok := t.Store.Resolve(uri); ok {
+	if name, ok := t.Store.Resolve(uri); ok && !t.isOnAnotherShare(name) {
 		return name, nil
 	}
 	uri.RawQuery = "" // it may hold a signature
 	return "", refusal.New("the table refers to %s, which is in another store", uri.Redacted())
+}
+
+// isOnAnotherShare keeps a log from naming a server, to which Windows would send the user's credentials.
+func (t Table) isOnAnotherShare(name string) bool {
+	volume := filepath.VolumeName(name)
+	return !t.Store.Remote() && len(volume) > len("C:") && !strings.EqualFold(volume, filepath.VolumeName(t.Root))
 }
 
 func isAbsolute(logPath string) bool {

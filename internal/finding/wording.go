@@ -3,8 +3,6 @@ package finding
 import (
 	"fmt"
 	"math"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -20,20 +18,6 @@ func Count[N int | int64](n N, noun string) string {
 
 // Size spells a number of bytes, such as "128 MiB".
 func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
-
-var plainArgument = regexp.MustCompile(`^[\p{L}\p{N}_./:=,+@-]+$`)
-
-// Command spells a laketune command so that it can be pasted into a POSIX shell, whatever its arguments hold.
-func Command(arguments ...string) string {
-	words := []string{"laketune"}
-	for _, argument := range arguments {
-		if !plainArgument.MatchString(argument) {
-			argument = "'" + strings.ReplaceAll(argument, "'", `'\''`) + "'"
-		}
-		words = append(words, argument)
-	}
-	return strings.Join(words, " ")
-}
 
 // Number spells a whole number, such as "1,200".
 func Number(n int64) string { return humanize.Comma(n) }

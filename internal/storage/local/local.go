@@ -7,11 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
-	"net/url"
 	"os"
-	"path"
-	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/laketune/laketune/internal/storage"
@@ -26,34 +22,13 @@ type store struct {
 // New returns the store. Its names are absolute paths with forward slashes.
 func New() storage.Store { return &store{newFolders: map[string]bool{}} }
 
-// Name gives the store's name for an operating system path, which may be relative.
-func Name(osPath string) (string, error) {
-	absolute, err := filepath.Abs(osPath)
-	return filepath.ToSlash(absolute), err
-}
-
-func (*store) Location(name string) string { return filepath.FromSlash(name) }
-
-func (*store) Resolve(uri *url.URL) (string, bool) {
-	isFile := uri.Scheme == "" || strings.EqualFold(uri.Scheme, "file")
-	isHere := uri.Host == "" || strings.EqualFold(uri.Host, "localhost")
-	if !isFile || !isHere || !path.IsAbs(uri.Path) {
-		return "", false
-	}
-	name := path.Clean(uri.Path)
-	if filepath.VolumeName(name[1:]) != "" { // file:/C:/table
-		name = name[1:]
-	}
-	return name, true
-}
-
 func (*store) Remote() bool { return false }
 
 func (*store) Read(ctx context.Context, name string, buf []byte) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return readFile(filepath.FromSlash(name), buf)
+	return readFile(osPathOf(name), buf)
 }
 
 type file struct {
@@ -67,7 +42,7 @@ func (*store) Open(ctx context.Context, name string) (storage.File, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	opened, err := os.Open(filepath.FromSlash(name))
+	opened, err := os.Open(osPathOf(name))
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +57,7 @@ const listBatch = 1024
 
 func (*store) List(ctx context.Context, folder string, options storage.ListOptions) iter.Seq2[storage.Entry, error] {
 	return func(yield func(storage.Entry, error) bool) {
-		if err := list(ctx, filepath.FromSlash(folder), options, yield); err != nil {
+		if err := list(ctx, osPathOf(folder), options, yield); err != nil {
 			yield(storage.Entry{}, err)
 		}
 	}

@@ -20,7 +20,7 @@ var fabricMount = "/lakehouse/"
 
 // writablePath gives the operating system's path for a name that may be changed.
 func writablePath(ctx context.Context, name string) (string, error) {
-	osPath := filepath.Clean(filepath.FromSlash(name))
+	osPath := filepath.Clean(osPathOf(name))
 	if strings.HasPrefix(osPath, fabricMount) {
 		return "", refusal.New("%s is under Fabric's %s mount, where commits are not atomic: use the table's abfss:// URL",
 			name, fabricMount)
