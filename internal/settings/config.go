@@ -107,7 +107,11 @@ func (c *Config) AddLog(sparkVersion string, atStart, changed map[string]string)
 			c.Set(key, value, Session)
 		}
 	}
-	// Fabric's versions have more parts than Apache's.
+	c.inferRuntime(sparkVersion)
+}
+
+// inferRuntime knows Fabric's versions of Spark by their having more parts than Apache's.
+func (c *Config) inferRuntime(sparkVersion string) {
 	if parts := strings.Split(sparkVersion, "."); len(parts) > 3 {
 		c.Runtime = cmp.Or(map[string]string{"3.4": "1.2", "3.5": "1.3", "4.0": "2.0", "4.1": "2.0"}[parts[0]+"."+parts[1]], c.Runtime)
 	}

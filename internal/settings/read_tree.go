@@ -121,6 +121,7 @@ func (c *Config) readObject(top object, stage Stage) (found bool) {
 			found = true
 		}
 	}
+	c.inferRuntime(top.text("sparkVersion"))
 	if version := top.text("runtimeVersion"); version != "" {
 		if c.Runtime, found = version, true; !strings.Contains(version, ".") { // YAML makes 2 of 2.0.
 			c.Runtime += ".0"

@@ -1,0 +1,63 @@
+"""Find out why a Delta lakehouse is slow, and fix it.
+
+Each function runs the laketune command of its name. Keywords are the command's flags, and the result is its JSON.
+
+    laketune.check("Tables", consumer="directlake")
+    laketune.fix("Tables", yes=True)
+"""
+
+from importlib import metadata as _metadata
+
+from laketune._call import run
+from laketune._commands import (
+    capacity,
+    check,
+    checkpoint,
+    demo,
+    describe,
+    doctor,
+    explain,
+    fix,
+    history,
+    metrics,
+    optimize,
+    plan,
+    settings,
+    sql,
+    triage,
+    vacuum,
+)
+from laketune._commands import set as set
+from laketune._commands import spark as spark
+from laketune._errors import Error, FailedError, FindingsError, Interrupted, RefusedError, UsageError
+from laketune._result import Result
+
+__version__ = _metadata.version("laketune")
+
+# Not set and spark: `import *` would hide Python's own, and a notebook's session.
+__all__ = [
+    "Error",
+    "FailedError",
+    "FindingsError",
+    "Interrupted",
+    "RefusedError",
+    "Result",
+    "UsageError",
+    "capacity",
+    "check",
+    "checkpoint",
+    "demo",
+    "describe",
+    "doctor",
+    "explain",
+    "fix",
+    "history",
+    "metrics",
+    "optimize",
+    "plan",
+    "run",
+    "settings",
+    "sql",
+    "triage",
+    "vacuum",
+]

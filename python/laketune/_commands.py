@@ -1,0 +1,136 @@
+"""A function for each command that gives a result."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from laketune import _options
+from laketune._call import call
+from laketune._options import Location, Locations
+from laketune._result import Result
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class SparkSession(Protocol):
+    """PySpark's, classic or Connect."""
+
+    @property
+    def version(self) -> str: ...
+
+    def sql(self, query: str, /) -> Any: ...
+
+
+def demo(folder: Location | None = None, **options: Unpack[_options.Common]) -> Result:
+    """Builds a small ailing lakehouse, then checks and fixes it. The folder must be empty; the default is temporary."""
+    return call("demo", _given(folder), options)
+
+
+def check(*targets: Locations, **options: Unpack[_options.Check]) -> Result:
+    """Finds out what slows tables down. A target is a table, or anything that holds tables."""
+    return call("check", targets, options)
+
+
+def plan(*targets: Locations, **options: Unpack[_options.Plan]) -> Result:
+    """Shows what `fix` would do, and changes nothing."""
+    return call("plan", targets, options)
+
+
+def fix(*targets: Locations, **options: Unpack[_options.Fix]) -> Result:
+    """Checks tables, then repairs those that need it. Without `yes=True`, work to do raises UsageError instead."""
+    return call("fix", targets, options)
+
+
+def optimize(table: Location, **options: Unpack[_options.Optimize]) -> Result:
+    """Merges small files, applies deletion vectors, and sorts or clusters."""
+    return call("optimize", [table], options)
+
+
+def vacuum(table: Location, **options: Unpack[_options.Vacuum]) -> Result:
+    """Deletes the files that no version within retention needs."""
+    return call("vacuum", [table], options)
+
+
+def checkpoint(table: Location, **options: Unpack[_options.Checkpoint]) -> Result:
+    """Writes a checkpoint of the latest version."""
+    return call("checkpoint", [table], options)
+
+
+def set(table: Location, properties: Mapping[str, str | int] | None = None, **options: Unpack[_options.Set]) -> Result:
+    """Changes the properties that tune a table, in one commit."""
+    pairs = []
+    for key, value in (properties or {}).items():
+        if "=" in key or value is None:
+            raise ValueError(f"cannot set {key!r}: a key holds no =, and unset= removes a property")
+        pairs.append(f"{key}={json.dumps(value) if isinstance(value, bool) else value}")
+    return call("set", [table, *pairs], options)
+
+
+def describe(table: Location, **options: Unpack[_options.Common]) -> Result:
+    """A table's size, columns, features and properties."""
+    return call("describe", [table], options)
+
+
+def history(table: Location, **options: Unpack[_options.History]) -> Result:
+    """A table's commits, newest first."""
+    return call("history", [table], options)
+
+
+def metrics(table: Location, **options: Unpack[_options.Common]) -> Result:
+    """The row of Fabric's sp_get_table_health_metrics."""
+    return call("metrics", [table], options)
+
+
+def sql(statement: str | None = None, **options: Unpack[_options.Sql]) -> Result:
+    """Runs maintenance statements as Spark SQL spells them."""
+    return call("sql", _given(statement), options)
+
+
+def spark(*logs: Locations, **options: Unpack[_options.Spark]) -> Result:
+    """Finds out from their event logs why Spark runs were slow, and works out their settings."""
+    return call("spark", logs, options)
+
+
+def settings(*sources: SparkSession | Mapping[str, object] | Locations, **options: Unpack[_options.Settings]) -> Result:
+    """Checks Spark's configuration. A source is a live session, a dict of properties, a file or a fabric:// address."""
+    locations: list[object] = []
+    properties: dict[str, object] = {}
+    for source in sources:
+        if isinstance(source, os.PathLike | Sequence):
+            locations.append(source)
+        elif isinstance(source, Mapping):
+            properties |= source
+        else:
+            properties |= {row[0]: row[1] for row in source.sql("SET").collect()}
+            properties["sparkVersion"] = source.version
+    if not properties:
+        return call("settings", locations, options)
+    return call("settings", [*locations, "-"], options, stdin=json.dumps(properties))
+
+
+def capacity(*sources: Locations, **options: Unpack[_options.Capacity]) -> Result:
+    """Explains waits and HTTP 430, and finds the SKU or schedule that avoids them."""
+    return call("capacity", sources, options)
+
+
+def triage(*targets: Locations, **options: Unpack[_options.Triage]) -> Result:
+    """Goes from `symptom=`, or an error's text there, to its likeliest cause."""
+    return call("triage", targets, options)
+
+
+def explain(check: str | None = None, **options: Unpack[_options.Common]) -> Result:
+    """Lists the checks, or says what one means."""
+    return call("explain", _given(check), options)
+
+
+def doctor(target: Location, **options: Unpack[_options.Doctor]) -> Result:
+    """Tests sign-in, roles and storage, and says what is missing."""
+    return call("doctor", [target], options)
+
+
+def _given(argument: object) -> list[object]:
+    return [] if argument is None else [argument]

@@ -1,0 +1,94 @@
+"""Lays a command's JSON out as tables."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+Row = dict[str, Any]
+
+# SUMMARY is one row, of the fields that are in no list of objects.
+SUMMARY = "summary"
+FINDING = ["severity", "check", "message", "remedy"]
+STEP = ["table", "action", "engine", "reason", "files", "bytes"]
+ERROR = ["table", "location", "error"]
+
+# The lists that a notebook shows, each with the columns that it shows. The first is the command's main one.
+# Any other command shows everything, and its main part is the summary.
+SHOWN = {
+    "check": {
+        "findings": ["table", *FINDING],
+        "tables": ["name", "version", "files", "bytes", "rows", "deleted_rows", "error"],
+    },
+    "plan": {"steps": [*STEP, "estimated_seconds", "held"], "over_budget": STEP, "errors": ERROR},
+    "fix": {
+        "steps": [*STEP[:4], "status", "before.files", "after.files", "held", "detail", "error"],
+        "over_budget": STEP,
+        "errors": ERROR,
+    },
+    "history": {"commits": ["version", "timestamp", "operation", "files_added", "files_removed", "engine"]},
+    "spark": {
+        "findings": ["application", *FINDING],
+        "applications": ["id", "name", "seconds", "partial"],
+        "tuning.settings": ["key", "current", "advised", "reason"],
+        "errors": ERROR[1:],
+    },
+    "settings": {
+        "findings": FINDING,
+        "changes": ["key", "from", "to", "check"],
+        "effective": ["key", "value", "source"],
+    },
+    "capacity": {"findings": FINDING},
+    "triage": {"findings": ["subject", *FINDING], "missing": ["input", "give", "settles"], "errors": ERROR},
+    "explain": {"checks": ["name", "summary", "explanation"]},
+    "doctor": {"tests": ["name", "status", "message"]},
+    "demo": {
+        "fix.steps": [*STEP[:4], "status", "before.files", "after.files"],
+        "before.tables": ["name", "files", "bytes", "rows"],
+        "after.tables": ["name", "files", "bytes", "rows"],
+    },
+}
+# Where findings belong to something: its list, its field that names it, and the column for that name.
+OWNERS = {"check": ("tables", "name", "table"), "spark": ("applications", "id", "application")}
+# Objects whose keys vary from row to row stay whole.
+WHOLE = {"evidence", "properties", "properties_before", "parameters", "metrics"}
+
+
+class Part(NamedTuple):
+    rows: list[Row]
+    columns: list[str]
+    shown: list[str]
+
+
+def parts_of(command: str, fields: Mapping[str, Any]) -> dict[str, Part]:
+    shown, summary = SHOWN.get(command), _flat(fields)
+    if command in OWNERS:
+        owners, name, column = OWNERS[command]
+        summary["findings"] = [
+            {column: owner[name], **finding} for owner in fields[owners] for finding in owner["findings"] or []
+        ]
+    lists = {name: summary.pop(name, None) or [] for name in shown or ()}
+    lists |= {name: summary.pop(name) for name, value in list(summary.items()) if _holds_objects(value)}
+    parts = {SUMMARY: Part([summary], list(summary), list(summary))}
+    for name, objects in lists.items():
+        rows = [_flat(one) for one in objects]
+        wanted = (shown or {}).get(name, [])
+        columns = list(dict.fromkeys([*wanted, *(column for row in rows for column in row)]))
+        parts[name] = Part(rows, columns, wanted if shown else columns)
+    return parts
+
+
+def main_part(command: str, parts: Mapping[str, Part]) -> str:
+    return next(iter(SHOWN.get(command, ())), "statements" if "statements" in parts else SUMMARY)
+
+
+def _holds_objects(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _flat(fields: Mapping[str, Any], prefix: str = "") -> Row:
+    row: Row = {}
+    for name, value in fields.items():
+        if isinstance(value, dict) and name not in WHOLE:
+            row |= _flat(value, f"{prefix}{name}.")
+        else:
+            row[prefix + name] = value
+    return row

@@ -1,0 +1,91 @@
+"""Runs the binary."""
+
+import codecs
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import NamedTuple
+
+from laketune import _fabric
+
+BINARY = Path(__file__).with_name("bin") / ("laketune.exe" if sys.platform == "win32" else "laketune")
+POLL_SECONDS = 0.05
+
+# Ctrl-C may or may not have reached the binary as well. A second one would kill it, which these signals do not.
+if sys.platform == "win32":
+    CREATION_FLAGS, STOP = subprocess.CREATE_NEW_PROCESS_GROUP, signal.CTRL_BREAK_EVENT
+else:
+    CREATION_FLAGS, STOP = 0, signal.SIGTERM
+
+
+class Ended(NamedTuple):
+    status: int
+    output: str
+    # All of stderr. It has been shown already, unless the run failed.
+    messages: str
+    interrupted: bool
+
+
+def execute(arguments: Sequence[str], variables: Mapping[str, str], stdin: str = "") -> Ended:
+    """Files stand in for pipes, which would fill while we fetch a token, and lose text to an interrupt."""
+    environment = {**os.environ, **variables}
+    with (
+        _fabric.notebook() as notebook,
+        TemporaryDirectory(prefix="laketune-", ignore_cleanup_errors=True) as folder,
+        TemporaryFile() as source,
+        TemporaryFile() as output,
+        open(log := Path(folder, "stderr"), "wb") as messages,
+        open(log, "rb") as unshown,
+    ):
+        if notebook:
+            environment |= notebook.variables(environment)
+        source.write(stdin.encode())
+        source.seek(0)
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+        def show_messages() -> None:
+            if said := decoder.decode(unshown.read()):
+                print(said, end="", file=sys.stderr, flush=True)
+
+        def attend() -> None:
+            show_messages()  # A device code cannot wait for the end.
+            if notebook:
+                notebook.answer()
+
+        streams = {"stdin": source, "stdout": output, "stderr": messages}
+        process = subprocess.Popen([BINARY, *arguments], env=environment, creationflags=CREATION_FLAGS, **streams)  # type: ignore[call-overload]
+        interrupted = _see_through(process, attend)
+        if process.returncode == 0:
+            show_messages()
+        said = [log.read_text("utf-8", "replace").strip(), *(notebook.failures.values() if notebook else ())]
+        output.seek(0)
+        return Ended(process.returncode, output.read().decode("utf-8", "replace"), "\n".join(said).strip(), interrupted)
+
+
+def _see_through(process: "subprocess.Popen[bytes]", attend: Callable[[], None]) -> bool:
+    """Reports whether there was an interrupt. After the first the binary tidies up, and a second kills it."""
+
+    def wait() -> None:
+        while True:
+            try:
+                process.wait(POLL_SECONDS)
+                return
+            except subprocess.TimeoutExpired:
+                attend()
+
+    try:
+        wait()
+        return False
+    except BaseException as cause:
+        process.send_signal(STOP)
+        wait()  # Cancelling a job in Fabric can take a new token.
+        if isinstance(cause, KeyboardInterrupt):
+            return True
+        raise
+    finally:
+        process.kill()
+        process.wait()

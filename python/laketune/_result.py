@@ -1,0 +1,42 @@
+"""What a command returns."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from laketune import _render
+from laketune._parts import main_part, parts_of
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Result(dict[str, Any]):
+    """A command's JSON, as a dict that a notebook shows as tables."""
+
+    def __init__(self, command: str, fields: dict[str, Any]) -> None:
+        super().__init__(fields)
+        self.command = command
+
+    def to_pandas(self, part: str | None = None) -> "pandas.DataFrame":
+        """One list of the result, such as "tables", or else its main one. Nested fields get dotted names."""
+        import pandas
+
+        parts = parts_of(self.command, self)
+        part = part or main_part(self.command, parts)
+        if part not in parts:
+            raise KeyError(f"the result of {self.command} has no {part!r}: it has {', '.join(parts)}")
+        # Whole numbers stay exact beside a null only if they never pass through floats.
+        return pandas.DataFrame(parts[part].rows, columns=parts[part].columns, dtype=object).convert_dtypes()
+
+    def to_json(self) -> str:
+        return json.dumps(self, indent=2)
+
+    def to_html(self) -> str:
+        """A page with the tables that a notebook shows, and all of their rows."""
+        return _render.page(self.command, parts_of(self.command, self))
+
+    def _repr_html_(self) -> str:
+        return _render.cell(parts_of(self.command, self))
+
+    def __repr__(self) -> str:
+        return _render.text(parts_of(self.command, self))
