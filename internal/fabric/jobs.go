@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -47,8 +48,8 @@ func (m Maintenance) Expressible() bool {
 }
 
 type jobInstance struct {
-	Status        string
-	FailureReason Error
+	ID, JobType, Status string
+	FailureReason       Error
 }
 
 // over is false for a status that is new to us.
@@ -59,31 +60,47 @@ func (j *jobInstance) over() bool {
 // Maintain runs a table maintenance job to its end, or cancels it when ctx ends. Success proves nothing about the table.
 func (c *Client) Maintain(ctx context.Context, lakehouse Item, work Maintenance) error {
 	return c.fabric.patiently(ctx, func() error {
+		ticket := ticketIn(lakehouse)
+		if err := ticket.issue(ctx); err != nil {
+			return err
+		}
 		body := map[string]Maintenance{"executionData": work}
 		started, err := c.fabric.start(ctx, lakehouse.under("lakehouses")+"/jobs/tableMaintenance/instances", body, nil)
 		if err != nil {
+			ticket.Over = !errors.Is(err, ErrOutcomeUnknown)
+			ticket.amend(ctx)
 			return fmt.Errorf("start Fabric's maintenance job: %w", err)
 		}
-		id, err := startedID(started, "")
-		if err != nil {
+		if ticket.Job, err = startedID(started, ""); err != nil {
 			return err
 		}
-		instance, name := lakehouse.under("items")+"/jobs/instances/"+id, "Fabric's job "+id
-		job, err := poll(ctx, c.fabric, started, instance, (*jobInstance).over)
-		switch {
-		case ctx.Err() != nil:
-			return interrupted(ctx, name, c.fabric.tidy(ctx, http.MethodPost, instance+"/cancel"))
-		case err != nil:
-			return fmt.Errorf("%s may still be running: %w", name, err)
-		case job.Status == "Completed":
-			return nil
-		case job.Status == "Deduped":
-			return &Error{Code: job.Status, Message: name + " was skipped, because another was running"}
-		case job.Status == "Failed":
-			return fmt.Errorf("%s failed: %w", name, &job.FailureReason)
-		}
-		return fmt.Errorf("%s was cancelled in Fabric", name)
+		ticket.amend(ctx)
+		return c.followJob(ctx, ticket, started)
 	})
+}
+
+func (c *Client) followJob(ctx context.Context, ticket Ticket, started *http.Response) error {
+	instance, name := ticket.instances()+"/"+ticket.Job, "Fabric's job "+ticket.Job
+	job, err := poll(ctx, c.fabric, started, instance, (*jobInstance).over)
+	cancelled := ctx.Err() != nil
+	if cancelled {
+		err = c.fabric.tidy(ctx, http.MethodPost, instance+"/cancel")
+	}
+	ticket.Over = err == nil
+	ticket.amend(ctx)
+	switch {
+	case cancelled:
+		return interrupted(ctx, name, err)
+	case err != nil:
+		return fmt.Errorf("%s may still be running: %w", name, err)
+	case job.Status == "Completed":
+		return nil
+	case job.Status == "Deduped":
+		return &Error{Code: job.Status, Message: name + " was skipped, because another was running"}
+	case job.Status == "Failed":
+		return fmt.Errorf("%s failed: %w", name, &job.FailureReason)
+	}
+	return fmt.Errorf("%s was cancelled in Fabric", name)
 }
 
 // interrupted is ctx's error, unless the attempt to stop the work has failed: that the user must hear of.

@@ -16,25 +16,37 @@ import (
 // since that would hold the capacity's cores until it timed out.
 func (c *Client) RunSQL(ctx context.Context, lakehouse Item, statements []string) error {
 	return c.fabric.patiently(ctx, func() error {
-		session := livySession{service: c.fabric, all: lakehouse.under("lakehouses") + "/livyapi/versions/2023-12-01/sessions"}
+		ticket := ticketIn(lakehouse)
+		ticket.SessionName = "laketune-" + rand.Text()
+		if err := ticket.issue(ctx); err != nil {
+			return err
+		}
+		session := newLivySession(c.fabric, ticket)
 		err := session.open(ctx)
 		for i := 0; err == nil && i < len(statements); i++ {
-			err = session.run(ctx, statements[i])
+			err = session.run(ctx, statements[i], i == len(statements)-1)
 		}
-		if closing := session.close(ctx); closing != nil {
-			outcome := cmp.Or(err, errors.New("the statements ran"))
-			return fmt.Errorf("%s, but the Livy session could not be closed, so stop it in Fabric's Monitor: %s", outcome.Error(), closing.Error())
-		}
-		return err
+		return session.finish(ctx, err)
 	})
 }
 
 type livySession struct {
 	service
-	// all is the path of the lakehouse's sessions, and own that of this one, once it is known.
-	all, own string
+	ticket Ticket
+	// all is the path of the lakehouse's sessions.
+	all string
 	// lostName is set if the session may exist although its id is unknown.
 	lostName string
+}
+
+func newLivySession(fabric service, ticket Ticket) *livySession {
+	return &livySession{service: fabric, ticket: ticket, all: ticket.item().under("lakehouses") + "/livyapi/versions/2023-12-01/sessions"}
+}
+
+func (l *livySession) own() string { return l.all + "/" + url.PathEscape(l.ticket.Session) }
+
+func (l *livySession) statementPath(id int) string {
+	return fmt.Sprintf("%s/statements/%d", l.own(), id)
 }
 
 type sessionState struct {
@@ -55,7 +67,7 @@ func (s *sessionState) ended() bool {
 }
 
 func (l *livySession) open(ctx context.Context) error {
-	name, created := "laketune-"+rand.Text(), sessionState{}
+	name, created := l.ticket.SessionName, sessionState{}
 	started, err := l.start(ctx, l.all, map[string]string{"name": name}, &created)
 	if err == nil && created.ID == "" {
 		err = fmt.Errorf("%w (the answer names no id)", ErrOutcomeUnknown)
@@ -66,8 +78,9 @@ func (l *livySession) open(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start a Livy session: %w", err)
 	}
-	l.own = l.all + "/" + url.PathEscape(created.ID)
-	state, err := poll(ctx, l.service, started, l.own, func(s *sessionState) bool { return s.is("idle") || s.ended() })
+	l.ticket.Session = created.ID
+	l.ticket.amend(ctx)
+	state, err := poll(ctx, l.service, started, l.own(), func(s *sessionState) bool { return s.is("idle") || s.ended() })
 	if err == nil && state.ended() {
 		err = &append(state.ErrorInfo, Error{Message: state.FabricSessionStateInfo.ErrorMessage})[0]
 	}
@@ -83,13 +96,21 @@ type statementState struct {
 	Output struct{ Status, Ename, Evalue string }
 }
 
-func (l *livySession) run(ctx context.Context, statement string) error {
+func (l *livySession) run(ctx context.Context, statement string, last bool) error {
 	var created statementState
-	started, err := l.start(ctx, l.own+"/statements", map[string]string{"code": statement, "kind": "sql"}, &created)
+	started, err := l.start(ctx, l.own()+"/statements", map[string]string{"code": statement, "kind": "sql"}, &created)
 	if err != nil {
 		return fmt.Errorf("send a statement to Livy: %w", err)
 	}
-	path := fmt.Sprintf("%s/statements/%d", l.own, created.ID)
+	if last {
+		l.ticket.Statement = &created.ID
+		l.ticket.amend(ctx)
+	}
+	return l.follow(ctx, started, created.ID)
+}
+
+func (l *livySession) follow(ctx context.Context, started *http.Response, statement int) error {
+	path := l.statementPath(statement)
 	state, err := poll(ctx, l.service, started, path, func(s *statementState) bool {
 		return slices.Contains([]string{"available", "error", "cancelled"}, strings.ToLower(s.State))
 	})
@@ -106,6 +127,17 @@ func (l *livySession) run(ctx context.Context, statement string) error {
 	return nil
 }
 
+// finish closes the session, and gives the outcome of its work unless that fails.
+func (l *livySession) finish(ctx context.Context, outcome error) error {
+	if closing := l.close(ctx); closing != nil {
+		outcome = cmp.Or(outcome, errors.New("the statements ran"))
+		return fmt.Errorf("%s, but the Livy session could not be closed, so stop it in Fabric's Monitor: %s", outcome.Error(), closing.Error())
+	}
+	l.ticket.Over = true
+	l.ticket.amend(ctx)
+	return outcome
+}
+
 func (l *livySession) close(ctx context.Context) error {
 	if l.lostName != "" {
 		ctx, cancel := gracefully(ctx)
@@ -115,11 +147,11 @@ func (l *livySession) close(ctx context.Context) error {
 			return err
 		}
 		if i := slices.IndexFunc(listed.Items, func(s sessionState) bool { return s.Name == l.lostName }); i >= 0 {
-			l.own = l.all + "/" + url.PathEscape(listed.Items[i].ID)
+			l.ticket.Session = listed.Items[i].ID
 		}
 	}
-	if l.own == "" {
+	if l.ticket.Session == "" {
 		return nil
 	}
-	return l.tidy(ctx, http.MethodDelete, l.own)
+	return l.tidy(ctx, http.MethodDelete, l.own())
 }

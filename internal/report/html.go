@@ -43,8 +43,11 @@ func evidenceText(value any) string {
 	return Safe(string(encoded))
 }
 
-// The templates escape markup themselves. They pass users' text through "text" for what would be invisible.
-var pages = sync.OnceValue(func() *template.Template {
+var pages = sync.OnceValue(Templates)
+
+// Templates gives a fresh set of the pages and their parts, to which more can be added. They escape markup themselves,
+// and pass users' text through "text" for what would be invisible.
+func Templates() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"policy":     contentPolicy,
 		"stylesheet": func() template.CSS { return template.CSS(stylesheet) },
@@ -66,7 +69,7 @@ var pages = sync.OnceValue(func() *template.Template {
 		"filesCell": filesCell, "bytesCell": bytesCell, "outputsCell": outputsCell,
 		"next": func(i int) int { return i + 1 },
 	}).ParseFS(templates, "page/*.html"))
-})
+}
 
 func writeHTML(w io.Writer, name string, view any) error {
 	var page bytes.Buffer

@@ -43,8 +43,8 @@ func (d *delegatedRewrite) confirm(ctx context.Context, engine finding.Engine, r
 	remains := func(path string, file fileFacts) bool { return live[path] == file }
 	switch left := len(d.due.where(remains)); {
 	case left > 0 && (left == len(d.due) || d.job.Action == finding.Purge):
-		return fmt.Errorf("%s reported success, but the table still has %d of the %s that it was to rewrite",
-			engine, left, finding.Count(len(d.due), "file"))
+		return noEffect{fmt.Errorf("%s reported success, but the table still has %d of the %s that it was to rewrite",
+			engine, left, finding.Count(len(d.due), "file"))}
 	case d.job.VOrder:
 		return d.confirmVOrder(ctx, added, d.reach.where(remains))
 	}
@@ -68,8 +68,8 @@ func (d *delegatedRewrite) confirmVOrder(ctx context.Context, added, untouched f
 	if absence == "" {
 		return nil
 	}
-	return fmt.Errorf("fabric reported success, but V-Order is absent from %s. An overwrite would V-Order every file, "+
-		"but it is a data change that stops the streams that read the table, so it was not run: %s", absence, d.job.Overwrite())
+	return noEffect{fmt.Errorf("fabric reported success, but V-Order is absent from %s. An overwrite would V-Order every file, "+
+		"but it is a data change that stops the streams that read the table, so it was not run: %s", absence, d.job.Overwrite())}
 }
 
 // span is a run of commits that only rewrite files. From is the version before the first.

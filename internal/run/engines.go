@@ -26,6 +26,8 @@ type Engines struct {
 	FabricJobs int
 	Spark      *sparkconnect.Server
 	InFabric   bool
+	// Journal, unless nil, is told of each job in Fabric before it starts and as it goes on, so that it can be resumed.
+	Journal func(InFlight) error
 
 	once   sync.Once
 	fabric *engine.Fabric
@@ -70,6 +72,10 @@ func (r Runner) hand(ctx context.Context, to finding.Engine, job engine.Job) err
 		return engine.RunInSpark(ctx, e.Spark, job)
 	}
 	e.once.Do(func() { e.fabric = engine.NewFabric(cmp.Or(e.FabricJobs, engine.DefaultFabricJobs)) })
+	ctx, err := e.journalled(ctx, job)
+	if err != nil {
+		return err
+	}
 	return e.fabric.Run(ctx, job)
 }
 
@@ -118,7 +124,8 @@ func (e *Engines) noteChange(table target.Table) {
 
 // RefreshSQLEndpoints refreshes the SQL analytics endpoint of each lakehouse in which a table was changed.
 func (e *Engines) RefreshSQLEndpoints(ctx context.Context) (refreshed []string, err error) {
-	for _, changed := range e.changed.Range {
+	for id, changed := range e.changed.Range {
+		e.changed.Delete(id)
 		lakehouse, ok := changed.(target.Lakehouse)
 		if !ok {
 			err = errors.Join(err, changed.(error))

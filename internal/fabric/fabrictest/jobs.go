@@ -3,8 +3,10 @@ package fabrictest
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -50,6 +52,12 @@ func (f *Fabric) MostJobs() int {
 
 func (f *Fabric) routeJobs() {
 	f.handle("POST "+inWorkspace+"/lakehouses/{item}/jobs/tableMaintenance/instances", f.startJob)
+	f.list(inWorkspace+"/items/{item}/jobs/instances", func(folder string) (all []fields) {
+		for _, id := range slices.Sorted(maps.Keys(f.jobs)) {
+			all = append(all, fields{"id": id, "itemId": ID(folder), "jobType": "TableMaintenance", "status": f.jobs[id].status})
+		}
+		return all
+	})
 	const instance = inWorkspace + "/items/{item}/jobs/instances/{id}"
 	f.handle("GET "+instance, func(w http.ResponseWriter, r *http.Request, folder string) {
 		j := f.jobs[r.PathValue("id")]
