@@ -18,15 +18,24 @@ FAKE_GCS := $(LAKETUNE_CACHE)/fake-gcs-server/fake-gcs-server
 
 # Stamps hold a checksum of their inputs, because a fresh clone makes every file look new.
 PACKAGES := test/interop/requirements.txt
+NOTEBOOK_PACKAGES := test/interop/requirements-notebook.txt
+NOTEBOOK := $(LAKETUNE_CACHE)/notebook
 JARS := $(PACKAGES) test/interop/install-jars test/interop/HardLinkLogStore.java
 
-.PHONY: build test lint lint-go lint-python cross linter-from-conda interop interop-full bench python-packages page-packages peers stores azurite
+.PHONY: release test-wine notebook-packages build test lint lint-go lint-python cross linter-from-conda interop interop-full bench python-packages page-packages peers stores azurite
 
 build:
 	go build -o bin/ ./cmd/laketune
 
 test:
 	go test ./...
+
+# Some systems: make release TARGETS="linux-amd64 windows-arm64"
+release:
+	GOFLAGS="$$(go env GOFLAGS) -trimpath" python3 release/build.py $(TARGETS)
+
+test-wine:
+	GOOS=windows GOARCH=amd64 go test -trimpath -exec wine -run Windows ./internal/target
 
 lint: lint-go lint-python
 
@@ -44,10 +53,10 @@ lint-python: python-packages
 	$(PYTHON) -m mypy
 
 # One table: make interop PYTEST="-k legacy_calendar"
-interop: build page-packages peers stores azurite
+interop: build page-packages notebook-packages peers stores azurite
 	$(PYTHON) -m pytest $(PYTEST)
 
-interop-full: build page-packages peers stores azurite $(FAKE_GCS)
+interop-full: build page-packages notebook-packages peers stores azurite $(FAKE_GCS)
 	$(PYTHON) -m pytest --full $(PYTEST)
 
 # Some cases: make bench BENCH="optimize-W1 'check-*' --peer delta-rs --medium tmpfs"
@@ -62,6 +71,14 @@ python-packages:
 
 page-packages: python-packages
 	@$(PYTHON) -m pip install --quiet --disable-pip-version-check -r test/interop/requirements-page.txt
+
+# These are kept from the peers, since pyarrow behaves differently once pandas is there.
+notebook-packages: python-packages
+	@cksum <$(NOTEBOOK_PACKAGES) | cmp -s - $(NOTEBOOK)/.packages || { \
+		rm -rf $(NOTEBOOK) && \
+		$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-compile --no-warn-conflicts \
+			--target $(NOTEBOOK) -r $(NOTEBOOK_PACKAGES) && \
+		cksum <$(NOTEBOOK_PACKAGES) >$(NOTEBOOK)/.packages; }
 
 peers: python-packages
 	@cat $(JARS) | cksum | cmp -s - $(PEERS)/.jars || { \

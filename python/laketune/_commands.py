@@ -132,5 +132,25 @@ def doctor(target: Location, **options: Unpack[_options.Doctor]) -> Result:
     return call("doctor", [target], options)
 
 
+def init(*targets: Locations, **options: Unpack[_options.Init]) -> Result:
+    """Writes a starting policy file for the tables that it finds."""
+    return call("init", targets, options)
+
+
+def fabric_export(folder: Location, **options: Unpack[_options.FabricExport]) -> Result:
+    """Writes the notebooks and the pipeline for unattended maintenance, in Fabric's Git format."""
+    return call("fabric export", [folder], options)
+
+
+def fabric_deploy(lakehouse: Location, **options: Unpack[_options.FabricDeploy]) -> Result:
+    """Creates or updates those items beside a lakehouse."""
+    return call("fabric deploy", [lakehouse], options)
+
+
+def fabric_remove(lakehouse: Location, **options: Unpack[_options.FabricRemove]) -> Result:
+    """Deletes what `fabric_deploy` made."""
+    return call("fabric remove", [lakehouse], options)
+
+
 def _given(argument: object) -> list[object]:
     return [] if argument is None else [argument]

@@ -25,6 +25,7 @@ Auth = Literal[
 
 class Common(TypedDict, total=False):
     config: Location | None
+    no_config: bool
     read_only: bool
     auth: Auth | None
     tenant: str | None
@@ -34,6 +35,10 @@ class Common(TypedDict, total=False):
 
 class _Gate(TypedDict, total=False):
     fail_on: Literal["info", "warning", "critical"] | None
+
+
+class _Windows(TypedDict, total=False):
+    ignore_windows: bool
 
 
 class _Readers(TypedDict, total=False):
@@ -61,7 +66,7 @@ class _Workload(TypedDict, total=False):
     workload: Locations | None
 
 
-class _Routing(TypedDict, total=False):
+class _Routing(_Windows, total=False):
     engine: Literal["auto", "local", "spark", "fabric"] | None
     spark_url: str | None
 
@@ -133,11 +138,11 @@ class Vacuum(Common, _Acting, total=False):
     dry_run: bool
 
 
-class Checkpoint(Common, total=False):
+class Checkpoint(Common, _Windows, total=False):
     clean_log: bool
 
 
-class Set(Common, total=False):
+class Set(Common, _Windows, total=False):
     unset: Names | None
 
 
@@ -176,3 +181,26 @@ class Triage(Common, _Diagnosis, _Session, _Admission, total=False):
 
 class Doctor(Common, total=False):
     write_test: bool
+
+
+class Init(Common, _Readers, total=False):
+    out: Location | None
+
+
+class FabricRemove(Common, total=False):
+    dry_run: bool
+
+
+class _Items(FabricRemove, total=False):
+    table: Names | None
+    connection: str | None
+    schedule: str | None
+    scheduled: Literal["fix", "pipeline", "maintain"] | None
+
+
+class FabricExport(_Items, total=False):
+    lakehouse: str | None
+
+
+class FabricDeploy(_Items, total=False):
+    wheel: Location | None

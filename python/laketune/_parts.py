@@ -40,6 +40,7 @@ SHOWN = {
     "triage": {"findings": ["subject", *FINDING], "missing": ["input", "give", "settles"], "errors": ERROR},
     "explain": {"checks": ["name", "summary", "explanation"]},
     "doctor": {"tests": ["name", "status", "message"]},
+    **{f"fabric {verb}": {"changes": ["kind", "name", "change", "detail"]} for verb in ("export", "deploy", "remove")},
     "demo": {
         "fix.steps": [*STEP[:4], "status", "before.files", "after.files"],
         "before.tables": ["name", "files", "bytes", "rows"],

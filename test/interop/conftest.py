@@ -5,7 +5,7 @@ from threading import Lock
 
 import pytest
 
-from harness import session
+from harness import install, session
 from harness.environment import CORPUS
 from harness.spark import Spark
 
@@ -51,6 +51,23 @@ def spark_session(pytestconfig, tmp_path_factory):
 @pytest.fixture
 def spark(spark_session):
     return Spark(spark_session())
+
+
+@pytest.fixture(scope="session")
+def dist(tmp_path_factory):
+    """The release for this machine."""
+    return install.build_release(tmp_path_factory.mktemp("dist"))
+
+
+@pytest.fixture(scope="session")
+def wheel(dist):
+    return next(dist.glob("*.whl"))
+
+
+@pytest.fixture(scope="session")
+def installed(wheel, tmp_path_factory):
+    """A virtual environment that holds only the wheel, installed with no Go and no index."""
+    return install.into_new_environment(tmp_path_factory.mktemp("installed"), "--no-index", wheel, env=install.BARE)
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 //
 //	stores s3|gcs BUCKET
 //	stores onelake BLOB_URL LINKS   in front of a Blob account, whose URL holds a SAS
+//	stores fabric FOLDER SETUP      Fabric's API, then OneLake, on one line; SETUP is a fabrictest.Setup as JSON
 //	stores slow FOLDER DELAY        a Blob account that delays each request; GET /requests gives and resets their count
 package main
 
@@ -26,11 +27,13 @@ import (
 )
 
 func main() {
-	handler, err := handlerFor(os.Args[1], os.Args[2:])
-	if err != nil {
+	if os.Args[1] == "fabric" {
+		fmt.Println(serveFabric(os.Args[2], os.Args[3]))
+	} else if handler, err := handlerFor(os.Args[1], os.Args[2:]); err == nil {
+		fmt.Println(httptest.NewServer(handler).URL)
+	} else {
 		log.Fatal(err)
 	}
-	fmt.Println(httptest.NewServer(handler).URL)
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
 
