@@ -32,9 +32,19 @@ func (p *blockPool) take() block {
 	defer p.mutex.Unlock()
 	p.inUse++
 	if len(p.idle) == 0 {
-		return block{data: new([blockSize]byte)}
+		p.grow()
 	}
 	return block{data: pop(&p.idle)}
+}
+
+// grow takes more blocks at once as more are in use, since large pages save most of the cost of touching new memory.
+func (p *blockPool) grow() {
+	const mostBlocks = 256
+	slab := make([][blockSize]byte, max(min(p.inUse, p.limit-p.inUse, mostBlocks), 1))
+	preferLargePages(slab)
+	for i := range slab {
+		p.idle = append(p.idle, &slab[i])
+	}
 }
 
 // settle moves a full block to disk if too many are in memory.

@@ -48,7 +48,7 @@ func (f *File) Pages(rowGroup int, column *Column) PageSource {
 }
 
 func (r *chunkReader) Close() {
-	r.file, r.ahead = nil, nil
+	r.file, r.ahead, r.dictionary = nil, nil, Dictionary{}
 	chunkReaders.Put(r)
 }
 
@@ -126,7 +126,7 @@ func (r *chunkReader) readData(into *pageDecoder) error {
 			}
 			// The dictionary outlives the page, so it takes the bytes that were read.
 			into.read, r.dictionaryMemory.read = r.dictionaryMemory.read, into.read
-			r.dictionary.Values, err = r.dictionaryMemory.decodeDictionary(r.column, r.codec, &header, body)
+			r.dictionary, err = r.dictionaryMemory.decodeDictionary(r.column, r.codec, &header, body)
 			if err != nil {
 				return err
 			}

@@ -49,6 +49,7 @@ type ColumnWriter struct {
 
 	longs   snappy.LongsEncoder
 	splicer snappy.Splicer // of pending
+	repeats repeats
 
 	// shrinkage is that of pending and of the dictionary.
 	shrinkage [2]shrinkage
@@ -84,6 +85,9 @@ func (w *ColumnWriter) Write(page *Page) error {
 			return w.splice(page)
 		}
 	}
+	if w.held == nil && w.findRepeats(page) {
+		return w.spliceDictionary(page)
+	}
 	if w.held == nil {
 		return w.repack(page)
 	}
@@ -109,20 +113,6 @@ func (w *ColumnWriter) takesStored(page *Page) bool {
 	}
 	from := stored.column
 	return from.Type == to.Type && from.Width() == to.Width() && from.MaxDef == to.MaxDef && from.MaxRep == to.MaxRep
-}
-
-func (w *ColumnWriter) spliceable(page *Page) bool {
-	size := page.stored.tail.Size
-	return page.Rows == page.stored.decoded.Rows && w.column.Type != Boolean && size > 0 && size == len(page.Values.plain())
-}
-
-func (w *ColumnWriter) splice(page *Page) error {
-	w.splicer.Add(len(w.pending.Values.Data), page.stored.tail, page.stored.body, page.stored.uncompressed)
-	w.pending.appendLevels(page, w.column.MaxDef)
-	if w.pending.appendValues(page); w.pending.Rows >= pageRows || w.pending.Size() >= w.options.PageBytes {
-		return w.flushPending()
-	}
-	return nil
 }
 
 func (w *ColumnWriter) repack(page *Page) error {
@@ -199,19 +189,19 @@ func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
 	if stored != nil {
 		return w.chunk.addPage(page, bounds, stored.body, stored.uncompressedSize, &scratch.header)
 	}
-	plain := scratch.encode(w.column, page)
+	head, values := scratch.encode(w.column, page)
 	switch {
 	case !w.splicer.Empty():
-		scratch.compressed = w.splicer.Encode(scratch.compressed, plain, len(plain)-len(page.Values.Data))
+		scratch.compressed = w.splicer.Encode(scratch.compressed, head, values)
 	case w.options.Codec == Snappy && w.column.Width() == 8 && page.Dictionary == nil && page.Len() > 0:
-		scratch.compressed = w.longs.Encode(scratch.compressed, plain, View[uint64](page.Values.Data))
+		scratch.compressed = w.longs.Encode(scratch.compressed, head, values, View[uint64](values))
 	default:
-		scratch.compressed, err = w.options.Codec.compress(scratch.compressed, plain)
+		err = scratch.compress(w.options.Codec, head, values)
 	}
 	if err != nil {
 		return err
 	}
-	return w.chunk.addPage(page, bounds, scratch.compressed, len(plain), &scratch.header)
+	return w.chunk.addPage(page, bounds, scratch.compressed, len(head)+len(values), &scratch.header)
 }
 
 // releaseHeld repacks the part of a held page that has arrived.
@@ -258,10 +248,11 @@ func (w *ColumnWriter) measure() (size int64, err error) {
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
 	size = w.settledSize()
-	for i, plain := range [][]byte{scratch.encode(w.column, &w.pending), w.dictionary.Data} {
-		seen, length := &w.shrinkage[i], int64(len(plain))
+	head, values := scratch.encode(w.column, &w.pending)
+	for i, body := range [][2][]byte{{head, values}, {nil, w.dictionary.Data}} {
+		seen, length := &w.shrinkage[i], int64(len(body[0])+len(body[1]))
 		if length > seen.plain+seen.plain/4 {
-			if scratch.compressed, err = w.options.Codec.compress(scratch.compressed, plain); err != nil {
+			if err = scratch.compress(w.options.Codec, body[0], body[1]); err != nil {
 				return 0, err
 			}
 			*seen = shrinkage{length, int64(len(scratch.compressed))}

@@ -48,15 +48,19 @@ func (h *pageHeader) check(body []byte) error {
 	return nil
 }
 
-func (d *pageDecoder) decodeDictionary(column *Column, codec Codec, h *pageHeader, body []byte) (Values, error) {
+func (d *pageDecoder) decodeDictionary(column *Column, codec Codec, h *pageHeader, body []byte) (read Dictionary, err error) {
 	if h.encoding != encodingPlain && h.encoding != encodingPlainDictionary {
-		return Values{}, corrupt("a dictionary has encoding %d", h.encoding)
+		return read, corrupt("a dictionary has encoding %d", h.encoding)
 	}
-	data, err := d.decompress(codec, body, h.uncompressedSize, noTail)
-	if err != nil {
-		return Values{}, err
+	data, err := d.decompress(codec, body, h.uncompressedSize, 0)
+	if err == nil {
+		read.Values, err = d.values.decode(column, encodingPlain, data, h.entries)
 	}
-	return d.values.decode(column, encodingPlain, data, h.entries)
+	// Numbers are compressed again about as fast as their stream could be patched.
+	if column.Type == ByteArray && d.tail.Size >= spliceBytes && d.tail.Size == len(read.plain()) {
+		read.snappy = body
+	}
+	return read, err
 }
 
 // decodeData fills d.page, which may start or end within a row.

@@ -6,7 +6,12 @@ type Picker struct {
 	page   *Page
 	// Where each row starts, and the last one ends. Each is empty where it would be the row's own number.
 	entryStarts, valueStarts []uint32
-	values                   []uint32
+}
+
+// Picked owns the memory of some picked rows, so that a Picker can be used concurrently.
+type Picked struct {
+	Page
+	values []uint32
 }
 
 // Index prepares for a page, which must not change afterwards.
@@ -43,7 +48,7 @@ func (p *Picker) Value(row uint32) (value []byte, present bool) {
 }
 
 // Pick makes to a page of the given rows.
-func (p *Picker) Pick(to *Page, rows []uint32) {
+func (p *Picker) Pick(to *Picked, rows []uint32) {
 	to.Reset(p.column)
 	to.Rows, to.Entries, to.Dictionary = len(rows), len(rows), p.page.Dictionary
 	values := rows
@@ -60,10 +65,10 @@ func (p *Picker) Pick(to *Page, rows []uint32) {
 	gather(to.Indices, p.page.Indices, values)
 }
 
-func (p *Picker) pickNullable(to *Page, rows []uint32) []uint32 {
-	to.Def, p.values = resize(to.Def, len(rows)), resize(p.values, len(rows))
+func (p *Picker) pickNullable(to *Picked, rows []uint32) []uint32 {
+	to.Def, to.values = resize(to.Def, len(rows)), resize(to.values, len(rows))
 	gather(to.Def, p.page.Def, rows)
-	values, starts, count := p.values, p.valueStarts, uint32(0)
+	values, starts, count := to.values, p.valueStarts, uint32(0)
 	for _, row := range rows {
 		values[count] = starts[row]
 		count += starts[row+1] - starts[row]
@@ -71,17 +76,17 @@ func (p *Picker) pickNullable(to *Page, rows []uint32) []uint32 {
 	return values[:count]
 }
 
-func (p *Picker) pickRepeated(to *Page, rows []uint32) []uint32 {
-	p.values = p.values[:0]
+func (p *Picker) pickRepeated(to *Picked, rows []uint32) []uint32 {
+	to.values = to.values[:0]
 	for _, row := range rows {
 		first, end := p.entryStarts[row], p.entryStarts[row+1]
 		if to.Rep = append(to.Rep, p.page.Rep[first:end]...); len(p.page.Def) > 0 {
 			to.Def = append(to.Def, p.page.Def[first:end]...)
 		}
 		for value := p.valueStarts[row]; value < p.valueStarts[row+1]; value++ {
-			p.values = append(p.values, value)
+			to.values = append(to.values, value)
 		}
 	}
 	to.Entries = len(to.Rep)
-	return p.values
+	return to.values
 }

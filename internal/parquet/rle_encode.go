@@ -5,6 +5,8 @@ import (
 	"math/bits"
 
 	"github.com/parquet-go/bitpack"
+
+	"github.com/laketune/laketune/internal/parquet/snappy"
 )
 
 // appendHybrid appends the RLE and bit-packing hybrid. It looks for runs a group of eight at a time, which is all that
@@ -105,8 +107,8 @@ func (e *pageEncoder) appendLevels(levels []uint8, entries int, highest uint8) {
 	binary.LittleEndian.PutUint32(e.plain[start:], uint32(len(e.plain)-start-lengthPrefix))
 }
 
-// encode gives the uncompressed body of a V1 data page.
-func (e *pageEncoder) encode(column *Column, page *Page) []byte {
+// encode gives the uncompressed body of a V1 data page: what had to be encoded, and then any values that are as they lie.
+func (e *pageEncoder) encode(column *Column, page *Page) (head, values []byte) {
 	e.plain = e.plain[:0]
 	e.appendLevels(page.Rep, page.Entries, column.MaxRep)
 	e.appendLevels(page.Def, page.Entries, column.MaxDef)
@@ -117,7 +119,18 @@ func (e *pageEncoder) encode(column *Column, page *Page) []byte {
 	case column.Type == Boolean:
 		e.plain = appendPacked(e.plain, e.widen(page.Values.Data), 1)
 	default:
-		e.plain = append(e.plain, page.Values.plain()...)
+		values = page.Values.plain()
 	}
-	return e.plain
+	return e.plain, values
+}
+
+// compress overwrites e.compressed with a body that is in two parts.
+func (e *pageEncoder) compress(codec Codec, head, values []byte) (err error) {
+	if codec == Snappy {
+		e.compressed = snappy.Encode(e.compressed, head, values)
+		return nil
+	}
+	e.plain = append(append(e.plain[:0], head...), values...)
+	e.compressed, err = codec.compress(e.compressed, e.plain)
+	return err
 }

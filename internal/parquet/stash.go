@@ -46,6 +46,13 @@ func (s *Stash) Append(to, from *Page) {
 	}
 }
 
+// Freeze lets a page be read while others are appended to. It keeps the dictionary as it stands in a place of the caller's.
+func (s *Stash) Freeze(page *Page, place *Dictionary) {
+	if page.Dictionary != nil {
+		*place, page.Dictionary = s.dictionary.Dictionary, place
+	}
+}
+
 // ValueBytes estimates the memory that a value takes.
 func (s *Stash) ValueBytes() int {
 	if s.plain && s.dictionary.Len() > 0 {
@@ -54,15 +61,15 @@ func (s *Stash) ValueBytes() int {
 	return 4
 }
 
-// PlainBytes is what the values of a page would take without its dictionary, as they will if that is given up later.
-func (s *Stash) PlainBytes(page *Page) (size int64) {
-	if page.Dictionary == nil || page.Dictionary.Width != 0 {
-		return int64(page.Size())
+// PlainBytes is what the values of a page would take without its dictionary, as they will if a Stash gives that up later.
+func (p *Page) PlainBytes() (size int64) {
+	if p.Dictionary == nil || p.Dictionary.Width != 0 {
+		return int64(p.Size())
 	}
-	for _, index := range page.Indices {
-		size += int64(page.Dictionary.Offsets[index+1] - page.Dictionary.Offsets[index])
+	for _, index := range p.Indices {
+		size += int64(p.Dictionary.Offsets[index+1] - p.Dictionary.Offsets[index])
 	}
-	return size + int64(len(page.Rep))
+	return size + int64(len(p.Rep))
 }
 
 const stashedHeader = 4 + 1
@@ -74,7 +81,8 @@ func (s *Stash) Encode(buf []byte, page *Page) []byte {
 		how = encodingPlainDictionary
 	}
 	buf = append(binary.LittleEndian.AppendUint32(buf, uint32(page.Entries)), byte(how))
-	return append(buf, s.encoder.encode(s.column, page)...)
+	head, values := s.encoder.encode(s.column, page)
+	return append(append(buf, head...), values...)
 }
 
 // Decode appends the rows of an encoded page.

@@ -134,6 +134,8 @@ type Dictionary struct {
 	Values
 	// Serial tells one dictionary from any other that has used the same memory, so that work on it can be kept.
 	Serial uint64
+	// snappy is the stream that the values were stored as, if it is worth splicing.
+	snappy []byte
 }
 
 var lastSerial atomic.Uint64

@@ -104,10 +104,15 @@ func (w *Writer) Measure() (int64, error) {
 }
 
 func (w *Writer) eachColumn(work func(*ColumnWriter) error) error {
+	return InParallel(len(w.columns), func(i int) error { return work(&w.columns[i]) })
+}
+
+// InParallel does some numbered pieces of work on all cores, and gives the first error.
+func InParallel(count int, work func(i int) error) error {
 	var running errgroup.Group
 	running.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range w.columns {
-		running.Go(func() error { return work(&w.columns[i]) })
+	for i := range count {
+		running.Go(func() error { return work(i) })
 	}
 	return running.Wait()
 }

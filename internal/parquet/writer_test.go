@@ -3,9 +3,11 @@ package parquet_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -223,4 +225,30 @@ func TestMiddlingSnappyPagesAreJoined(t *testing.T) {
 	data := rewritten(t, source, parquet.WriterOptions{Codec: parquet.Snappy, Budget: memory.Of(0)}, nil, 7000, 25_000)
 	arrowReadsAs(t, data, Shred(schema, rows))
 	footerBoundsHold(t, data)
+}
+
+// Writers that start with a dictionary keep even distinct values in one.
+func TestADictionaryOfDistinctValuesIsSplicedWithItsRepeats(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for repeats, wantSplice := range map[int]bool{0: true, 12: true, 1500: false} {
+		values := make([]string, 3000)
+		for i := range values {
+			values[i] = fmt.Sprint("customer ", random.Int64(), " of region ", random.IntN(9))
+		}
+		for range repeats {
+			values[1000+random.IntN(2000)] = values[random.IntN(1000)]
+		}
+		data, want := oneColumn(t, parquet.Node{Type: parquet.ByteArray}, values,
+			arrow.WithCompression(compress.Codecs.Snappy), arrow.WithDictionaryDefault(true))
+		out := rewritten(t, data, parquet.WriterOptions{Codec: parquet.Snappy}, nil, 9999, 9999)
+		arrowReadsAs(t, out, want)
+		footerBoundsHold(t, out)
+		// Another encoder's bytes can be in our file only if they were spliced.
+		if spliced := bytes.Contains(out, data[200:5000]); spliced != wantSplice && runtime.GOARCH == "amd64" {
+			t.Errorf("with %d repeats, spliced is %v", repeats, spliced)
+		}
+		dropped := parquet.NewRowMask(3000)
+		dropped.Drop(2999)
+		arrowReadsAs(t, rewritten(t, data, parquet.WriterOptions{Codec: parquet.Snappy}, dropped, 9999, 9999), Columns{want[0][:2999]})
+	}
 }

@@ -5,6 +5,8 @@
 // has narrow bounds.
 package curve
 
+import "unsafe"
+
 // MaxColumns is the most columns that one key can serve.
 const MaxColumns = 4
 
@@ -16,7 +18,8 @@ func RankBits(columns int) int { return [...]int{1: 16, 2: 12, 3: 10, 4: 8}[colu
 
 // Keys fills keys from each column's ranks, which it overwrites. It is John Skilling's algorithm ("Programming the
 // Hilbert curve", 2004), without branches and a step at a time over all rows.
-func Keys(keys []uint32, ranks [][]uint32) {
+// The ranks must have room for a multiple of four.
+func Keys(keys []uint32, ranks [][]uint16) {
 	width := RankBits(len(ranks))
 	if len(ranks) > 1 {
 		untwist(ranks, width)
@@ -37,19 +40,27 @@ func Keys(keys []uint32, ranks [][]uint32) {
 }
 
 // untwist undoes, from the top bit down, the reflections and exchanges that the curve makes in each cell.
-func untwist(ranks [][]uint32, width int) {
-	first := ranks[0]
+// It takes four ranks as one word.
+func untwist(ranks [][]uint16, width int) {
+	const eachRank = 0x0001_0001_0001_0001
+	first := words(ranks[0])
 	for bit := width - 1; bit > 0; bit-- {
-		below := uint32(1)<<bit - 1
+		below := (uint64(1)<<bit - 1) * eachRank
 		for _, column := range ranks {
-			for row, rank := range column[:len(first)] {
-				set := -(rank >> (bit & 31) & 1)
+			column := words(column)[:len(first)]
+			for row, rank := range column {
+				set := rank >> (bit & 63) & eachRank * 0xffff
 				exchanged := (first[row] ^ rank) & below &^ set
 				column[row] ^= exchanged
 				first[row] ^= exchanged | below&set
 			}
 		}
 	}
+}
+
+func words(ranks []uint16) []uint64 {
+	ranks = ranks[:(len(ranks)+3)&^3]
+	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(ranks))), len(ranks)/4)
 }
 
 // spreadBytes has, for each stride, a byte's bits placed that far apart.
@@ -64,6 +75,6 @@ var spreadBytes = func() (table [MaxColumns + 1][256]uint32) {
 	return table
 }()
 
-func spread(rank uint32, stride int) uint32 {
+func spread(rank uint16, stride int) uint32 {
 	return spreadBytes[stride][uint8(rank)] | spreadBytes[stride][uint8(rank>>8)]<<(8*stride)
 }

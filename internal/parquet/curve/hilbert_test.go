@@ -12,11 +12,11 @@ func TestTheCurveNeverJumps(t *testing.T) {
 	for columns := 1; columns <= MaxColumns; columns++ {
 		cells := make([]int, 1<<(cellBits*columns))
 		place := func(cell, column int) int { return cell >> (cellBits * column) % (1 << cellBits) }
-		keys, ranks := make([]uint32, len(cells)), make([][]uint32, columns)
+		keys, ranks := make([]uint32, len(cells)), make([][]uint16, columns)
 		for cell := range cells {
 			cells[cell] = cell
 			for column := range ranks {
-				ranks[column] = append(ranks[column], uint32(place(cell, column))<<(RankBits(columns)-cellBits))
+				ranks[column] = append(ranks[column], uint16(place(cell, column))<<(RankBits(columns)-cellBits))
 			}
 		}
 		Keys(keys, ranks)

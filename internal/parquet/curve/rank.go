@@ -68,13 +68,13 @@ func (s *Sampler) keep(value []byte) {
 // A value that fills many quantiles takes the middle one, so that it falls on the side where most of it lies.
 type Ranker struct {
 	column *parquet.Column
-	nulls  uint32 // quantiles
+	nulls  uint16 // quantiles
 	// The other quantiles, and for each the rank of a value equal to it. Numbers are also kept in a form that sorts.
 	quantiles [][]byte
-	middles   []uint32
+	middles   []uint16
 	numbers   []uint64
 
-	entries []uint32 // ranks of the dictionary with serial ranked
+	entries []uint16 // ranks of the dictionary with serial ranked
 	ranked  uint64
 }
 
@@ -95,7 +95,7 @@ func (s *Sampler) Ranker(width int) *Ranker {
 		for end < len(r.quantiles) && r.Compare(r.quantiles[first], r.quantiles[end]) == 0 {
 			end++
 		}
-		r.middles = append(r.middles, slices.Repeat([]uint32{r.nulls + uint32(first+end)/2}, end-first)...)
+		r.middles = append(r.middles, slices.Repeat([]uint16{r.nulls + uint16((first+end)/2)}, end-first)...)
 	}
 	if r.numeric() {
 		for _, value := range r.quantiles {
@@ -135,7 +135,7 @@ func (r *Ranker) Compare(a, b []byte) int {
 	return r.column.Compare(a, b)
 }
 
-func (r *Ranker) rank(value []byte) uint32 {
+func (r *Ranker) rank(value []byte) uint16 {
 	var at int
 	var equal bool
 	if len(r.numbers) > 0 {
@@ -146,7 +146,7 @@ func (r *Ranker) rank(value []byte) uint32 {
 	if equal {
 		return r.middles[at]
 	}
-	return r.nulls + uint32(at)
+	return r.nulls + uint16(at)
 }
 
 // searchNumbers is a binary search without the branch that a processor would guess wrong every other step.
@@ -159,7 +159,7 @@ func searchNumbers(sorted []uint64, number uint64) (at int, equal bool) {
 }
 
 // Ranks fills in a rank for each row of a page, whose dictionary may have grown since the last.
-func (r *Ranker) Ranks(ranks []uint32, page *parquet.Page) {
+func (r *Ranker) Ranks(ranks []uint16, page *parquet.Page) {
 	if from := page.Dictionary; from != nil {
 		if r.ranked != from.Serial {
 			r.ranked, r.entries = from.Serial, r.entries[:0]

@@ -48,52 +48,69 @@ func (s *Sorted) Next() (*Segment, error) {
 	if s.left.Rows == 0 {
 		return nil, io.EOF
 	}
-	if err := s.loadBlock(); err != nil {
+	if err := s.behind.Wait(); err != nil {
 		return nil, err
 	}
-	order := s.sorter.sort(s.keys)
-	ready := s.readyRows()
-	order, s.carried, s.keys = order[:ready], order[ready:], s.keys[:len(order)]
-	if len(s.By) == 1 {
-		s.breakTies(order)
-	}
-	amount := Amount{int64(ready), int64(float64(s.left.Bytes) * float64(ready) / float64(s.left.Rows))}
+	b := s.back
+	s.front, s.back = b, s.front
+	rows := int64(len(b.ready))
+	amount := Amount{rows, int64(float64(s.left.Bytes) * float64(rows) / float64(s.left.Rows))}
 	s.left = Amount{s.left.Rows - amount.Rows, s.left.Bytes - amount.Bytes}
+	s.loadBehind()
 	return &Segment{Amount: amount, Name: "sorted rows", endsBatch: true, Pages: func(column int) parquet.PageSource {
-		return &picking{&s.columns[column], order}
+		return &picking{&b.columns[column], b.ready}
 	}}, nil
 }
 
-// loadBlock makes a block of the carried rows and the next frames.
-func (s *Sorted) loadBlock() error {
-	s.keys = s.keys[:copy(s.keys, s.keys[len(s.keys)-len(s.carried):])]
+// loadBehind starts on the block that follows the one in front.
+func (s *Sorted) loadBehind() {
+	if s.left.Rows == 0 {
+		return
+	}
+	s.behind.Go(func() error {
+		b := s.back
+		if err := s.load(b, s.front); err != nil {
+			return err
+		}
+		order := b.sorter.sort(b.keys)
+		ready := s.readyRows(b.keys)
+		if b.ready, b.carried = order[:ready], order[ready:]; len(s.By) == 1 {
+			s.breakTies(b)
+		}
+		return nil
+	})
+}
+
+// load makes a block of the rows that the last one carried, and the next frames.
+func (s *Sorted) load(b, last *block) error {
+	b.keys = append(b.keys[:0], last.keys[len(last.keys)-len(last.carried):]...)
 	starts, err := s.readFrames()
 	if err != nil {
 		return err
 	}
-	pages := make([][][]byte, len(s.columns))
+	pages := make([][][]byte, len(b.columns))
 	for _, start := range starts {
 		frame := s.frames[start+8:]
 		for range binary.LittleEndian.Uint32(s.frames[start+4:]) {
-			s.keys, frame = append(s.keys, binary.LittleEndian.Uint32(frame)), frame[4:]
+			b.keys, frame = append(b.keys, binary.LittleEndian.Uint32(frame)), frame[4:]
 		}
 		for c := range pages {
 			end := 4 + binary.LittleEndian.Uint32(frame)
 			pages[c], frame = append(pages[c], frame[4:end]), frame[end:]
 		}
 	}
-	return inParallel(len(s.columns), func(c int) error {
-		column := &s.columns[c]
-		column.encoded = nil
-		column.picker.Pick(&column.picked, s.carried)
-		column.stash.Start(&column.block)
-		column.stash.Append(&column.block, &column.picked)
+	return parquet.InParallel(len(b.columns), func(c int) error {
+		column, stash := &b.columns[c], s.stashes[c]
+		if stash.Start(&column.page); len(last.carried) > 0 {
+			last.columns[c].picker.Pick(&column.picked, last.carried)
+			stash.Append(&column.page, &column.picked.Page)
+		}
 		for _, page := range pages[c] {
-			if err := column.stash.Decode(&column.block, page); err != nil {
+			if err := stash.Decode(&column.page, page); err != nil {
 				return err
 			}
 		}
-		column.picker.Index(column.Column, &column.block)
+		column.picker.Index(s.Schema.Columns[c], &column.page)
 		return nil
 	})
 }
@@ -122,22 +139,22 @@ func (s *Sorted) readFrames() (starts []int, err error) {
 }
 
 // readyRows counts the sorted rows that no unread frame can precede. Rows of one key stay together unless they are many.
-func (s *Sorted) readyRows() int {
+func (s *Sorted) readyRows(keys []uint32) int {
 	if len(s.runs) == 0 {
-		return len(s.keys)
+		return len(keys)
 	}
 	next := s.runs[0].firstKey()
-	if below, _ := slices.BinarySearch(s.keys, next); below > len(s.keys)/2 {
+	if below, _ := slices.BinarySearch(keys, next); below > len(keys)/2 {
 		return below
 	}
-	return sort.Search(len(s.keys), func(i int) bool { return s.keys[i] > next })
+	return sort.Search(len(keys), func(i int) bool { return keys[i] > next })
 }
 
 // breakTies orders rows of equal rank by their values, so that a sort by one column is exact.
-func (s *Sorted) breakTies(order []uint32) {
-	picker := &s.columns[s.By[0].Index].picker
+func (s *Sorted) breakTies(b *block) {
+	picker, order := &b.columns[s.By[0].Index].picker, b.ready
 	for first, end := 0, 0; first < len(order); first = end {
-		for end < len(order) && s.keys[end] == s.keys[first] {
+		for end < len(order) && b.keys[end] == b.keys[first] {
 			end++
 		}
 		slices.SortFunc(order[first:end], func(a, b uint32) int {
@@ -158,7 +175,7 @@ func (s *Sorted) breakTies(order []uint32) {
 
 // picking gives a block's column in sorted order.
 type picking struct {
-	column *sortColumn
+	column *blockColumn
 	rows   []uint32
 }
 
@@ -170,7 +187,7 @@ func (p *picking) Next() (*parquet.Page, error) {
 	count := min(len(p.rows), pickedRows)
 	p.column.picker.Pick(&p.column.picked, p.rows[:count])
 	p.rows = p.rows[count:]
-	return &p.column.picked, nil
+	return &p.column.picked.Page, nil
 }
 
 func (p *picking) Close() {}

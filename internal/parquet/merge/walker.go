@@ -80,7 +80,11 @@ type columnState struct {
 	cost   time.Duration // in the last batch
 }
 
-type worker struct{ rows, scratch []hash }
+// worker holds its columns' parts of the hashes of this batch's rows, and of the last one's until they are summed.
+type worker struct {
+	rows, unsummed, scratch []hash
+	sum                     hash
+}
 
 // walker reads an input a batch at a time.
 type walker struct {
@@ -92,6 +96,7 @@ type walker struct {
 	current *Segment
 	rest    Amount // of current
 	parts   []part
+	rows    int64 // since the digest was last taken
 }
 
 // newWalker takes digests if there is a key.
@@ -141,23 +146,44 @@ func (w *walker) left() Amount {
 type sink func(column int, page *parquet.Page) error
 
 // step passes the pages of the next rows, at least one and about limit at most, to the sink if there is one.
-// It gives their digest and their bytes.
-func (w *walker) step(ctx context.Context, limit Amount, out sink) (Digest, int64, error) {
+func (w *walker) step(ctx context.Context, limit Amount, out sink) (Amount, error) {
 	defer w.releaseEnded()
 	batch, err := w.gather(Amount{min(limit.Rows, batchRows), limit.Bytes})
 	if err = cmp.Or(err, ctx.Err()); err != nil {
-		return Digest{}, 0, err
+		return Amount{}, err
 	}
+	w.rows += batch.Rows
+	return batch, w.walk(int(batch.Rows), out)
+}
+
+// walk also sums the last batch's hashes, with whichever cores run out of columns first.
+func (w *walker) walk(rows int, out sink) error {
 	var next atomic.Int64
 	var running sync.WaitGroup
 	failures := make([]error, len(w.workers))
 	for i := range w.workers[1:] {
-		running.Go(func() { failures[i+1] = w.work(&w.workers[i+1], &next, int(batch.Rows), out) })
+		running.Go(func() { failures[i+1] = w.work(&w.workers[i+1], &next, rows, out) })
 	}
-	failures[0] = w.work(&w.workers[0], &next, int(batch.Rows), out)
+	failures[0] = w.work(&w.workers[0], &next, rows, out)
 	running.Wait()
+	for i := range w.workers {
+		done := &w.workers[i]
+		done.rows, done.unsummed = done.unsummed, done.rows
+	}
 	slices.SortStableFunc(w.columns, func(a, b *columnState) int { return cmp.Compare(b.cost, a.cost) })
-	return Digest{batch.Rows, w.sumRows()}, batch.Bytes, cmp.Or(failures...)
+	return cmp.Or(failures...)
+}
+
+// takeDigest gives that of the rows since it was last called.
+func (w *walker) takeDigest() Digest {
+	taken := Digest{Rows: w.rows}
+	w.rows = 0
+	_ = w.walk(0, nil) // Without rows, nothing can fail.
+	for i := range w.workers {
+		taken.sum.add(w.workers[i].sum)
+		w.workers[i].sum = hash{}
+	}
+	return taken
 }
 
 func (w *walker) gather(limit Amount) (batch Amount, err error) {
@@ -184,7 +210,8 @@ func (w *walker) work(self *worker, next *atomic.Int64, rows int, out sink) erro
 	if w.digesting {
 		self.rows = append(self.rows[:0], make([]hash, rows)...)
 	}
-	for i := next.Add(1) - 1; int(i) < len(w.columns); i = next.Add(1) - 1 {
+	i := int(next.Add(1)) - 1
+	for ; i < len(w.columns); i = int(next.Add(1)) - 1 {
 		column, started, firstRow := w.columns[i], time.Now(), 0
 		for _, part := range w.parts {
 			if err := w.walkPart(self, column, part, firstRow, out); err != nil {
@@ -193,6 +220,11 @@ func (w *walker) work(self *worker, next *atomic.Int64, rows int, out sink) erro
 			firstRow += part.rows
 		}
 		column.cost = (column.cost + time.Since(started)) / 2
+	}
+	const summedAtOnce = 2048
+	for unsummed := len(w.workers[0].unsummed); (i-len(w.columns))*summedAtOnce < unsummed; i = int(next.Add(1)) - 1 {
+		from := (i - len(w.columns)) * summedAtOnce
+		self.sum.add(w.sumRows(from, min(from+summedAtOnce, unsummed)))
 	}
 	return nil
 }
@@ -229,11 +261,11 @@ func (w *walker) walkPart(self *worker, column *columnState, part part, row int,
 	return nil
 }
 
-func (w *walker) sumRows() (sum hash) {
-	rows := w.workers[0].rows
-	for _, other := range w.workers[1:] {
-		for i, part := range other.rows[:len(rows)] {
-			rows[i].add(part)
+func (w *walker) sumRows(from, to int) (sum hash) {
+	rows := w.workers[0].unsummed[from:to]
+	for i := 1; i < len(w.workers); i++ {
+		for row, part := range w.workers[i].unsummed[from:to] {
+			rows[row].add(part)
 		}
 	}
 	for _, row := range rows {
@@ -275,12 +307,13 @@ func DigestOf(ctx context.Context, input Input, schema *parquet.Schema, key Key,
 
 func walkAll(ctx context.Context, w *walker, heldBytes int64, out sink) (Digest, error) {
 	defer w.close()
-	var total Digest
 	for {
-		digest, _, err := w.step(ctx, Amount{batchRows, heldBytes}, out)
-		if err != nil || digest.Rows == 0 {
-			return total, err
+		batch, err := w.step(ctx, Amount{batchRows, heldBytes}, out)
+		if err != nil {
+			return Digest{}, err
 		}
-		total.Add(digest)
+		if batch.Rows == 0 {
+			return w.takeDigest(), nil
+		}
 	}
 }

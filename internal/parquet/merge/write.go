@@ -88,46 +88,44 @@ type cutter struct {
 func (c *cutter) writeFile(ctx context.Context, out io.Writer) (file File, err error) {
 	writer := parquet.NewWriter(out, c.Schema, c.Writer)
 	defer writer.Abandon()
-	if file.Digest, err = c.fill(ctx, writer); err == nil {
-		err = writer.Close()
+	if err = c.fill(ctx, writer); err == nil {
+		file.Digest, err = c.takeDigest(), writer.Close()
 	}
 	file.Size, file.Columns = writer.SizeAtMost(), writer.Summaries()
 	return file, err
 }
 
-func (c *cutter) fill(ctx context.Context, writer *parquet.Writer) (Digest, error) {
-	var file Digest
+func (c *cutter) fill(ctx context.Context, writer *parquet.Writer) error {
 	var groupStart int64
 	groupEnd, growth := evenShare(c.left().Rows, c.RowGroupRows), 1.0
 	for {
 		batchBytes := min(c.HeldBytes, int64(float64(c.TargetBytes)/batchesPerFile/growth))
-		batch, bytes, err := c.step(ctx, Amount{min(groupEnd, cmp.Or(c.breakAt, groupEnd)) - file.Rows, batchBytes},
+		batch, err := c.step(ctx, Amount{min(groupEnd, cmp.Or(c.breakAt, groupEnd)) - c.rows, batchBytes},
 			func(column int, page *parquet.Page) error { return writer.Column(column).Write(page) })
 		if err != nil {
-			return file, err
+			return err
 		}
-		file.Add(batch)
-		c.consumedBytes += bytes
+		c.consumedBytes += batch.Bytes
 		if more, err := c.more(); !more {
-			return file, err
+			return err
 		}
 		size := writer.SizeAtMost()
 		growth = max(1, c.outputPerInput(size))
-		if full, err := c.full(writer, file.Rows, size); full || err != nil {
-			return file, err
+		if full, err := c.full(writer, c.rows, size); full || err != nil {
+			return err
 		}
-		if groupEnd = c.groupEnd(groupStart, file.Rows, size); file.Rows < groupEnd {
+		if groupEnd = c.groupEnd(groupStart, c.rows, size); c.rows < groupEnd {
 			continue
 		}
 		if err := writer.EndRowGroup(); err != nil {
-			return file, err
+			return err
 		}
 		size = writer.SizeAtMost()
 		if goal, last := c.goal(size); !last && c.Break == nil && float64(size) >= nearGoal*float64(goal) {
-			return file, nil
+			return nil
 		}
-		groupStart = file.Rows
-		groupEnd = c.groupEnd(groupStart, file.Rows, size)
+		groupStart = c.rows
+		groupEnd = c.groupEnd(groupStart, c.rows, size)
 	}
 }
 

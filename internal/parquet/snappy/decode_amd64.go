@@ -3,33 +3,13 @@ package snappy
 import "encoding/binary"
 
 // margin is how far past an element's start decodeShort may read and write.
-const margin = 1 + 64
-
-// element says what a tag means. The offset is the two bytes after the tag, masked, and added to offsetBase.
-type element struct {
-	offsetMask, offsetBase, length, _ uint16
-}
-
-// A length of zero leaves an element to decodeOne. A literal has an offset that passes the checks on a copy's.
-var elements = func() (table [256]element) {
-	for tag := range uint16(256) {
-		switch upper := tag >> 2; {
-		case tag&3 == literal && upper < longLiteral:
-			table[tag] = element{offsetBase: 64, length: upper + 1}
-		case tag&3 == shortCopy:
-			table[tag] = element{offsetMask: 0xff, offsetBase: upper >> 3 << 8, length: upper&7 + leastShortCopy}
-		case tag&3 == copy16:
-			table[tag] = element{offsetMask: 0xffff, length: upper + 1}
-		}
-	}
-	return table
-}()
+const margin = 1 + longestCopy
 
 // decodeShort decodes elements without branching on their kind, while they start before the limits. It stops before
 // any that is unusual or damaged.
 //
 //go:noescape
-func decodeShort(dst, src *byte, written, read, writeLimit, readLimit int, table *[256]element) (nowWritten, nowRead int)
+func decodeShort(dst, src *byte, written, read, writeLimit, readLimit int, table *tagTable) (nowWritten, nowRead int)
 
 // DecodeTail fills dst exactly. Unless tail is nil, it also describes what follows some sections of dst, each of which
 // starts with its length in four bytes.
@@ -55,7 +35,7 @@ func DecodeTail(dst, src []byte, sections int, tail *Tail) error {
 	for read < len(src) {
 		// By starting at the tail, decodeShort stops at a copy from before it.
 		if writeLimit, readLimit := len(dst)-margin, len(src)-margin; written < writeLimit && read < readLimit {
-			written, read = decodeShort(&dst[start], &src[0], written-start, read, writeLimit-start, readLimit, &elements)
+			written, read = decodeShort(&dst[start], &src[0], written-start, read, writeLimit-start, readLimit, &tags)
 			written += start
 		}
 		length, offset, used := decodeOne(dst, written, src[read:])
@@ -73,32 +53,18 @@ func DecodeTail(dst, src []byte, sections int, tail *Tail) error {
 	return nil
 }
 
-// decodeOne checks everything. It uses nothing of a damaged element. A literal has no offset.
+// decodeOne checks everything. It uses nothing of a damaged element.
 func decodeOne(dst []byte, at int, src []byte) (length, offset, used int) {
-	kind, upper := src[0]&3, int(src[0]>>2)
-	used = 1 + [...]int{literal: max(upper-longLiteral+1, 0), shortCopy: 1, copy16: 2, copy32: 4}[kind]
-	if used > len(src) {
-		return 0, 0, 0
-	}
-	var trailer int
-	for i, digit := range src[1:used] {
-		trailer |= int(digit) << (8 * i)
-	}
-	length, offset = upper+1, trailer
+	e := parseElement(src)
 	switch {
-	case kind == shortCopy:
-		length, offset = upper&7+leastShortCopy, upper>>3<<8|trailer
-	case kind == literal && upper >= longLiteral:
-		length = trailer + 1
-	}
-	switch {
-	case length > len(dst)-at, kind == literal && length > len(src)-used, kind != literal && (offset == 0 || offset > at):
+	case e.size == 0 || e.length > len(dst)-at || e.offset > at:
 		return 0, 0, 0
-	case kind == literal:
-		return length, 0, used + copy(dst[at:at+length], src[used:])
+	case e.offset == 0:
+		copy(dst[at:], src[e.size-e.length:e.size])
+	default:
+		for from, end := at-e.offset, at+e.length; at < end; {
+			at += copy(dst[at:end], dst[from:at])
+		}
 	}
-	for from, end := at-offset, at+length; at < end; {
-		at += copy(dst[at:end], dst[from:at])
-	}
-	return length, offset, used
+	return e.length, e.offset, e.size
 }

@@ -1,9 +1,10 @@
+#include "go_asm.h"
 #include "textflag.h"
 
-// func decodeShort(dst, src *byte, written, read, writeLimit, readLimit int, table *[256]element) (nowWritten, nowRead int)
+// func decodeShort(dst, src *byte, written, read, writeLimit, readLimit int, table *tagTable) (nowWritten, nowRead int)
 //
-// SI is the tag and DI the output, which starts at R10. R8 and R9 are their limits.
-// For each element, CX is the length, BX the offset, AX the bytes to copy and R12 the next tag.
+// DX is the tag and SI the address after it. DI is the output, which starts at R10. R8 and R9 are the limits of both.
+// For each element, CX is the length, BX the offset, AX the bytes to copy and R12 the distance to the next tag.
 TEXT ·decodeShort(SB), NOSPLIT, $0-72
 	MOVQ dst+0(FP), R10
 	MOVQ src+8(FP), SI
@@ -15,64 +16,67 @@ TEXT ·decodeShort(SB), NOSPLIT, $0-72
 	MOVQ written+16(FP), DI
 	ADDQ R10, DI
 	MOVQ table+48(FP), R11
+	MOVBLZX (SI), DX
+	INCQ SI
 	PCALIGN $32
 
 element:
-	MOVBLZX (SI), DX
-	MOVL    DX, R12
-	SHRL    $2, R12
-	MOVWLZX 1(SI), BX
-	ANDL    0(R11)(DX*8), BX
-	MOVWLZX 2(R11)(DX*8), R13
-	MOVWLZX 4(R11)(DX*8), CX
-	ORL     R13, BX
+	MOVWLZX (SI), BX
+	ANDL    tagTable_offsetMask(R11)(DX*4), BX
+	ORL     tagTable_offsetBase(R11)(DX*4), BX
+	MOVL    tagTable_length(R11)(DX*4), CX
+	MOVL    tagTable_leastOffset(R11)(DX*4), R13
 	MOVQ    DI, AX
 	SUBQ    BX, AX
 	CMPQ    AX, R10
 	JLT     done
-	LEAQ    1(SI), R13
-	LEAQ    2(SI)(R12*1), R12
+	LEAL    4(DX), R12
+	SHRL    $2, R12
 	ANDL    $3, DX
-	LEAQ    1(SI)(DX*1), DX
-	CMOVQEQ R13, AX
-	CMOVQNE DX, R12
-
-	// A length of zero wraps around, so one test finds it and a copy that overlaps its own output.
-	LEAL  -1(CX), DX
-	CMPL  DX, BX
-	JCC   overlap
-	MOVOU (AX), X0
-	MOVOU X0, (DI)
-	CMPL  CX, $16
-	JHI   long
+	CMOVLNE DX, R12
+	CMOVQEQ SI, AX
+	CMPL    BX, R13
+	JCS     unusual
+	MOVOU   (AX), X0
+	MOVOU   X0, (DI)
 
 next:
-	ADDQ CX, DI
-	MOVQ R12, SI
-	CMPQ DI, R9
-	JCC  done
-	CMPQ SI, R8
-	JCS  element
+	MOVBLZX (SI)(R12*1), DX
+	LEAQ    1(SI)(R12*1), SI
+	ADDQ    CX, DI
+	CMPQ    DI, R9
+	JCC     done
+	CMPQ    SI, R8
+	JLS     element
 
 done:
 	SUBQ R10, DI
 	SUBQ src+8(FP), SI
+	DECQ SI
 	MOVQ DI, nowWritten+56(FP)
 	MOVQ SI, nowRead+64(FP)
 	RET
 
-long:
+unusual:
+	TESTL CX, CX
+	JEQ   done
+
+	// A literal's offset of zero wraps around, so it passes for a copy that does not overlap its own output.
+	CMPL  DX, $1
+	SBBL  $0, BX
+	CMPL  BX, CX
+	JCS   overlap
+	MOVOU (AX), X0
 	MOVOU 16(AX), X1
 	MOVOU 32(AX), X2
 	MOVOU 48(AX), X3
+	MOVOU X0, (DI)
 	MOVOU X1, 16(DI)
 	MOVOU X2, 32(DI)
 	MOVOU X3, 48(DI)
 	JMP   next
 
 overlap:
-	TESTL CX, CX
-	JEQ   done
 	XORL  DX, DX
 	CMPL  BX, $8
 	JCC   words

@@ -22,23 +22,23 @@ const (
 	allowedExcess = 1.05
 )
 
-// Encode takes a page's body that ends in the values.
-func (e *LongsEncoder) Encode(buf, body []byte, values []uint64) []byte {
+// Encode takes a page's levels, and its values both as bytes and as numbers.
+func (e *LongsEncoder) Encode(buf, levels, plain []byte, values []uint64) []byte {
 	trial := e.pages%trialInterval == 0
 	e.pages++
 	if !trial && !e.pays {
-		return Encode(buf, body)
+		return Encode(buf, levels, plain)
 	}
 	varying := varyingBytes(values)
 	if 8-varying < leastShortCopy {
 		e.pays = false
-		return Encode(buf, body)
+		return Encode(buf, levels, plain)
 	}
-	if buf = appendLongs(buf[:0], body, values, varying); !trial {
+	if buf = appendLongs(appendEncoded(appendSize(buf[:0], levels, plain), levels), values, varying); !trial {
 		return buf
 	}
 	spelled := len(buf)
-	buf = Encode(buf, body)
+	buf = Encode(buf, levels, plain)
 	e.pays = float64(spelled) <= allowedExcess*float64(len(buf))
 	return buf
 }
@@ -52,9 +52,8 @@ func varyingBytes(values []uint64) int {
 	return (bits.Len64(differences) + 7) / 8
 }
 
-func appendLongs(buf, body []byte, values []uint64, varying int) []byte {
-	head := body[:len(body)-8*(len(values)-1)]
-	buf = appendLiteral(binary.AppendUvarint(buf, uint64(len(body))), head)
+func appendLongs(buf []byte, values []uint64, varying int) []byte {
+	buf = binary.LittleEndian.AppendUint64(append(buf, (8-1)<<2|literal), values[0])
 	buf = slices.Grow(buf, 8*len(values))
 	return buf[:len(buf)+spellLongs(buf[len(buf):cap(buf)], values, uint(varying))]
 }

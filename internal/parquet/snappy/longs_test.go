@@ -20,11 +20,11 @@ func TestLongsAreValidSnappyAndNeverMuchLarger(t *testing.T) {
 				values[i] = base ^ random.Uint64()>>(64-width)
 			}
 			body, _ := binary.Append([]byte("levels")[:width%7], binary.LittleEndian, values)
-			got := encoder.Encode(nil, body, values)
+			got := encoder.Encode(nil, body[:width%7], body[width%7:], values)
 			if decoded, bad := reference.DecodeStrict(nil, got); bad != nil || !bytes.Equal(decoded, body) {
 				t.Fatalf("%d values of %d bits: %v", count, width, bad)
 			}
-			searched := Encode(nil, body)
+			searched := Encode(nil, body[:width%7], body[width%7:])
 			if count == 5000 && float64(len(got)) > 1.06*float64(len(searched)) {
 				t.Errorf("values of %d bits take %d bytes instead of %d", width, len(got), len(searched))
 			}

@@ -10,37 +10,39 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// The kinds of element, in a tag's low two bits.
-const (
-	literal   = 0
-	shortCopy = 1 // of 4 to 11 bytes, with an offset of 11 bits, of which the low eight follow
-	copy16    = 2
-	copy32    = 3
-
-	leastShortCopy = 4
-	// A literal with this in its tag or more has its length-1 in the next one to four bytes.
-	longLiteral = 60
-)
-
 var errDamaged = errors.New("the Snappy data is damaged, or not of the declared size")
 
-// Encode overwrites buf.
-func Encode(buf, src []byte) []byte {
-	size := s2.MaxEncodedLen(len(src))
-	return s2.EncodeSnappy(slices.Grow(buf[:0], size)[:size], src)
+// Encode overwrites buf with a stream of the parts, one after another.
+func Encode(buf []byte, parts ...[]byte) []byte {
+	buf = appendSize(buf[:0], parts...)
+	for _, part := range parts {
+		buf = appendEncoded(buf, part)
+	}
+	return buf
+}
+
+func appendSize(buf []byte, parts ...[]byte) []byte {
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	return binary.AppendUvarint(buf, uint64(size))
+}
+
+// appendEncoded continues a stream. The library starts with the text's size, so that is laid over the stream's last
+// bytes, which are then put back.
+func appendEncoded(stream, text []byte) []byte {
+	if len(text) == 0 {
+		return stream
+	}
+	var kept [binary.MaxVarintLen64]byte
+	start, room := len(stream)-binary.PutUvarint(kept[:], uint64(len(text))), s2.MaxEncodedLen(len(text))
+	covered := copy(kept[:], stream[start:])
+	stream = slices.Grow(stream, room)
+	size := len(s2.EncodeSnappy(stream[start:start+room], text))
+	copy(stream[start:], kept[:covered])
+	return stream[:start+size]
 }
 
 // Decode fills dst exactly.
 func Decode(dst, src []byte) error { return DecodeTail(dst, src, 0, nil) }
-
-func appendLiteral(buf, text []byte) []byte {
-	switch {
-	case len(text) == 0:
-		return buf
-	case len(text) <= longLiteral:
-		buf = append(buf, byte(len(text)-1)<<2)
-	default:
-		buf = binary.LittleEndian.AppendUint32(append(buf, (longLiteral+3)<<2), uint32(len(text)-1))
-	}
-	return append(buf, text...)
-}

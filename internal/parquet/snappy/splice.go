@@ -1,12 +1,5 @@
 package snappy
 
-import (
-	"encoding/binary"
-	"slices"
-
-	"github.com/klauspost/compress/s2"
-)
-
 // A stream's copies refer only backwards and by distance, so streams can be joined end to end. That lets small pages
 // become one large page without being compressed again, once the levels at the front of each are cut off.
 
@@ -25,7 +18,7 @@ type patch struct{ read, readEnd, written, writtenEnd int }
 type Splicer struct {
 	elements []byte
 	pieces   []piece
-	scratch  []byte
+	inserter inserter
 }
 
 // piece is a tail: where it lies among the values, and where its elements end.
@@ -45,20 +38,14 @@ func (s *Splicer) Add(at int, tail *Tail, stream, decoded []byte) {
 // Empty reports whether no tail has been added since the last Encode.
 func (s *Splicer) Empty() bool { return len(s.pieces) == 0 }
 
-// Encode overwrites buf with a stream of a body, in which the values start at a given place.
-func (s *Splicer) Encode(buf, body []byte, valuesAt int) []byte {
-	buf = binary.AppendUvarint(slices.Grow(buf[:0], s2.MaxEncodedLen(len(body))), uint64(len(body)))
+// Encode overwrites buf with a stream of a page's levels and values.
+func (s *Splicer) Encode(buf, levels, values []byte) []byte {
+	buf = appendEncoded(appendSize(buf[:0], levels, values), levels)
 	done, elements := 0, 0
 	for _, piece := range s.pieces {
-		buf = append(s.appendEncoded(buf, body[done:valuesAt+piece.from]), s.elements[elements:piece.elementsEnd]...)
-		done, elements = valuesAt+piece.to, piece.elementsEnd
+		buf = append(appendEncoded(buf, values[done:piece.from]), s.elements[elements:piece.elementsEnd]...)
+		done, elements = piece.to, piece.elementsEnd
 	}
 	s.elements, s.pieces = s.elements[:0], s.pieces[:0]
-	return s.appendEncoded(buf, body[done:])
-}
-
-func (s *Splicer) appendEncoded(buf, text []byte) []byte {
-	s.scratch = Encode(s.scratch, text)
-	_, header := binary.Uvarint(s.scratch)
-	return append(buf, s.scratch[header:]...)
+	return appendEncoded(buf, values[done:])
 }

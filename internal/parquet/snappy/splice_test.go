@@ -43,7 +43,7 @@ func TestSplicedTailsDecodeToTheirValues(t *testing.T) {
 			values = append(values, own...)
 		}
 		body := append(levels, values...)
-		if got, err := reference.DecodeStrict(nil, splicer.Encode(nil, body, len(levels))); err != nil || !bytes.Equal(got, body) {
+		if got, err := reference.DecodeStrict(nil, splicer.Encode(nil, levels, values)); err != nil || !bytes.Equal(got, body) {
 			t.Fatalf("round %d: %v", round, err)
 		}
 	}
