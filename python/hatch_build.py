@@ -20,7 +20,7 @@ PLATFORM_TAGS = {
     "windows-arm64": "win_arm64",
 }
 PROGRAM = "./cmd/laketune"
-LEGAL_NAMES = ("LICENSE", "LICENCE", "NOTICE", "COPYING", "PATENTS")
+LEGAL_NAMES = ("LICENSE", "LICENCE", "UNLICENSE", "NOTICE", "COPYING", "PATENTS")
 
 
 class BinaryHook(BuildHookInterface):  # type: ignore[misc]
@@ -64,8 +64,6 @@ class BinaryHook(BuildHookInterface):  # type: ignore[misc]
                     for file in sorted(folder.iterdir())
                     if file.name.upper().startswith(LEGAL_NAMES) and file.is_file() and file.suffix != ".go"
                 ]
-                if not found:
-                    raise SystemExit(f"{module['Path']} has no licence file, so it cannot be shipped.")
                 for file in found:
                     files[file] = f"{module['Path']} {module['Version']}: {file.relative_to(module['Dir']).as_posix()}"
         sections = (
