@@ -24,6 +24,7 @@ import (
 //	first PATTERN PATTERN  checks the order of two
 //	mostjobs N             checks how many jobs were active at once
 //	expand FILE            replaces the variables in a file
+//	wheel FILE             writes a stand-in for laketune's wheel
 func TestFabric(t *testing.T) {
 	if testenv.Shared(t, "openapi"); runtime.GOOS == "windows" {
 		t.Skip("needs links, signals and sh")
@@ -51,7 +52,7 @@ func TestFabric(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"table": writeTable, "age": ageFiles, "status": expectStatus, "json": expectJSON,
+			"table": writeTable, "age": ageFiles, "status": expectStatus, "json": expectJSON, "wheel": writeWheel,
 			"fabric": func(script *testscript.TestScript, _ bool, args []string) {
 				var setup fabrictest.Setup
 				decoder := json.NewDecoder(strings.NewReader(args[0]))

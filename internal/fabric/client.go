@@ -98,12 +98,18 @@ func (s service) call(ctx context.Context, method, path string, body, reply any)
 		return nil, err
 	case response.StatusCode >= http.StatusMultipleChoices:
 		return nil, errorIn(response)
-	case reply != nil:
-		if err := runtime.UnmarshalAsJSON(response, reply); err != nil {
-			return nil, fmt.Errorf("the answer is not Fabric's: %w", err)
-		}
 	}
-	return response, nil
+	return response, decode(response, reply)
+}
+
+func decode(response *http.Response, reply any) error {
+	if reply == nil {
+		return nil
+	}
+	if err := runtime.UnmarshalAsJSON(response, reply); err != nil {
+		return fmt.Errorf("the answer is not Fabric's: %w", err)
+	}
+	return nil
 }
 
 func (s service) get(ctx context.Context, path string, reply any) error {

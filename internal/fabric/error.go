@@ -73,7 +73,8 @@ func (e *Error) Error() string {
 func (e *Error) nextStep() string {
 	switch {
 	case e.Code == "InsufficientScopes":
-		return "the token lacks a scope; jobs need Lakehouse.Execute.All, and Livy also Code.AccessFabric.All and Code.AccessStorage.All"
+		return "the token lacks a scope; jobs need Lakehouse.Execute.All, Livy also Code.AccessFabric.All and Code.AccessStorage.All, " +
+			"and deploying Item.ReadWrite.All and Item.Execute.All"
 	case e.Status == http.StatusForbidden || e.Code == "InsufficientPrivileges" || e.Code == "MissingMinimalPermissions":
 		return "ask for the role Contributor in the workspace"
 	case e.Status == http.StatusUnauthorized:
@@ -88,10 +89,10 @@ func (e *Error) nextStep() string {
 	return ""
 }
 
-var busyPattern = regexp.MustCompile(`(?i)TooManyRequests|Deduped|(HTTP|code):? 430\b|already (running|executing|in progress)`)
+var busyPattern = regexp.MustCompile(`(?i)TooManyRequests|Deduped|NameNotAvailableYet|(HTTP|code):? 430\b|already (running|executing|in progress)`)
 
 // busy reports whether the work was turned away undone, and may be asked for again.
 func (e *Error) busy() bool {
-	return e.Status == http.StatusConflict || e.Status == http.StatusTooManyRequests || e.Status == statusNoSparkCapacity ||
-		busyPattern.MatchString(e.Code+" "+e.Message)
+	return e.Status == http.StatusConflict && e.Code != "ItemDisplayNameAlreadyInUse" || e.Status == http.StatusTooManyRequests ||
+		e.Status == statusNoSparkCapacity || busyPattern.MatchString(e.Code+" "+e.Message)
 }

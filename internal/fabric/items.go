@@ -18,7 +18,7 @@ type Workspace struct{ ID, DisplayName, CapacityID string }
 type Capacity struct{ ID, DisplayName, SKU, State string }
 
 // Item is anything in a workspace.
-type Item struct{ ID, DisplayName, Type, WorkspaceID string }
+type Item struct{ ID, DisplayName, Type, WorkspaceID, Description string }
 
 // Lakehouse is an item with its properties.
 type Lakehouse struct {
@@ -26,7 +26,7 @@ type Lakehouse struct {
 	Properties struct {
 		// DefaultSchema is empty unless the lakehouse has schemas.
 		DefaultSchema         string
-		SQLEndpointProperties struct{ ID string }
+		SQLEndpointProperties struct{ ID, ConnectionString string }
 	}
 }
 

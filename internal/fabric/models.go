@@ -22,18 +22,11 @@ type Source struct {
 // DirectLakeSources reads a model's definition, which takes write permission on it. With an error, it still gives
 // the sources that it could make out.
 func (c *Client) DirectLakeSources(ctx context.Context, model Item) ([]Source, error) {
-	var reply struct {
-		Definition struct {
-			Parts []struct {
-				Path    string
-				Payload []byte
-			}
-		}
-	}
-	if err := c.fabric.operate(ctx, model.under("items")+"/getDefinition?format=TMSL", nil, &reply); err != nil {
+	parts, err := c.definition(ctx, model, "?format=TMSL")
+	if err != nil {
 		return nil, err
 	}
-	for _, part := range reply.Definition.Parts {
+	for _, part := range parts {
 		if part.Path == "model.bim" {
 			return sourcesIn(strings.TrimPrefix(string(part.Payload), "\ufeff"))
 		}

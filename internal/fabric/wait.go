@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
-
 	"github.com/laketune/laketune/internal/onelake"
 )
 
@@ -94,11 +92,16 @@ func (s service) operate(ctx context.Context, path string, body, reply any) erro
 	if err != nil {
 		return err
 	}
+	return s.result(ctx, response, reply)
+}
+
+// result waits for what a response has started. Reply is nil for an operation that has no result to fetch.
+func (s service) result(ctx context.Context, response *http.Response, reply any) error {
 	if response.StatusCode != http.StatusAccepted {
-		return runtime.UnmarshalAsJSON(response, reply)
+		return decode(response, reply)
 	}
 	id, err := s.await(ctx, response)
-	if err != nil {
+	if err != nil || reply == nil {
 		return err
 	}
 	return s.get(ctx, "/operations/"+id+"/result", reply)

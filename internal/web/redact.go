@@ -16,3 +16,8 @@ func Redact(text string) string {
 	text = secretPattern.ReplaceAllString(text, "$1=REDACTED")
 	return jwtPattern.ReplaceAllString(text, "REDACTED")
 }
+
+// HoldsSecret reports whether a text has a password in a URL, or what looks like a signature or a token.
+func HoldsSecret(text string) bool {
+	return passwordPattern.MatchString(text) || secretPattern.MatchString(text) || jwtPattern.MatchString(text)
+}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -37,7 +38,7 @@ type operation struct {
 
 var descriptions = []string{
 	"fabric-rest-api-specs/platform", "fabric-rest-api-specs/lakehouse", "fabric-rest-api-specs/sqlEndpoint", "livy",
-	"fabric-rest-api-specs/spark", "fabric-rest-api-specs/environment",
+	"fabric-rest-api-specs/spark", "fabric-rest-api-specs/environment", "fabric-rest-api-specs/dataPipeline",
 }
 
 func readContract(folder string) (*contract, error) {
@@ -191,20 +192,35 @@ func (c *contract) checkJSON(at string, body []byte) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(schema.Validate(value), undeclared(schema, value))
+	return errors.Join(schema.Validate(value), c.undeclared(schema, value))
+}
+
+// discriminators name the field that tells which of a definition's subtypes a value is, and how those end their names.
+var discriminators = map[string]struct{ field, suffix string }{
+	"ScheduleConfig": {"type", "ScheduleConfig"}, "MonthlyOccurrence": {"occurrenceType", ""},
 }
 
 // undeclared finds a misspelt or misplaced field, which a schema by itself allows.
-func undeclared(schema *jsonschema.Schema, value any) (err error) {
+func (c *contract) undeclared(schema *jsonschema.Schema, value any) (err error) {
+	for schema.Ref != nil {
+		schema = schema.Ref
+	}
+	if file, name := path.Split(schema.Location); discriminators[name].field != "" {
+		by := discriminators[name]
+		if schema, err = c.compiler.Compile(fmt.Sprint(file, object(value)[by.field], by.suffix)); err != nil {
+			return err
+		}
+		err = schema.Validate(value)
+	}
 	fields, items := declared(schema)
 	if elements, isArray := value.([]any); isArray && items != nil {
 		for _, element := range elements {
-			err = errors.Join(err, undeclared(items, element))
+			err = errors.Join(err, c.undeclared(items, element))
 		}
 	}
 	for name, field := range object(value) {
 		if fields[name] != nil {
-			err = errors.Join(err, undeclared(fields[name], field))
+			err = errors.Join(err, c.undeclared(fields[name], field))
 		} else if len(fields) > 0 {
 			err = errors.Join(err, fmt.Errorf("the field %s is not described", name))
 		}

@@ -10,7 +10,13 @@ func TestTheContractCatchesDepartures(t *testing.T) {
 	contract := Serve(t, t.TempDir()).contract
 	workspace := "/v1/workspaces/" + ID("w")
 	jobs := workspace + "/lakehouses/" + ID("l") + "/jobs/tableMaintenance/instances"
+	schedules := workspace + "/items/" + ID("n") + "/jobs/RunNotebook/schedules"
+	const timing = `{"enabled":true,"configuration":{"startDateTime":"2030-01-01T00:00:00Z","endDateTime":"2031-01-01T00:00:00Z","localTimeZoneId":"UTC",`
 	for _, c := range []struct{ path, body, want string }{
+		{schedules, timing + `"type":"Daily","times":["02:00"]}}`, ""},
+		{schedules, timing + `"type":"Daily","times":["02:00"],"interval":5}}`, "not described"},
+		{schedules, timing + `"type":"Weekly","times":["02:00"]}}`, "weekdays"},
+		{schedules, timing + `"type":"Monthly","times":["02:00"],"recurrence":1,"occurrence":{"occurrenceType":"DayOfMonth","dayOfMonth":32}}}`, "maximum"},
 		{jobs, `{"executionData":{"tableName":"t1","optimizeSettings":{}}}`, ""},
 		{jobs, `{"executionData":{"tableName":"123"}}`, "pattern"},
 		{jobs, `{"executionData":{"tableName":"a b"}}`, "pattern"},

@@ -43,7 +43,7 @@ func (f *Fabric) routeEnvironments() {
 		}
 	}
 	f.handle("GET "+environment, func(w http.ResponseWriter, _ *http.Request, folder string) {
-		states, body := []string{"Success"}, item(folder)
+		states, body := []string{"Success"}, f.item(folder)
 		if f.load(&states, Workspace, folder, stateFile); len(states) > 1 {
 			f.save(states[1:], folder, stateFile)
 		}
@@ -60,7 +60,7 @@ func (f *Fabric) routeEnvironments() {
 		f.save([]string{"Running", end}, folder, stateFile)
 		// The description allows both answers. Here it is the libraries that make for an operation.
 		if started := (fields{"publishDetails": fields{"state": "Running"}}); len(f.part(folder, "", librariesFile)) > 0 {
-			f.operate(w, r, started)
+			f.operate(w, r, http.StatusOK, started)
 		} else {
 			reply(w, http.StatusOK, started)
 		}

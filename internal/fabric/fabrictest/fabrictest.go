@@ -111,6 +111,8 @@ func Serve(t testing.TB, dir string) *Fabric {
 	f.routeModels()
 	f.routeSessions()
 	f.routeEnvironments()
+	f.routeDefinitions()
+	f.routeSchedules()
 	t.Cleanup(f.checkClosed)
 	start := func(handle http.HandlerFunc) string {
 		server := httptest.NewServer(handle)

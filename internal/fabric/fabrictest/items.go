@@ -12,7 +12,10 @@ import (
 	"strings"
 )
 
-const inWorkspace = "/v1/workspaces/{workspace}"
+const (
+	inWorkspace = "/v1/workspaces/{workspace}"
+	sqlHost     = "contoso.datawarehouse.fabric.microsoft.com"
+)
 
 func (f *Fabric) folders() (names []string) {
 	entries, _ := os.ReadDir(filepath.Join(f.dir, Workspace))
@@ -32,9 +35,13 @@ func (f *Fabric) folderOf(id string) string {
 	return ""
 }
 
-func item(folder string) fields {
+func (f *Fabric) item(folder string) fields {
 	suffix := path.Ext(folder)
-	return fields{"id": ID(folder), "displayName": strings.TrimSuffix(folder, suffix), "type": suffix[1:], "workspaceId": ID(Workspace)}
+	description, _ := os.ReadFile(f.inItem(folder, descriptionFile))
+	return fields{
+		"id": ID(folder), "displayName": strings.TrimSuffix(folder, suffix), "type": suffix[1:], "workspaceId": ID(Workspace),
+		"description": string(description),
+	}
 }
 
 func endpointOf(lakehouse string) string {
@@ -93,8 +100,8 @@ func (f *Fabric) routeItems() {
 	})
 	f.list(inWorkspace+"/items", func(string) (items []fields) {
 		for _, folder := range f.folders() {
-			if items = append(items, item(folder)); path.Ext(folder) == ".Lakehouse" {
-				items = append(items, item(endpointOf(folder)))
+			if items = append(items, f.item(folder)); path.Ext(folder) == ".Lakehouse" {
+				items = append(items, f.item(endpointOf(folder)))
 			}
 		}
 		return items
@@ -102,9 +109,9 @@ func (f *Fabric) routeItems() {
 	f.list(inWorkspace+"/lakehouses", func(string) (lakehouses []fields) {
 		for _, folder := range f.folders() {
 			at := "https://onelake.dfs.fabric.microsoft.com/" + ID(Workspace) + "/" + ID(folder)
-			lakehouse, properties := item(folder), fields{
+			lakehouse, properties := f.item(folder), fields{
 				"oneLakeTablesPath": at + "/Tables", "oneLakeFilesPath": at + "/Files",
-				"sqlEndpointProperties": fields{"id": ID(endpointOf(folder)), "provisioningStatus": "Success"},
+				"sqlEndpointProperties": fields{"id": ID(endpointOf(folder)), "provisioningStatus": "Success", "connectionString": sqlHost},
 			}
 			if f.hasSchemas(folder) {
 				properties["defaultSchema"] = "dbo"

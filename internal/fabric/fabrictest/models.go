@@ -14,7 +14,11 @@ import (
 // routeModels takes a model's definition from the model.bim in its folder. One without is closed to the caller.
 func (f *Fabric) routeModels() {
 	f.handle("POST "+inWorkspace+"/items/{item}/getDefinition", func(w http.ResponseWriter, r *http.Request, folder string) {
-		content, err := os.ReadFile(filepath.Join(f.dir, Workspace, folder, "model.bim"))
+		if contentFiles[filepath.Ext(folder)] != "" {
+			f.giveDefinition(w, r, folder)
+			return
+		}
+		content, err := os.ReadFile(f.inItem(folder, "model.bim"))
 		if err != nil {
 			fail(w, http.StatusForbidden, "InsufficientPrivileges", "The caller does not have sufficient permissions")
 			return
@@ -23,7 +27,7 @@ func (f *Fabric) routeModels() {
 		if r.URL.Query().Get("format") == "TMSL" {
 			part["path"], part["payload"] = "model.bim", content
 		}
-		f.operate(w, r, fields{"definition": fields{"parts": []fields{part}}})
+		f.operate(w, r, http.StatusOK, fields{"definition": fields{"parts": []fields{part}}})
 	})
 	f.handle("POST "+inWorkspace+"/sqlEndpoints/{endpoint}/refreshMetadata", func(w http.ResponseWriter, r *http.Request, _ string) {
 		if !slices.ContainsFunc(f.folders(), func(folder string) bool { return ID(endpointOf(folder)) == r.PathValue("endpoint") }) {
@@ -35,13 +39,17 @@ func (f *Fabric) routeModels() {
 		if f.nextOutcome() == Failed {
 			table["status"], table["error"] = "Failure", fields{"errorCode": "DeltaTableNotCheckpointed", "message": "The table has no checkpoint"}
 		}
-		f.operate(w, r, fields{"value": []fields{table}})
+		f.operate(w, r, http.StatusOK, fields{"value": []fields{table}})
 	})
 	f.handle("GET /v1/operations/{id}", func(w http.ResponseWriter, _ *http.Request, _ string) {
 		reply(w, http.StatusOK, fields{"status": "Succeeded", "createdTimeUtc": time.Now(), "lastUpdatedTimeUtc": time.Now()})
 	})
 	f.handle("GET /v1/operations/{id}/result", func(w http.ResponseWriter, r *http.Request, _ string) {
-		reply(w, http.StatusOK, f.operations[r.PathValue("id")])
+		if result := f.operations[r.PathValue("id")]; result != nil {
+			reply(w, http.StatusOK, result)
+		} else {
+			fail(w, http.StatusBadRequest, "OperationHasNoResult", "The operation has no result")
+		}
 	})
 
 	const refreshes = "/v1.0/myorg/groups/{workspace}/datasets/{item}/refreshes"
@@ -64,12 +72,14 @@ func (f *Fabric) routeModels() {
 	f.handle("DELETE "+refreshes+"/{id}", func(http.ResponseWriter, *http.Request, string) {})
 }
 
-// operate answers as a long-running operation. Its result must be what the call could have given at once.
-func (f *Fabric) operate(w http.ResponseWriter, r *http.Request, result fields) {
+// operate answers as a long-running operation. Its result must be what the call could have given at once, with a status.
+func (f *Fabric) operate(w http.ResponseWriter, r *http.Request, status int, result fields) {
 	id := uuid.NewString()
-	body, _ := json.Marshal(result)
-	f.check(r.Method, r.URL.Path, http.StatusOK, body)
-	f.operations[id] = result
+	if result != nil {
+		body, _ := json.Marshal(result)
+		f.check(r.Method, r.URL.Path, status, body)
+		f.operations[id] = result
+	}
 	w.Header().Set("x-ms-operation-id", id)
 	w.Header().Set("Location", f.elsewhere+"/v1/operations/"+id)
 	w.WriteHeader(http.StatusAccepted)

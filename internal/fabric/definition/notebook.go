@@ -1,0 +1,80 @@
+package definition
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// notebooks are Python files in which a line that starts with "# %%" starts a cell.
+//
+//go:embed notebooks/*.py
+var notebooks embed.FS
+
+// notebook spells one in Fabric's own source format.
+func (s Suite) notebook(role Role) []byte {
+	source, _ := notebooks.ReadFile("notebooks/" + string(role) + ".py")
+	kernel, group := object{"name": "synapse_pyspark"}, "synapse_pyspark"
+	if role == Fix {
+		kernel, group = object{"name": "jupyter", "jupyter_kernel_name": "python3.11"}, "jupyter_python"
+	}
+	dependencies := object{}
+	if lakehouse := s.Lakehouse; lakehouse.ID != "" {
+		dependencies["lakehouse"] = object{
+			"default_lakehouse": lakehouse.ID, "default_lakehouse_name": lakehouse.DisplayName,
+			"default_lakehouse_workspace_id": lakehouse.WorkspaceID,
+		}
+	}
+	text := []byte("# Fabric notebook source\n")
+	section := func(marker, body string) {
+		text = fmt.Appendf(text, "\n# %s ********************\n\n%s\n", marker, strings.TrimSpace(body))
+	}
+	metadata := func(fields any) {
+		section("METADATA", "# META "+strings.ReplaceAll(strings.TrimSpace(string(indented(fields))), "\n", "\n# META "))
+	}
+	metadata(struct {
+		Kernel       object `json:"kernel_info"`
+		Dependencies object `json:"dependencies"`
+	}{kernel, dependencies})
+	for _, cell := range strings.Split(strings.ReplaceAll(string(source), "\r\n", "\n"), "# %%")[1:] {
+		switch kind, body, _ := strings.Cut(cell, "\n"); kind {
+		case " [markdown]":
+			section("MARKDOWN", body)
+			continue
+		case " [parameters]":
+			section("PARAMETERS CELL", s.withValues(body))
+		default:
+			section("CELL", body)
+		}
+		metadata(object{"language": "python", "language_group": group})
+	}
+	return text
+}
+
+// withValues fills in a cell of parameters. Go's escapes for a text in ASCII mean the same in Python.
+func (s Suite) withValues(cell string) string {
+	tables, _ := json.Marshal(s.pairs(func(name string) string { return name }))
+	values := map[string]string{
+		"wheel": s.Wheel, "lakehouse_name": s.Lakehouse.DisplayName, "schema_name": s.Lakehouse.Properties.DefaultSchema,
+		"tables": string(tables),
+	}
+	lines := strings.Split(cell, "\n")
+	for i, line := range lines {
+		name, _, _ := strings.Cut(line, " = ")
+		if value, known := values[name]; known {
+			lines[i] = name + " = " + strconv.QuoteToASCII(value)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// pairs keeps each schema apart from its table, so that a dot in either needs no parsing.
+func (s Suite) pairs(spell func(string) string) [][2]string {
+	pairs := make([][2]string, len(s.Tables))
+	for i, table := range s.Tables {
+		pairs[i] = [2]string{spell(table.Schema), spell(table.Name)}
+	}
+	return pairs
+}

@@ -1,0 +1,68 @@
+package definition
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/laketune/laketune/internal/fabric"
+	"github.com/laketune/laketune/internal/policy"
+)
+
+// Fabric's limits on a schedule.
+const (
+	mostTimes   = 100
+	mostMinutes = 5_270_400
+)
+
+// headStart keeps a schedule's start from being past when it arrives, which would start a run at once.
+const headStart = 5 * time.Minute
+
+// Timing gives Fabric's form of a calendar's schedule, or says why it has none.
+func Timing(calendar policy.Calendar, now time.Time) (fabric.Timing, error) {
+	start, every, cron := now.Add(headStart), calendar.Schedule.Every, calendar.Schedule.Recurrence()
+	timing := fabric.Timing{Type: "Daily", End: "2099-12-31T00:00:00Z", Zone: "UTC"}
+	daily := cron.EveryMonth && cron.Weekdays == nil && cron.MonthDays == nil
+	if daily && len(cron.Times) > mostTimes {
+		every = evenGap(cron.Times)
+	}
+	switch {
+	case every%time.Minute != 0 || every > mostMinutes*time.Minute:
+		return timing, errors.New("an interval in Fabric is whole minutes, up to ten years")
+	case every > 0:
+		timing.Type, timing.Minutes = "Cron", int(every/time.Minute)
+		timing.Start = calendar.NextRun(start).UTC().Truncate(time.Minute).Format(time.RFC3339)
+		return timing, nil
+	case len(cron.Times) > mostTimes:
+		return timing, fmt.Errorf("a schedule in Fabric has at most %d times a day, unless it is an interval", mostTimes)
+	case daily:
+	case cron.EveryMonth && cron.MonthDays == nil:
+		timing.Type = "Weekly"
+		for _, day := range cron.Weekdays {
+			timing.Weekdays = append(timing.Weekdays, time.Weekday(day).String())
+		}
+	case cron.EveryMonth && cron.Weekdays == nil && len(cron.MonthDays) == 1:
+		timing.Type, timing.Months, timing.Day = "Monthly", 1, &fabric.MonthDay{Type: "DayOfMonth", Day: cron.MonthDays[0]}
+	default:
+		return timing, errors.New("a schedule in Fabric is an interval, or times on every day, on some weekdays or on one day of every month")
+	}
+	for _, clock := range cron.Times {
+		timing.Times = append(timing.Times, time.Time{}.Add(clock).Format("15:04"))
+	}
+	timing.Start = start.UTC().Truncate(time.Minute).Format(time.RFC3339)
+	var err error
+	timing.Zone, err = windowsZone(cmp.Or(calendar.Zone, time.UTC), now)
+	return timing, err
+}
+
+// evenGap is zero unless some times divide the day evenly.
+func evenGap(times []time.Duration) time.Duration {
+	gap := 24 * time.Hour / time.Duration(len(times))
+	for i, clock := range times {
+		if clock != times[0]+time.Duration(i)*gap {
+			return 0
+		}
+	}
+	return gap
+}

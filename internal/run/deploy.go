@@ -1,0 +1,180 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/fabric"
+	"github.com/laketune/laketune/internal/fabric/definition"
+	"github.com/laketune/laketune/internal/onelake"
+	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/target"
+)
+
+// deployment is what a lakehouse has of laketune's.
+type deployment struct {
+	client  *fabric.Client
+	address onelake.Address
+	suite   definition.Suite
+	files   *deployedFiles
+	// items are all of the workspace's, and made those of them that are ours.
+	items []fabric.Item
+	made  map[definition.Role]fabric.Item
+}
+
+func openDeployment(ctx context.Context, targets target.Options, location string, result *DeployResult) (*deployment, error) {
+	lakehouse, address, err := wholeLakehouse(ctx, targets, location)
+	if err != nil {
+		return nil, err
+	}
+	result.Lakehouse = new(address.String())
+	d := &deployment{
+		client: lakehouse.Client, address: address, suite: definition.Suite{Lakehouse: lakehouse.Lakehouse},
+		made: map[definition.Role]fabric.Item{},
+	}
+	if d.items, err = d.client.Items(ctx, lakehouse.WorkspaceID); err != nil {
+		return nil, err
+	}
+	for _, role := range definition.Roles {
+		if at := slices.IndexFunc(d.items, func(item fabric.Item) bool { return d.suite.Made(role, item) }); at >= 0 {
+			d.made[role] = d.items[at]
+		}
+	}
+	d.files, err = openDeployedFiles(ctx, targets.Access, address.Join(definition.Folder).String())
+	return d, err
+}
+
+// Deploy makes a lakehouse's items, files and schedule what the options say. It changes nothing if anything that it
+// did not make is in the way. It puts files before the items that read them, and deletes what is outdated last.
+func (r Runner) Deploy(ctx context.Context, targets target.Options, location string, options DeployOptions) (DeployResult, error) {
+	result, err := startDeployResult(targets.Access, options.DryRun)
+	if err != nil {
+		return result, err
+	}
+	uploads, err := r.uploads(options.Wheel)
+	if err != nil {
+		return result, err
+	}
+	d, err := openDeployment(ctx, targets, location, &result)
+	if err != nil {
+		return result, err
+	}
+	if err := r.checkPolicyIsMeant(ctx, targets, d, uploads[policyUpload]); err != nil {
+		return result, err
+	}
+	if d.suite.Tables, err = r.sparkTables(ctx, targets, d.address, options.Tables, &result); err != nil {
+		return result, err
+	}
+	d.suite.Connection, d.suite.Wheel = options.Connection, cmp.Or(uploads.wheelName(), d.files.record.Wheel)
+	result.noteConnection(d.suite)
+	roles := definition.Roles
+	if d.suite.Wheel == "" {
+		if options.Timing != nil && options.Scheduled == definition.Fix {
+			return result, fmt.Errorf("the schedule is for the Python notebook, which needs --wheel: give it, or --scheduled %s", definition.Pipeline)
+		}
+		if r.Policy.Path == "" {
+			uploads = nil
+		}
+		roles = slices.DeleteFunc(slices.Clone(roles), func(role definition.Role) bool { return role == definition.Fix })
+		result.note("The Python notebook is left out: give --wheel to deploy it.")
+	}
+	steps, err := d.files.uploadSteps(ctx, uploads)
+	for i := 0; err == nil && i < len(roles); i++ {
+		var step deployStep
+		step, err = d.itemStep(ctx, roles[i])
+		steps = append(steps, step)
+	}
+	if err != nil {
+		return result, err
+	}
+	scheduling, err := d.scheduleSteps(ctx, options)
+	if err != nil {
+		return result, err
+	}
+	outdated, err := d.files.deleteSteps(ctx, d.suite.Wheel, policyUpload)
+	if err != nil {
+		return result, err
+	}
+	err = result.carryOut(ctx, slices.Concat(steps, scheduling, outdated))
+	return result, err
+}
+
+// checkPolicyIsMeant keeps a deployment made from the wrong folder from dropping exclusions, or from spreading consent.
+func (r Runner) checkPolicyIsMeant(ctx context.Context, targets target.Options, d *deployment, content []byte) error {
+	if earlier := d.files.record.Files[policyUpload]; r.Policy.Path == "" && len(earlier) > 0 && earlier[0] != checksum(content) {
+		return refusal.New("a policy was deployed earlier, and none is given now: give it with --config, or run fabric remove first")
+	}
+	if !r.Policy.Found {
+		return nil
+	}
+	tables, err := targets.Resolve(ctx, d.address.Join("Tables").String())
+	if err != nil {
+		return err
+	}
+	if _, covered := tables.NameUnder(r.Policy.roots); !covered {
+		return refusal.New("no target of %s holds this whole lakehouse: to deploy it all the same, name it with --config", r.Policy.Path)
+	}
+	return nil
+}
+
+func (d *deployment) nameOf(role definition.Role) string {
+	return cmp.Or(d.made[role].DisplayName, d.suite.Name(role))
+}
+
+func (d *deployment) itemStep(ctx context.Context, role definition.Role) (deployStep, error) {
+	// The id that the pipeline refers to may be known only once an earlier step has run.
+	content := func() fabric.Part { return d.suite.Content(role, d.made[definition.Maintain]) }
+	step := deployStep{Deployed: Deployed{Kind: role.Type(), Name: d.nameOf(role), Change: Unchanged}}
+	if item, exists := d.made[role]; exists {
+		parts, err := d.client.Definition(ctx, item)
+		if err != nil {
+			return step, fmt.Errorf("read %s: %w", step.Name, err)
+		}
+		if !definition.Holds(parts, content()) {
+			step.Change, step.do = Updated, func(ctx context.Context) error { return d.client.UpdateDefinition(ctx, item, content()) }
+		}
+		return step, nil
+	}
+	if slices.ContainsFunc(d.items, func(item fabric.Item) bool {
+		return item.Type == step.Kind && strings.EqualFold(item.DisplayName, step.Name)
+	}) {
+		return step, refusal.New("the workspace has a %s named %s that was not deployed for this lakehouse, so nothing was changed: rename or delete it",
+			step.Kind, step.Name)
+	}
+	step.Change, step.do = Created, func(ctx context.Context) (err error) {
+		item := fabric.Item{DisplayName: step.Name, Type: step.Kind, WorkspaceID: d.suite.Lakehouse.WorkspaceID, Description: d.suite.Description(role)}
+		d.made[role], err = d.client.CreateItem(ctx, item, content())
+		return err
+	}
+	return step, nil
+}
+
+// Remove deletes the items that Deploy made, with their schedules, and then its files. Reports stay.
+func (Runner) Remove(ctx context.Context, targets target.Options, location string, dryRun bool) (DeployResult, error) {
+	result, err := startDeployResult(targets.Access, dryRun)
+	if err != nil {
+		return result, err
+	}
+	d, err := openDeployment(ctx, targets, location, &result)
+	if err != nil {
+		return result, err
+	}
+	var steps []deployStep
+	for _, role := range slices.Backward(definition.Roles) {
+		if item, exists := d.made[role]; exists {
+			steps = append(steps, deployStep{
+				Deployed{Kind: item.Type, Name: item.DisplayName, Change: Deleted},
+				func(ctx context.Context) error { return d.client.DeleteItem(ctx, item) },
+			})
+		}
+	}
+	files, err := d.files.deleteSteps(ctx)
+	if err != nil {
+		return result, err
+	}
+	err = result.carryOut(ctx, slices.Concat(steps, files, d.files.forgetSteps()))
+	return result, err
+}

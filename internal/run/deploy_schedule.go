@@ -1,0 +1,86 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/fabric"
+	"github.com/laketune/laketune/internal/fabric/definition"
+	"github.com/laketune/laketune/internal/finding"
+)
+
+// scheduleSteps leaves the schedules that users have added, and does not resume one that is paused.
+func (d *deployment) scheduleSteps(ctx context.Context, options DeployOptions) (steps []deployStep, err error) {
+	for _, role := range definition.Roles {
+		item, exists := d.made[role]
+		wanted, ownID := options.Timing != nil && role == options.Scheduled, d.files.record.Schedules[role]
+		var schedules []fabric.Schedule
+		if exists && (wanted || ownID != "") {
+			if schedules, err = d.client.Schedules(ctx, item); err != nil {
+				return nil, fmt.Errorf("read the schedules of %s: %w", item.DisplayName, err)
+			}
+		}
+		own := slices.IndexFunc(schedules, func(s fabric.Schedule) bool { return s.ID == ownID })
+		switch {
+		case wanted:
+			steps = append(steps, d.wantedSchedule(role, *options.Timing, schedules, own))
+		case own < 0:
+		case options.Timing == nil && !options.Unschedule:
+			detail := describeTiming(schedules[own].Configuration) + "; --schedule none deletes it"
+			steps = append(steps, deployStep{Deployed: Deployed{"Schedule", item.DisplayName, Kept, detail}})
+		default:
+			steps = append(steps, deployStep{
+				Deployed{"Schedule", item.DisplayName, Deleted, describeTiming(schedules[own].Configuration)},
+				func(ctx context.Context) error { return d.client.DeleteSchedule(ctx, item, ownID) },
+			})
+		}
+	}
+	return steps, nil
+}
+
+// wantedSchedule takes own as the index of ours among the item's schedules, if it is not negative.
+func (d *deployment) wantedSchedule(role definition.Role, timing fabric.Timing, schedules []fabric.Schedule, own int) deployStep {
+	step := deployStep{Deployed: Deployed{"Schedule", d.nameOf(role), Unchanged, describeTiming(timing)}}
+	// An equal one may be ours, from a deployment whose answer was lost. A second would start each run twice.
+	if own < 0 {
+		own = slices.IndexFunc(schedules, func(s fabric.Schedule) bool { return s.Configuration.Recurs(timing) })
+	}
+	if own < 0 {
+		step.Change, step.do = Created, func(ctx context.Context) error { return d.schedule(ctx, role, timing) }
+		return step
+	}
+	schedule := schedules[own]
+	if !schedule.Enabled {
+		step.Detail += "; it is turned off in Fabric"
+	}
+	if !schedule.Configuration.Recurs(timing) {
+		schedule.Configuration = timing
+		step.Change, step.do = Updated, func(ctx context.Context) error { return d.client.UpdateSchedule(ctx, d.made[role], schedule) }
+	}
+	return step
+}
+
+func (d *deployment) schedule(ctx context.Context, role definition.Role, timing fabric.Timing) (err error) {
+	if err := d.files.save(ctx); err != nil { // A schedule that cannot be recorded could never be changed.
+		return err
+	}
+	if d.files.record.Schedules[role], err = d.client.CreateSchedule(ctx, d.made[role], timing); err != nil {
+		return err
+	}
+	return d.files.save(context.WithoutCancel(ctx))
+}
+
+func describeTiming(timing fabric.Timing) string {
+	days := "daily"
+	switch {
+	case timing.Minutes > 0:
+		return "every " + finding.Count(timing.Minutes, "minute")
+	case timing.Weekdays != nil:
+		days = "on " + strings.Join(timing.Weekdays, ", ")
+	case timing.Day != nil:
+		days = fmt.Sprintf("on day %d of each month", timing.Day.Day)
+	}
+	return fmt.Sprintf("%s at %s (%s)", days, strings.Join(timing.Times, ", "), timing.Zone)
+}

@@ -1,0 +1,81 @@
+package run
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/web"
+)
+
+const (
+	policyUpload = policy.FileName
+	// maxWheel is many times what one takes.
+	maxWheel = 512 << 20
+)
+
+// wheelPattern matches those for Fabric's machines. pip reads the name, and so refuses one such as "… (1).whl".
+var wheelPattern = regexp.MustCompile(`^laketune-[\w.+]+-py3-none-[\w.]*linux[\w.]*_x86_64\.whl$`)
+
+// uploads are the contents of the Python notebook's files, by name.
+type uploads map[string][]byte
+
+func (u uploads) wheelName() string {
+	for name := range u {
+		if name != policyUpload {
+			return name
+		}
+	}
+	return ""
+}
+
+func (r Runner) uploads(wheel string) (files uploads, err error) {
+	files = uploads{}
+	if files[policyUpload], err = r.sharedPolicy(); err != nil || wheel == "" {
+		return files, err
+	}
+	files[filepath.Base(wheel)], err = readWheel(wheel)
+	return files, err
+}
+
+// sharedPolicy gives the policy file as it is, for a place where others can read it.
+func (r Runner) sharedPolicy() ([]byte, error) {
+	if r.Policy.Path == "" {
+		return fmt.Appendf(nil, "version: %d\n", policy.FormatVersion), nil
+	}
+	content, err := os.ReadFile(r.Policy.Path)
+	if err == nil && (r.Policy.Webhook.URL != "" || web.HoldsSecret(string(content))) {
+		err = refusal.New("%s holds a secret, which every reader of the lakehouse would see: "+
+			"give a webhook by url_env, and targets without a signature", r.Policy.Path)
+	}
+	return content, err
+}
+
+func readWheel(name string) ([]byte, error) {
+	if !wheelPattern.MatchString(filepath.Base(name)) {
+		return nil, fmt.Errorf("%s is not named as laketune's wheel for Linux on x86-64 is, which Fabric needs: "+
+			"build that with python release/build.py linux-amd64, and keep its name", name)
+	}
+	if info, err := os.Stat(name); err == nil && info.Size() > maxWheel {
+		return nil, fmt.Errorf("%s is larger than %s", name, finding.Size(maxWheel))
+	}
+	content, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
+	if err == nil {
+		_, err = fs.Stat(archive, "laketune/__init__.py")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a whole wheel of laketune: %w", name, err)
+	}
+	return content, nil
+}
