@@ -25,8 +25,8 @@ class Result(dict[str, Any]):
         part = part or main_part(self.command, parts)
         if part not in parts:
             raise KeyError(f"the result of {self.command} has no {part!r}: it has {', '.join(parts)}")
-        # Whole numbers stay exact beside a null only if they never pass through floats.
-        return pandas.DataFrame(parts[part].rows, columns=parts[part].columns, dtype=object).convert_dtypes()
+        columns = {name: [row.get(name) for row in parts[part].rows] for name in parts[part].columns}
+        return pandas.DataFrame({name: pandas.Series(values, dtype=_dtype(values)) for name, values in columns.items()})
 
     def to_json(self) -> str:
         return json.dumps(self, indent=2)
@@ -40,3 +40,12 @@ class Result(dict[str, Any]):
 
     def __repr__(self) -> str:
         return _render.text(parts_of(self.command, self))
+
+
+def _dtype(values: list[Any]) -> str:
+    """Left to itself, pandas rounds whole numbers beside a null to floats."""
+    kinds = {type(value) for value in values if value is not None}
+    for dtype, holds in {"Int64": {int}, "Float64": {int, float}, "boolean": {bool}, "string": {str}}.items():
+        if kinds and kinds <= holds:
+            return dtype
+    return "object"

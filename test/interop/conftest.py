@@ -1,9 +1,12 @@
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from threading import Lock
 
+import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 
 from harness import install, session
 from harness.environment import CORPUS
@@ -68,6 +71,15 @@ def wheel(dist):
 def installed(wheel, tmp_path_factory):
     """A virtual environment that holds only the wheel, installed with no Go and no index."""
     return install.into_new_environment(tmp_path_factory.mktemp("installed"), "--no-index", wheel, env=install.BARE)
+
+
+@pytest.fixture(scope="session")
+def tiny_files(tmp_path_factory):
+    """A function that makes a table in a folder, with one file for each id from 0 to 59."""
+    model = tmp_path_factory.mktemp("tiny_files")
+    for number in range(60):
+        write_deltalake(model, pa.table({"id": [number], "unit price": [-number]}), mode="append")
+    return lambda folder: shutil.copytree(model, folder)
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,15 @@ import tarfile
 import zipfile
 
 import pytest
-from deltalake import DeltaTable, write_deltalake
-from pyarrow import table
+from deltalake import DeltaTable
 
 from harness import install, laketune
 from harness.environment import CHECKOUT
+
+
+@pytest.fixture
+def folder(tiny_files, tmp_path):
+    return tiny_files(tmp_path / "work" / "sales").parent
 
 
 def assert_works(program, folder):
@@ -20,28 +24,26 @@ def assert_works(program, folder):
 
     assert run("--version") == laketune.run("--version").stdout
     assert {step["status"] for step in json.loads(run("demo", "--format", "json"))["fix"]["steps"]} == {"done"}
-    for number in range(60):
-        write_deltalake(folder / "sales", table({"id": [number]}), mode="append")
     run("fix", "sales", "--yes")
     fixed = DeltaTable(folder / "sales")
     assert len(fixed.file_uris()) == 1
     assert sorted(fixed.to_pyarrow_table()["id"].to_pylist()) == list(range(60))
 
 
-def test_archive(dist, tmp_path):
+def test_archive(dist, folder, tmp_path):
     with tarfile.open(next(dist.glob("*.tar.gz"))) as archive:
-        archive.extractall(tmp_path, filter="data")
-    (folder,) = tmp_path.iterdir()
-    assert (folder / "LICENSE").read_bytes() == (CHECKOUT / "LICENSE").read_bytes()
-    notices = (folder / "THIRD_PARTY_NOTICES.txt").read_text()
-    linked = subprocess.check_output(["go", "version", "-m", folder / "laketune"], text=True).splitlines()
+        archive.extractall(tmp_path / "opt", filter="data")
+    (unpacked,) = (tmp_path / "opt").iterdir()
+    assert (unpacked / "LICENSE").read_bytes() == (CHECKOUT / "LICENSE").read_bytes()
+    notices = (unpacked / "THIRD_PARTY_NOTICES.txt").read_text()
+    linked = subprocess.check_output(["go", "version", "-m", unpacked / "laketune"], text=True).splitlines()
     modules = [" ".join(line.split()[1:3]) for line in linked if line.startswith("\tdep")]
     assert modules and [module for module in modules if module not in notices] == []
     assert "\nGo\n" in notices
     scripts = {"bash": "laketune.bash", "zsh": "_laketune", "fish": "laketune.fish", "powershell": "laketune.ps1"}
     for shell, name in scripts.items():
-        assert (folder / "completions" / name).read_text() == laketune.run("completion", shell).stdout
-    assert_works(folder / "laketune", tmp_path)
+        assert (unpacked / "completions" / name).read_text() == laketune.run("completion", shell).stdout
+    assert_works(unpacked / "laketune", folder)
 
 
 def test_checksums(dist):
@@ -50,15 +52,15 @@ def test_checksums(dist):
     assert listed == {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in dist.glob("laketune-*")}
 
 
-def test_wheel(wheel, installed, tmp_path):
-    assert_works(installed / "bin" / "laketune", tmp_path)
+def test_wheel(wheel, installed, folder):
+    assert_works(installed / "bin" / "laketune", folder)
     assert wheel.name.split("-")[1] == laketune.run("--version").stdout.split()[-1]
     assert "laketune/py.typed" in zipfile.ZipFile(wheel).namelist()
     assert subprocess.run([installed / "bin" / "laketune", "check"], capture_output=True).returncode == 2
 
 
 @pytest.mark.parametrize("source", [CHECKOUT, f"git+{CHECKOUT.as_uri()}"], ids=["clone", "git-url"])
-def test_source(source, tmp_path, pytestconfig):
+def test_source(source, folder, tmp_path, pytestconfig):
     if source == CHECKOUT and not pytestconfig.option.full:
         pytest.skip("the wheel is built in this way; make interop-full installs it so too")
-    assert_works(install.into_new_environment(tmp_path / "venv", source) / "bin" / "laketune", tmp_path)
+    assert_works(install.into_new_environment(tmp_path / "venv", source) / "bin" / "laketune", folder)

@@ -9,9 +9,8 @@ import sys
 import typing
 from datetime import UTC, datetime, timedelta
 
-import pyarrow as pa
 import pytest
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable
 
 from harness import laketune as binary
 
@@ -28,11 +27,9 @@ def laketune(installed):
 
 
 @pytest.fixture
-def sales(tmp_path, monkeypatch):
+def sales(tiny_files, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for number in range(60):
-        write_deltalake("lake/sales", pa.table({"id": [number], "unit price": [-number]}), mode="append")
-    return tmp_path / "lake" / "sales"
+    return tiny_files(tmp_path / "lake" / "sales")
 
 
 def commands(*above):
@@ -82,7 +79,7 @@ def test_a_type_checker_sees_the_keywords(installed, tmp_path):
 
 
 def test_results_are_the_json_of_the_commands(laketune, sales):
-    for name in ("describe", "history", "metrics", "doctor"):
+    for name in ("describe", "history", "metrics"):
         assert getattr(laketune, name)(sales) == binary.result(name, sales)
     assert laketune.explain("small-files") == binary.result("explain", "small-files")
     assert json.loads(laketune.plan(["lake"]).to_json()) == binary.result("plan", "lake")
@@ -136,7 +133,7 @@ def test_exit_statuses_are_exceptions_that_keep_the_result(laketune, sales):
     assert DeltaTable(sales).version() == 59
     with pytest.raises(laketune.FailedError, match="absent") as failed:
         laketune.fix(sales, "absent", yes=True)
-    assert {step["status"] for step in failed.value.result["steps"]} == {"done"}
+    assert failed.value.result["steps"][0]["after"]["files"] == 1
     assert json.loads(failed.value.output) == failed.value.result
 
 

@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import shutil
 import subprocess
 import time
 import uuid
@@ -13,9 +12,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Event, Thread
 
-import pyarrow as pa
 import pytest
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
@@ -75,12 +73,8 @@ def tables(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def ailing(tables, tmp_path_factory):
-    """Makes a table of tiny files in the lakehouse."""
-    model = tmp_path_factory.mktemp("model")
-    for number in ROWS:
-        write_deltalake(model, pa.table({"id": [number]}), mode="append")
-    return lambda name: shutil.copytree(model, tables / name)
+def ailing(tables, tiny_files):
+    return lambda name: tiny_files(tables / name)
 
 
 @pytest.fixture(scope="module")
@@ -193,8 +187,9 @@ def test_the_default_lakehouse_is_fixed_through_onelake(notebook, ailing):
 
 
 def test_fabrics_api_gets_a_token_of_its_own(notebook, ailing):
-    ailing("ordered")
-    assert notebook.value("laketune.optimize('Tables/ordered', vorder=True)")["engine"] == "fabric"
+    folder = ailing("handed")
+    assert notebook.value("laketune.optimize('Tables/handed', engine='fabric')")["engine"] == "fabric"
+    assert_table(folder, 1)
 
 
 def test_a_run_outlasts_a_token_and_shows_none(notebook, ailing, gate):
