@@ -48,9 +48,11 @@ func (s *Snapshot) newActionWriter(out io.Writer, budget *memory.Budget, otherAc
 	}
 	// No dictionaries: Fabric's SQL endpoint has failed on checkpoints that had them.
 	// Without a Spark version, Spark 3 refuses to read very old dates, which statistics may hold.
-	w.out = parquet.NewWriter(out, w.schema, parquet.WriterOptions{
-		Codec: parquet.Snappy, Budget: budget, KeyValues: map[string]string{"org.apache.spark.version": "3.5.0"},
-	})
+	options := parquet.WriterOptions{Codec: parquet.Snappy, Budget: budget, KeyValues: map[string]string{"org.apache.spark.version": "3.5.0"}}
+	if stats := add.Child("stats"); stats != nil {
+		options.Opaque = stats.Column
+	}
+	w.out = parquet.NewWriter(out, w.schema, options)
 	w.filling.reset(w.schema)
 	return w, nil
 }
@@ -81,6 +83,30 @@ func (w *actionWriter) writeFile(file *Remove, removed bool) error {
 	return w.endRow()
 }
 
+// writeWithStats takes live files, and a page of their statistics that lasts only for the call.
+func (w *actionWriter) writeWithStats(files []fileAction, stats *parquet.Page) error {
+	if err := w.flush(); err != nil {
+		return err
+	}
+	add := w.schema.Root.Children[0]
+	given := add.Child("stats")
+	for i := range files {
+		for _, field := range w.adds {
+			if field.node != given {
+				field.write(w.filling, field.node, &files[i].Remove)
+			}
+		}
+	}
+	w.rows, w.groupRows, w.filling.rows = w.rows+len(files), w.groupRows+len(files), len(files)
+	if err := w.writing.Wait(); err != nil {
+		return err
+	}
+	if err := w.out.Column(given.Column.Index).Write(stats); err != nil {
+		return err
+	}
+	return w.flush()
+}
+
 func (w *actionWriter) endRow() error {
 	w.rows++
 	w.groupRows++
@@ -91,13 +117,18 @@ func (w *actionWriter) endRow() error {
 }
 
 func (w *actionWriter) flush() error {
-	batch, endsGroup := w.filling, w.groupRows == checkpointGroupRows
+	batch, endsGroup := w.filling, w.groupRows >= checkpointGroupRows
+	if batch.rows == 0 {
+		return nil
+	}
 	if err := cmp.Or(w.writing.Wait(), batch.err); err != nil {
 		return err
 	}
 	w.filling, w.spare = w.spare, batch
 	w.filling.reset(w.schema)
-	w.groupRows %= checkpointGroupRows
+	if endsGroup {
+		w.groupRows = 0
+	}
 	w.writing.Go(func() error {
 		for _, action := range w.schema.Root.Children {
 			batch.pad(action)

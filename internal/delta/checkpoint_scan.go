@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/parquet"
 )
 
 // scanBatch is how many files a worker decodes before it takes its turn to visit them.
@@ -64,23 +65,35 @@ func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action stri
 		}
 		return nil
 	}
-	batch := make([]fileAction, min(scanBatch, rows.file.RowGroups[rows.group].Rows))
+	var batch []fileAction
 	for row := columns.path.nextValue(0); row >= 0; {
 		rows.fetchAll()
-		filled := 0
-		for ; filled < len(batch) && row >= 0; row = columns.path.nextValue(row + 1) {
-			if columns.read(row, &batch[filled]) {
-				filled++
+		batch = batch[:0]
+		for end := columns.startBatch(row); row >= 0 && row < end; row = columns.path.nextValue(row + 1) {
+			if batch = append(batch, fileAction{}); !columns.read(row, &batch[len(batch)-1]) {
+				batch = batch[:len(batch)-1]
 			}
 		}
 		if err := errors.Join(rows.err, ctx.Err()); err != nil {
 			return err
 		}
-		if err := c.deliver(batch[:filled]); err != nil {
+		var stats *parquet.Page
+		if c.visitWithStats != nil {
+			stats = columns.lender.pageOf(batch)
+		}
+		if err := c.deliver(batch, stats); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// startBatch gives the row before which a batch ends.
+func (f *fileColumns) startBatch(row int64) (end int64) {
+	if f.lender != nil {
+		return f.lender.start(row)
+	}
+	return row + scanBatch
 }
 
 // fileColumns are the columns of add or of remove that a scan needs. The rest are nil.
@@ -97,6 +110,7 @@ type fileColumns struct {
 	partitionValues, tags                   *fieldReader
 	deletionVector, parsedStats             *fieldReader
 
+	lender  *statsLender // nil unless statistics are borrowed
 	strings arena
 	maps    mapCache
 	text    []byte
@@ -122,6 +136,9 @@ func (c *scan) newFileColumns(rows *rowGroupReader, action string) *fileColumns 
 	if c.wants(WithNumRecords | WithStats | WithSampledStats) {
 		f.stats, f.numRecords = rows.leaf(action, "stats"), rows.leaf(action, "stats_parsed", "numRecords")
 	}
+	if c.borrowsStats && f.stats != nil {
+		f.lender = &statsLender{cursor: f.stats}
+	}
 	if c.wants(WithStats | WithSampledStats) {
 		f.parsedStats = rows.statsField(&c.snapshot.Schema)
 	}
@@ -145,7 +162,9 @@ func (f *fileColumns) read(row int64, file *fileAction) bool {
 	if replayed := f.scan.snapshot.replayedKeys; len(replayed.keys) > 0 && replayed.has(logicalKey(pathKey(logPath), file.DeletionVector)) {
 		return false
 	}
-	if f.scan.wants(WithPath) {
+	if f.lender != nil {
+		file.Path = f.lender.lendCopy(logPath)
+	} else if f.scan.wants(WithPath) {
 		file.Path = f.strings.keep(logPath)
 	}
 	file.Size, _ = f.size.intAt(row)
@@ -193,6 +212,10 @@ func (f *fileColumns) readStats(row int64, file *Add) {
 		}
 	}
 	stats, _ := f.stats.bytesAt(row)
+	if len(stats) > 0 && f.lender != nil {
+		file.NumRecords, file.Stats = numRecords(stats), f.lender.lend(row, stats)
+		return
+	}
 	if len(stats) == 0 && f.json(f.parsedStats, row) {
 		stats = f.text
 	}

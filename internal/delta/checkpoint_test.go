@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -211,6 +213,36 @@ func TestLargeCheckpointsSpanRowGroupsAndSidecars(t *testing.T) {
 		var total int64
 		Must(t, snapshot.Files(t.Context(), delta.AllFields, func(file *delta.Add) error { total += file.Size; return nil }))
 		Equal(t, "bytes", total, 100_000*100_001/2)
+	}
+}
+
+// Large pages of statistics go into the next checkpoint still compressed, without the rows of files that have gone.
+func TestStatisticsSurviveCheckpointsThatEachDropAFewFiles(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, policy := range []string{"classic", "v2"} {
+		lines, want := []string{Features("+v2Checkpoint"), Metadata("delta.checkpointPolicy=" + policy)}, map[string]string{}
+		for i := range 4000 {
+			name := fmt.Sprint("file", i)
+			want[name] = fmt.Sprintf(`{"numRecords":%d,"minValues":{"text":"%s"}}`, i, strings.Repeat(fmt.Sprint(random.IntN(999), " and "), 100))
+			lines = append(lines, Add(name, Stats(want[name])))
+		}
+		table := New(t, append(lines, `{"add":{"path":"bare","size":1,"partitionValues":{}}}`)...)
+		want["bare"] = ""
+		for version, dropped := range []int{0, 1, 20, 0, 1000} {
+			var removes []string
+			for range dropped {
+				name := fmt.Sprint("file", random.IntN(4000))
+				removes = append(removes, Remove(name, time.Hour))
+				delete(want, name)
+			}
+			table.WriteCommit(int64(version+1), slices.Compact(slices.Sorted(slices.Values(removes)))...)
+			checkpoint(t, table)
+			got := map[string]string{}
+			Must(t, table.Latest().Files(t.Context(), delta.AllFields, func(file *delta.Add) error { got[file.Path] = file.Stats; return nil }))
+			if !maps.Equal(got, want) {
+				t.Fatalf("the %s checkpoint that drops %d files has other statistics", policy, dropped)
+			}
+		}
 	}
 }
 

@@ -22,9 +22,11 @@ func (d *checkpointDraft) verify(ctx context.Context) error {
 	readBack, err := table.load(ctx, []LogFile{file}, d.written.Version)
 	digest := fileDigest{stats: d.digest.stats}
 	if err == nil {
-		err = readBack.Scan(ctx, AllFields,
-			func(file *Add) error { digest.add(file); return nil },
-			func(file *Remove) error { digest.remove(file); return nil })
+		err = (&scan{
+			snapshot: readBack, fields: AllFields, borrowsStats: true,
+			visit:     func(file *Add) error { digest.add(file); return nil },
+			tombstone: func(file *Remove) error { digest.remove(file); return nil },
+		}).run(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("read it back: %w", err)

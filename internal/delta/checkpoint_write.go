@@ -13,11 +13,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// checkpointBudget holds a third as many bytes of the new file; the rest wait in the temporary folder.
-const checkpointBudget = 192 << 20
+// checkpointBudget, or the process's if that is less, holds a third as many bytes of the new file. The rest wait in the
+// temporary folder.
+const checkpointBudget = 768 << 20
 
 // WrittenCheckpoint describes the checkpoint of a version.
 type WrittenCheckpoint struct {
@@ -95,7 +97,7 @@ func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time) (WrittenChe
 	if err != nil {
 		return WrittenCheckpoint{}, err
 	}
-	budget := memory.Of(checkpointBudget)
+	budget := memory.Of(min(checkpointBudget, memory.Limit()))
 	draft := &checkpointDraft{
 		snapshot: s, expiry: now.Add(-retention).UnixMilli(), budget: budget, top: budget.NewSpool(),
 		digest: fileDigest{stats: s.Metadata.checkpointStats()}, written: WrittenCheckpoint{Checkpoint: Checkpoint{Version: s.Version}},
@@ -123,21 +125,40 @@ func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time) (WrittenChe
 	return draft.written, err
 }
 
-// eachFile gives the file actions that belong in the checkpoint, and digests them.
-func (d *checkpointDraft) eachFile(ctx context.Context, write func(file *Remove, removed bool) error) error {
+// writeFiles digests the file actions that belong in the checkpoint, and gives each to the writer that has room.
+func (d *checkpointDraft) writeFiles(ctx context.Context, next func() (*actionWriter, error)) error {
+	write := func(to func(*actionWriter) error) error {
+		writer, err := next()
+		if err != nil {
+			return err
+		}
+		return to(writer)
+	}
 	var live Remove
-	return d.snapshot.Scan(ctx, AllFields, func(file *Add) error {
+	pass := &scan{snapshot: d.snapshot, fields: AllFields, borrowsStats: true}
+	pass.visit = func(file *Add) error {
 		live.Add = *file
 		live.PartitionValues = orEmpty(live.PartitionValues)
 		d.digest.add(file)
-		return write(&live, false)
-	}, func(file *Remove) error {
+		return write(func(w *actionWriter) error { return w.writeFile(&live, false) })
+	}
+	pass.tombstone = func(file *Remove) error {
 		if file.DeletionTimestamp < d.expiry {
 			return nil
 		}
 		d.digest.remove(file)
-		return write(file, true)
-	})
+		return write(func(w *actionWriter) error { return w.writeFile(file, true) })
+	}
+	if d.digest.stats.asJSON {
+		pass.visitWithStats = func(files []fileAction, stats *parquet.Page) error {
+			for i := range files {
+				d.digest.add(&files[i].Add)
+				files[i].PartitionValues = orEmpty(files[i].PartitionValues)
+			}
+			return write(func(w *actionWriter) error { return w.writeWithStats(files, stats) })
+		}
+	}
+	return pass.run(ctx)
 }
 
 func (d *checkpointDraft) writeClassic(ctx context.Context) error {
@@ -153,7 +174,7 @@ func (d *checkpointDraft) writeClassic(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := d.eachFile(ctx, writer.writeFile); err != nil {
+	if err := d.writeFiles(ctx, func() (*actionWriter, error) { return writer, nil }); err != nil {
 		return err
 	}
 	return writer.close()
@@ -176,16 +197,13 @@ func (d *checkpointDraft) writeV2(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = d.eachFile(ctx, func(file *Remove, removed bool) (err error) {
-		if writer.rows == checkpointGroupRows {
+	err = d.writeFiles(ctx, func() (_ *actionWriter, err error) {
+		if writer.rows >= checkpointGroupRows {
 			if err = endSidecar(); err == nil {
 				writer, err = d.startSidecar(ctx)
 			}
 		}
-		if err != nil {
-			return err
-		}
-		return writer.writeFile(file, removed)
+		return writer, err
 	})
 	if err == nil {
 		err = endSidecar()

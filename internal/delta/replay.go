@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/parquet"
 )
 
 // Fields selects what Files decodes. Size, ModificationTime and DeletionVector always are.
@@ -31,12 +32,15 @@ func (s *Snapshot) Files(ctx context.Context, fields Fields, visit func(*Add) er
 
 // Scan is Files that also visits, in the same pass, every tombstone that the segment holds, expired or not.
 func (s *Snapshot) Scan(ctx context.Context, fields Fields, visit func(*Add) error, tombstone func(*Remove) error) error {
-	pass := &scan{snapshot: s, fields: fields, visit: visit, tombstone: tombstone}
-	if err := pass.replayedFiles(ctx); err != nil {
+	return (&scan{snapshot: s, fields: fields, visit: visit, tombstone: tombstone}).run(ctx)
+}
+
+func (c *scan) run(ctx context.Context) error {
+	if err := c.replayedFiles(ctx); err != nil {
 		return err
 	}
-	if checkpoint := s.Segment.Checkpoint; checkpoint != nil {
-		return pass.checkpointFiles(ctx, checkpoint.parquetFiles())
+	if checkpoint := c.snapshot.Segment.Checkpoint; checkpoint != nil {
+		return c.checkpointFiles(ctx, checkpoint.parquetFiles())
 	}
 	return nil
 }
@@ -47,6 +51,10 @@ type scan struct {
 	fields    Fields
 	visit     func(*Add) error
 	tombstone func(*Remove) error
+	// borrowsStats makes an Add's Stats and Path last only for its visit.
+	borrowsStats bool
+	// visitWithStats, if set, takes the place of visit for files whose Stats are all the values of one page.
+	visitWithStats func([]fileAction, *parquet.Page) error
 
 	mu     sync.Mutex
 	failed error
@@ -55,9 +63,13 @@ type scan struct {
 func (c *scan) wants(fields Fields) bool { return c.fields&fields != 0 }
 
 // deliver hands over a batch. No visit follows one that failed.
-func (c *scan) deliver(batch []fileAction) error {
+func (c *scan) deliver(batch []fileAction, stats *parquet.Page) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if stats != nil && c.failed == nil {
+		c.failed = c.visitWithStats(batch, stats)
+		return c.failed
+	}
 	for i := 0; i < len(batch) && c.failed == nil; i++ {
 		if batch[i].removed {
 			c.failed = c.tombstone(&batch[i].Remove)
@@ -112,7 +124,7 @@ func (r *replayCopier) deliver(files []fileAction) error {
 		if r.narrow(&r.one[0].Add); !files[i].removed {
 			r.adds++
 		}
-		if err := r.scan.deliver(r.one[:]); err != nil {
+		if err := r.scan.deliver(r.one[:], nil); err != nil {
 			return err
 		}
 	}

@@ -29,6 +29,9 @@ func New(bytes int64) *Budget {
 	return Of(bytes)
 }
 
+// Limit is the budget that New was last given, or a huge number.
+func Limit() int64 { return debug.SetMemoryLimit(-1) }
+
 // Of gives a budget that leaves the runtime's limit alone.
 func Of(bytes int64) *Budget {
 	share := bytes / 3

@@ -22,7 +22,7 @@ func (w *ColumnWriter) endSplice(page *Page) error {
 
 // repeats are the values of a page that have occurred before.
 type repeats struct {
-	insertions []snappy.Insertion
+	insertions []snappy.Edit
 	before     []int // for each, the dictionary's entries that have occurred
 }
 
@@ -46,14 +46,15 @@ func (w *ColumnWriter) findRepeats(page *Page) bool {
 		if room -= len(text); index > next || room < 0 {
 			return false
 		}
-		r.insertions, r.before = append(r.insertions, snappy.Insertion{At: int(from.Offsets[next]), Text: text}), append(r.before, int(next))
+		at := int(from.Offsets[next])
+		r.insertions, r.before = append(r.insertions, snappy.Edit{From: at, To: at, Text: text}), append(r.before, int(next))
 	}
 	return int(next) == from.Len()
 }
 
 func (w *ColumnWriter) spliceDictionary(page *Page) error {
 	from, values, done := page.Dictionary, &w.pending.Values, 0
-	w.splicer.AddWith(len(values.Data), from.snappy, from.plain(), w.repeats.insertions)
+	w.splicer.AddEdited(len(values.Data), from.snappy, from.plain(), w.repeats.insertions)
 	for i, before := range w.repeats.before {
 		values.appendAll(new(from.slice(done, before)))
 		values.Append(w.repeats.insertions[i].Text[lengthPrefix:])

@@ -179,7 +179,10 @@ func (w *ColumnWriter) flushPending() error {
 func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
-	bounds := scratch.find(w.column, page)
+	bounds := Bounds{NaN: true}
+	if w.column != w.options.Opaque {
+		bounds = scratch.find(w.column, page)
+	}
 	w.summary.include(w.column, bounds)
 	if page.Len() < page.Entries {
 		for level := range w.summary.Nulls {

@@ -35,6 +35,7 @@ type storedPage struct {
 	// For a Snappy page that is worth splicing, tail says how body gives the end of uncompressed.
 	tail         *snappy.Tail
 	uncompressed []byte
+	valuesAt     int // in uncompressed
 }
 
 // PageSource gives a column's pages in order.

@@ -92,7 +92,7 @@ func (d *pageDecoder) decodeData(column *Column, codec Codec, h *pageHeader, bod
 	}
 	oldLevels := column.MaxRep > 0 && h.repEncoding != encodingRLE || column.MaxDef > 0 && h.defEncoding != encodingRLE
 	if h.kind == dataPageV1 && h.encoding == encodingPlain && !oldLevels {
-		d.stored = storedPage{&d.page, column, codec, body, h.uncompressedSize, &d.tail, d.uncompressed}
+		d.stored = storedPage{&d.page, column, codec, body, h.uncompressedSize, &d.tail, d.uncompressed, h.uncompressedSize - len(data)}
 		d.page.stored = &d.stored
 	}
 	d.page.Values, err = d.values.decode(column, h.encoding, data, count)

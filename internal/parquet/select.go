@@ -1,6 +1,9 @@
 package parquet
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // RowMask has a set bit for each row of a row group that is left out.
 type RowMask []byte
@@ -89,10 +92,13 @@ func (s *selection) filter(page *Page, keep []uint8, rows int) {
 	case page.Values.Width == 8:
 		out.Values.Data = compactNumbers[uint64](out.Values.Data, page.Values.Data, keep)
 	default:
-		for i, kept := range keep {
-			if kept == 1 {
-				out.Values.Append(page.Values.At(i))
+		for from := 0; from < len(keep); {
+			to := len(keep)
+			if run := bytes.IndexByte(keep[from:], 0); run >= 0 {
+				to = from + run
 			}
+			out.Values.appendAll(new(page.Values.slice(from, to)))
+			from = to + 1
 		}
 	}
 }

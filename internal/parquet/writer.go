@@ -33,6 +33,8 @@ type WriterOptions struct {
 	KeyValues map[string]string
 	// Budget holds a row group's pages until it ends. Nil means a budget of the default size.
 	Budget *memory.Budget
+	// Opaque, if set, is a column whose order means nothing to readers, so that it is given no bounds.
+	Opaque *Column
 	// Outgrown notes each column whose last chunk gave up its dictionary. Files of one run can share it. It may be nil.
 	Outgrown []bool
 }

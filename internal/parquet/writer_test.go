@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -250,5 +251,30 @@ func TestADictionaryOfDistinctValuesIsSplicedWithItsRepeats(t *testing.T) {
 		dropped := parquet.NewRowMask(3000)
 		dropped.Drop(2999)
 		arrowReadsAs(t, rewritten(t, data, parquet.WriterOptions{Codec: parquet.Snappy}, dropped, 9999, 9999), Columns{want[0][:2999]})
+	}
+}
+
+func TestATrimmedPageIsCopiedWithoutItsDroppedRows(t *testing.T) {
+	random, values := rand.New(rand.NewPCG(1, 1)), make([]string, 2000)
+	for i := range values {
+		values[i] = fmt.Sprintf(`{"rows":%d,"text":"%s"}`, random.Int64(), strings.Repeat("the same ", 30))
+	}
+	data, all := oneColumn(t, parquet.Node{Type: parquet.ByteArray}, values,
+		arrow.WithCompression(compress.Codecs.Snappy), arrow.WithDictionaryDefault(false))
+	file, err := parquet.OpenBytes(data, nil)
+	must(t, err)
+	page, err := file.Pages(0, file.Schema.Columns[0]).Next()
+	must(t, err)
+	keep, want := bytes.Repeat([]byte{1}, len(values)), slices.Clone(all[0])
+	for _, row := range []int{1999, 1501, 1500, 0} {
+		keep[row], want = 0, slices.Delete(want, row, row+1)
+	}
+	var out bytes.Buffer
+	writer := parquet.NewWriter(&out, file.Schema, parquet.WriterOptions{Codec: parquet.Snappy})
+	must(t, writer.Column(0).Write(new(parquet.Trimmer).Keep(file.Schema.Columns[0], page, keep)))
+	must(t, writer.Close())
+	arrowReadsAs(t, out.Bytes(), Columns{want})
+	if middle := data[len(data)/2:][:2000]; !bytes.Contains(out.Bytes(), middle) && runtime.GOARCH == "amd64" {
+		t.Error("the page was compressed again")
 	}
 }

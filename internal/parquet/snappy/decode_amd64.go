@@ -32,10 +32,14 @@ func DecodeTail(dst, src []byte, sections int, tail *Tail) error {
 	if start = min(start, written); tail != nil {
 		tail.Size, tail.patches = len(dst)-start, append(tail.patches[:0], patch{0, read, start, written})
 	}
+	table := &tags
+	if len(dst) > 4*len(src) {
+		table = &longTags
+	}
 	for read < len(src) {
 		// By starting at the tail, decodeShort stops at a copy from before it.
 		if writeLimit, readLimit := len(dst)-margin, len(src)-margin; written < writeLimit && read < readLimit {
-			written, read = decodeShort(&dst[start], &src[0], written-start, read, writeLimit-start, readLimit, &tags)
+			written, read = decodeShort(&dst[start], &src[0], written-start, read, writeLimit-start, readLimit, table)
 			written += start
 		}
 		length, offset, used := decodeOne(dst, written, src[read:])

@@ -12,8 +12,3 @@ func DecodeTail(dst, src []byte, _ int, _ *Tail) error {
 	_, err := s2.Decode(dst, src)
 	return err
 }
-
-// shiftCopies has no fast loop on this processor.
-func (*inserter) shiftCopies(_ []byte, read, written int, _ stretch) (nowRead, nowWritten int) {
-	return read, written
-}

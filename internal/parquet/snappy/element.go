@@ -59,7 +59,10 @@ type tagTable struct {
 	leastOffset [256]uint32
 }
 
-var tags = func() (table tagTable) {
+// In a stream that shrinks much, about every other element is long, so it is quicker to treat them all as such.
+var tags, longTags = newTagTable(16), newTagTable(0)
+
+func newTagTable(longestShort uint32) (table tagTable) {
 	for tag := range uint32(256) {
 		switch upper := tag >> 2; {
 		case tag&3 == literal && upper < longLiteral:
@@ -69,14 +72,14 @@ var tags = func() (table tagTable) {
 		case tag&3 == copy16:
 			table.offsetMask[tag], table.length[tag] = 0xffff, upper+1
 		}
-		if length := table.length[tag]; length == 0 || length > 16 {
+		if length := table.length[tag]; length == 0 || length > longestShort {
 			table.leastOffset[tag] = math.MaxUint32
 		} else if tag&3 != literal {
 			table.leastOffset[tag] = length
 		}
 	}
 	return table
-}()
+}
 
 func appendLiteral(buf, text []byte) []byte {
 	switch {

@@ -18,7 +18,7 @@ type patch struct{ read, readEnd, written, writtenEnd int }
 type Splicer struct {
 	elements []byte
 	pieces   []piece
-	inserter inserter
+	editor   editor
 }
 
 // piece is a tail: where it lies among the values, and where its elements end.
