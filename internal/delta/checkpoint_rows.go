@@ -78,7 +78,7 @@ func (w *actionWriter) writeFile(file *Remove, removed bool) error {
 	}
 	w.filling.pad(action)
 	for _, field := range fields {
-		field.write(w.filling, field.node, file)
+		field.shred(w.filling, file)
 	}
 	return w.endRow()
 }
@@ -90,11 +90,9 @@ func (w *actionWriter) writeWithStats(files []fileAction, stats *parquet.Page) e
 	}
 	add := w.schema.Root.Children[0]
 	given := add.Child("stats")
-	for i := range files {
-		for _, field := range w.adds {
-			if field.node != given {
-				field.write(w.filling, field.node, &files[i].Remove)
-			}
+	for _, field := range w.adds {
+		if field.node != given {
+			field.shredAll(w.filling, files)
 		}
 	}
 	w.rows, w.groupRows, w.filling.rows = w.rows+len(files), w.groupRows+len(files), len(files)

@@ -63,30 +63,45 @@ func tableActionNodes() []*parquet.Node {
 type fileField struct {
 	node  *parquet.Node
 	write func(*shredder, *parquet.Node, *Remove)
+	// absent, if set, tells when the field is null, and write is not called.
+	absent func(*Remove) bool
+}
+
+func (f *fileField) shred(s *shredder, file *Remove) {
+	if f.absent != nil && f.absent(file) {
+		s.null(f.node, 0)
+	} else {
+		f.write(s, f.node, file)
+	}
+}
+
+// shredAll is quick for a field that no file has, as is usual for half of them.
+func (f *fileField) shredAll(s *shredder, files []fileAction) {
+	first := 0
+	for f.absent != nil && first < len(files) && f.absent(&files[first].Remove) {
+		first++
+	}
+	s.nullRows(f.node, first, f.node.MaxDef-1)
+	for i := first; i < len(files); i++ {
+		f.shred(s, &files[i].Remove)
+	}
 }
 
 func textField(name string, get func(*Remove) string) fileField {
-	return fileField{leafNode(name, String), func(s *shredder, node *parquet.Node, file *Remove) {
-		if text := get(file); text != "" {
-			s.text(node, 0, text)
-		} else {
-			s.null(node, 0)
-		}
-	}}
+	return fileField{
+		leafNode(name, String), func(s *shredder, node *parquet.Node, file *Remove) { s.text(node, 0, get(file)) },
+		func(file *Remove) bool { return get(file) == "" },
+	}
 }
 
 func longField(name string, get func(*Remove) *int64) fileField {
 	return fileField{leafNode(name, Long), func(s *shredder, node *parquet.Node, file *Remove) {
-		if number := get(file); number != nil {
-			s.value(node, 0, appendInteger(s.scratch[:0], node, *number))
-		} else {
-			s.null(node, 0)
-		}
-	}}
+		s.value(node, 0, appendInteger(s.scratch[:0], node, *get(file)))
+	}, func(file *Remove) bool { return get(file) == nil }}
 }
 
 func flagField(name string, get func(*Remove) bool) fileField {
-	return fileField{leafNode(name, Boolean), func(s *shredder, node *parquet.Node, file *Remove) {
+	return fileField{node: leafNode(name, Boolean), write: func(s *shredder, node *parquet.Node, file *Remove) {
 		s.value(node, 0, appendBoolean(s.scratch[:0], get(file)))
 	}}
 }
@@ -96,18 +111,15 @@ func sharedFileFields() []fileField {
 		leafNode("offset", Integer), leafNode("sizeInBytes", Integer), leafNode("cardinality", Long))
 	return []fileField{
 		textField("path", func(file *Remove) string { return file.Path }),
-		{stringMapNode("partitionValues"), func(s *shredder, node *parquet.Node, file *Remove) {
+		{node: stringMapNode("partitionValues"), write: func(s *shredder, node *parquet.Node, file *Remove) {
 			shredMap(s, node, file.PartitionValues, func(value *string) *string { return value })
 		}},
 		longField("size", func(file *Remove) *int64 { return &file.Size }),
 		flagField("dataChange", func(*Remove) bool { return false }),
-		{vector, func(s *shredder, node *parquet.Node, file *Remove) {
-			if file.DeletionVector != nil {
-				s.marshal(node, file.DeletionVector)
-			} else {
-				s.null(node, 0)
-			}
-		}},
+		{
+			vector, func(s *shredder, node *parquet.Node, file *Remove) { s.marshal(node, file.DeletionVector) },
+			func(file *Remove) bool { return file.DeletionVector == nil },
+		},
 		longField("baseRowId", func(file *Remove) *int64 { return file.BaseRowID }),
 		longField("defaultRowCommitVersion", func(file *Remove) *int64 { return file.DefaultRowCommitVersion }),
 	}
@@ -124,7 +136,7 @@ func (s *Snapshot) addFields() ([]fileField, error) {
 		longField("modificationTime", func(file *Remove) *int64 { return &file.ModificationTime }),
 		fileField{stringMapNode("tags"), func(s *shredder, node *parquet.Node, file *Remove) {
 			shredMap(s, node, file.Tags, func(value string) *string { return &value })
-		}},
+		}, func(file *Remove) bool { return file.Tags == nil }},
 		textField("clusteringProvider", func(file *Remove) string { return file.ClusteringProvider }))
 	stats := s.Metadata.checkpointStats()
 	if stats.asJSON {
@@ -134,10 +146,10 @@ func (s *Snapshot) addFields() ([]fileField, error) {
 		return fields, nil
 	}
 	if partitions := s.parsedPartitionsNode(); len(partitions.Children) > 0 {
-		fields = append(fields, fileField{partitions, (*shredder).parsedPartitionValues})
+		fields = append(fields, fileField{node: partitions, write: (*shredder).parsedPartitionValues})
 	}
 	leaves, err := s.StatsLeaves()
-	return append(fields, fileField{parsedStatsNode(leaves), (*shredder).parsedStats}), err
+	return append(fields, fileField{node: parsedStatsNode(leaves), write: (*shredder).parsedStats}), err
 }
 
 func (s *Snapshot) parsedPartitionsNode() *parquet.Node {

@@ -42,21 +42,17 @@ func (s *shredder) pad(action *parquet.Node) {
 		first = first.Children[0]
 	}
 	if rows := s.rows - s.pages[first.Column.Index].Rows; rows > 0 {
-		s.nullRows(action, rows)
+		s.nullRows(action, rows, 0)
 	}
 }
 
-// nullRows adds rows whose levels are all 0 to each column under a node.
-func (s *shredder) nullRows(node *parquet.Node, rows int) {
+// nullRows adds rows that stop at a definition level to each column under a node.
+func (s *shredder) nullRows(node *parquet.Node, rows int, def uint8) {
 	if !node.Group {
-		page := &s.pages[node.Column.Index]
-		page.Rows, page.Entries, page.Def = page.Rows+rows, page.Entries+rows, append(page.Def, make([]uint8, rows)...)
-		if node.Column.MaxRep > 0 {
-			page.Rep = append(page.Rep, make([]uint8, rows)...)
-		}
+		s.pages[node.Column.Index].AddNulls(node.Column, rows, def)
 	}
 	for _, child := range node.Children {
-		s.nullRows(child, rows)
+		s.nullRows(child, rows, def)
 	}
 }
 

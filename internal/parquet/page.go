@@ -104,6 +104,14 @@ func (p *Page) Add(column *Column, rep, def uint8, value []byte) {
 	}
 }
 
+// AddNulls appends rows that stop at a definition level.
+func (p *Page) AddNulls(column *Column, rows int, def uint8) {
+	p.Rows, p.Entries = p.Rows+rows, p.Entries+rows
+	if p.Def = padLevels(p.Def, p.Entries, def); column.MaxRep > 0 {
+		p.Rep = padLevels(p.Rep, p.Entries, 0)
+	}
+}
+
 // appendLevels adds another page's rows, but not its values.
 func (p *Page) appendLevels(from *Page, maxDef uint8) {
 	p.Rep = append(p.Rep, from.Rep...)

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 
@@ -99,9 +100,12 @@ func (e *pageEncoder) appendLevels(levels []uint8, entries int, highest uint8) {
 	}
 	start, width := len(e.plain), bits.Len8(highest)
 	e.plain = append(e.plain, 0, 0, 0, 0)
-	if len(levels) == 0 {
+	switch {
+	case len(levels) == 0:
 		e.plain = appendRepeatedRun(e.plain, uint32(highest), entries, width)
-	} else {
+	case bytes.Equal(levels[1:], levels[:len(levels)-1]):
+		e.plain = appendRepeatedRun(e.plain, uint32(levels[0]), entries, width)
+	default:
 		e.plain = appendHybrid(e.plain, e.widen(levels), width)
 	}
 	binary.LittleEndian.PutUint32(e.plain[start:], uint32(len(e.plain)-start-lengthPrefix))
