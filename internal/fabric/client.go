@@ -5,8 +5,10 @@
 package fabric
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -106,7 +108,11 @@ func decode(response *http.Response, reply any) error {
 	if reply == nil {
 		return nil
 	}
-	if err := runtime.UnmarshalAsJSON(response, reply); err != nil {
+	content, err := runtime.Payload(response)
+	if err == nil { // Unlike the SDK's own decoding, this does not take an empty answer for one with nothing to say.
+		err = json.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), reply)
+	}
+	if err != nil {
 		return fmt.Errorf("the answer is not Fabric's: %w", err)
 	}
 	return nil

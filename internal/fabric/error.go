@@ -36,12 +36,19 @@ func errorIn(response *http.Response) *Error {
 	var body struct {
 		Error
 		PowerBI struct{ Code, Message string } `json:"error"`
+		// MoreDetails often has the cause, where the message is only that the input is invalid.
+		MoreDetails []Error
 	}
 	content, _ := runtime.Payload(response)
 	_ = json.Unmarshal(content, &body) // A gateway's page says no more than its status does.
 	failure := &Error{
-		Status: response.StatusCode, Code: cmp.Or(body.Code, body.PowerBI.Code), RequestID: body.RequestID,
-		Message: cmp.Or(body.Message, body.PowerBI.Message, http.StatusText(response.StatusCode)), retryAfter: retryAfter(response),
+		Status: response.StatusCode, Code: cmp.Or(body.Code, body.PowerBI.Code),
+		RequestID:  cmp.Or(body.RequestID, response.Header.Get("RequestId")),
+		Message:    cmp.Or(body.Message, body.PowerBI.Message, http.StatusText(response.StatusCode)),
+		retryAfter: web.RetryAfter(response.Header),
+	}
+	if len(body.MoreDetails) > 0 && !strings.Contains(failure.Message, body.MoreDetails[0].Message) {
+		failure.Message = strings.TrimRight(failure.Message, ". ") + ": " + body.MoreDetails[0].Message
 	}
 	if token, sent := strings.CutPrefix(response.Request.Header.Get("Authorization"), "Bearer "); sent {
 		failure.Message = regexp.MustCompile(`\b`+regexp.QuoteMeta(token)+`\b`).ReplaceAllString(failure.Message, "REDACTED")

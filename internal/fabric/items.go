@@ -82,17 +82,28 @@ func (c *Client) Shortcuts(ctx context.Context, item Item) ([]Shortcut, error) {
 func list[T any](ctx context.Context, c *Client, path string) (all []T, err error) {
 	for query, seen := "", map[string]bool{}; !seen[query]; {
 		var page struct {
-			Value             []T
-			ContinuationToken string
+			Value                              []T
+			ContinuationToken, ContinuationURI string
 		}
 		if err := c.fabric.get(ctx, path+query, &page); err != nil {
 			return nil, err
 		}
-		if all = append(all, page.Value...); page.ContinuationToken == "" {
+		token := continuation(page.ContinuationToken, page.ContinuationURI)
+		if all = append(all, page.Value...); token == "" {
 			return all, nil
 		}
 		seen[query] = true
-		query = "?continuationToken=" + url.QueryEscape(page.ContinuationToken)
+		query = "?continuationToken=" + url.QueryEscape(token)
 	}
 	return nil, errors.New("the pages of Fabric's list go round in a circle")
+}
+
+// continuation gives the token for the next page. Some lists give theirs already escaped, just as their URI has it.
+func continuation(token, uri string) string {
+	_, inURI, _ := strings.Cut(uri, "continuationToken=")
+	inURI, _, _ = strings.Cut(inURI, "&")
+	if plain, err := url.PathUnescape(inURI); err == nil && (token == "" || token == inURI) {
+		return plain
+	}
+	return token
 }

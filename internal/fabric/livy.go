@@ -142,16 +142,32 @@ func (l *livySession) close(ctx context.Context) error {
 	if l.lostName != "" {
 		ctx, cancel := gracefully(ctx)
 		defer cancel()
-		var listed struct{ Items []sessionState }
-		if err := l.get(ctx, l.all, &listed); err != nil {
+		if err := l.findLost(ctx); err != nil {
 			return err
-		}
-		if i := slices.IndexFunc(listed.Items, func(s sessionState) bool { return s.Name == l.lostName }); i >= 0 {
-			l.ticket.Session = listed.Items[i].ID
 		}
 	}
 	if l.ticket.Session == "" {
 		return nil
 	}
 	return l.tidy(ctx, http.MethodDelete, l.own())
+}
+
+// findLost goes through the lakehouse's sessions, which come in pages and include those that have ended.
+func (l *livySession) findLost(ctx context.Context) error {
+	for seen := 0; ; {
+		var page struct {
+			Items                    []sessionState
+			TotalCountOfMatchedItems int
+		}
+		if err := l.get(ctx, fmt.Sprintf("%s?$skip=%d&$count=true", l.all, seen), &page); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(page.Items, func(s sessionState) bool { return s.Name == l.lostName }); i >= 0 {
+			l.ticket.Session = page.Items[i].ID
+			return nil
+		}
+		if seen += len(page.Items); len(page.Items) == 0 || seen >= page.TotalCountOfMatchedItems {
+			return nil
+		}
+	}
 }

@@ -8,10 +8,10 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"strconv"
 	"time"
 
 	"github.com/laketune/laketune/internal/onelake"
+	"github.com/laketune/laketune/internal/web"
 )
 
 const (
@@ -21,16 +21,9 @@ const (
 	slowestPace = 120
 	// slowestPoll keeps the end of a long job from going unnoticed for long.
 	slowestPoll = 30
+	// lostPolls is how many in a row may fail, each after its own retries, before the work counts as lost.
+	lostPolls = 4
 )
-
-func retryAfter(response *http.Response) time.Duration {
-	text := response.Header.Get("Retry-After")
-	if at, err := http.ParseTime(text); err == nil {
-		return max(time.Until(at), 0)
-	}
-	seconds, _ := strconv.ParseUint(text, 10, 31)
-	return time.Duration(seconds) * time.Second
-}
 
 func sleep(ctx context.Context, span time.Duration) error {
 	select {
@@ -56,20 +49,26 @@ func (s service) patiently(ctx context.Context, attempt func() error) error {
 
 // poll reads the state of what a response has started until that is over.
 func poll[State any](ctx context.Context, s service, started *http.Response, path string, over func(*State) bool) (*State, error) {
-	for response, pause := started, s.pace/4; ; pause = min(2*pause, slowestPoll*s.pace) {
-		err := sleep(ctx, cmp.Or(min(retryAfter(response), longestRetryAfter), pause))
+	asked, failures := web.RetryAfter(started.Header), 0
+	for pause := s.pace / 4; ; pause = min(2*pause, slowestPoll*s.pace) {
+		if err := sleep(ctx, cmp.Or(min(asked, longestRetryAfter), pause)); err != nil {
+			return nil, err
+		}
 		state := new(State)
-		if err == nil {
-			response, err = s.call(ctx, http.MethodGet, path, nil, state)
-		}
-		if ctx.Err() != nil {
+		switch response, err := s.call(ctx, http.MethodGet, path, nil, state); {
+		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		}
-		if err != nil { // It is not wrapped: a poll that is throttled must not pass for work that was turned away.
-			return nil, fmt.Errorf("lost track of it: %s", err.Error())
-		}
-		if over(state) {
+		case err == nil && over(state):
 			return state, nil
+		case err == nil:
+			asked, failures = web.RetryAfter(response.Header), 0
+		case failures == lostPolls: // The error is not wrapped: a poll that is throttled must not pass for work that was turned away.
+			return nil, fmt.Errorf("lost track of it: %s", err.Error())
+		default: // Even a 404 can pass, just after the start.
+			failures++
+			if answer, ok := errors.AsType[*Error](err); ok {
+				asked = answer.retryAfter
+			}
 		}
 	}
 }

@@ -33,6 +33,8 @@ func newClient(stall time.Duration, roots *x509.CertPool) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost, transport.MaxConnsPerHost = 0, connections, connections
+	// Ending a stalled call ends only its stream, and without a ping each retry would take the same dead connection.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: stall / 4, PingTimeout: stall / 4}
 	transport.DisableCompression = true // Ranges and sizes are those of the stored bytes.
 	transport.ReadBufferSize, transport.WriteBufferSize = 32<<10, 32<<10
 	return &http.Client{
@@ -66,7 +68,7 @@ func (w watchdog) RoundTrip(request *http.Request) (*http.Response, error) {
 		end()
 		return nil, err
 	}
-	response.Body = watchedBody{response.Body, moved, end}
+	response.Body = answerBody{watchedBody{response.Body, moved, end}}
 	return response, nil
 }
 
@@ -83,6 +85,17 @@ func (b watchedBody) Read(buf []byte) (int, error) {
 func (b watchedBody) Close() error {
 	defer b.closed()
 	return b.ReadCloser.Close()
+}
+
+// answerBody reports every failure as the network's, which a stall or HTTP/2's reset of a stream by itself is not.
+type answerBody struct{ io.ReadCloser }
+
+func (b answerBody) Read(buf []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buf)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.As(err, new(net.Error)) {
+		err = &net.OpError{Op: "read", Err: err}
+	}
+	return n, err
 }
 
 // CheckPrivate refuses an endpoint on the way to which others could read a bearer token.

@@ -3,8 +3,10 @@ package fabrictest
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -39,12 +41,14 @@ func (f *Fabric) routeLivy() {
 		f.sessions[id] = &session{name: body.Name, state: "starting"}
 		reply(w, http.StatusAccepted, describe(id))
 	})
-	f.handle("GET "+all, func(w http.ResponseWriter, _ *http.Request, _ string) {
+	f.handle("GET "+all, func(w http.ResponseWriter, r *http.Request, _ string) {
 		items := []fields{{"id": ID("somebody else's"), "name": "report", "state": "idle"}}
-		for id := range f.sessions {
+		for _, id := range slices.Sorted(maps.Keys(f.sessions)) {
 			items = append(items, describe(id))
 		}
-		reply(w, http.StatusOK, fields{"items": items, "totalCountOfMatchedItems": len(items), "pageSize": len(items)})
+		skip, _ := strconv.Atoi(r.URL.Query().Get("$skip"))
+		page := items[min(skip, len(items)):min(skip+1, len(items))]
+		reply(w, http.StatusOK, fields{"items": page, "totalCountOfMatchedItems": len(items), "pageSize": len(page)})
 	})
 	inSession := func(pattern string, handler func(http.ResponseWriter, *http.Request, *session)) {
 		method, below, _ := strings.Cut(pattern, " ")

@@ -55,8 +55,11 @@ func (b blobs) List(ctx context.Context, prefix, _, token string) (page object.P
 	if err != nil {
 		return page, b.advice.explain(err)
 	}
+	segment := got.Segment
+	if segment == nil {
+		return page, object.ErrNoListing
+	}
 	page.Next = value(got.NextMarker)
-	segment := value(got.Segment)
 	for _, folder := range segment.BlobPrefixes {
 		name := strings.TrimSuffix(strings.TrimPrefix(value(folder.Name), prefix), "/")
 		modified := value(value(folder.Properties).LastModified)

@@ -116,8 +116,9 @@ func (w *workspace) List(ctx context.Context, prefix, _, token string) (page obj
 	if err != nil {
 		return page, err
 	}
-	var listed struct {
-		Paths []struct {
+	var listed *struct {
+		ContinuationToken string
+		Paths             []struct {
 			Name, LastModified                     string
 			ContentLength, IsDirectory, IsShortcut loose
 		}
@@ -125,8 +126,15 @@ func (w *workspace) List(ctx context.Context, prefix, _, token string) (page obj
 	if err := runtime.UnmarshalAsJSON(response, &listed); err != nil {
 		return page, fmt.Errorf("the listing is not OneLake's: %w", err)
 	}
-	page = object.Page{Entries: []storage.Entry{{}}, Next: response.Header.Get("x-ms-continuation")} // The folder exists.
+	if listed == nil {
+		return page, object.ErrNoListing
+	}
+	page.Entries = []storage.Entry{{}} // The folder exists.
+	page.Next = cmp.Or(response.Header.Get("x-ms-continuation"), listed.ContinuationToken)
 	for _, found := range listed.Paths {
+		if strings.EqualFold(found.Name, folder) { // The listing of a file is that file.
+			return object.Page{}, nil
+		}
 		entry := storage.Entry{Name: path.Base(found.Name)}
 		entry.Size, _ = strconv.ParseInt(string(found.ContentLength), 10, 64)
 		entry.Modified, _ = http.ParseTime(found.LastModified) // A file of unknown age is never vacuumed.

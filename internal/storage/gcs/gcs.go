@@ -67,6 +67,12 @@ func (b *bucket) authorize(request *http.Request) error {
 	if err == nil {
 		token, err = source.Token()
 	}
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		// The library tries once, and a long run asks for a token every hour.
+		if answer := object.Answer(refused.Response, "", "Google's sign-in service is failing"); answer.Fault == object.Passing {
+			return answer
+		}
+	}
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return fmt.Errorf("sign-in to Google Cloud failed (%s): run gcloud auth application-default login, "+

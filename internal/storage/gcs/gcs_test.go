@@ -2,6 +2,7 @@ package gcs
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"golang.org/x/oauth2"
+
+	"github.com/laketune/laketune/internal/storage/object"
 )
 
 func TestDefaultCredentialsAreUsedRefreshedAndExplained(t *testing.T) {
@@ -45,5 +50,20 @@ func TestDefaultCredentialsAreUsedRefreshedAndExplained(t *testing.T) {
 	err := b.Delete(t.Context(), "key")
 	if err == nil || !strings.Contains(err.Error(), "run gcloud auth") || strings.Contains(err.Error(), "secret") {
 		t.Errorf("a revoked sign-in gave %v", err)
+	}
+}
+
+type failingTokens struct{ error }
+
+func (f failingTokens) Token() (*oauth2.Token, error) { return nil, f.error }
+
+func TestATroubledSignInServiceIsTriedAgain(t *testing.T) {
+	for status, want := range map[int]bool{http.StatusServiceUnavailable: true, http.StatusBadRequest: false} {
+		failure := &oauth2.RetrieveError{Response: &http.Response{StatusCode: status}}
+		b := &bucket{endpoint: "http://127.0.0.1:1", tokens: func() (oauth2.TokenSource, error) { return failingTokens{failure}, nil }}
+		answer, ok := errors.AsType[*object.Error](b.Delete(t.Context(), "key"))
+		if passing := ok && answer.Fault == object.Passing; passing != want {
+			t.Errorf("HTTP %d gave %v", status, answer)
+		}
 	}
 }

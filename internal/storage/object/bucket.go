@@ -4,6 +4,7 @@ package object
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/laketune/laketune/internal/storage"
@@ -32,6 +33,9 @@ type Body struct {
 	// ContentRange is the header of that name, which the answer to a range has.
 	ContentRange string
 }
+
+// ErrNoListing is for a success that holds none, such as a proxy's page. An empty folder would say that no commit is newer.
+var ErrNoListing = errors.New("the answer is not a listing: check the endpoint and any proxy")
 
 // Page is part of a listing.
 type Page struct {

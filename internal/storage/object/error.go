@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -59,8 +58,7 @@ func Answer(response *http.Response, code, message string) *Error {
 	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
 		e.Detail = "the store redirects elsewhere, and credentials never follow: check the URL and the endpoint"
 	}
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	e.retryAfter = time.Duration(seconds) * time.Second
+	e.retryAfter = web.RetryAfter(response.Header)
 	return e
 }
 

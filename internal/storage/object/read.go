@@ -21,6 +21,8 @@ const (
 	// A long read is spread over connections, since each has a limit of its own.
 	stripeBytes = 2 << 20
 	stripes     = 8
+	// believedBytes is the most that is set aside for a body on the word of its header.
+	believedBytes = 256 << 20
 )
 
 func (s *store) Read(ctx context.Context, name string, buf []byte) ([]byte, error) {
@@ -36,8 +38,10 @@ func (s *store) Read(ctx context.Context, name string, buf []byte) ([]byte, erro
 
 func (b Body) readAll(buf []byte) (_ []byte, err error) {
 	defer b.Close()
-	if b.Length < 0 {
-		buf, err = io.ReadAll(b)
+	if b.Length < 0 || b.Length > max(believedBytes, int64(cap(buf))) {
+		if buf, err = io.ReadAll(b); err == nil && int64(len(buf)) < b.Length {
+			err = io.ErrUnexpectedEOF
+		}
 	} else {
 		buf = slices.Grow(buf[:0], int(b.Length))[:b.Length]
 		_, err = io.ReadFull(b, buf)

@@ -93,7 +93,12 @@ func (s *store) List(ctx context.Context, folder string, options storage.ListOpt
 func (s *store) list(ctx context.Context, folder, after string, yield func(storage.Entry, error) bool) error {
 	exists := after != "" || path.Clean(folder) == s.options.Name("")
 	folders := map[string]bool{} // A folder can be listed twice: as a prefix, and as the object that marks it.
+	tokens := map[string]bool{}
 	for token, more := "", true; more; {
+		if tokens[token] {
+			return describe(s.Location(folder), errors.New("the pages of the listing go round in a circle"), 1)
+		}
+		tokens[token] = true
 		var page Page
 		err := s.retry(ctx, folder, func(prefix string) (err error) {
 			var from string

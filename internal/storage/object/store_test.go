@@ -87,3 +87,19 @@ func TestAnInterruptionEndsAPause(t *testing.T) {
 		}
 	})
 }
+
+func TestRetryAfterMayBeADate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bucket := &scripted{answers: []error{status(503, time.Now().Add(9*time.Second).UTC().Format(http.TimeFormat)), nil}}
+		if _, err := bucket.commit(t.Context()); err != nil || bucket.calls[1].Sub(bucket.calls[0]) != 9*time.Second {
+			t.Errorf("%v after calls at %v", err, bucket.calls)
+		}
+	})
+}
+
+func TestALengthIsNotBelievedBeforeItsBytesArrive(t *testing.T) {
+	_, err := Body{ReadCloser: io.NopCloser(strings.NewReader("short")), Length: 1 << 60}.readAll(nil)
+	if !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %v", err)
+	}
+}

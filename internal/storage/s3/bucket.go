@@ -3,6 +3,7 @@ package s3
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/url"
 	"strings"
@@ -40,6 +41,12 @@ func (b *bucket) List(ctx context.Context, prefix, from, token string) (page obj
 	}, b.inRegion)
 	if err != nil {
 		return page, b.explain(err)
+	}
+	switch {
+	case got.Name == nil && got.IsTruncated == nil:
+		return page, object.ErrNoListing
+	case aws.ToBool(got.IsTruncated) && aws.ToString(got.NextContinuationToken) == "":
+		return page, errors.New("the listing has no token for its next page: the server must support ListObjectsV2")
 	}
 	nameOf := func(key *string) string {
 		text := aws.ToString(key)

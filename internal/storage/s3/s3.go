@@ -85,6 +85,9 @@ func (e explained) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	return credentials, err
 }
 
+// wrongRegion has the codes for a new bucket, for an older region, and for a region that accounts must opt in to.
+var wrongRegion = []string{"TemporaryRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException"}
+
 func (b *bucket) inRegion(o *s3.Options) { o.Region = *b.region.Load() }
 
 func (b *bucket) explain(err error) error {
@@ -93,12 +96,15 @@ func (b *bucket) explain(err error) error {
 	}
 	failed, hasResponse := errors.AsType[*awshttp.ResponseError](err)
 	said, isAnswer := errors.AsType[smithy.APIError](err)
-	if !hasResponse || !isAnswer {
+	switch {
+	case !hasResponse || !isAnswer && failed.HTTPStatusCode() < http.StatusMultipleChoices:
 		return err
+	case !isAnswer: // A gateway's page is not XML.
+		return object.Answer(failed.Response.Response, "", "")
 	}
 	answer := object.Answer(failed.Response.Response, said.ErrorCode(), said.ErrorMessage())
 	region := failed.Response.Header.Get("X-Amz-Bucket-Region")
-	if region != "" && (answer.Status == http.StatusMovedPermanently || answer.Code == "AuthorizationHeaderMalformed") {
+	if region != "" && (answer.Status == http.StatusMovedPermanently || slices.Contains(wrongRegion, answer.Code)) {
 		b.region.Store(&region) // The SDK works out the host itself.
 		answer.Fault, answer.Detail = object.Passing, "the bucket is in "+region+": set AWS_REGION"
 		return answer
