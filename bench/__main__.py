@@ -13,9 +13,15 @@ from bench.measure import measure
 from harness.environment import CACHE
 
 MEDIA = {"tmpfs": Path("/dev/shm"), "disk": CACHE}
-PEERS = ["delta-rs", "spark"]
-# These print tables of their own, each from a process with its own Spark.
-PROGRAMS = {"spark-log": "bench.spark_log", "spark-tuning": "bench.spark_tuning"}
+PEERS = ["delta-rs", "spark", "cp"]
+# These print tables of their own, each from its own process.
+PROGRAMS = {
+    "tenfold": "bench.scale",
+    "queries": "bench.queries",
+    "spark-log": "bench.spark_log",
+    "spark-tuning": "bench.spark_tuning",
+    "serve-unchanged": "bench.serve",
+}
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from bench import lineitem, warm_spark
+from bench import lineitem, shapes, tenfold, warm_spark
 from harness import deltalog
 from harness.deltalog import Action
 from harness.environment import CACHE
@@ -26,8 +26,11 @@ EXPIRED_FILES = 100_000
 LIVE_FILES = 100
 FLEET_TABLES = 1000
 LAKEHOUSE_TABLES = 30
+ESTATE_TABLES = 10_000
 SORT_COLUMNS = ("l_partkey", "l_shipdate")
 SORTED_FILE_BYTES = 16 << 20
+# With the types that Spark stores in its own way: timestamps as INT96, and wide decimals as bytes.
+SPARK_COLUMNS = "*, timestamp_seconds(l_orderkey * 97) AS at, cast(l_extendedprice AS decimal(38, 10)) AS exact"
 
 
 def path(name: str) -> Path:
@@ -110,9 +113,9 @@ def long_log(table: Path, commits: int = 5000, adds_each: int = 10) -> None:
         _commit(table, version, definition + removes + adds)
 
 
-def fleet(folder: Path, tables: int) -> None:
+def fleet(folder: Path, tables: int, commits: int = 100) -> None:
     for n in range(tables):
-        long_log(folder / f"table_{n:04d}", commits=100, adds_each=1)
+        long_log(folder / f"table_{n:04d}", commits=commits, adds_each=1)
 
 
 def expired_files(table: Path) -> None:
@@ -129,6 +132,14 @@ def expired_files(table: Path) -> None:
     deltalog.backdate(table)
 
 
+def tenfold_name(name: str) -> str:
+    return f"{name}-x10"
+
+
+def _tenfold(name: str, table: Path) -> None:
+    tenfold.make(table, path(name))
+
+
 MAKERS: dict[str, Callable[[Path], None]] = {
     "W0": partial(small_files, files=5000, rows=200, seed=5),
     "W1": partial(small_files, files=2000, rows=2000, seed=1),
@@ -140,7 +151,17 @@ MAKERS: dict[str, Callable[[Path], None]] = {
     "W4": long_log,
     "fleet": partial(fleet, tables=FLEET_TABLES),
     "lakehouse": partial(fleet, tables=LAKEHOUSE_TABLES),
+    "estate": partial(fleet, tables=ESTATE_TABLES, commits=10),
     "expired": expired_files,
+    "wide": partial(shapes.alike_files, make=shapes.wide_rows, files=300, rows=2000),
+    "nested": partial(shapes.alike_files, make=shapes.nested_rows, files=1000, rows=2000),
+    "text": partial(shapes.alike_files, make=shapes.text_rows, files=500, rows=400),
+    "partitions": shapes.many_partitions,
+    "spark": lambda table: shapes.by_spark(table, path("W1"), SPARK_COLUMNS, files=1000),
+    "spark-nested": lambda table: shapes.by_spark(table, path("nested"), "*", files=500),
+    **{tenfold_name(name): partial(_tenfold, name) for name in ("W0", "W1", "W2", "W3", "expired")},
+    tenfold_name("W4"): partial(long_log, commits=50_000),
+    tenfold_name("fleet"): partial(fleet, tables=10 * FLEET_TABLES),
 }
 
 

@@ -1,0 +1,46 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/laketune/laketune/internal/run"
+)
+
+func (p *pass) journal(job run.InFlight) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.store.SaveJob(job); err != nil {
+		return fmt.Errorf("keep the job in the state: %w", err)
+	}
+	p.jobs[job.Location] = job
+	return nil
+}
+
+// resume follows the jobs that were left in Fabric to their end. It comes before the check, which then sees their work.
+func (p *pass) resume(ctx context.Context) error {
+	var visits []*visit
+	var jobs []run.InFlight
+	for location, job := range p.jobs {
+		if v := p.due[location]; v != nil && v.target.Err == nil && !v.rests {
+			visits, jobs = append(visits, v), append(jobs, job)
+		}
+	}
+	if len(visits) == 0 {
+		return nil
+	}
+	steps := make([]run.FixedStep, len(visits))
+	var group sync.WaitGroup
+	for i, v := range visits {
+		group.Go(func() { steps[i] = p.runner.Resume(ctx, v.target, jobs[i]) })
+	}
+	group.Wait()
+	for i, v := range visits {
+		if step := steps[i]; isVOrder(step.Step) && step.HadNoEffect() {
+			v.FutileVOrder = stamp(step.After.Version, step.After.Bytes)
+		}
+		p.noteSteps(v, steps[i:i+1])
+	}
+	return p.save(visits...)
+}

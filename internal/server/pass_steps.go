@@ -1,0 +1,182 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/plan"
+	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/server/state"
+	"github.com/laketune/laketune/internal/storage"
+)
+
+// Why a step that could run has not.
+const (
+	futile        = "the last V-Order had no effect, so it waits until the table changes"
+	jobUnsettled  = "an earlier job may still be running in Fabric"
+	backingOff    = "the table is backing off after a failure"
+	notScheduled  = "it waits for the next scheduled run"
+	outsideWindow = "it waits for the next maintenance window"
+	overBudget    = "the budget had no room for it"
+	underWay      = "it has not finished"
+)
+
+// plan holds steps for a closed window itself, and last, so that it can tell which wait for nothing else.
+func (p *pass) plan(ctx context.Context, checked run.CheckResult) run.PlanResult {
+	_, open := p.runner.Policy.InWindow(time.Now())
+	planner := p.runner
+	planner.Policy.Windows = nil
+	unsettled := map[string]bool{}
+	for location := range p.jobs {
+		unsettled[location] = true
+	}
+	return planner.Plan(ctx, checked, false, run.PlanOptions{Hold: func(step plan.Step) string {
+		v := p.due[step.Location]
+		switch forbidden := storage.Refusal(v.target.Store, v.target.Root); {
+		case forbidden != nil:
+			return forbidden.Error()
+		case isVOrder(step) && v.FutileVOrder != "":
+			return futile
+		case unsettled[step.Location]:
+			return jobUnsettled
+		case v.rests:
+			return backingOff
+		case !p.acts:
+			return notScheduled
+		case !open:
+			return outsideWindow
+		}
+		return ""
+	}})
+}
+
+func isVOrder(step plan.Step) bool { return step.VOrder && step.Rewrites() }
+
+// notePlan makes each table due when its work can next be done. Work that only a change of the table or of the
+// settings can free does not count.
+func (p *pass) notePlan(planned run.PlanResult) {
+	owed := map[string]bool{}
+	wait := func(step plan.Step, reason string, until time.Time) {
+		v := p.due[step.Location]
+		if v.Waiting = append(v.Waiting, state.Waiting{Action: step.Action, Reason: reason}); !until.IsZero() {
+			owed[v.Location] = true
+			v.dueBy(until)
+		}
+	}
+	now := p.progress.Run.StartedAt.Time
+	for _, step := range planned.Steps {
+		switch {
+		case step.Runs():
+			wait(step, underWay, now)
+		case step.Held == backingOff:
+			wait(step, step.Held, p.due[step.Location].RetryAt.Time)
+		case step.Held == outsideWindow:
+			wait(step, step.Held, p.runner.Policy.NextWindow(now))
+		case step.Held == jobUnsettled || step.Held == notScheduled:
+			wait(step, step.Held, now)
+		default:
+			wait(step, cmp.Or(step.Held, step.Remark()), time.Time{})
+		}
+	}
+	for _, step := range planned.OverBudget {
+		wait(step, overBudget, now)
+	}
+	for _, failure := range planned.Errors {
+		if v := p.due[failure.Location]; v.Error == nil {
+			v.Failure, owed[v.Location] = new(failure.Error.String()), true
+			p.failTable(v, *v.Failure)
+		}
+	}
+	for location, v := range p.due {
+		if _, hasJob := p.jobs[location]; !owed[location] && !hasJob && v.Error == nil {
+			v.recover()
+		}
+	}
+}
+
+// repair leaves a table due, and with its old mark: other writers may have committed meanwhile, and only the next
+// run's plan can say whether that calls for more.
+func (p *pass) repair(ctx context.Context, planned run.PlanResult) error {
+	planned.Saved.Tables = slices.DeleteFunc(planned.Saved.Tables, func(table plan.Table) bool {
+		return !slices.ContainsFunc(table.Steps, plan.Step.Runs)
+	})
+	if len(planned.Saved.Tables) == 0 {
+		return nil
+	}
+	steps := map[string][]run.FixedStep{}
+	var visits []*visit
+	for _, step := range p.runner.Fix(ctx, planned, p.config.Fix).Steps {
+		if steps[step.Location] == nil {
+			visits = append(visits, p.due[step.Location])
+		}
+		steps[step.Location] = append(steps[step.Location], step)
+	}
+	for _, checked := range p.check(ctx, visits).Tables {
+		v := p.due[checked.Location]
+		v.Waiting = slices.DeleteFunc(v.Waiting, func(work state.Waiting) bool { return work.Reason != overBudget })
+		if checked.Error == nil { // Otherwise the next run reports it.
+			p.noteFindings(v, checked)
+		}
+		if v.FutileVOrder != "" || slices.ContainsFunc(steps[v.Location], func(step run.FixedStep) bool { return wasFutile(step, checked) }) {
+			v.FutileVOrder = v.stamp() // Our other steps are no change that could help it.
+		}
+		p.noteSteps(v, steps[v.Location])
+	}
+	return p.save(visits...)
+}
+
+// wasFutile is also true of a step that passed for done, if the same rows still call for it.
+func wasFutile(step run.FixedStep, after run.CheckedTable) bool {
+	persists := slices.ContainsFunc(after.Findings, func(found finding.Finding) bool { return found.Repair != nil && found.Repair.VOrder })
+	return isVOrder(step.Step) && (step.HadNoEffect() || step.Status == run.Done && persists && reflect.DeepEqual(step.Before.Rows, after.Rows))
+}
+
+// noteSteps records what was attempted on a table. What was not is waiting.
+func (p *pass) noteSteps(v *visit, steps []run.FixedStep) {
+	ran, anyDone, anyFailed := &p.progress.Run, false, false
+	for _, step := range steps {
+		if step.Deferred != nil {
+			v.Waiting = append(v.Waiting, state.Waiting{Action: step.Action, Reason: step.Deferred.String()})
+		}
+		if step.Status == run.Skipped && step.Before == nil || step.Status == run.Refused && !step.Runs() {
+			if !step.Needless() {
+				v.Waiting = append(v.Waiting, state.Waiting{Action: step.Action, Reason: cmp.Or(step.Detail, step.Remark())})
+			}
+			continue
+		}
+		kept := state.Step{
+			RunID: ran.ID, Time: state.At(time.Now()), TableID: v.ID, Table: v.Name, Location: v.Location,
+			Action: step.Action, Engine: step.Engine, Reason: step.Reason, Files: step.Files, Bytes: step.Bytes,
+			Status: step.Status, Detail: step.Detail, Before: step.Before, After: step.After, Deleted: step.Deleted,
+		}
+		if step.Error != nil {
+			if kept.Error = new(step.Error.String()); !step.Error.Interrupted() {
+				v.Failure, anyFailed = kept.Error, true
+				p.noteFailure(event{Table: v.Name, Location: v.Location, Action: step.Action, Message: *kept.Error})
+			}
+		}
+		if step.Status == run.Done {
+			ran.StepsDone, anyDone = ran.StepsDone+1, true
+		}
+		if step.Rewrites() && step.After != nil {
+			ran.FilesSaved += max(0, step.Before.Files-step.After.Files)
+		}
+		if step.Deleted != nil {
+			ran.BytesDeleted += step.Deleted.Bytes
+		}
+		p.progress.Steps = append(p.progress.Steps, kept)
+	}
+	if job, has := p.jobs[v.Location]; has && job.Ticket.Over {
+		p.progress.Settled = append(p.progress.Settled, v.ID)
+		delete(p.jobs, v.Location)
+	}
+	if anyFailed {
+		p.backOff(v)
+	} else if anyDone {
+		v.recover()
+	}
+}

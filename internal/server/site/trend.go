@@ -1,0 +1,58 @@
+package site
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/server/state"
+)
+
+// The plotting area, in the units of the reports' charts.
+const plotWidth, plotHeight = 300.0, 100.0
+
+// measure is a figure that a trend follows.
+type measure struct {
+	title string
+	of    func(state.Sample) int64
+	spell func(int64) string
+}
+
+var (
+	files = measure{"Files", func(s state.Sample) int64 { return s.Files }, finding.Number}
+	size  = measure{"Size", func(s state.Sample) int64 { return s.Bytes }, finding.Size}
+)
+
+type trend struct {
+	Title, Line, Most, First, Last string
+	Points                         []point
+}
+
+type point struct{ X, Y, Label string }
+
+// trendOf gives each sample the same width: on an axis of time, the moment between a check and its repair would vanish.
+func trendOf(samples []state.Sample, figure measure, zone *time.Location) trend {
+	if len(samples) == 0 {
+		return trend{}
+	}
+	minute := func(sample state.Sample) string { return sample.Time.In(zone).Format("2006-01-02 15:04") }
+	most := int64(1)
+	for _, sample := range samples {
+		most = max(most, figure.of(sample))
+	}
+	chart := trend{Title: figure.title, Most: figure.spell(most), First: minute(samples[0]), Last: minute(samples[len(samples)-1])}
+	var line strings.Builder
+	for i, sample := range samples {
+		step := plotWidth / float64(len(samples))
+		y := fmt.Sprintf("%.1f", plotHeight*(1-float64(figure.of(sample))/float64(most)))
+		if i == 0 {
+			line.WriteString("M0 " + y)
+		}
+		fmt.Fprintf(&line, "V%sH%.1f", y, step*float64(i+1))
+		label := fmt.Sprintf("Version %d, %s: %s", sample.Version, minute(sample), figure.spell(figure.of(sample)))
+		chart.Points = append(chart.Points, point{fmt.Sprintf("%.1f", step*(float64(i)+0.5)), y, label})
+	}
+	chart.Line = line.String()
+	return chart
+}

@@ -1,0 +1,203 @@
+package state
+
+import (
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/laketune/laketune/internal/finding"
+)
+
+// Healths lists the words that sum a table up, worst first.
+var Healths = []string{"error", "critical", "warning", "info", "healthy"}
+
+// Table is what was last found out about a table.
+type Table struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Location    string `json:"location"`
+	Health      string `json:"health"`
+	Version     *int64 `json:"version"`
+	Files       *int64 `json:"files"`
+	Bytes       *int64 `json:"bytes"`
+	Rows        *int64 `json:"rows"`
+	DeletedRows *int64 `json:"deleted_rows"`
+	// Error says why the table could not be read, and Failure why its last repair failed.
+	Error   *string `json:"error"`
+	Failure *string `json:"failure"`
+	// Failures counts the attempts in a row that came to either. Scheduled runs make none before RetryAt.
+	Failures  int  `json:"consecutive_failures"`
+	RetryAt   Time `json:"retry_at"`
+	CheckedAt Time `json:"checked_at"`
+	// DueAt is from when on the table is checked again even if it is unchanged.
+	DueAt    Time      `json:"due_at"`
+	Waiting  []Waiting `json:"waiting"`
+	Findings []Finding `json:"findings"`
+
+	Mark Mark `json:"-"`
+	// FutileVOrder stands for the table as it was left by a V-Order that had no effect.
+	FutileVOrder string `json:"-"`
+}
+
+// Mark stands for the end of a log: the latest version, and what its listing shows from there on.
+type Mark struct {
+	Version int64
+	Digest  string
+}
+
+// Waiting is work that a table calls for and that has not been done.
+type Waiting struct {
+	Action finding.Action `json:"action"`
+	Reason string         `json:"reason"`
+}
+
+// Finding is that of a check, and since when the table has had it at this severity.
+type Finding struct {
+	Check    string                     `json:"check"`
+	Severity string                     `json:"severity"`
+	Message  string                     `json:"message"`
+	Evidence map[string]json.RawMessage `json:"evidence"`
+	Remedy   string                     `json:"remedy"`
+	Since    Time                       `json:"since"`
+}
+
+// Sample is a point of a table's trend.
+type Sample struct {
+	Time    Time  `json:"time"`
+	Version int64 `json:"version"`
+	Files   int64 `json:"files"`
+	Bytes   int64 `json:"bytes"`
+}
+
+// TableID gives the id of the table at a location.
+func TableID(location string) string {
+	sum := sha256.Sum256([]byte(location))
+	return hex.EncodeToString(sum[:8])
+}
+
+const tableColumns = `id, name, location, health, version, files, bytes, row_count, deleted_rows, error, failure, failures,
+	retry_at, checked_at, due_at, waiting, log_version, log_digest, futile_vorder`
+
+func (t *Table) columns() []any {
+	return []any{
+		&t.ID, &t.Name, &t.Location, &t.Health, &t.Version, &t.Files, &t.Bytes, &t.Rows, &t.DeletedRows, &t.Error, &t.Failure,
+		&t.Failures, &t.RetryAt, &t.CheckedAt, &t.DueAt, asJSON{&t.Waiting}, &t.Mark.Version, &t.Mark.Digest, &t.FutileVOrder,
+	}
+}
+
+const findingColumns = `check_name, severity, message, evidence, remedy, since`
+
+func (f *Finding) columns() []any {
+	return []any{&f.Check, &f.Severity, &f.Message, asJSON{&f.Evidence}, &f.Remedy, &f.Since}
+}
+
+// AllTables gives every table, without its findings.
+func (s *Store) AllTables() ([]Table, error) {
+	return collect(s, (*Table).columns, `SELECT `+tableColumns+` FROM tables`)
+}
+
+// Tables gives a stretch of the tables, worst first.
+func (s *Store) Tables(limit, offset int) ([]Table, error) {
+	return s.withFindings(collect(s, (*Table).columns,
+		`SELECT `+tableColumns+` FROM tables ORDER BY urgency, files DESC, name, id LIMIT ? OFFSET ?`, limit, offset))
+}
+
+// Table gives one by its id.
+func (s *Store) Table(id string) (Table, error) {
+	return first(s.withFindings(collect(s, (*Table).columns, `SELECT `+tableColumns+` FROM tables WHERE id = ?`, id)))
+}
+
+func (s *Store) withFindings(tables []Table, err error) ([]Table, error) {
+	for i := 0; err == nil && i < len(tables); i++ {
+		tables[i].Findings, err = s.Findings(tables[i].ID)
+	}
+	return tables, err
+}
+
+// Findings gives those of a table.
+func (s *Store) Findings(id string) ([]Finding, error) {
+	return collect(s, (*Finding).columns, `SELECT `+findingColumns+` FROM findings WHERE table_id = ? ORDER BY position`, id)
+}
+
+// Trend gives a table's samples, oldest first.
+func (s *Store) Trend(id string) ([]Sample, error) {
+	return collect(s, func(p *Sample) []any { return []any{&p.Time, &p.Version, &p.Files, &p.Bytes} },
+		`SELECT taken_at, version, files, bytes FROM samples WHERE table_id = ? ORDER BY id`, id)
+}
+
+// Census counts the tables by health, and the findings by severity.
+type Census struct {
+	Tables, Findings map[string]int64
+}
+
+// Census has a count, if only zero, for each health and severity.
+func (s *Store) Census() (Census, error) {
+	census := Census{map[string]int64{}, map[string]int64{}}
+	for _, health := range Healths {
+		census.Tables[health] = 0
+	}
+	for _, severity := range finding.Severities {
+		census.Findings[severity.String()] = 0
+	}
+	type count struct {
+		word      string
+		ofTables  bool
+		instances int64
+	}
+	counts, err := collect(s, func(c *count) []any { return []any{&c.word, &c.ofTables, &c.instances} },
+		`SELECT health, true, count(*) FROM tables GROUP BY 1 UNION ALL SELECT severity, false, count(*) FROM findings GROUP BY 1`)
+	for _, c := range counts {
+		if c.ofTables {
+			census.Tables[c.word] = c.instances
+		} else {
+			census.Findings[c.word] = c.instances
+		}
+	}
+	return census, err
+}
+
+// A trend keeps its latest samples, and of the earlier ones the last of each day.
+const (
+	recentSamples = 100
+	trendSpan     = 90 * 24 * time.Hour
+)
+
+// saveTable is an upsert, because replacing the row would delete what refers to it.
+func saveTable(tx *sql.Tx, table *Table) error {
+	values := append(table.columns(), slices.Index(Healths, table.Health))
+	places := "(?" + strings.Repeat(", ?", len(values)-1) + ")"
+	_, err := tx.Exec(`INSERT INTO tables (`+tableColumns+`, urgency) VALUES `+places+
+		` ON CONFLICT DO UPDATE SET (`+tableColumns+`, urgency) = `+places, slices.Concat(values, values)...)
+	if err == nil {
+		_, err = tx.Exec(`DELETE FROM findings WHERE table_id = ?`, table.ID)
+	}
+	for i := 0; err == nil && i < len(table.Findings); i++ {
+		_, err = tx.Exec(`INSERT INTO findings (`+findingColumns+`, table_id, position) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+			append(table.Findings[i].columns(), table.ID, i)...)
+	}
+	if err != nil || table.Error != nil {
+		return err
+	}
+	return saveSample(tx, table)
+}
+
+func saveSample(tx *sql.Tx, table *Table) error {
+	added, err := tx.Exec(`INSERT INTO samples (table_id, taken_at, version, files, bytes) SELECT ?1, ?2, ?3, ?4, ?5
+		WHERE (?3, ?4, ?5) IS NOT (SELECT version, files, bytes FROM samples WHERE table_id = ?1 ORDER BY id DESC LIMIT 1)`,
+		table.ID, table.CheckedAt, table.Version, table.Files, table.Bytes)
+	if err != nil {
+		return err
+	}
+	if rows, err := added.RowsAffected(); rows == 0 {
+		return err
+	}
+	_, err = tx.Exec(`DELETE FROM samples WHERE table_id = ?1
+		AND id <= (SELECT id FROM samples WHERE table_id = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)
+		AND id NOT IN (SELECT max(id) FROM samples WHERE table_id = ?1 AND taken_at >= ?3 GROUP BY taken_at / 86400000)`,
+		table.ID, recentSamples, At(table.CheckedAt.Add(-trendSpan)))
+	return err
+}

@@ -1,0 +1,102 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/web"
+)
+
+const (
+	failed          = "failure"
+	criticalFinding = "critical_finding"
+
+	// eventsPerNotice keeps a message within what chat services take.
+	eventsPerNotice = 20
+	webhookTime     = 10 * time.Second
+)
+
+// event is something that the webhook is told of.
+type event struct {
+	Kind     string         `json:"kind"`
+	Table    string         `json:"table"`
+	Location string         `json:"location"`
+	Check    string         `json:"check,omitempty"`
+	Action   finding.Action `json:"action,omitempty"`
+	Message  string         `json:"message"`
+}
+
+// notice keeps names out of its text, which chat services read as markup.
+func notice(runID int64, events []event) ([]byte, error) {
+	counts := map[string]int{}
+	for _, event := range events {
+		counts[event.Kind]++
+	}
+	var parts []string
+	for _, kind := range [][2]string{{failed, "failure"}, {criticalFinding, "new critical finding"}} {
+		if count := counts[kind[0]]; count > 0 {
+			parts = append(parts, finding.Count(count, kind[1]))
+		}
+	}
+	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(b.Kind, a.Kind) })
+	sent := events[:min(len(events), eventsPerNotice)]
+	return json.Marshal(map[string]any{
+		"text":   fmt.Sprintf("laketune run %d: %s", runID, strings.Join(parts, " and ")),
+		"run_id": runID, "events": sent, "events_left_out": len(events) - len(sent),
+	})
+}
+
+// deliver sends the notices in order, and leaves them for the next run from the first that may succeed later.
+func (s *Service) deliver(ctx context.Context) error {
+	if s.config.Webhook == "" {
+		return nil
+	}
+	notices, err := s.store.Notices()
+	for i := 0; err == nil && i < len(notices) && ctx.Err() == nil; i++ {
+		status, failure := post(ctx, s.config.Webhook, notices[i].Body)
+		switch {
+		case failure == nil:
+		case status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || status == http.StatusUnprocessableEntity:
+			s.config.Log(fmt.Sprintf("the webhook's message was dropped: %v", failure))
+		default:
+			s.config.Log(fmt.Sprintf("the webhook's message is kept for later: %v", failure))
+			return nil
+		}
+		err = s.store.DropNotice(notices[i].ID)
+	}
+	return err
+}
+
+// post words its own errors, since those of the library, and the answer's body, can quote the address.
+func post(ctx context.Context, address string, body []byte) (status int, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, webhookTime)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return 0, errors.New("its address is not a URL")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := web.Client().Do(request)
+	switch {
+	case web.UnknownHost(err):
+		return 0, errors.New("its host is unknown")
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return 0, errors.New("its certificate is not trusted")
+	case err != nil:
+		return 0, errors.New("it gave no answer")
+	}
+	if response.Body.Close(); response.StatusCode/100 != 2 {
+		return response.StatusCode, fmt.Errorf("it answered HTTP %d", response.StatusCode)
+	}
+	return response.StatusCode, nil
+}
