@@ -20,7 +20,7 @@ SHOWN = {
     },
     "plan": {"steps": [*STEP, "estimated_seconds", "held"], "over_budget": STEP, "errors": ERROR},
     "fix": {
-        "steps": [*STEP[:4], "status", "before.files", "after.files", "held", "detail", "error"],
+        "steps": [*STEP[:4], "status", "before.files", "after.files", "detail", "error"],
         "over_budget": STEP,
         "errors": ERROR,
     },

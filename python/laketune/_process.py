@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -14,6 +15,7 @@ from laketune import _fabric
 
 BINARY = Path(__file__).with_name("bin") / ("laketune.exe" if sys.platform == "win32" else "laketune")
 POLL_SECONDS = 0.05
+LAST_WORDS_SECONDS = 1
 
 # Ctrl-C may or may not have reached the binary as well. A second one would kill it, which these signals do not.
 if sys.platform == "win32":
@@ -52,7 +54,9 @@ def execute(arguments: Sequence[str], variables: Mapping[str, str], stdin: str =
                 print(said, end="", file=sys.stderr, flush=True)
 
         def attend() -> None:
-            show_messages()  # A device code cannot wait for the end.
+            # A device code cannot wait for the end. The last words of a failure go into its exception instead.
+            if time.time() - log.stat().st_mtime > LAST_WORDS_SECONDS:
+                show_messages()
             if notebook:
                 notebook.answer()
 
@@ -81,7 +85,10 @@ def _see_through(process: "subprocess.Popen[bytes]", attend: Callable[[], None])
         wait()
         return False
     except BaseException as cause:
-        process.send_signal(STOP)
+        try:
+            process.send_signal(STOP)
+        except (OSError, SystemError):  # Windows has no signals for a process without a console.
+            process.kill()
         wait()  # Cancelling a job in Fabric can take a new token.
         if isinstance(cause, KeyboardInterrupt):
             return True
