@@ -50,13 +50,11 @@ def live_files(detail: Row) -> DataFrame:
     return DataFrame(log.unsafeVolatileSnapshot().allFiles().toDF(), spark)
 
 
-def footer_says_v_order(file: str) -> bool:
-    jvm = spark._jvm
-    path = jvm.org.apache.hadoop.fs.Path(jvm.java.net.URI(file))
-    source = jvm.org.apache.parquet.hadoop.util.HadoopInputFile.fromPath(
-        path, spark._jsparkSession.sessionState().newHadoopConf()
-    )
-    reader = jvm.org.apache.parquet.hadoop.ParquetFileReader.open(source)
+def footer_says_v_order(detail: Row, file: Row) -> bool:
+    path_of, parquet = spark._jvm.org.apache.hadoop.fs.Path, spark._jvm.org.apache.parquet.hadoop
+    path = path_of(path_of(detail.location), path_of(spark._jvm.java.net.URI(file.path)))
+    source = parquet.util.HadoopInputFile.fromPath(path, spark._jsparkSession.sessionState().newHadoopConf())
+    reader = parquet.ParquetFileReader.open(source)
     try:
         marks = reader.getFileMetaData().getKeyValueMetaData()
         return str(marks.get("com.microsoft.parquet.vorder.enabled")).lower() == "true"
@@ -64,12 +62,13 @@ def footer_says_v_order(file: str) -> bool:
         reader.close()
 
 
-def has_v_order(name: str, detail: Row, files: DataFrame) -> bool:
+def has_v_order(detail: Row, files: DataFrame) -> bool:
     """A plain OPTIMIZE would rewrite it away. Not every writer tags its files in the log."""
+    largest = files.select("path", "size").orderBy("size", ascending=False).limit(FOOTERS_READ)
     return (
         detail.properties.get("delta.parquet.vorder.enabled", "").lower() == "true"
         or not files.where("lower(tags['VORDER']) = 'true'").isEmpty()
-        or any(map(footer_says_v_order, spark.table(name).inputFiles()[:FOOTERS_READ]))
+        or any(footer_says_v_order(detail, file) for file in largest.collect())
     )
 
 
@@ -85,7 +84,7 @@ def maintain(schema: str, table: str, and_vacuum: bool) -> list[str]:
     name, detail = describe(schema, table)
     files, statements = live_files(detail), []
     if table_name or needs_optimize(files):
-        statements.append(f"OPTIMIZE {name}" + (" VORDER" if has_v_order(name, detail, files) else ""))
+        statements.append(f"OPTIMIZE {name}" + (" VORDER" if has_v_order(detail, files) else ""))
     if and_vacuum:
         statements.append(f"VACUUM {name}")
     for statement in statements:
