@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/engine"
 	"github.com/laketune/laketune/internal/fabric"
 	"github.com/laketune/laketune/internal/facts"
@@ -65,7 +66,7 @@ func (r Runner) Resume(ctx context.Context, table target.Table, flight InFlight)
 		err = nil
 	}
 	if ctx.Err() == nil { // A job that has failed may have committed a part.
-		err = cmp.Or(err, fixed.readBack(ctx, table, flight))
+		err = cmp.Or(err, bug.Call(func() error { return fixed.readBack(ctx, table, flight) }))
 	}
 	switch changed := fixed.After != nil && (fixed.Files > 0 || !fixed.Rewrites() && !untraced); {
 	case changed:

@@ -15,6 +15,8 @@ const (
 	longestRest = 7*day - 2*time.Hour
 	// shortestRest is how long a writer must have paused before a check can take it to have stopped.
 	shortestRest = 10 * time.Minute
+	// outageRest is how soon a table is checked again if Fabric could not be asked about it.
+	outageRest = time.Hour
 	// mostDoublings makes the longest back-off 64 runs.
 	mostDoublings = 6
 )

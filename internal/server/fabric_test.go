@@ -183,3 +183,11 @@ func TestAShutdownCancelsTheJob(t *testing.T) {
 	r.expect("run", fmt.Sprint(r.lastRun().Status, r.lastRun().Failures, len(must(r.store.Jobs()))), "interrupted0 0")
 	r.expect("the run is still owed", must(r.store.NextRun()).After(time.Now()), false)
 }
+
+func TestATableThatWasCheckedWithoutFabricIsSoonDueAgain(t *testing.T) {
+	r, fabric := inFabric(t)
+	fabric.Set(fabrictest.Setup{Faults: []fabrictest.Fault{{On: "^GET /v1/workspaces", Status: 403, Always: true}}})
+	r.open("state.db", inLakehouse+"defaults: {engine: fabric}")
+	r.expect("steps", r.runOnce(state.BySchedule).StepsDone, int64(0))
+	r.expect("due", time.Until(r.table("orders").DueAt.Time) <= outageRest, true)
+}

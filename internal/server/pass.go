@@ -9,8 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/run"
@@ -153,7 +152,7 @@ const listers = 32
 
 func (p *pass) attend(ctx context.Context) error {
 	visits := slices.Collect(maps.Values(p.due))
-	var listing errgroup.Group
+	var listing bug.Group
 	listing.SetLimit(listers)
 	for _, v := range visits {
 		listing.Go(func() error {
@@ -165,7 +164,7 @@ func (p *pass) attend(ctx context.Context) error {
 			return nil
 		})
 	}
-	_ = listing.Wait()
+	_ = listing.Wait() // A table without a mark is only checked again.
 	checked := p.check(ctx, visits)
 	if ctx.Err() != nil {
 		return nil

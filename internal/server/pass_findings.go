@@ -27,6 +27,9 @@ func (p *pass) noteCheck(v *visit, checked run.CheckedTable) {
 	}
 	p.noteFindings(v, checked)
 	v.DueAt = state.At(nextCheck(p.progress.Run.StartedAt.Time, v.end.lastCommit, checked.Profile))
+	if _, unreached := v.target.Lakehouse(); v.target.InOneLake() && v.target.Owner() == "" && cmp.Or(unreached, v.target.CheckWritable()) != nil {
+		v.dueBy(time.Now().Add(outageRest)) // The check lacked what Fabric knows, and its steps have no engine.
+	}
 	if v.FutileVOrder != v.stamp() {
 		v.FutileVOrder = ""
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
@@ -56,6 +57,14 @@ func (p *pass) plan(ctx context.Context, checked run.CheckResult) run.PlanResult
 
 func isVOrder(step plan.Step) bool { return step.VOrder && step.Rewrites() }
 
+// whyWaiting points to the policy for consent, which no flag of the service gives.
+func whyWaiting(step plan.Step, detail string) string {
+	if strings.HasPrefix(detail, "needs --allow") {
+		return "needs allow: [" + string(step.Action) + "] in the policy"
+	}
+	return cmp.Or(detail, step.Remark())
+}
+
 // notePlan makes each table due when its work can next be done. Work that only a change of the table or of the
 // settings can free does not count.
 func (p *pass) notePlan(planned run.PlanResult) {
@@ -79,7 +88,7 @@ func (p *pass) notePlan(planned run.PlanResult) {
 		case step.Held == jobUnsettled || step.Held == notScheduled:
 			wait(step, step.Held, now)
 		default:
-			wait(step, cmp.Or(step.Held, step.Remark()), time.Time{})
+			wait(step, whyWaiting(step, step.Held), time.Time{})
 		}
 	}
 	for _, step := range planned.OverBudget {
@@ -144,7 +153,7 @@ func (p *pass) noteSteps(v *visit, steps []run.FixedStep) {
 		}
 		if step.Status == run.Skipped && step.Before == nil || step.Status == run.Refused && !step.Runs() {
 			if !step.Needless() {
-				v.Waiting = append(v.Waiting, state.Waiting{Action: step.Action, Reason: cmp.Or(step.Detail, step.Remark())})
+				v.Waiting = append(v.Waiting, state.Waiting{Action: step.Action, Reason: whyWaiting(step.Step, step.Detail)})
 			}
 			continue
 		}

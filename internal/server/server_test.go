@@ -145,7 +145,7 @@ func TestWorkThatNeedsConsentDoesNotKeepATableDue(t *testing.T) {
 		r.write("lake/a", smallFiles)
 		r.start("schedule: every 24h")
 		r.advance(10 * day)
-		r.expect("waiting", strings.HasPrefix(r.waiting("a"), "vacuum: needs"), true)
+		r.expect("waiting", r.waiting("a"), "vacuum: needs allow: [vacuum] in the policy;")
 		r.expect("unchanged", r.lastRun().TablesUnchanged, int64(1))
 	})
 }

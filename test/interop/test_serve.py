@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import time
 from contextlib import ExitStack
 from statistics import median
 
@@ -15,7 +14,7 @@ from harness import deltalog, laketune
 from harness.arrow import PyArrow
 from harness.environment import BINARY, CORPUS
 from harness.ledger import Ledger
-from harness.service import serving
+from harness.service import PATIENCE_SECONDS, serving
 
 NEVER_SOON = "0 0 29 2 *"
 TOKEN = "a-token-for-this-test"
@@ -166,9 +165,8 @@ FILES_PER_BATCH, ROWS_PER_BATCH = 8, 200
 
 
 def test_soak_beside_a_stream(spark, tmp_path, pytestconfig):
-    """Two services share a table that one stream writes in tiny files and another reads."""
+    """Two services share a table that one stream writes in tiny files and another reads. `-s` shows the figures."""
     full, table = pytestconfig.option.full, tmp_path / "table"
-    batches, seconds = (100, 300) if full else (12, 0)
     spark.session.sql(f"CREATE TABLE delta.`{table}` (value long) USING delta")
     rates = spark.session.readStream.format("rate-micro-batch")
     rows = rates.options(rowsPerBatch=ROWS_PER_BATCH, numPartitions=FILES_PER_BATCH).load().select("value")
@@ -176,34 +174,37 @@ def test_soak_beside_a_stream(spark, tmp_path, pytestconfig):
     policy, memory = {"targets": [table], "schedule": "every 1s"}, []
     with ExitStack() as stack:
         services = [stack.enter_context(serving(tmp_path / name, policy)) for name in ("one", "other")]
+
+        def total(figure):
+            return sum(service.api("status")["totals"][figure] for service in services)
+
         delivered = stack.enter_context(spark.stream(table))
-        stream, end = writer.start(str(table)), time.monotonic() + seconds
+        stream = writer.start(str(table))
         stack.callback(stream.stop)
-        while time.monotonic() < end or not stream.lastProgress or stream.lastProgress["batchId"] < batches:
-            assert not stream.awaitTermination(1)
+        while len(memory) < (300 if full else 0) or total("files_saved") < 8 * FILES_PER_BATCH:
+            assert not stream.awaitTermination(1)  # It raises the error of a stream that has failed.
+            assert total("failures") == 0
+            assert len(memory) < PATIENCE_SECONDS, "the services merge too little"
             memory.append(services[0].memory())
-        assert stream.exception() is None
         stream.stop()
         received = delivered()
-        totals = [service.api("status")["totals"] for service in services]
-        assert [total["failures"] for total in totals] == [0, 0]
 
-    live, counts, appended = 0, [], 0
-    for version in range(deltalog.snapshot(table).version + 1):
+    batches, rewrites, counts = [], 0, [0]
+    for version in range(1, deltalog.snapshot(table).version + 1):
         actions = [json.loads(line) for line in deltalog.commit_file(table, version).read_text().splitlines()]
-        added, removed = (sum(kind in action for action in actions) for kind in ("add", "remove"))
-        live += added - removed
-        counts.append(live)
-        appended += any("txn" in action for action in actions)
+        counts.append(counts[-1] + sum(("add" in action) - ("remove" in action) for action in actions))
+        (info,) = (action["commitInfo"] for action in actions if "commitInfo" in action)
+        if info["operation"] == "OPTIMIZE":  # It leaves one file, and those that came while it ran.
+            rewrites += 1
+            assert counts[-1] == 1 + FILES_PER_BATCH * sum(batch > info["readVersion"] for batch in batches)
+        else:
+            batches.append(version)
     values = spark.session.read.format("delta").load(str(table)).toArrow()["value"].to_pylist()
-    assert sorted(values) == list(range(appended * ROWS_PER_BATCH))
+    assert sorted(values) == list(range(len(batches) * ROWS_PER_BATCH))
     assert received == len(values)
-    # However fast the stream, it commits only so often in the second between two runs.
-    assert max(counts) <= (12 if full else 8) * FILES_PER_BATCH < appended * FILES_PER_BATCH
-    early, late = median(memory[len(memory) // 4 : len(memory) // 2]), median(memory[len(memory) * 3 // 4 :])
-    if full:
+    if full:  # These depend on the services keeping pace with the stream.
+        early, late = median(memory[75:150]), median(memory[-75:])
+        print(f"\n{len(batches) * FILES_PER_BATCH} files written, {max(counts)} live at most, {rewrites} rewrites")
+        print(f"{len(values)} rows; MB resident: {early / 1e6:.1f} early, {late / 1e6:.1f} late")
+        assert max(counts) <= 12 * FILES_PER_BATCH
         assert late < 1.25 * early
-    print(
-        f"\n{len(memory)} s, {appended} batches, {appended * FILES_PER_BATCH} files written, at most {max(counts)} live, "
-        f"{len(values)} rows; {totals}; resident MB: {early / 1e6:.1f} early, {late / 1e6:.1f} late, {max(memory) / 1e6:.1f} most"
-    )
