@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -28,7 +29,7 @@ you can see on its capacity. With none, Fabric is asked for your only capacity, 
 		Example: `  laketune capacity fabric://Sales --since 7d
   laketune capacity sessions.csv --sku F16 --at 2026-03-02T06:05Z`,
 		RunE: func(command *cobra.Command, args []string) error {
-			options.SKU = string(sku)
+			options.SKU = string(cmp.Or(sku, a.policy.SKU))
 			result, err := a.runner().Capacity(command.Context(), a.targets.Access, args, options)
 			if err == nil {
 				err = show(a, result, (*report.Screen).Capacity)

@@ -16,11 +16,13 @@ func (a *app) checkCommand() *cobra.Command {
 	var choices policy.Choices
 	var failOn finding.Severity
 	command := &cobra.Command{
-		Use:     "check TARGET...",
+		Use:     "check [TARGET...]",
 		Short:   "Find out what slows tables down",
 		Example: "  laketune check ./lakehouse --consumer directlake --fail-on critical",
-		Args:    needs("TARGET..."),
 		RunE: func(command *cobra.Command, args []string) error {
+			if err := a.needTargets(args); err != nil {
+				return err
+			}
 			result := a.check(command.Context(), args, choices)
 			if err := showDocument(a, result, (*report.Screen).Check, report.CheckDocument); err != nil {
 				return err
@@ -39,7 +41,7 @@ func (a *app) checkCommand() *cobra.Command {
 
 func (a *app) check(ctx context.Context, locations []string, choices policy.Choices) run.CheckResult {
 	options := run.CheckOptions{Choices: run.ForAll(choices), Deep: a.deep, Workload: a.workload}
-	return a.runner().Check(ctx, a.targets.Discover(ctx, locations...), options)
+	return a.runner().Check(ctx, a.discover(ctx, locations), options)
 }
 
 // diagnosisFlags adds the flags of the commands that start with a check.

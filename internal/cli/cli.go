@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,7 @@ type app struct {
 	format  report.Format
 	targets target.Options
 	engines run.Engines
+	policy  run.Policy
 	memory  int64
 	deep    bool
 	// workload is nil without --workload.
@@ -56,22 +58,28 @@ func (a *app) root() *cobra.Command {
 A TABLE is the folder of a Delta table. A TARGET is a table, or a folder with tables under it.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 4 refused as unsafe or unsupported.`,
-		Version:          version.Number,
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+		Version:       version.Number,
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
 	a.accessFlags(root)
+	a.memoryFlag(root)
+	loadPolicy := a.configFlags(root)
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		a.started = true
+		debug.SetMemoryLimit(a.memory)
+		return loadPolicy(command)
+	}
 	cobra.EnableCommandSorting = false
 	for _, command := range []*cobra.Command{
 		a.demoCommand(),
 		a.withFilter(a.withWorkload(a.checkCommand())),
-		a.withFilter(a.withRouting(a.withWorkload(a.planCommand()))),
-		a.withFilter(a.withEngines(a.withWorkload(a.fixCommand()))),
-		a.withEngines(a.optimizeCommand()),
-		a.withEngines(a.vacuumCommand()),
-		a.checkpointCommand(),
-		a.setCommand(),
+		a.withFilter(a.withRouting(a.withWorkload(withWindows(a.planCommand())))),
+		a.withFilter(a.withEngines(a.withWorkload(withWindows(a.fixCommand())))),
+		a.withEngines(withWindows(a.optimizeCommand())),
+		a.withEngines(withWindows(a.vacuumCommand())),
+		withWindows(a.checkpointCommand()),
+		withWindows(a.setCommand()),
 		a.describeCommand(),
 		a.historyCommand(),
 		a.metricsCommand(),
@@ -81,7 +89,10 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 		a.withFilter(a.triageCommand()),
 		a.explainCommand(),
 		a.doctorCommand(),
-		a.withEngines(a.sqlCommand()),
+		a.initCommand(),
+		a.schemaCommand(),
+		a.withEngines(a.serveCommand()),
+		a.withEngines(withWindows(a.sqlCommand())),
 	} {
 		// A command with more formats defines the flag itself.
 		if command.Flags().Lookup("format") == nil {
@@ -89,11 +100,12 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 		}
 		root.AddCommand(command)
 	}
+	root.AddCommand(a.fabricCommand())
 	return root
 }
 
 func (a *app) runner() run.Runner {
-	return run.Runner{Budget: memory.New(a.memory), Progress: progressBars(os.Stderr), Engines: &a.engines}
+	return run.Runner{Budget: memory.New(a.memory), Progress: progressBars(os.Stderr), Engines: &a.engines, Policy: a.policy}
 }
 
 // interruptibly waits for input only until the user interrupts.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/laketune/laketune/internal/demo"
 	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"

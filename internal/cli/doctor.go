@@ -16,7 +16,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	}
 	writeTest := command.Flags().Bool("write-test", false, "also upload, race commits and delete, in a scratch folder of one table")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		result, err := doctor.Examine(command.Context(), a.targets, args[0], *writeTest)
+		result, err := doctor.Examine(command.Context(), a.targets, args[0], *writeTest, a.policy.Narrow)
 		if err == nil {
 			err = show(a, result, (*report.Screen).Doctor)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
@@ -50,7 +51,7 @@ func exit(command *cobra.Command, err error) int {
 	}
 	complain((&run.Problem{Err: err}).String())
 	switch {
-	case errors.As(err, new(*sql.Error)):
+	case errors.As(err, new(*sql.Error)), errors.As(err, new(*policy.Error)):
 		return statusUsage
 	case refusal.Is(err):
 		return statusRefused

@@ -8,7 +8,7 @@ func (a *app) withFilter(command *cobra.Command) *cobra.Command {
 	funcFlag(command, "exclude", "NAMES", "leave out these tables, schemas or items", a.targets.Exclude.Set)
 	run := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if len(args) == 0 && a.targets.IsSet() {
+		if len(args) == 0 && a.targets.IsSet() && (len(a.policy.Targets) == 0 || command.Flags().Changed("plan")) {
 			return usagef("--include and --exclude narrow a TARGET, and none was given")
 		}
 		return run(command, args)

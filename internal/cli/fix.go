@@ -18,7 +18,7 @@ func (a *app) fixCommand() *cobra.Command {
 	var approved bool
 	var planFile string
 	command := &cobra.Command{
-		Use:   "fix TARGET...",
+		Use:   "fix [TARGET...]",
 		Short: "Check tables, then repair those that need it",
 		Example: `  laketune fix ./lakehouse --allow vacuum,clean-log --budget 30min --yes
   laketune fix --plan plan.json`,
@@ -27,9 +27,9 @@ func (a *app) fixCommand() *cobra.Command {
 	rewriting := a.rewritingFlags(command)
 	command.Flags().BoolVarP(&approved, "yes", "y", false, "do not ask first")
 	command.Flags().StringVar(&planFile, "plan", "", "do no more than plan --out saved in this `FILE`; a TARGET then only narrows it")
-	command.Args = func(command *cobra.Command, args []string) error {
+	command.Args = func(command *cobra.Command, _ []string) error {
 		if !command.Flags().Changed("plan") {
-			return needs("TARGET...")(command, args)
+			return nil
 		}
 		for _, name := range []string{"consumer", "layer", "target-size", "row-group-rows", "sku", "deep"} {
 			if command.Flags().Changed(name) {
@@ -42,6 +42,9 @@ func (a *app) fixCommand() *cobra.Command {
 		ctx := command.Context()
 		var planned run.PlanResult
 		if !command.Flags().Changed("plan") {
+			if err := a.needTargets(args); err != nil {
+				return err
+			}
 			planned = a.plan(ctx, args, flags)
 		} else if planned, err = a.openPlan(ctx, planFile, args, flags.options); err != nil {
 			return err
@@ -95,8 +98,7 @@ func (a *app) openPlan(ctx context.Context, name string, locations []string, opt
 		opened.Name, opened.Location, opened.Err = table.Name, table.Location, err
 		*table = opened
 	}
-	options.Routing = a.engines.Routing()
-	return run.Approved(saved, options), nil
+	return a.runner().Approved(saved, options), nil
 }
 
 func fixErrors(result run.FixResult) []run.TableError {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/sql"
@@ -50,11 +51,15 @@ func (a *app) optimizeCommand() *cobra.Command {
 }
 
 func (a *app) optimize(options run.OptimizeOptions) action {
-	return func(ctx context.Context, table target.Table) (*outcome, error) {
+	does := finding.Optimize
+	if options.Purge {
+		does = finding.Purge
+	}
+	return a.permitted(func(ctx context.Context, table target.Table) (*outcome, error) {
 		result, err := a.runner().OptimizeAnywhere(ctx, table, options)
 		if err != nil && result.FilesRemoved == 0 {
 			return nil, err
 		}
 		return outcomeOf(result, (*report.Screen).Optimize), err
-	}
+	}, options.DryRun, does)
 }

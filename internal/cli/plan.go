@@ -33,6 +33,9 @@ func (a *app) planningFlags(command *cobra.Command) *planning {
 }
 
 func (p *planning) allow(list string) error {
+	if p.options.Allowed == nil { // Even an empty list takes the place of the policy's.
+		p.options.Allowed = []finding.Action{}
+	}
 	for _, name := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return strings.ContainsRune(",; ", r) }) {
 		if !slices.Contains(finding.NeedConsent, finding.Action(name)) {
 			return fmt.Errorf("%q is none of vacuum, clean-log and properties", name)
@@ -49,10 +52,9 @@ func (a *app) plan(ctx context.Context, locations []string, flags *planning) run
 func (a *app) planCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{
-		Use:     "plan TARGET...",
+		Use:     "plan [TARGET...]",
 		Short:   "Show what fix would do, and change nothing",
 		Example: "  laketune plan ./lakehouse --budget 50GB --out plan.json",
-		Args:    needs("TARGET..."),
 	}
 	flags := a.planningFlags(command)
 	a.formatFlag(command, report.Documents...)
@@ -60,6 +62,9 @@ func (a *app) planCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if command.Flags().Changed("out") && out == "" {
 			return usagef("--out needs the name of a file")
+		}
+		if err := a.needTargets(args); err != nil {
+			return err
 		}
 		ctx := command.Context()
 		planned := a.plan(ctx, args, flags)

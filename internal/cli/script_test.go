@@ -28,12 +28,17 @@ func TestMain(m *testing.M) {
 //	table DIR SPEC             writes files to a table; SPEC is a tabletest.Spec as JSON
 //	age DAYS DIR               makes the files under a folder look that old
 //	status N COMMAND...        runs a command that must exit with status N
+//	lines FILE LINE...         writes a file; $FAR_DAY is a day of the week that is not near today
 //	json PATH=VALUE...         checks the JSON on stdout, at paths such as steps.0.files and steps.length
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"table": writeTable, "age": ageFiles, "status": expectStatus, "json": expectJSON,
+			"table": writeTable, "age": ageFiles, "status": expectStatus, "json": expectJSON, "lines": writeLines,
+		},
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("FAR_DAY", time.Now().AddDate(0, 0, 3).Weekday().String())
+			return nil
 		},
 	})
 }
@@ -46,6 +51,10 @@ func writeTable(script *testscript.TestScript, _ bool, args []string) {
 	table, err := target.Options{}.One(script.MkAbs(args[0]))
 	script.Check(err)
 	script.Check(spec.Write(context.Background(), table.Table))
+}
+
+func writeLines(script *testscript.TestScript, _ bool, args []string) {
+	script.Check(os.WriteFile(script.MkAbs(args[0]), []byte(strings.Join(args[1:], "\n")+"\n"), 0o666))
 }
 
 func ageFiles(script *testscript.TestScript, _ bool, args []string) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
@@ -38,19 +39,19 @@ A change of properties fails other writers' transactions that are under way, run
 				}
 				options.Set[key] = value
 			}
-			return a.onTable(command, args[0], setProperties(options))
+			return a.onTable(command, args[0], a.setProperties(options))
 		},
 	}
 	command.Flags().StringSliceVar(&options.Unset, "unset", nil, "remove the property `KEY`; may be repeated")
 	return command
 }
 
-func setProperties(options maintain.PropertyOptions) action {
-	return func(ctx context.Context, table target.Table) (*outcome, error) {
+func (a *app) setProperties(options maintain.PropertyOptions) action {
+	return a.permitted(func(ctx context.Context, table target.Table) (*outcome, error) {
 		result, err := run.SetProperties(ctx, table, options)
 		if err != nil {
 			return nil, err
 		}
 		return outcomeOf(result, (*report.Screen).PropertyChanges), nil
-	}
+	}, false, finding.SetProperties)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,6 +59,8 @@ or folder, an event log, - for standard input, or fabric://WORKSPACE/ENVIRONMENT
 			checked = a.check(ctx, *tables, options.Choices)
 			options.Tables = checked.Tables
 		}
+		options.Choices = options.Choices.Over(a.policy.Defaults.Choices)
+		options.Choices.SKU = cmp.Or(options.Choices.SKU, a.policy.SKU)
 		result, err := a.runner().Settings(ctx, a.targets.Access, args, options)
 		if err != nil {
 			return err

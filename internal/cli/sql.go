@@ -35,7 +35,7 @@ Semicolons separate statements. None runs unless all can be read, and the first 
 		Args:    cobra.MaximumNArgs(1),
 	}
 	command.Flags().StringVarP(&file, "file", "f", "", "read the statements from `FILE`")
-	command.Flags().StringVar(&s.lakehouse, "lakehouse", "", "the `TARGET` in which table names are looked up")
+	command.Flags().StringVar(&s.lakehouse, "lakehouse", "", "the `TARGET` in which table names are looked up (default: the policy's, if it has just one)")
 	choicesFlags(command, &s.optimizing.Choices)
 	rewriting := a.rewritingFlags(command)
 	shortRetentionFlag(command, &s.vacuuming)
@@ -52,6 +52,9 @@ Semicolons separate statements. None runs unless all can be read, and the first 
 			if text, err = interruptibly(ctx, func() (string, error) { return readScript(file) }); err != nil {
 				return err
 			}
+		}
+		if !command.Flags().Changed("lakehouse") && len(a.policy.Targets) == 1 {
+			s.lakehouse = a.policy.Targets[0]
 		}
 		s.optimizing.CountsOnly = rewriting.countsOnly()
 		steps, err := s.prepare(ctx, text)

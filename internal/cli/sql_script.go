@@ -58,7 +58,7 @@ func (s *session) actionFor(command any) (action, error) {
 		options.ZOrder, options.Full = command.ZOrderBy, command.Full
 		return s.optimize(options), nil
 	case sql.ClusterBy:
-		return clusterBy(command.Columns), nil
+		return s.clusterBy(command.Columns), nil
 	case sql.Vacuum:
 		options := s.vacuuming
 		options.Retain, options.Lite, options.DryRun = command.Retain, command.Lite, command.DryRun
@@ -68,7 +68,7 @@ func (s *session) actionFor(command any) (action, error) {
 	case sql.History:
 		return history(command.Limit), nil
 	case sql.Alter:
-		return setProperties(maintain.PropertyOptions{Set: command.Set, Unset: command.Unset, MustExist: !command.IfExists}), nil
+		return s.setProperties(maintain.PropertyOptions{Set: command.Set, Unset: command.Unset, MustExist: !command.IfExists}), nil
 	default:
 		return nil, refusal.New("%s is not supported: run it in Spark", command.(sql.Unsupported).Clause)
 	}

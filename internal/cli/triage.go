@@ -57,9 +57,10 @@ A SYMPTOM is the text of an error, - to read one from standard input, or one of:
 		if err != nil {
 			return usageError{err}
 		}
-		if options.Deep = a.deep; len(args) > 0 {
-			options.Tables = a.targets.Discover(ctx, args...)
+		if options.Deep = a.deep; len(args)+len(a.policy.Targets) > 0 {
+			options.Tables = a.discover(ctx, args)
 		}
+		options.Config.Choices.SKU = cmp.Or(options.Config.Choices.SKU, a.policy.SKU)
 		result := a.runner().Triage(ctx, a.targets.Access, symptom, options)
 		if err := show(a, result, (*report.Screen).Triage); err != nil {
 			return err

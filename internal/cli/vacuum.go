@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
@@ -26,7 +27,7 @@ Time travel to older versions ends. So can shallow clones of the table, which it
 		},
 	}
 	funcFlag(command, "retain", "TIME",
-		"how long removed files are kept, such as 168h or 14d (default: the longer of the table's own and 7d)",
+		"how long removed files are kept, such as 168h or 14d (default: the longest of the table's own, the policy's and 7d)",
 		func(text string) error {
 			retain, err := policy.ParseDuration(text)
 			options.Retain = &retain
@@ -44,11 +45,11 @@ func shortRetentionFlag(command *cobra.Command, options *maintain.VacuumOptions)
 }
 
 func (a *app) vacuum(options maintain.VacuumOptions) action {
-	return func(ctx context.Context, table target.Table) (*outcome, error) {
+	return a.permitted(func(ctx context.Context, table target.Table) (*outcome, error) {
 		result, err := a.runner().VacuumAnywhere(ctx, table, options)
 		if err != nil && result.FilesDeleted == 0 {
 			return nil, err
 		}
 		return outcomeOf(result, (*report.Screen).Vacuum), err
-	}
+	}, options.DryRun, finding.Vacuum)
 }

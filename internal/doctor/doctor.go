@@ -63,7 +63,10 @@ func (r *Result) note(name, message string, err error) bool {
 func (r *Result) warn(name, message string) { r.Tests = append(r.Tests, Test{name, Warning, message}) }
 
 // Examine stops at a failure that the later tests would only repeat. It changes nothing without writeTest.
-func Examine(ctx context.Context, options target.Options, location string, writeTest bool) (Result, error) {
+// Narrow chooses among the tables that it finds.
+func Examine(
+	ctx context.Context, options target.Options, location string, writeTest bool, narrow func([]target.Table) []target.Table,
+) (Result, error) {
 	options.SignIn = cmp.Or(options.SignIn, &auth.Credential{})
 	store, name, err := options.Open(location)
 	if err != nil {
@@ -77,7 +80,7 @@ func Examine(ctx context.Context, options target.Options, location string, write
 	if _, err := onelake.Parse(target.Unmounted(location)); err == nil && options.SignIn.Used() {
 		result.fabricScopes(ctx, options.SignIn)
 	}
-	tables := options.Discover(ctx, location)
+	tables := narrow(options.Discover(ctx, location))
 	result.read(ctx, tables)
 	if writeTest {
 		result.write(ctx, tables)

@@ -49,7 +49,7 @@ type garbage struct {
 
 func newGarbage(table *Table) *garbage {
 	retention, _ := table.Snapshot.Metadata.DeletedFileRetention() // The gate refuses one that does not parse.
-	table.Reclaimable.Retention = max(retention, maintain.SafeRetention)
+	table.Reclaimable.Retention = max(retention, maintain.SafeRetention, table.Choices.Retention)
 	return &garbage{
 		table: table, expired: sample{limit: SampledTombstones},
 		wanted: table.Owner == "" && table.Snapshot.CheckSupported(delta.OpVacuum) == nil,
@@ -81,7 +81,7 @@ func (g *garbage) finish(ctx context.Context) {
 }
 
 func (g *garbage) list(ctx context.Context) {
-	plan, err := maintain.PlanVacuum(ctx, g.table.Snapshot, maintain.VacuumOptions{Now: g.table.Now})
+	plan, err := maintain.PlanVacuum(ctx, g.table.Snapshot, maintain.VacuumOptions{Now: g.table.Now, AtLeast: g.table.Choices.Retention})
 	if err != nil {
 		g.table.note("Reclaimable space is unknown, since a vacuum would fail: %s", err)
 	}
@@ -123,7 +123,7 @@ func (t *Table) findExpiredLog(ctx context.Context, log []delta.LogFile) {
 		return
 	}
 	retention, _ := t.Snapshot.Metadata.LogRetention() // The gate refuses one that does not parse.
-	cutoff, beforeOldCheckpoint := t.Now.Add(-retention), 0
+	cutoff, beforeOldCheckpoint := t.Now.Add(-max(retention, t.Choices.Retention)), 0
 	for i, file := range log {
 		if file.Kind == delta.KindCommit && file.Modified.After(cutoff) {
 			break
@@ -135,7 +135,7 @@ func (t *Table) findExpiredLog(ctx context.Context, log []delta.LogFile) {
 	if beforeOldCheckpoint < MinExpiredLogFiles {
 		return
 	}
-	result, err := maintain.CleanLog(ctx, t.Snapshot.Table, maintain.CleanLogOptions{DryRun: true, Now: t.Now})
+	result, err := maintain.CleanLog(ctx, t.Snapshot.Table, maintain.CleanLogOptions{DryRun: true, Now: t.Now, AtLeast: t.Choices.Retention})
 	if err != nil {
 		t.note("Expired log files were not counted: %s", err)
 	}

@@ -28,6 +28,8 @@ type Profile struct {
 	// Order is the one that the table has, and MeasuredOrder the one that Skipping is about. Each may be nil.
 	Order         *layout.Order `json:"-"`
 	MeasuredOrder *layout.Order `json:"-"`
+	// WantedOrder is the policy's Z-order, as far as the table can have it, or nil.
+	WantedOrder *layout.Order `json:"-"`
 	// MixedOrders says that some partitions have another order than Order.
 	MixedOrders bool             `json:"-"`
 	Skipping    *layout.Skipping `json:"skipping"`

@@ -2,9 +2,11 @@ package facts
 
 import (
 	"context"
+	"errors"
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/policy"
 )
 
 // measureSkipping reads all statistics, in a second pass, but only if the table has an order or the user named columns.
@@ -14,7 +16,14 @@ func (t *Table) measureSkipping(ctx context.Context, clues *layout.OrderClues) e
 		t.note("File skipping was not measured: %s", err)
 	}
 	t.Order, t.MeasuredOrder, t.MixedOrders = orders.Table, orders.Table, orders.Mixed()
-	if t.Choices.FilterColumns != "" {
+	var unusable []error
+	if t.WantedOrder, unusable = WantedOrder(t.Snapshot, t.Choices); len(unusable) > 0 {
+		t.note("The policy's zorder was not followed in full: %s.", unusable[0])
+	}
+	if t.WantedOrder != nil && !t.Order.SameColumns(t.WantedOrder) {
+		t.MeasuredOrder = t.WantedOrder
+	}
+	if t.Choices.FilterColumns != "" && t.WantedOrder == nil {
 		paths, err := delta.ParseColumnList(t.Choices.FilterColumns)
 		if err != nil {
 			return err
@@ -45,4 +54,19 @@ func (t *Table) measureSkipping(ctx context.Context, clues *layout.OrderClues) e
 	}
 	t.Skipping = new(gauge.Skipping(t.TargetSize))
 	return nil
+}
+
+// WantedOrder gives the policy's Z-order without the columns that the table cannot be sorted by, and says why it cannot.
+// One rule is often for many tables, so those columns are no error.
+func WantedOrder(snapshot *delta.Snapshot, choices policy.Choices) (*layout.Order, []error) {
+	paths, err := delta.ParseColumnList(choices.ZOrder)
+	switch {
+	case err != nil:
+		return nil, []error{err}
+	case len(paths) == 0:
+		return nil, nil
+	case snapshot.HasFeature("clustering"):
+		return nil, []error{errors.New("a clustered table is sorted by its own columns")}
+	}
+	return layout.OrderByUsable(snapshot, paths)
 }

@@ -21,14 +21,14 @@ var poorClustering = &Check{
 	Explanation: fmt.Sprintf(`A reader skips a file when the file's minimum and maximum rule a filter out. That works only
 while files hold different ranges of a column.
 
-For the columns of --filter-columns, or else the clustering columns or those of the last Z-order, the check estimates
+For the columns of --filter-columns or the policy, or else the clustering columns or the last Z-order's, it estimates
 from the log's statistics the overlap depth (how many files of a partition may hold a given value) and the share of
 the bytes that a filter must read, for one value and for a range of %s of the rows. It warns when a filter on one
 value reads %.1f times what it would after a perfect sort into files of the target size, as the geometric mean over
 the columns. Where only files below that size would gain, it is for information. The threshold is laketune's own.
 
 A fix sorts the files that are not sorted yet. It never sorts a whole table again, nor changes the columns of a table
-that has an order.`, finding.Percent(layout.RangeShare), poorSkipping),
+that has an order, unless the policy's zorder names others.`, finding.Percent(layout.RangeShare), poorSkipping),
 	Run: func(table *facts.Table) []finding.Finding {
 		skipping := table.Skipping
 		if skipping == nil || len(skipping.Columns) == 0 || skipping.Fresh ||
@@ -54,7 +54,7 @@ that has an order.`, finding.Percent(layout.RangeShare), poorSkipping),
 			Benefit: (worst.PointShare - worst.TargetShare) * float64(table.Bytes) * secondsPerByte,
 		})
 		found.Remedy = sortRemedy(table, repair)
-		if found.Severity == finding.Warning && repair.Files > 0 && (table.Order == nil || table.Order == table.MeasuredOrder) {
+		if found.Severity == finding.Warning && repair.Files > 0 && (table.Order == nil || table.Order == table.MeasuredOrder || table.WantedOrder != nil) {
 			found.Repair = repair
 		}
 		return only(found)

@@ -20,6 +20,8 @@ type CleanLogOptions struct {
 	DryRun bool
 	// Now is when the log's retention is counted back from. Zero means the clock.
 	Now time.Time
+	// AtLeast lengthens the log's retention.
+	AtLeast time.Duration
 }
 
 // CleanLogResult counts the log files that were deleted or, in a dry run, would be.
@@ -36,7 +38,7 @@ type CleanLogResult struct {
 // after an interruption can still be read.
 func CleanLog(ctx context.Context, table delta.Table, options CleanLogOptions) (CleanLogResult, error) {
 	result := CleanLogResult{DryRun: options.DryRun}
-	plan, err := planCleanLog(ctx, table, nowOr(options.Now))
+	plan, err := planCleanLog(ctx, table, nowOr(options.Now), options.AtLeast)
 	if err != nil || plan == nil {
 		return result, err
 	}
@@ -64,7 +66,7 @@ type cleanLogPlan struct {
 }
 
 // planCleanLog gives nil if there is no checkpoint to start the log at.
-func planCleanLog(ctx context.Context, table delta.Table, now time.Time) (*cleanLogPlan, error) {
+func planCleanLog(ctx context.Context, table delta.Table, now time.Time, atLeast time.Duration) (*cleanLogPlan, error) {
 	latest, err := table.Snapshot(ctx)
 	if err != nil {
 		return nil, err
@@ -76,12 +78,13 @@ func planCleanLog(ctx context.Context, table delta.Table, now time.Time) (*clean
 	if err != nil {
 		return nil, err
 	}
-	checkpoint, err := newStart(ctx, latest, files, now)
+	checkpoint, err := newStart(ctx, latest, files, now, atLeast)
 	if err != nil || checkpoint == nil {
 		return nil, err
 	}
 	plan := &cleanLogPlan{keptFrom: checkpoint.Version}
 	var kept []delta.LogFile
+	standIns := delta.StandIns(files, plan.keptFrom)
 	for _, file := range files {
 		found := File{Path: path.Join(delta.LogFolder, file.Name), Bytes: file.Size}
 		switch {
@@ -89,23 +92,24 @@ func planCleanLog(ctx context.Context, table delta.Table, now time.Time) (*clean
 			kept = append(kept, file)
 		case file.Kind == delta.KindCheckpoint:
 			plan.checkpoints = append(plan.checkpoints, found)
+		case slices.Contains(standIns, file.Name):
 		case file.Version < plan.keptFrom:
 			plan.commits = append(plan.commits, found)
 		case file.Kind == delta.KindCompaction && file.Version == plan.keptFrom:
 			plan.commits = append(plan.commits, found)
 		}
 	}
-	plan.sidecars, err = unusedSidecars(ctx, table, kept, now.Add(-day))
+	plan.sidecars, err = unusedSidecars(ctx, table, kept, now.Add(-day).Truncate(day))
 	return plan, err
 }
 
 // newStart finds the checkpoint from which every version within retention can be read, and proves that it is whole.
-func newStart(ctx context.Context, latest *delta.Snapshot, files []delta.LogFile, now time.Time) (*delta.Checkpoint, error) {
+func newStart(ctx context.Context, latest *delta.Snapshot, files []delta.LogFile, now time.Time, atLeast time.Duration) (*delta.Checkpoint, error) {
 	retention, err := latest.Metadata.LogRetention()
 	if err != nil {
 		return nil, err
 	}
-	expired := lastExpiredVersion(files, now.Add(-retention).Truncate(day))
+	expired := lastExpiredVersion(files, now.Add(-max(retention, atLeast)).Truncate(day))
 	if !slices.ContainsFunc(files, func(file delta.LogFile) bool { return file.Kind == delta.KindCheckpoint && file.Version <= expired }) {
 		return nil, nil
 	}

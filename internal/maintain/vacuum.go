@@ -28,6 +28,8 @@ type VacuumOptions struct {
 	Retain *time.Duration
 	// UnsafeShortRetention allows a Retain below that.
 	UnsafeShortRetention bool
+	// AtLeast lengthens the retention if Retain is nil.
+	AtLeast time.Duration
 	// Lite deletes only files that the log names, and lists only their folders. If the log no longer names all
 	// removed files, the vacuum is a full one after all, unless SpareOrphans is set.
 	Lite, SpareOrphans bool

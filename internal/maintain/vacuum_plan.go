@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 )
 
 const (
 	// SafeRetention is the shortest retention that needs no consent.
-	SafeRetention = 7 * day
+	SafeRetention = policy.SafeRetention
 	// orphanRetention is all that protects the files of a write in progress.
 	orphanRetention = day
 )
@@ -76,7 +77,7 @@ func (p *vacuumPlanner) chooseRetention(options VacuumOptions) (err error) {
 		return err
 	}
 	safe := max(p.ownRetention, SafeRetention)
-	p.retention = *cmp.Or(options.Retain, &safe)
+	p.retention = *cmp.Or(options.Retain, new(max(safe, options.AtLeast)))
 	switch {
 	case p.retention < 0:
 		return errors.New("retention cannot be negative")

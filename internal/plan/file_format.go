@@ -29,18 +29,20 @@ type storedPlan struct {
 }
 
 type storedTable struct {
-	Name          string          `json:"name"`
-	Location      string          `json:"location"`
-	ID            string          `json:"id"`
-	Version       int64           `json:"version"`
-	TargetSize    int64           `json:"target_size,omitempty"`
-	RowGroupRows  int64           `json:"row_group_rows,omitempty"`
-	Consumer      policy.Consumer `json:"consumer,omitempty"`
-	Layer         policy.Layer    `json:"layer,omitempty"`
-	SKU           policy.SKU      `json:"sku,omitempty"`
-	FilterColumns string          `json:"filter_columns,omitempty"`
-	Deep          bool            `json:"deep,omitempty"`
-	Steps         []storedStep    `json:"steps"`
+	Name             string          `json:"name"`
+	Location         string          `json:"location"`
+	ID               string          `json:"id"`
+	Version          int64           `json:"version"`
+	TargetSize       int64           `json:"target_size,omitempty"`
+	RowGroupRows     int64           `json:"row_group_rows,omitempty"`
+	Consumer         policy.Consumer `json:"consumer,omitempty"`
+	Layer            policy.Layer    `json:"layer,omitempty"`
+	SKU              policy.SKU      `json:"sku,omitempty"`
+	FilterColumns    string          `json:"filter_columns,omitempty"`
+	ZOrder           string          `json:"zorder,omitempty"`
+	RetentionSeconds int64           `json:"retention_seconds,omitempty"`
+	Deep             bool            `json:"deep,omitempty"`
+	Steps            []storedStep    `json:"steps"`
 }
 
 type storedStep struct {
@@ -80,7 +82,8 @@ func storePlan(saved Saved) storedPlan {
 		choices := table.Choices.Named()
 		stored.Tables = append(stored.Tables, storedTable{
 			table.Target.Name, table.Target.Location, table.ID, table.Version,
-			choices.TargetSize, choices.RowGroupRows, choices.Consumer, choices.Layer, choices.SKU, choices.FilterColumns, table.Deep, steps,
+			choices.TargetSize, choices.RowGroupRows, choices.Consumer, choices.Layer, choices.SKU, choices.FilterColumns,
+			choices.ZOrder, int64(choices.Retention / time.Second), table.Deep, steps,
 		})
 	}
 	return stored
@@ -115,12 +118,14 @@ func (t storedTable) load() (Table, error) {
 		return Table{}, errors.New("it needs a name, a location and steps")
 	case t.TargetSize != 0 && (t.TargetSize < policy.MinTargetSize || t.TargetSize > 1024*policy.TiB) || t.RowGroupRows < 0:
 		return Table{}, errors.New("target_size or row_group_rows is out of range")
+	case t.RetentionSeconds < 0 || t.RetentionSeconds > int64(math.MaxInt64/time.Second):
+		return Table{}, errors.New("retention_seconds is out of range")
 	}
 	table := Table{
 		Target: target.Table{Name: t.Name, Location: t.Location}, ID: t.ID, Version: t.Version, Deep: t.Deep,
 		Choices: policy.Choices{
 			TargetSize: t.TargetSize, RowGroupRows: t.RowGroupRows, Consumer: t.Consumer, Layer: t.Layer, SKU: t.SKU,
-			FilterColumns: t.FilterColumns,
+			FilterColumns: t.FilterColumns, ZOrder: t.ZOrder, Retention: time.Duration(t.RetentionSeconds) * time.Second,
 		},
 	}
 	err := cmp.Or(among("consumer", t.Consumer, append(policy.Consumers, "")),

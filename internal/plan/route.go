@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
@@ -19,6 +20,8 @@ const (
 // Routing chooses engines. Its zero value chooses freely, far from the data, with no Spark cluster at hand.
 type Routing struct {
 	Engine finding.Engine
+	// ByPolicy says that the policy file named the Engine, and not --engine.
+	ByPolicy bool
 	// HasSpark says that a Spark Connect server was named.
 	HasSpark bool
 	// LocalLimit is zero for the default.
@@ -72,11 +75,11 @@ func (r Routing) Choose(need Need) Route {
 	case need.MustVOrder != "":
 		return r.to(finding.Fabric, need.MustVOrder, need)
 	case r.Named():
-		return r.to(r.Engine, fmt.Sprintf("--engine %s asks for it", r.Engine), need)
+		return r.to(r.Engine, r.asked(), need)
 	case need.Obstacle != "":
 		return r.to(other, need.Obstacle, need)
 	case r.Engine == finding.Local:
-		return Route{Engine: finding.Local, Why: localByChoice}
+		return Route{Engine: finding.Local, Why: r.asked()}
 	case need.WantsVOrder != "" && noFabric == nil:
 		return r.to(finding.Fabric, need.WantsVOrder, need)
 	case need.Bytes > limit:
@@ -89,11 +92,22 @@ func (r Routing) Choose(need Need) Route {
 
 const (
 	localByDefault = "nothing calls for another engine"
-	localByChoice  = "--engine local asks for it"
+	asksForIt      = " asks for it"
 )
 
+func (r Routing) chooser() string {
+	if r.ByPolicy {
+		return "the policy's engine"
+	}
+	return "--engine"
+}
+
+func (r Routing) asked() string { return r.chooser() + " " + string(r.Engine) + asksForIt }
+
 // IsNotable reports whether the reason for the local engine could surprise the user.
-func IsNotable(why string) bool { return why != "" && why != localByDefault && why != localByChoice }
+func IsNotable(why string) bool {
+	return why != "" && why != localByDefault && !strings.HasSuffix(why, string(finding.Local)+asksForIt)
+}
 
 func (r Routing) to(engine finding.Engine, why string, need Need) Route {
 	route := Route{Engine: engine, Why: why, VOrder: engine == finding.Fabric && cmp.Or(need.MustVOrder, need.WantsVOrder) != ""}
@@ -102,7 +116,7 @@ func (r Routing) to(engine finding.Engine, why string, need Need) Route {
 	case engine == finding.Fabric && noFabric != nil:
 		route.Absent = noFabric.Error()
 	case cmp.Or(r.Engine, finding.Auto) != finding.Auto && r.Engine != engine:
-		route.Absent = fmt.Sprintf("--engine is %s", r.Engine)
+		route.Absent = fmt.Sprintf("%s is %s", r.chooser(), r.Engine)
 	case engine == finding.Spark && !r.HasSpark:
 		route.Absent = "no --spark-url was given"
 	}

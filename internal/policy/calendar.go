@@ -118,13 +118,16 @@ func (c Calendar) clockAt(moment time.Time) time.Time {
 }
 
 // momentOf gives the first moment at which the zone's clocks show a time, or jump past it.
+// ZoneBounds cannot tell when that is: on the last day of a leap year it may give an end that has passed.
 func (c Calendar) momentOf(clock time.Time) time.Time {
-	moment := clock.Add(-day).In(c.zone())
-	for {
-		_, change := moment.ZoneBounds()
-		if moment = moment.Add(max(0, clock.Sub(c.clockAt(moment)))); change.IsZero() || moment.Before(change) {
-			return moment
-		}
-		moment = change
+	byOffsetAt := func(moment time.Time) time.Time { return clock.Add(moment.Sub(c.clockAt(moment))).In(c.zone()) }
+	moment := byOffsetAt(clock.Add(-day))
+	if c.clockAt(moment).Equal(clock) {
+		return moment
 	}
+	moment = byOffsetAt(clock.Add(day))
+	for c.clockAt(moment).Before(clock) {
+		moment = moment.Add(time.Minute)
+	}
+	return moment
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
@@ -38,6 +39,9 @@ type Pattern struct {
 	Text string
 	Line int
 }
+
+// IsPlain reports whether the pattern has no wildcard.
+func (p Pattern) IsPlain() bool { return !strings.ContainsAny(p.Text, "*?[") }
 
 // TableRule is a rule and the tables that it is for.
 type TableRule struct {

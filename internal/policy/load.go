@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxFileSize is the most bytes in a policy file, and also the most that its aliases may unfold to.
+// MaxFileSize is the most bytes in a policy file. Its aliases may unfold to twice as many.
 const MaxFileSize = MiB
 
 // maxMistakes is how many are shown.
@@ -78,12 +78,12 @@ func Read(source io.Reader, path string, checks []string) (File, error) {
 	if root == nil {
 		return File{}, &Error{path, []Mistake{mistake}}
 	}
-	file, r := File{Path: path}, reader{room: 2 * MaxFileSize} // Twice, since each value counts a byte more than its text.
+	file, r := File{Path: path}, reader{room: 2 * MaxFileSize}
 	if r.readVersion(root); r.mistakes == nil {
 		r.read(fileValue(&file, checks), root, "")
 	}
 	if r.room < 0 {
-		r.mistakes = []Mistake{{0, "its aliases unfold to more than 1 MiB"}}
+		r.mistakes = []Mistake{{0, "its aliases unfold to more than 2 MiB"}}
 	}
 	if r.mistakes != nil {
 		slices.SortStableFunc(r.mistakes, func(a, b Mistake) int { return a.Line - b.Line })

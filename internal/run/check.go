@@ -35,11 +35,12 @@ type CheckedTable struct {
 	target target.Table
 	reads  *workload.Match
 	deep   bool
+	rule   policy.Rule
 }
 
 // CheckOptions say how tables are diagnosed.
 type CheckOptions struct {
-	// Choices gives what was chosen for one table.
+	// Choices gives what was chosen for one table. The policy fills in what it leaves open.
 	Choices func(target.Table) policy.Choices
 	// Deep reads every footer and lists the table's folder.
 	Deep bool
@@ -58,12 +59,12 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckO
 	defer finish()
 	checked := make([]CheckedTable, len(tables))
 	for i, table := range tables {
-		checked[i] = CheckedTable{Subject: subject(table), Findings: []finding.Finding{}, target: table}
+		checked[i] = CheckedTable{Subject: subject(table), Findings: []finding.Finding{}, target: table, rule: r.Policy.For(table)}
 	}
 	matchWorkload(checked, options.Workload)
 	errs := inParallelBy(ctx, readersFor(tables), len(tables), func(i int) error {
 		defer advance(1)
-		return checked[i].diagnose(ctx, options)
+		return checked[i].diagnose(ctx, choicesFor(options.Choices(tables[i]), checked[i].rule), options.Deep || r.Policy.Deep)
 	})
 	for i, err := range errs {
 		checked[i].Error = problem(err)
@@ -74,12 +75,12 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckO
 	return CheckResult{checked}
 }
 
-func (c *CheckedTable) diagnose(ctx context.Context, options CheckOptions) error {
+func (c *CheckedTable) diagnose(ctx context.Context, choices policy.Choices, deep bool) error {
 	if c.target.Err != nil {
 		return c.target.Err
 	}
-	choices, notes := c.target.Complete(ctx, options.Choices(c.target))
-	known, err := facts.Gather(ctx, c.target, facts.Options{Choices: choices, Deep: options.Deep})
+	choices, notes := c.target.Complete(ctx, choices)
+	known, err := facts.Gather(ctx, c.target, facts.Options{Choices: choices, Deep: deep})
 	if err != nil {
 		return err
 	}
@@ -87,9 +88,11 @@ func (c *CheckedTable) diagnose(ctx context.Context, options CheckOptions) error
 	c.Version, c.Files, c.Bytes = &totals.Version, &totals.Files, &totals.Bytes
 	c.Rows, c.DeletedRows = totals.Rows, &totals.DeletedRows
 	known.Notes = append(known.Notes, notes...)
-	c.Profile, c.deep = new(known.Profile), options.Deep
+	c.Profile, c.deep = new(known.Profile), deep
 	c.Findings = health.Diagnose(known)
-	return c.weighWorkload(ctx, known)
+	err = c.weighWorkload(ctx, known)
+	c.Findings = slices.DeleteFunc(c.Findings, func(found finding.Finding) bool { return slices.Contains(c.rule.Silence, found.Check) })
+	return err
 }
 
 func (c *CheckedTable) urgency() finding.Severity {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/plan"
@@ -22,8 +23,17 @@ func (r Runner) OptimizeAnywhere(ctx context.Context, table target.Table, option
 	if table.CheckWritable() != nil { // Optimize knows whether to speak of this, or of there being no table.
 		return r.Optimize(ctx, table, options)
 	}
-	options.Choices, _ = table.Complete(ctx, options.Choices)
-	routing, need := r.engines().Routing(), plan.Need{Table: table}
+	options.Choices, _ = table.Complete(ctx, choicesFor(options.Choices, r.Policy.For(table)))
+	if options.Choices.ZOrder != "" && options.ZOrder == nil && !options.Purge {
+		snapshot, err := table.Snapshot(ctx)
+		if err != nil {
+			return result, err
+		}
+		if order, _ := facts.WantedOrder(snapshot, options.Choices); order != nil {
+			options.ZOrder = order.Paths()
+		}
+	}
+	routing, need := r.routingFor(table), plan.Need{Table: table}
 	if options.VOrder {
 		need.MustVOrder = "only Fabric can write V-Order"
 	}
@@ -43,7 +53,7 @@ func (r Runner) OptimizeAnywhere(ctx context.Context, table target.Table, option
 
 // optimizeIfLocal chooses the engine from the local one's own selection of files, so that the log is read just once.
 func (r Runner) optimizeIfLocal(ctx context.Context, need plan.Need, options OptimizeOptions) (OptimizeResult, plan.Route, error) {
-	routing, route := r.engines().Routing(), plan.Route{}
+	routing, route := r.routingFor(need.Table), plan.Route{}
 	options.admit = func(snapshot *delta.Snapshot, selected selection) error {
 		if route.Engine != "" { // After a conflict, the work stays where it began.
 			return nil

@@ -15,7 +15,7 @@ import (
 
 // routed gives the steps their engines. Approved is nil unless the plan is binding.
 func (s tableState) routed(steps []plan.Step, options PlanOptions, approved []plan.Step) []plan.Step {
-	return options.Routing.Route(steps, plan.Setting{
+	return routingUnder(options.Routing, s.rule).Route(steps, plan.Setting{
 		Table: s.target, WantsVOrder: wantsVOrder(s.Profile.Choices, &s.snapshot.Metadata), Budget: options.Budget, Approved: approved,
 	})
 }

@@ -17,7 +17,8 @@ import (
 // VacuumAnywhere is Vacuum after a refresh of the Direct Lake models that read the table. It runs here, unless the
 // user has named an engine and that engine would delete just what we would.
 func (r Runner) VacuumAnywhere(ctx context.Context, table target.Table, options maintain.VacuumOptions) (VacuumResult, error) {
-	result, err := r.vacuumBy(ctx, table, options, r.engines().Routing().Choose(plan.Need{Table: table}))
+	options.AtLeast = r.Policy.For(table).Retention
+	result, err := r.vacuumBy(ctx, table, options, r.routingFor(table).Choose(plan.Need{Table: table}))
 	if result.FilesDeleted > 0 && !options.DryRun {
 		r.engines().noteChange(table)
 	}

@@ -102,9 +102,16 @@ func (p PlanResult) outline() FixResult {
 // Fix runs a plan: several tables at once, and each table's steps in turn.
 func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions) FixResult {
 	started, inTime := time.Now(), ctx
+	if closes, open := r.Policy.InWindow(started); !open {
+		return planned.Skip(r.Policy.closed(started))
+	} else if !closes.IsZero() {
+		var cancel func()
+		inTime, cancel = context.WithDeadlineCause(inTime, closes, errWindowClosed)
+		defer cancel()
+	}
 	if limit := planned.Saved.TimeLimit; limit > 0 {
 		var cancel func()
-		inTime, cancel = context.WithTimeout(ctx, limit)
+		inTime, cancel = context.WithTimeout(inTime, limit)
 		defer cancel()
 	}
 	repairs := make([]tableRepair, len(planned.Saved.Tables))

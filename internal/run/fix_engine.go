@@ -57,7 +57,7 @@ func (r Runner) performLocally(ctx context.Context, task task, options FixOption
 		result, err := maintain.Checkpoint(ctx, table, maintain.CheckpointOptions{})
 		return performed{changed: result.Written}, err
 	case finding.CleanLog:
-		result, err := maintain.CleanLog(ctx, table, maintain.CleanLogOptions{Now: task.now})
+		result, err := maintain.CleanLog(ctx, table, maintain.CleanLogOptions{Now: task.now, AtLeast: task.choices.Retention})
 		return deletion(result.FilesDeleted, result.BytesDeleted), err
 	}
 	rewriting := task.optimizeOptions()

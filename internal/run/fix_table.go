@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -15,9 +16,13 @@ import (
 )
 
 const (
-	notNeeded = "no longer needed"
-	outOfTime = "the time budget ran out"
+	notNeeded    = "no longer needed"
+	outOfTime    = "the time budget ran out"
+	windowClosed = "the maintenance window closed"
 )
+
+// Needless reports whether the step was skipped because the table no longer called for it.
+func (s FixedStep) Needless() bool { return s.Status == Skipped && s.Detail == notNeeded }
 
 // tableRepair is the part of a fix that concerns one table.
 type tableRepair struct {
@@ -35,10 +40,10 @@ type tableRepair struct {
 
 // run checks the table again before its first step and after each change, and does only what still holds. Unless the
 // plan is binding it also does what its own steps have made due, so that another fix finds nothing to do.
-// inTime is ctx with the time budget.
+// inTime is ctx with the time budget and the end of the maintenance window.
 func (t *tableRepair) run(ctx, inTime context.Context) error {
 	if inTime.Err() != nil {
-		t.skip(outOfTime, func(plan.Step) bool { return true })
+		t.skip(whyLate(inTime), func(plan.Step) bool { return true })
 		return nil
 	}
 	if err := t.look(ctx); err != nil {
@@ -67,8 +72,8 @@ func (t *tableRepair) run(ctx, inTime context.Context) error {
 }
 
 func (t *tableRepair) look(ctx context.Context) (err error) {
-	checked := CheckedTable{Subject: subject(t.table.Target), target: t.table.Target}
-	if err = checked.diagnose(ctx, CheckOptions{Choices: ForAll(t.table.Choices), Deep: t.table.Deep}); err == nil {
+	checked := CheckedTable{Subject: subject(t.table.Target), target: t.table.Target, rule: t.Policy.For(t.table.Target)}
+	if err = checked.diagnose(ctx, t.table.Choices, t.table.Deep); err == nil {
 		t.state, err = stateOf(ctx, checked)
 	}
 	return err
@@ -96,7 +101,7 @@ func (t *tableRepair) attend(ctx, inTime context.Context, step plan.Step) bool {
 	switch {
 	case err != nil || work.Held != "":
 	case inTime.Err() != nil && ctx.Err() == nil:
-		fixed.Detail = outOfTime
+		fixed.Detail = whyLate(inTime)
 	default:
 		err = t.carryOut(ctx, inTime, work, &fixed)
 	}
@@ -113,7 +118,7 @@ func (t *tableRepair) carryOut(ctx, inTime context.Context, work task, fixed *Fi
 	}
 	done, err := t.perform(inTime, work, t.options)
 	if fixed.Detail = done.detail; inTime.Err() != nil && ctx.Err() == nil && onlyTimedOut(err) {
-		fixed.Detail, err = outOfTime, nil
+		fixed.Detail, err = whyLate(inTime), nil
 	}
 	if !done.changed {
 		if err == nil {
@@ -129,6 +134,16 @@ func (t *tableRepair) carryOut(ctx, inTime context.Context, work task, fixed *Fi
 		fixed.SkippingAfter = t.state.Profile.Skipping
 	}
 	return err
+}
+
+// errWindowClosed is a deadline too, since some clients give a context's cause as their error.
+var errWindowClosed = fmt.Errorf("%s: %w", windowClosed, context.DeadlineExceeded)
+
+func whyLate(inTime context.Context) string {
+	if errors.Is(context.Cause(inTime), errWindowClosed) {
+		return windowClosed
+	}
+	return outOfTime
 }
 
 func onlyTimedOut(err error) bool {

@@ -103,7 +103,7 @@ func (p *patient) approve(options PlanOptions) PlanResult {
 	saved, err := plan.Read(&file)
 	deltatest.Must(p, err)
 	saved.Tables[0].Target = p.table
-	return Approved(saved, PlanOptions{Allowed: options.Allowed})
+	return p.Approved(saved, PlanOptions{Allowed: options.Allowed})
 }
 
 // fix runs a plan whose steps must start with these actions, statuses and details.

@@ -39,7 +39,7 @@ type CheckpointResult struct {
 }
 
 // Checkpoint gives a table's latest version a checkpoint and then, if asked, deletes the expired part of its log.
-func Checkpoint(ctx context.Context, table target.Table, cleanLog bool) (result CheckpointResult, err error) {
+func (r Runner) Checkpoint(ctx context.Context, table target.Table, cleanLog bool) (result CheckpointResult, err error) {
 	result.Subject = subject(table)
 	if err := table.CheckWritable(); err != nil {
 		return result, err
@@ -48,7 +48,7 @@ func Checkpoint(ctx context.Context, table target.Table, cleanLog bool) (result 
 	if err != nil || !cleanLog {
 		return result, err
 	}
-	cleaned, err := maintain.CleanLog(ctx, table.Table, maintain.CleanLogOptions{})
+	cleaned, err := maintain.CleanLog(ctx, table.Table, maintain.CleanLogOptions{AtLeast: r.Policy.For(table).Retention})
 	result.CleanLog = &cleaned
 	return result, err
 }

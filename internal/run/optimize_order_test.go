@@ -132,7 +132,7 @@ func TestCompactionKeepsAKnownOrder(t *testing.T) {
 			for range 2 * searchedCommits {
 				p.WriteCommit(p.Latest().Version+1, `{"commitInfo":{"operation":"WRITE"}}`)
 			}
-			_, err := Checkpoint(p.t.Context(), p.target, false)
+			_, err := Runner{}.Checkpoint(p.t.Context(), p.target, false)
 			dt.Must(p.t, err)
 		},
 	} {

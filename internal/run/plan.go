@@ -12,9 +12,13 @@ import (
 // PlanOptions say which steps may run.
 type PlanOptions struct {
 	Budget plan.Budget
-	// Allowed lists the actions, of those that need consent, that have it.
+	// Allowed lists the actions, of those that need consent, that have it. Nil leaves that to the policy.
 	Allowed []finding.Action
 	Routing plan.Routing
+	// Hold, unless nil, may give a reason why a step that could run must not.
+	Hold func(plan.Step) string
+
+	policy Policy
 }
 
 // PlanResult is what a fix would do.
@@ -40,7 +44,7 @@ type PlanResult struct {
 
 // Plan gives the steps that the findings call for. It reads the tables that have any again, to count their work exactly.
 func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, options PlanOptions) PlanResult {
-	options.Routing = r.engines().Routing()
+	options, deep = options.under(r), deep || r.Policy.Deep
 	saved, errs := plan.Saved{Created: time.Now()}, checked.Errors()
 	ailing := slices.DeleteFunc(slices.Clone(checked.Tables), func(table CheckedTable) bool {
 		return !slices.ContainsFunc(table.Findings, func(found finding.Finding) bool { return found.Repair != nil })
@@ -93,11 +97,15 @@ func planTable(ctx context.Context, checked CheckedTable, now time.Time, options
 }
 
 // Approved makes a saved plan ready to run. Its tables must have their targets opened.
-func Approved(saved plan.Saved, options PlanOptions) PlanResult {
-	for _, table := range saved.Tables {
+// Its choices stand, but the policy may forbid steps, and keep more history.
+func (r Runner) Approved(saved plan.Saved, options PlanOptions) PlanResult {
+	options = options.under(r)
+	for at, table := range saved.Tables {
+		rule := r.Policy.For(table.Target)
+		saved.Tables[at].Choices.Retention = max(table.Choices.Retention, rule.Retention)
 		for i := range table.Steps {
-			table.Steps[i].Allow(options.Allowed)
-			options.Routing.Resume(&table.Steps[i], table.Target)
+			options.admit(&table.Steps[i], rule)
+			routingUnder(options.Routing, rule).Resume(&table.Steps[i], table.Target)
 		}
 	}
 	result := budgeted(saved, options)
@@ -111,9 +119,13 @@ func budgeted(saved plan.Saved, options PlanOptions) PlanResult {
 		result.OverBudget = append(result.OverBudget, step.Estimated())
 	}
 	saved.Tables = slices.DeleteFunc(saved.Tables, func(table plan.Table) bool { return len(table.Steps) == 0 })
+	// A window holds only the steps that are shown: the saved ones are for when it is open.
+	closed := options.policy.closed(time.Now())
 	for _, table := range saved.Tables {
 		for _, step := range table.Steps {
-			step = step.Estimated()
+			if step = step.Estimated(); step.Runs() {
+				step.Held = closed
+			}
 			result.Steps = append(result.Steps, step)
 			if step.Runs() && step.EstimatedSeconds != nil {
 				result.EstimatedSeconds += *step.EstimatedSeconds

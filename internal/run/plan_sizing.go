@@ -27,6 +27,8 @@ type task struct {
 	// sorts says that unsorted files are taken too. Order is the table's own, and newOrder the one for a table without.
 	sorts           bool
 	order, newOrder *layout.Order
+	// wantedOrder is the policy's, which beats both.
+	wantedOrder *layout.Order
 }
 
 // needed is false if a closer look found nothing behind the finding.
@@ -40,14 +42,16 @@ func (t *task) optimizeOptions() OptimizeOptions {
 		Choices: t.choices, Purge: t.Action == finding.Purge, Partitions: t.Partitions, Paths: t.paths, sortsNew: &t.sorts,
 		flawed: t.flawed,
 	}
-	if t.sorts && t.order == nil {
+	if t.wantedOrder != nil {
+		options.ZOrder = t.wantedOrder.Paths()
+	} else if t.sorts && t.order == nil {
 		options.ZOrder = t.newOrder.Paths()
 	}
 	return options
 }
 
 func (t *task) vacuumOptions(dryRun bool) maintain.VacuumOptions {
-	return maintain.VacuumOptions{Lite: t.Lite, SpareOrphans: t.Lite, Now: t.now, DryRun: dryRun}
+	return maintain.VacuumOptions{Lite: t.Lite, SpareOrphans: t.Lite, Now: t.now, DryRun: dryRun, AtLeast: t.choices.Retention}
 }
 
 // tableState is a table's diagnosis and its log.
@@ -70,8 +74,11 @@ func (s tableState) totals() *facts.Totals {
 func (s tableState) steps(options PlanOptions, approved []plan.Step) []plan.Step {
 	steps := s.routed(plan.For(s.target, s.Findings, s.snapshot.Metadata.Configuration), options, approved)
 	for i := range steps {
-		steps[i].Allow(options.Allowed)
+		options.admit(&steps[i], s.rule)
 		steps[i].Await(s.Profile.Writes)
+		if options.Hold != nil && steps[i].Runs() {
+			steps[i].Held = options.Hold(steps[i])
+		}
 	}
 	return steps
 }
@@ -84,6 +91,9 @@ func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (
 	if task.Rewrites() {
 		task.Skipping, task.order, task.newOrder = s.Profile.Skipping, s.Profile.Order, s.Profile.MeasuredOrder
 		task.sorts = task.Sorts() && (approved == nil || approved.Sorts())
+		if wanted := s.Profile.WantedOrder; wanted != nil && task.Action == finding.Optimize {
+			task.order, task.wantedOrder = wanted, wanted
+		}
 	}
 	if err := s.prepareHandover(ctx, task, approved); err != nil || task.Engine != finding.Local || task.Refused {
 		return err
@@ -97,7 +107,7 @@ func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (
 		task.Files, task.Bytes = dry.FilesDeleted, dry.BytesDeleted
 	case finding.CleanLog:
 		var dry maintain.CleanLogResult
-		dry, err = maintain.CleanLog(ctx, s.target.Table, maintain.CleanLogOptions{Now: task.now, DryRun: true})
+		dry, err = maintain.CleanLog(ctx, s.target.Table, maintain.CleanLogOptions{Now: task.now, DryRun: true, AtLeast: task.choices.Retention})
 		task.Files, task.Bytes = dry.FilesDeleted, dry.BytesDeleted
 	}
 	if refusal.Is(err) {
@@ -112,7 +122,7 @@ func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (
 
 func (s tableState) chooseFiles(ctx context.Context, task *task, approved *plan.Step) (err error) {
 	if flaws := task.Flaws(approved); len(flaws) > 0 {
-		if task.flawed, err = facts.FindFlawed(ctx, s.target, facts.Options{Choices: task.choices, Deep: s.deep}, flaws); err != nil {
+		if task.flawed, err = facts.FindFlawed(ctx, s.target, s.snapshot, facts.Options{Choices: task.choices, Deep: s.deep}, flaws); err != nil {
 			return err
 		}
 		if task.OnlyMends() {

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +24,7 @@ func (r rig) withTable(t *testing.T, spec tabletest.Spec) delta.Table {
 
 // examine gives a line for each test.
 func examine(t *testing.T, location string) (report string) {
-	result, err := doctor.Examine(t.Context(), target.Options{Access: access}, location, true)
+	result, err := doctor.Examine(t.Context(), target.Options{Access: access}, location, true, slices.Clone)
 	must(t, err)
 	for _, test := range result.Tests {
 		report += fmt.Sprintf("%s %s: %s\n", test.Status, test.Name, test.Message)

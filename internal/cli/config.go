@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/target"
+)
+
+// withoutPolicy lists the commands that no setting bears on, and that a mistake in the file must therefore not stop.
+var withoutPolicy = []string{
+	"demo", "describe", "history", "metrics", "spark", "explain", "init", "schema", "help", "completion", cobra.ShellCompRequestCmd,
+}
+
+// configFlags adds the flags that choose the policy file, and gives what loads it once they are read.
+func (a *app) configFlags(root *cobra.Command) (load func(*cobra.Command) error) {
+	flags := root.PersistentFlags()
+	named := flags.String("config", "", "the policy `FILE` (default $LAKETUNE_CONFIG, else "+policy.FileName+" if it is in this folder)")
+	none := flags.Bool("no-config", false, "read no policy file")
+	return func(command *cobra.Command) (err error) {
+		switch {
+		case flags.Changed("config") && *named == "": // An unset shell variable must not drop the exclusions.
+			return usagef("--config needs the name of a file")
+		case *named != "" && *none:
+			return usagef("give either --config or --no-config")
+		case *none || slices.Contains(withoutPolicy, command.Name()) || command.HasParent() && slices.Contains(withoutPolicy, command.Parent().Name()):
+			return nil
+		}
+		path := cmp.Or(*named, os.Getenv("LAKETUNE_CONFIG"))
+		found := path == ""
+		if found {
+			if path = findPolicy(); path == "" {
+				return nil
+			}
+			complain("using the policy in " + path)
+		}
+		if a.policy, err = run.LoadPolicy(path, a.targets); err != nil {
+			return err
+		}
+		a.policy.Found = found
+		if command.Flags().Changed("deep") {
+			a.policy.Deep = a.deep
+		}
+		if ignored, _ := command.Flags().GetBool("ignore-windows"); ignored { // Not every command has the flag.
+			a.policy.Windows = nil
+		}
+		return nil
+	}
+}
+
+// findPolicy gives the name of the policy file in the current folder, or is empty.
+func findPolicy() string {
+	for _, name := range []string{policy.FileName, "laketune.yml"} {
+		if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			return name
+		}
+	}
+	return ""
+}
+
+// withWindows adds the flag that lifts the maintenance windows.
+func withWindows(command *cobra.Command) *cobra.Command {
+	command.Flags().Bool("ignore-windows", false, "work outside the policy's maintenance windows")
+	return command
+}
+
+// needTargets fails if neither the arguments nor the policy name a target.
+func (a *app) needTargets(args []string) error {
+	switch {
+	case len(args)+len(a.policy.Targets) > 0:
+		return nil
+	case a.policy.Path != "":
+		return usagef("TARGET is missing, and %s has no targets", a.policy.Path)
+	}
+	return usagef("TARGET is missing")
+}
+
+// discover finds the tables under some locations, or else under the policy's targets, but for those that it excludes.
+func (a *app) discover(ctx context.Context, locations []string) []target.Table {
+	if len(locations) > 0 || a.targets.IsSet() {
+		return a.policy.Discover(ctx, a.targets, locations...)
+	}
+	all := a.targets.Discover(ctx, a.policy.Targets...)
+	for _, warning := range a.policy.Unmatched(all) {
+		complain(warning)
+	}
+	return a.policy.Narrow(all)
+}
+
+// permitted lets an action run only where and when the policy allows all that it does.
+func (a *app) permitted(act action, dryRun bool, does ...finding.Action) action {
+	return func(ctx context.Context, table target.Table) (*outcome, error) {
+		if err := a.policy.Permit(table, dryRun, does...); err != nil {
+			return nil, err
+		}
+		return act(ctx, table)
+	}
+}
+
+func (a *app) schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the JSON Schema of the policy file, for editors",
+		Example: "  laketune schema > laketune.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := os.Stdout.Write(policy.Schema(run.CheckNames()))
+			return err
+		},
+	}
+}
