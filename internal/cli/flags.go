@@ -76,6 +76,12 @@ func choicesFlags(command *cobra.Command, choices *policy.Choices) {
 		})
 }
 
+// memoryFlag is for every command, since the budget also limits what is read.
+func (a *app) memoryFlag(root *cobra.Command) {
+	sizeFlag(root, &a.memory, "memory", memory.Minimum, "memory for all the work together (default "+finding.Size(memory.Default)+")")
+	root.PersistentFlags().AddFlag(root.Flags().Lookup("memory"))
+}
+
 // verification is how much of a rewrite is read back before it is committed.
 type verification string
 
@@ -93,8 +99,6 @@ func (a *app) rewritingFlags(command *cobra.Command) *rewriting {
 	flags := &rewriting{verifyRows}
 	choiceFlag(command, &flags.verify, "verify", []verification{verifyRows, verifyCounts},
 		"what is compared before a commit (default rows)")
-	sizeFlag(command, &a.memory, "memory", memory.Minimum,
-		"memory for all rewrites together (default "+finding.Size(memory.Default)+")")
 	return flags
 }
 

@@ -91,6 +91,9 @@ func (c *leafCursor) turnTo(row int64) bool {
 			c.source = c.rows.pages(c.column)
 		}
 		page, err := c.source.Next()
+		if err == nil {
+			err = c.rows.file.admit(page)
+		}
 		if err != nil {
 			c.rows.fail(err)
 			return false

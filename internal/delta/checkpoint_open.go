@@ -9,9 +9,9 @@ import (
 	"path"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/storage"
 )
@@ -48,6 +48,8 @@ type checkpointFile struct {
 	size   int64
 	source storage.File // nil if the file is in memory
 	remote bool
+	// decoded counts the bytes of the values that have been read.
+	decoded atomic.Int64
 }
 
 func (t Table) openCheckpointFile(ctx context.Context, name string) (*checkpointFile, error) {
@@ -89,7 +91,7 @@ func checkpointError(name string, err error) error {
 func (s *Snapshot) loadCheckpoint(ctx context.Context, checkpoint *Checkpoint, memory *allowance) error {
 	parts := make([]*actions, len(checkpoint.Files))
 	loaded := make([]*parquet.File, len(checkpoint.Files))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := bug.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, name := range checkpoint.Files {
 		group.Go(func() (err error) {

@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 	"io"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta/jsonscan"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet"
@@ -26,7 +25,7 @@ type actionWriter struct {
 	adds, removes   []fileField
 	out             *parquet.Writer
 	filling, spare  *shredder
-	writing         errgroup.Group
+	writing         bug.Group
 	rows, groupRows int
 }
 

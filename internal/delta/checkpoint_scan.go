@@ -6,8 +6,7 @@ import (
 	"runtime"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta/jsonscan"
 	"github.com/laketune/laketune/internal/parquet"
 )
@@ -19,7 +18,7 @@ const scanBatch = 256
 func (c *scan) checkpointFiles(ctx context.Context, names []string) error {
 	var closing sync.WaitGroup
 	defer closing.Wait()
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := bug.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, name := range names {
 		file, err := &checkpointFile{File: c.snapshot.loaded[name]}, error(nil)
@@ -66,10 +65,12 @@ func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action stri
 		return nil
 	}
 	var batch []fileAction
+	var stored int64
 	for row := columns.path.nextValue(0); row >= 0; {
 		rows.fetchAll()
 		batch = batch[:0]
 		for end := columns.startBatch(row); row >= 0 && row < end; row = columns.path.nextValue(row + 1) {
+			stored++
 			if batch = append(batch, fileAction{}); !columns.read(row, &batch[len(batch)-1]) {
 				batch = batch[:len(batch)-1]
 			}
@@ -84,6 +85,9 @@ func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action stri
 		if err := c.deliver(batch, stats); err != nil {
 			return err
 		}
+	}
+	if !columns.removed {
+		c.storedAdds.Add(stored)
 	}
 	return nil
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/google/uuid"
+
+	"github.com/laketune/laketune/internal/memory"
 )
 
 // A vector's file is a version byte and then, for each vector, a size, a bitmap and a checksum.
@@ -83,6 +85,9 @@ func (t Table) readVector(ctx context.Context, vector *DeletionVector) ([]byte, 
 	if offset+size+8 > file.Size() {
 		return nil, fmt.Errorf("%s is cut short", t.Store.Location(name))
 	}
+	if !memory.Fits(size, memory.Quarter) {
+		return nil, memory.Refuse("it", size, memory.Quarter)
+	}
 	framed := make([]byte, size+8)
 	if _, err := io.ReadFull(io.NewSectionReader(file, offset, size+8), framed); err != nil {
 		return nil, err
@@ -107,16 +112,6 @@ func appendFramed(out, serialized []byte) []byte {
 	return binary.BigEndian.AppendUint32(out, crc32.ChecksumIEEE(serialized))
 }
 
-func decodeBitmap(serialized []byte, rows *roaring64.Bitmap) error {
-	// The count of 32-bit bitmaps is checked here because the library sets memory aside for it.
-	if len(serialized) < 12 || binary.LittleEndian.Uint32(serialized) != vectorMagic ||
-		binary.LittleEndian.Uint64(serialized[4:]) > uint64(len(serialized)) {
-		return errors.New("it is not a portable Roaring bitmap")
-	}
-	_, err := rows.ReadFrom(bytes.NewReader(serialized[4:]))
-	return err
-}
-
 // WriteDeletionVector stores deleted row indexes in a new file of the table.
 func (t Table) WriteDeletionVector(ctx context.Context, rows *roaring64.Bitmap) (*DeletionVector, error) {
 	bitmap, err := rows.ToBytes()
@@ -137,7 +132,7 @@ func (t Table) WriteDeletionVector(ctx context.Context, rows *roaring64.Bitmap) 
 }
 
 func decodeZ85(text string) ([]byte, error) {
-	if len(text)%5 != 0 || strings.Trim(text, z85Alphabet) != "" {
+	if len(text)%5 != 0 || strings.TrimLeft(text, z85Alphabet) != "" {
 		return nil, errors.New("it is not Z85 text")
 	}
 	var decoded []byte

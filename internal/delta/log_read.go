@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/laketune/laketune/internal/bug"
 )
 
 // allowance is how many more bytes of the log may be kept in memory to save reading them again. Nil allows none.
@@ -58,7 +59,7 @@ func (t Table) readersFor(files []LogFile) int {
 
 // readEach parses log files in parallel, and calls use concurrently with each one's index.
 func (t Table) readEach(ctx context.Context, files []LogFile, stats *allowance, use func(int, *actions) error) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := bug.WithContext(ctx)
 	var taken atomic.Int64
 	for range t.readersFor(files) {
 		group.Go(func() error {

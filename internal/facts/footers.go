@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
@@ -149,7 +150,8 @@ func (r *footerReader) findVector(logPath string) {
 	}
 }
 
-func (r *footerReader) read(file *delta.Add) (*parquet.Footer, error) {
+func (r *footerReader) read(file *delta.Add) (_ *parquet.Footer, err error) {
+	defer bug.Catch(&err)
 	table := r.table.Snapshot.Table
 	name, err := table.FileName(file.Path)
 	if err != nil {

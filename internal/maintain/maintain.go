@@ -11,8 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 )
 
@@ -50,7 +49,7 @@ func nowOr(given time.Time) time.Time {
 
 // deleteFiles starts the deletions in order, stops at the first failure and counts only those that happened.
 func deleteFiles(ctx context.Context, table delta.Table, files []File, workers int, deleted func()) (Total, error) {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := bug.WithContext(ctx)
 	var taken, count, bytes atomic.Int64
 	for range min(workers, len(files)) {
 		group.Go(func() error {

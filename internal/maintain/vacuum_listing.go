@@ -11,8 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/storage"
 )
@@ -69,7 +68,7 @@ func isBefore(entry storage.Entry, cutoff time.Time) bool {
 func (l *listing) walk(ctx context.Context) error {
 	for level := []listedFile{{File: File{Path: rootFolder}}}; len(level) > 0; {
 		var next []listedFile
-		group, ctx := errgroup.WithContext(ctx)
+		group, ctx := bug.WithContext(ctx)
 		group.SetLimit(l.table.Parallelism())
 		for _, folder := range level {
 			if l.only != nil && !l.only[folder.Path] {

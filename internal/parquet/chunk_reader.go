@@ -24,10 +24,12 @@ type chunkReader struct {
 
 	dictionary       Dictionary
 	hasDictionary    bool
+	longestEntry     int // of the dictionary, in a repeated column
 	dictionaryMemory pageDecoder
 	current, next    *pageDecoder
 	peeked           bool // next holds a page
 	joined           Page
+	joinedClaim      claim
 }
 
 var chunkReaders = sync.Pool{New: func() any { return &chunkReader{current: &pageDecoder{}, next: &pageDecoder{}} }}
@@ -39,6 +41,9 @@ func (f *File) Pages(rowGroup int, column *Column) PageSource {
 	r.file, r.column, r.codec = f, column, chunk.Codec
 	r.offset, r.end, r.entriesLeft, r.rowsLeft = chunk.Offset, chunk.Offset+chunk.Size, chunk.Entries, f.RowGroups[rowGroup].Rows
 	r.hasDictionary, r.peeked = false, false
+	for _, c := range r.claims() {
+		c.total = f.claimed
+	}
 	if r.rowsLeft == 0 {
 		r.entriesLeft = 0
 	} else if f.whole != nil {
@@ -47,9 +52,22 @@ func (f *File) Pages(rowGroup int, column *Column) PageSource {
 	return r
 }
 
+func (r *chunkReader) claims() [4]*claim {
+	return [...]*claim{&r.current.claim, &r.next.claim, &r.dictionaryMemory.claim, &r.joinedClaim}
+}
+
 func (r *chunkReader) Close() {
+	const mostKept = 4 << 20
 	r.file, r.ahead, r.dictionary = nil, nil, Dictionary{}
-	chunkReaders.Put(r)
+	var held int64
+	for _, c := range r.claims() {
+		held += c.held
+		c.release()
+	}
+	// In the pool, huge buffers would outlast their claims.
+	if held <= mostKept {
+		chunkReaders.Put(r)
+	}
 }
 
 func (r *chunkReader) Next() (*Page, error) {
@@ -90,7 +108,10 @@ func (r *chunkReader) wholeRows() (*Page, error) {
 		}
 		if page != &r.joined {
 			r.joined.Reset(r.column)
-			r.join(page)
+			r.joinedClaim.startPage(r.current.storedBytes)
+			if err := r.join(page); err != nil {
+				return nil, err
+			}
 			page = &r.joined
 		}
 		cut := next.end()
@@ -98,19 +119,27 @@ func (r *chunkReader) wholeRows() (*Page, error) {
 			entry := bytes.IndexByte(next.Rep, 0)
 			cut = position{0, entry, next.valuesBetween(0, entry, r.column.MaxDef)}
 		}
-		r.join(new(next.slice(position{}, cut)))
+		r.joinedClaim.excess -= ordinaryRatio * int64(r.next.storedBytes)
+		if err := r.join(new(next.slice(position{}, cut))); err != nil {
+			return nil, err
+		}
 		*next = next.slice(cut, next.end())
 		next.stored = nil
-		if len(page.Values.Data) > maxPageBytes || page.Entries > maxPageEntries {
-			return nil, corrupt("a row passes the limit of %d bytes or %d values", maxPageBytes, maxPageEntries)
-		}
 	}
 	return page, nil
 }
 
-func (r *chunkReader) join(part *Page) {
+func (r *chunkReader) join(part *Page) error {
+	size := part.ExpandedBytes()
+	if int64(len(r.joined.Values.Data))+size > maxPageBytes || r.joined.Entries+part.Entries > maxPageEntries {
+		return errLongRow
+	}
+	if err := r.joinedClaim.add(int(size) + 2*part.Entries + repeatedValueBytes*part.Len()); err != nil {
+		return err
+	}
 	r.joined.appendLevels(part, r.column.MaxDef)
 	r.joined.appendValues(part)
+	return nil
 }
 
 // readData decodes the next data page that has any entries.
@@ -131,7 +160,9 @@ func (r *chunkReader) readData(into *pageDecoder) error {
 				return err
 			}
 			r.dictionary.Renew()
-			r.hasDictionary = true
+			if r.hasDictionary = true; r.column.MaxRep > 0 {
+				r.longestEntry = r.dictionary.longest()
+			}
 		case header.entries > 0 && (header.kind == dataPageV1 || header.kind == dataPageV2):
 			if r.entriesLeft -= int64(header.entries); r.entriesLeft < 0 {
 				return corrupt("its pages hold more values than its footer says")
@@ -140,9 +171,20 @@ func (r *chunkReader) readData(into *pageDecoder) error {
 			if r.hasDictionary {
 				dictionary = &r.dictionary
 			}
-			return into.decodeData(r.column, r.codec, &header, body, dictionary)
+			if err := into.decodeData(r.column, r.codec, &header, body, dictionary); err != nil || r.column.MaxRep == 0 {
+				return err
+			}
+			return r.claimLongestRow(into)
 		}
 	}
+}
+
+// claimLongestRow is needed because a writer may have to look up all of a row's indices at once.
+func (r *chunkReader) claimLongestRow(d *pageDecoder) error {
+	if page := &d.page; page.Dictionary != nil && d.claim.excess+int64(len(page.Indices))*int64(r.longestEntry) > d.claim.held {
+		return d.claim.addRow(page.longestRow(r.column.MaxDef))
+	}
+	return nil
 }
 
 func (r *chunkReader) readPage(into *pageDecoder) (pageHeader, []byte, error) {

@@ -154,10 +154,7 @@ func (w *ColumnWriter) bytesPerRow(page *Page) int {
 	size := len(page.Values.plain())
 	if from := page.Dictionary; from != nil {
 		if w.measured != from.Serial {
-			w.measured, w.longestEntry = from.Serial, from.Width
-			for i := 1; i < len(from.Offsets); i++ {
-				w.longestEntry = max(w.longestEntry, int(from.Offsets[i]-from.Offsets[i-1]))
-			}
+			w.measured, w.longestEntry = from.Serial, from.longest()
 		}
 		size = len(page.Indices) * w.longestEntry
 	}

@@ -4,6 +4,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"sync/atomic"
+
+	"github.com/laketune/laketune/internal/memory"
 )
 
 const (
@@ -15,8 +18,11 @@ const (
 // File is an open Parquet file. Its columns may be read concurrently.
 type File struct {
 	Footer
+	Size   int64
 	whole  []byte // the file, if it is in memory
 	source io.ReaderAt
+	// claimed is the sum of the claims of the pages that are being read.
+	claimed *atomic.Int64
 }
 
 // OpenBytes opens a file that is in memory, whose pages are then read without copying. The cache may be nil.
@@ -44,7 +50,10 @@ func (f *File) open(tail []byte, size int64, schemas *SchemaCache) (*File, error
 	if dataEnd < int64(len(magic)) || length > maxFooterBytes {
 		return nil, corrupt("a footer of %d bytes is larger than the file or the limit of %d", length, maxFooterBytes)
 	}
-	if length > int64(len(tail)) {
+	if !memory.Fits(length, memory.Quarter) {
+		return nil, memory.Refuse("its footer", length, memory.Quarter)
+	}
+	if f.Size, f.claimed = size, new(atomic.Int64); length > int64(len(tail)) {
 		tail = make([]byte, length)
 		if err := f.readAt(tail, dataEnd); err != nil {
 			return nil, err
@@ -59,7 +68,7 @@ func (f *File) open(tail []byte, size int64, schemas *SchemaCache) (*File, error
 
 // WithSource gives the same file with its pages read from elsewhere, such as ranges fetched ahead.
 func (f *File) WithSource(source io.ReaderAt) *File {
-	return &File{Footer: f.Footer, source: source}
+	return &File{Footer: f.Footer, Size: f.Size, source: source, claimed: f.claimed}
 }
 
 func (f *File) readAt(buf []byte, offset int64) error {

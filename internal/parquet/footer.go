@@ -36,6 +36,10 @@ func (f *Footer) Rows() (rows int64) {
 	return rows
 }
 
+// The fields that the format requires take more than this. Without the check, a footer of empty structs would decode
+// to a hundred times its size.
+const leastGroupBytes, leastChunkBytes = 5, 12
+
 // decodeFooter also checks that every chunk lies before dataEnd. Chunks' bounds point into data.
 func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, error) {
 	var footer Footer
@@ -49,7 +53,9 @@ func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, err
 			}
 		case 4:
 			for range r.Elements {
+				start := r.Offset()
 				footer.RowGroups = append(footer.RowGroups, decodeRowGroup(&r))
+				r.Require(r.Offset()-start >= leastGroupBytes)
 			}
 		case 5:
 			footer.KeyValues = decodeKeyValues(&r)
@@ -62,11 +68,15 @@ func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, err
 	if r.Err() != nil || footer.Schema == nil {
 		return footer, corrupt("the footer is damaged")
 	}
-	return footer, footer.validate(dataEnd)
+	return footer, footer.validate(dataEnd, int64(len(data)))
 }
 
-func (f *Footer) validate(dataEnd int64) error {
+func (f *Footer) validate(dataEnd, footerBytes int64) error {
+	var rows int64
 	for _, group := range f.RowGroups {
+		if rows += group.Rows; group.Rows > maxGroupRows || rows/maxRowsPerByte > dataEnd+footerBytes {
+			return corrupt("it claims more than %d rows in a row group, or %d for each of its bytes", maxGroupRows, maxRowsPerByte)
+		}
 		if group.Rows < 0 || len(group.Chunks) != len(f.Schema.Columns) {
 			return corrupt("a row group does not match the schema")
 		}
@@ -93,6 +103,7 @@ func decodeKeyValues(r *thrift.Reader) map[string]string {
 			}
 		}
 		pairs[string(key)] = string(value)
+		r.Require(len(pairs) <= maxFields)
 	}
 	return pairs
 }
@@ -105,7 +116,9 @@ func decodeRowGroup(r *thrift.Reader) (group RowGroup) {
 				if i == 0 {
 					group.Chunks = make([]Chunk, 0, min(length, 1024))
 				}
+				start := r.Offset()
 				group.Chunks = append(group.Chunks, decodeChunk(r))
+				r.Require(r.Offset()-start >= leastChunkBytes)
 			}
 		case 3:
 			group.Rows = r.Int()

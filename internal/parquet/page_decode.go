@@ -16,6 +16,15 @@ type pageDecoder struct {
 	stored       storedPage
 	tail         snappy.Tail
 	page         Page
+	storedBytes  int
+	claim        claim
+}
+
+// start claims a page's bytes, and its levels at so many bytes for each entry.
+func (d *pageDecoder) start(h *pageHeader, body []byte, levels uint8) error {
+	d.storedBytes = len(body)
+	d.claim.startPage(len(body))
+	return d.claim.add(h.uncompressedSize + h.entries*int(levels))
 }
 
 // decompress takes the number of sections of levels that the page starts with, if its tail is wanted, or else noTail.
@@ -52,9 +61,12 @@ func (d *pageDecoder) decodeDictionary(column *Column, codec Codec, h *pageHeade
 	if h.encoding != encodingPlain && h.encoding != encodingPlainDictionary {
 		return read, corrupt("a dictionary has encoding %d", h.encoding)
 	}
+	if err := d.start(h, body, 0); err != nil {
+		return read, err
+	}
 	data, err := d.decompress(codec, body, h.uncompressedSize, 0)
 	if err == nil {
-		read.Values, err = d.values.decode(column, encodingPlain, data, h.entries)
+		read.Values, err = d.values.decode(column, encodingPlain, data, h.entries, &d.claim)
 	}
 	// Numbers are compressed again about as fast as their stream could be patched.
 	if column.Type == ByteArray && d.tail.Size >= spliceBytes && d.tail.Size == len(read.plain()) {
@@ -69,6 +81,9 @@ func (d *pageDecoder) decodeData(column *Column, codec Codec, h *pageHeader, bod
 	if h.kind == dataPageV2 {
 		decodeLevels = d.decodeLevelsV2
 	}
+	if err := d.start(h, body, min(column.MaxRep, 1)+min(column.MaxDef, 1)); err != nil {
+		return err
+	}
 	d.rep, d.def = d.rep[:0], d.def[:0]
 	data, err := decodeLevels(column, codec, h, body)
 	if err != nil {
@@ -81,6 +96,9 @@ func (d *pageDecoder) decodeData(column *Column, codec Codec, h *pageHeader, bod
 	count := d.page.valuesBetween(0, h.entries, column.MaxDef)
 	if count == h.entries {
 		d.page.Def = nil
+	}
+	if err := d.claim.add(count * valueBytes(column, h.encoding)); err != nil {
+		return err
 	}
 	if count > 0 && (h.encoding == encodingDictionary || h.encoding == encodingPlainDictionary) {
 		if dictionary == nil {
@@ -95,8 +113,23 @@ func (d *pageDecoder) decodeData(column *Column, codec Codec, h *pageHeader, bod
 		d.stored = storedPage{&d.page, column, codec, body, h.uncompressedSize, &d.tail, d.uncompressed, h.uncompressedSize - len(data)}
 		d.page.stored = &d.stored
 	}
-	d.page.Values, err = d.values.decode(column, h.encoding, data, count)
+	d.page.Values, err = d.values.decode(column, h.encoding, data, count, &d.claim)
 	return err
+}
+
+// valueBytes is what a decoded value takes beside the page's uncompressed bytes.
+func valueBytes(column *Column, how encoding) (size int) {
+	switch {
+	case how == encodingDictionary || how == encodingPlainDictionary:
+		size = 4
+	case how == encodingDelta || how == encodingDeltaLength || how == encodingDeltaByteArray:
+		size = 16
+	case how == encodingByteStreamSplit || column.Type == Boolean:
+		size = column.Width()
+	case column.Type == ByteArray:
+		size = lengthPrefix
+	}
+	return size + int(min(column.MaxRep, 1))*repeatedValueBytes
 }
 
 // decodeLevelsV1 gives the encoded values that follow the levels.

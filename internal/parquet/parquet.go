@@ -17,6 +17,11 @@ const (
 	maxPageBytes   = 1 << 30
 	maxPageEntries = 1 << 27
 	maxSchemaDepth = 100
+	// maxFields is for the fields of a schema, and for the keys in a footer.
+	maxFields    = 1 << 17
+	maxGroupRows = 1 << 31
+	// maxRowsPerByte is above what one repeated value shrinks to in a file of any writer's.
+	maxRowsPerByte = 1 << 20
 )
 
 const magic = "PAR1"

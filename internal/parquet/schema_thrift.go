@@ -45,9 +45,13 @@ func decodeSchema(r *thrift.Reader) (*Schema, error) {
 	top := &Node{}
 	open := []openGroup{{top, 1}}
 	var err error
-	for range r.Elements {
+	for _, length := range r.Elements {
+		if length > maxFields {
+			err = corrupt("the schema passes the limit of %d fields", maxFields)
+			break
+		}
 		node, children := decodeNode(r)
-		badLeaf := node.Type > FixedLenByteArray || node.Type == FixedLenByteArray && node.Length == 0
+		badLeaf := node.Type > FixedLenByteArray || node.Type == FixedLenByteArray && (node.Length == 0 || node.Length > maxPageBytes)
 		if len(open) == 0 || node.Repetition > Repeated || !node.Group && badLeaf {
 			err = corrupt("schema field %q is malformed", node.Name)
 			break

@@ -62,14 +62,11 @@ func (s *Stash) ValueBytes() int {
 }
 
 // PlainBytes is what the values of a page would take without its dictionary, as they will if a Stash gives that up later.
-func (p *Page) PlainBytes() (size int64) {
+func (p *Page) PlainBytes() int64 {
 	if p.Dictionary == nil || p.Dictionary.Width != 0 {
 		return int64(p.Size())
 	}
-	for _, index := range p.Indices {
-		size += int64(p.Dictionary.Offsets[index+1] - p.Dictionary.Offsets[index])
-	}
-	return size + int64(len(p.Rep))
+	return p.ExpandedBytes() + int64(len(p.Rep))
 }
 
 const stashedHeader = 4 + 1

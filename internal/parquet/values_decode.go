@@ -24,7 +24,7 @@ type valueDecoder struct {
 	integers, prefixes []uint64
 }
 
-func (d *valueDecoder) decode(column *Column, how encoding, data []byte, count int) (Values, error) {
+func (d *valueDecoder) decode(column *Column, how encoding, data []byte, count int, room *claim) (Values, error) {
 	d.own.Reset(column.Width())
 	var err error
 	switch {
@@ -45,9 +45,9 @@ func (d *valueDecoder) decode(column *Column, how encoding, data []byte, count i
 	case how == encodingDelta && (column.Type == Int32 || column.Type == Int64):
 		err = d.deltaIntegers(data, count)
 	case how == encodingDeltaLength && column.Type == ByteArray:
-		err = d.deltaByteArrays(data, count, false)
+		err = d.deltaByteArrays(data, count, false, room)
 	case how == encodingDeltaByteArray && (column.Type == ByteArray || column.Type == FixedLenByteArray):
-		err = d.deltaByteArrays(data, count, true)
+		err = d.deltaByteArrays(data, count, true, room)
 	case how == encodingByteStreamSplit && column.Type != ByteArray && column.Type != Boolean:
 		err = d.byteStreams(data, count)
 	default:
@@ -126,13 +126,25 @@ func (d *valueDecoder) deltaIntegers(data []byte, count int) (err error) {
 }
 
 // deltaByteArrays reads lengths and then bytes; if prefixed, each value also starts with part of the one before.
-func (d *valueDecoder) deltaByteArrays(data []byte, count int, prefixed bool) (err error) {
+func (d *valueDecoder) deltaByteArrays(data []byte, count int, prefixed bool, room *claim) (err error) {
 	if prefixed {
 		if d.prefixes, data, err = decodeDeltas(d.prefixes, data, count); err != nil {
 			return err
 		}
 	}
 	if d.integers, data, err = decodeDeltas(d.integers, data, count); err != nil {
+		return err
+	}
+	size := 0
+	for i, length := range d.integers {
+		if size += lengthPrefix + int(uint32(length)); prefixed {
+			size += int(uint32(d.prefixes[i]))
+		}
+	}
+	if size > maxPageBytes {
+		return corrupt("a page decodes to more than the limit of %d bytes", maxPageBytes)
+	}
+	if err := room.add(size); err != nil {
 		return err
 	}
 	var value []byte
@@ -143,9 +155,6 @@ func (d *valueDecoder) deltaByteArrays(data []byte, count int, prefixed bool) (e
 		}
 		if kept > len(value) || added > len(data) || d.own.Width != 0 && kept+added != d.own.Width {
 			return errShortValues
-		}
-		if len(d.own.Data)+kept+added > maxPageBytes {
-			return corrupt("a page decodes to more than the limit of %d bytes", maxPageBytes)
 		}
 		value, data = append(value[:kept], data[:added]...), data[added:]
 		d.own.Append(value)

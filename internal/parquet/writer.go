@@ -11,8 +11,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet/thrift"
 )
@@ -49,7 +48,7 @@ type Writer struct {
 	rowGroups [][]*chunkWriter
 	offset    int64
 	metadata  int64 // estimated, for the row groups that have ended
-	draining  errgroup.Group
+	draining  bug.Group
 }
 
 // NewWriter starts a file.
@@ -111,7 +110,7 @@ func (w *Writer) eachColumn(work func(*ColumnWriter) error) error {
 
 // InParallel does some numbered pieces of work on all cores, and gives the first error.
 func InParallel(count int, work func(i int) error) error {
-	var running errgroup.Group
+	var running bug.Group
 	running.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range count {
 		running.Go(func() error { return work(i) })

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/layout"
 )
@@ -46,6 +47,7 @@ func (r *run) rewriteBin(ctx context.Context, bin []delta.Add, room workspace) e
 
 // mergeAlike gives nil if every file is left alone.
 func (r *run) mergeAlike(ctx context.Context, in *binInput, sorting *sorting, room workspace) (out *output, err error) {
+	defer bug.Catch(&err)
 	if err := in.advance(); err != nil || in.current == nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 )
 
@@ -98,7 +99,8 @@ func (l *loader) close() {
 	l.running.Wait()
 }
 
-func (r *run) load(ctx context.Context, file *inputFile, room int64) error {
+func (r *run) load(ctx context.Context, file *inputFile, room int64) (err error) {
+	defer bug.Catch(&err)
 	name, err := r.snapshot.Table.FileName(file.add.Path)
 	if err != nil {
 		return err

@@ -10,8 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/parquet"
@@ -43,7 +42,7 @@ type output struct {
 
 	uploads  []storage.Upload
 	added    []*delta.Add
-	checking *errgroup.Group
+	checking *bug.Group
 	// sorted is set if the rows come from a sort. Their digest was taken before it, so it holds only for all the files.
 	sorted    *merge.Sorted
 	mutex     sync.Mutex
@@ -55,7 +54,7 @@ func (r *run) write(
 	ctx context.Context, input merge.Input, shape *shape, partition map[string]*string, aim int64, room workspace,
 ) (*output, error) {
 	out := &output{run: r, shape: shape, partition: partition, workspace: room}
-	out.checking, out.ctx = errgroup.WithContext(ctx)
+	out.checking, out.ctx = bug.WithContext(ctx)
 	// One file's read-back and its sync.
 	out.checking.SetLimit(2)
 	columnBytes := room.columnBytes(len(shape.schema.Columns))
@@ -70,7 +69,7 @@ func (r *run) write(
 	if out.sorted, _ = input.(*merge.Sorted); out.sorted != nil {
 		options.Key, options.Break = nil, out.sorted.Break
 	}
-	err := merge.Write(out.ctx, input, out, options)
+	err := bug.Call(func() error { return merge.Write(out.ctx, input, out, options) })
 	// A failed check cancels the writing, so it is the cause.
 	if err = cmp.Or(out.checking.Wait(), err); err == nil && out.sorted != nil && out.readSoFar != out.sorted.Digest {
 		err = fmt.Errorf("%w: the sorted files' rows differ from those that they replace", ErrRowsChanged)

@@ -13,8 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
@@ -112,7 +111,7 @@ func Run(ctx context.Context, snapshot *delta.Snapshot, bins [][]delta.Add, opti
 }
 
 func (r *run) rewriteBins(ctx context.Context, bins [][]delta.Add) error {
-	running, ctx := errgroup.WithContext(ctx)
+	running, ctx := bug.WithContext(ctx)
 	// More bins than cores, because small ones mostly wait for the store.
 	running.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, bin := range bins {

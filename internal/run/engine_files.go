@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/layout"
@@ -75,7 +74,7 @@ func (s fileSet) liveRows() (total int64) {
 // readFooters takes the rows and the mark of V-Order of some files from the files themselves.
 func (s fileSet) readFooters(ctx context.Context, table delta.Table, paths []string) error {
 	read := make([]fileFacts, len(paths))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := bug.WithContext(ctx)
 	group.SetLimit(table.Parallelism())
 	for i, path := range paths {
 		group.Go(func() (err error) {

@@ -4,8 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/layout"
@@ -95,7 +94,7 @@ func findDroppedColumns(
 	ctx context.Context, snapshot *delta.Snapshot, rules layout.Rules, files []delta.Add,
 ) (map[string]bool, error) {
 	holds := make([]bool, len(files))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := bug.WithContext(ctx)
 	group.SetLimit(footerReaders)
 	for i := range files {
 		if file := &files[i]; !rules.Takes(file) {

@@ -4,12 +4,12 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/target"
@@ -83,11 +83,7 @@ func inParallelBy(ctx context.Context, workers, count int, work func(i int) erro
 	group.SetLimit(workers)
 	for i := range count {
 		group.Go(func() error {
-			defer func() {
-				if fault := recover(); fault != nil {
-					errs[i] = fmt.Errorf("a bug in laketune: %v", fault)
-				}
-			}()
+			defer bug.Catch(&errs[i])
 			if errs[i] = ctx.Err(); errs[i] == nil {
 				errs[i] = work(i)
 			}

@@ -19,7 +19,7 @@ type Store interface {
 	// Remote reports whether each read costs a network round trip.
 	Remote() bool
 
-	// Read fetches a whole file, into buf if it is large enough.
+	// Read fetches a whole file, into buf if it is large enough. It refuses one that is larger than the memory budget.
 	Read(ctx context.Context, name string, buf []byte) ([]byte, error)
 	// Open prepares ranged reads of a file.
 	Open(ctx context.Context, name string) (File, error)

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/laketune/laketune/internal/auth"
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/fabric"
 	"github.com/laketune/laketune/internal/onelake"
 )
@@ -50,7 +49,7 @@ func (d *Directory) workspace(ctx context.Context, signIn *auth.Credential, name
 		if w.Workspace, err = w.client.Workspace(ctx, nameOrID); err != nil {
 			return nil, err
 		}
-		var group errgroup.Group
+		var group bug.Group
 		group.Go(func() (err error) {
 			w.items, err = w.client.Items(ctx, w.ID)
 			return err

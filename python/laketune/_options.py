@@ -31,6 +31,7 @@ class Common(TypedDict, total=False):
     tenant: str | None
     token_command: str | None
     s3_writers_are_safe: bool
+    memory: Size | None
 
 
 class _Gate(TypedDict, total=False):
@@ -80,7 +81,6 @@ class _Acting(_Routing, total=False):
 
 
 class _Rewriting(_Acting, _Limit, total=False):
-    memory: Size | None
     verify: Literal["rows", "counts"] | None
 
 

@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/curve"
@@ -58,7 +57,7 @@ type Sorted struct {
 
 	front, back *block
 	// behind works on back. It owns the spool, the runs and what follows until it is waited for.
-	behind  errgroup.Group
+	behind  bug.Group
 	ranks   [][]uint16
 	encoded []encodedColumn
 	frames  []byte
@@ -152,6 +151,11 @@ func (s *Sorted) fillFront(ctx context.Context, w *walker) (rows int64, err erro
 		// Growing from a few rows keeps a block of huge rows from passing its size by much.
 		room := min(rows+64, sortStepRows, 1+(s.BlockBytes-size)/max(s.rowBytes(), size/max(rows, 1)))
 		batch, err := w.step(ctx, Amount{room, s.HeldBytes}, func(column int, page *parquet.Page) error {
+			if columns[column].page.Dictionary == nil {
+				if size := page.ExpandedBytes(); !memory.Fits(size, memory.Half) {
+					return memory.Refuse("sorting the repeated values of column "+s.Schema.Columns[column].String(), size, memory.Half)
+				}
+			}
 			s.stashes[column].Append(&columns[column].page, page)
 			return nil
 		})

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/parquet"
 )
 
@@ -206,7 +207,8 @@ func (w *walker) gather(limit Amount) (batch Amount, err error) {
 	return batch, nil
 }
 
-func (w *walker) work(self *worker, next *atomic.Int64, rows int, out sink) error {
+func (w *walker) work(self *worker, next *atomic.Int64, rows int, out sink) (err error) {
+	defer bug.Catch(&err)
 	if w.digesting {
 		self.rows = append(self.rows[:0], make([]hash, rows)...)
 	}

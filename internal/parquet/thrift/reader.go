@@ -54,6 +54,13 @@ func (r *Reader) Err() error { return r.err }
 // Offset is the number of bytes read.
 func (r *Reader) Offset() int { return r.pos }
 
+// Require makes the message malformed unless a condition holds.
+func (r *Reader) Require(condition bool) {
+	if !condition {
+		r.fail(errMalformed)
+	}
+}
+
 func (r *Reader) fail(err error) {
 	if r.err == nil {
 		r.err = err

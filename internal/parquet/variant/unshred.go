@@ -96,22 +96,22 @@ func (u *unshredder) Close() {
 }
 
 func (u *unshredder) Next() (*parquet.Page, error) {
-	metadata, err := u.leaves[u.metadata].source.Next()
-	if err != nil {
-		return nil, err
+	metadata := u.leaves[u.metadata]
+	if !metadata.ready() && u.err == nil {
+		return nil, io.EOF
 	}
 	u.page.Reset(u.metadata)
-	present := 0
-	for entry := 0; entry < metadata.Entries && u.err == nil; entry++ {
-		def := metadata.Level(entry, u.metadata)
+	// A page ends early if it grows large, since a few bytes of indices can stand for many long values.
+	for u.err == nil && metadata.entry < metadata.page.Entries && (metadata.rep() > 0 || len(u.page.Values.Data) < parquet.UsualBytes) {
+		rep, def := metadata.rep(), metadata.def()
 		var value []byte
-		if def == u.metadata.MaxDef {
-			u.useNames(metadata.Value(present))
-			value, present = orNull(u.read(u.root)), present+1
+		if names := metadata.take(); def == u.metadata.MaxDef {
+			u.useNames(names)
+			value = orNull(u.read(u.root))
 		} else {
 			skip(u.root.leaves)
 		}
-		u.page.Add(u.metadata, metadata.RepLevel(entry), def, value)
+		u.page.Add(u.metadata, rep, def, value)
 	}
 	if u.err != nil {
 		return nil, fmt.Errorf("column %s: %w", u.metadata, u.err)

@@ -103,7 +103,7 @@ func (b *blocks) lz4() ([]byte, error) {
 	}
 	if method != stored {
 		b.plain = slices.Grow(b.plain[:0], int(length))[:length]
-		if _, err := lz4.UncompressBlock(block, b.plain); err != nil {
+		if n, err := lz4.UncompressBlock(block, b.plain); err != nil || n != len(b.plain) {
 			return nil, errBadBlock
 		}
 		block = b.plain

@@ -25,8 +25,11 @@ const (
 
 // Read gives the applications in a log: one, unless it is a zip or the output of Fabric's diagnostic emitter.
 // Whatever is cut or damaged is left out, and named in Partial.
-func (l Log) Read(ctx context.Context) ([]*Application, error) {
-	r := &reader{parsers: map[string]*parser{}, partial: l.partial}
+func (l Log) Read(ctx context.Context) ([]*Application, error) { return l.read(ctx, nil) }
+
+// read takes the allowance of the zip that the log is in, if it is in one.
+func (l Log) read(ctx context.Context, ofZip *allowance) ([]*Application, error) {
+	r := &reader{parsers: map[string]*parser{}, partial: l.partial, allowance: ofZip}
 	var failure error
 	for _, part := range l.Parts {
 		zipped, err := r.readFile(ctx, part)
@@ -45,7 +48,7 @@ func (l Log) Read(ctx context.Context) ([]*Application, error) {
 		r.partial = append(r.partial, finding.Count(r.unreadable, "line")+" could not be read")
 	}
 	if r.oversized > 0 {
-		r.partial = append(r.partial, fmt.Sprintf("%s above %s went unread", finding.Count(r.oversized, "line"), finding.Size(MaxLine)))
+		r.partial = append(r.partial, fmt.Sprintf("%s above %s, or too large for --memory, went unread", finding.Count(r.oversized, "line"), finding.Size(MaxLine)))
 	}
 	var applications []*Application
 	for _, p := range r.order {
@@ -68,6 +71,7 @@ type reader struct {
 	partial               []string
 	unreadable, oversized int
 	long                  []byte
+	allowance             *allowance // of the file being read
 }
 
 // readFile gives applications only for a zip.
@@ -85,6 +89,7 @@ func (r *reader) readFile(ctx context.Context, part File) ([]*Application, error
 		return nil, err
 	}
 	defer opened.Close()
+	r.allowance = allowanceFor(opened.Size())
 	file, head := &window{ctx: ctx, File: opened}, make([]byte, len(zipMagic))
 	if _, err := file.ReadAt(head, 0); err != nil || string(head) != zipMagic {
 		return nil, r.readLines(ctx, io.NewSectionReader(file, 0, file.Size()))
@@ -92,7 +97,7 @@ func (r *reader) readFile(ctx context.Context, part File) ([]*Application, error
 	var applications []*Application
 	var failures []string
 	for _, log := range unzip(file, part.Location) {
-		more, err := log.Read(ctx)
+		more, err := log.read(ctx, r.allowance)
 		if applications = append(applications, more...); err != nil && !errors.Is(err, ErrNoLog) {
 			failures = append(failures, describe(log.Parts[0], err))
 		}
@@ -106,26 +111,13 @@ func (r *reader) readFile(ctx context.Context, part File) ([]*Application, error
 	return applications, ErrNoLog
 }
 
-// sticky repeats an error, which a bufio.Reader hands out only once.
-type sticky struct {
-	io.Reader
-	err error
-}
-
-func (s *sticky) Read(buf []byte) (n int, _ error) {
-	if s.err == nil {
-		n, s.err = s.Reader.Read(buf)
-	}
-	return n, s.err
-}
-
 func (r *reader) readLines(ctx context.Context, file io.Reader) error {
 	text, err := decompress(file)
 	if err != nil {
 		return err
 	}
 	defer text.Close()
-	in := bufio.NewReaderSize(&sticky{Reader: text}, 256<<10)
+	in := bufio.NewReaderSize(&metered{Reader: text, allowance: r.allowance}, 256<<10)
 	switch head, err := in.Peek(sniffed); {
 	case mentions(head, `"Event"`, `"fabricLivyId"`) || len(r.order) > 0:
 	case err != nil && err != io.EOF:
@@ -133,6 +125,7 @@ func (r *reader) readLines(ctx context.Context, file io.Reader) error {
 	default:
 		return ErrNoLog
 	}
+	const linesAtOnce = 1024
 	for count := 0; err == nil; count++ {
 		var line []byte
 		if line, err = in.ReadSlice('\n'); err == bufio.ErrBufferFull {
@@ -141,8 +134,8 @@ func (r *reader) readLines(ctx context.Context, file io.Reader) error {
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 && !r.readLine(line, "", true) {
 			r.unreadable++
 		}
-		if count%1024 == 0 {
-			err = cmp.Or(err, ctx.Err())
+		if count%linesAtOnce == linesAtOnce-1 {
+			err = cmp.Or(err, ctx.Err(), r.allowance.spend(linesAtOnce*lineCost))
 		}
 	}
 	if err == io.EOF {
@@ -159,7 +152,7 @@ func (r *reader) readLong(ctx context.Context, in *bufio.Reader, part []byte) (_
 			r.long = append(r.long, part...)
 		}
 	}
-	if length > MaxLine {
+	if length > MaxLine || !fitsDecoded(r.long) {
 		r.oversized++
 		return nil, err
 	}

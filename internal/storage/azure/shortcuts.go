@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/storage"
 	"github.com/laketune/laketune/internal/storage/object"
@@ -44,7 +44,7 @@ func (w *workspace) refuseShortcuts(ctx context.Context, key string, change obje
 			key = path.Dir(key) // It is a new file, or one of thousands that a vacuum has listed.
 		}
 	}
-	var group errgroup.Group
+	var group bug.Group
 	for ; strings.Count(key, "/") >= 2; key = path.Dir(key) {
 		folder := key
 		group.Go(func() error {

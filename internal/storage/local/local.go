@@ -10,6 +10,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/storage"
 )
 
@@ -29,6 +30,13 @@ func (*store) Read(ctx context.Context, name string, buf []byte) ([]byte, error)
 		return nil, err
 	}
 	return readFile(osPathOf(name), buf)
+}
+
+func checkFits(osPath string, size int64) error {
+	if !memory.Fits(size, memory.Whole) {
+		return memory.Refuse("reading "+osPath, size, memory.Whole)
+	}
+	return nil
 }
 
 type file struct {

@@ -24,6 +24,9 @@ func readFile(osPath string, buf []byte) ([]byte, error) {
 	if _, err := uninterrupted(func() (int, error) { return 0, syscall.Fstat(fd, &stat) }); err != nil {
 		return nil, &fs.PathError{Op: "stat", Path: osPath, Err: err}
 	}
+	if err := checkFits(osPath, stat.Size); err != nil {
+		return nil, err
+	}
 	size := int(stat.Size)
 	buf = slices.Grow(buf[:0], size)
 	for len(buf) < size {

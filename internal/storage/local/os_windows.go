@@ -3,6 +3,7 @@ package local
 import (
 	"bytes"
 	"errors"
+	"io"
 	"os"
 	"syscall"
 )
@@ -15,8 +16,14 @@ func readFile(osPath string, buf []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	info, err := opened.Stat()
+	if err == nil {
+		err = checkFits(osPath, info.Size())
+	}
 	content := bytes.NewBuffer(buf[:0])
-	_, err = content.ReadFrom(opened)
+	if err == nil {
+		_, err = content.ReadFrom(io.LimitReader(opened, info.Size()))
+	}
 	return content.Bytes(), errors.Join(err, opened.Close())
 }
 

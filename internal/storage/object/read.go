@@ -10,8 +10,8 @@ import (
 	"net/http"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
+	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/storage"
 )
 
@@ -26,14 +26,18 @@ const (
 )
 
 func (s *store) Read(ctx context.Context, name string, buf []byte) ([]byte, error) {
+	var tooLarge error
 	err := s.retry(ctx, name, func(key string) error {
 		body, err := s.bucket.Get(ctx, key, 0, 0)
-		if err == nil {
+		if err == nil && !memory.Fits(body.Length, memory.Whole) {
+			tooLarge = memory.Refuse("reading "+s.Location(name), body.Length, memory.Whole)
+			_ = body.Close()
+		} else if err == nil {
 			buf, err = body.readAll(buf)
 		}
 		return err
 	})
-	return buf, err
+	return buf, cmp.Or(err, tooLarge)
 }
 
 func (b Body) readAll(buf []byte) (_ []byte, err error) {
@@ -108,7 +112,7 @@ func (f *file) ReadAt(buf []byte, offset int64) (int, error) {
 	if left := max(f.size-offset, 0); left < int64(len(buf)) {
 		buf, atEnd = buf[:left], io.EOF
 	}
-	group, ctx := errgroup.WithContext(f.ctx)
+	group, ctx := bug.WithContext(f.ctx)
 	group.SetLimit(stripes)
 	for at := copy(buf, f.head[min(offset, int64(len(f.head))):]); at < len(buf); at += stripeBytes {
 		group.Go(func() error { return f.fetch(ctx, buf[at:min(at+stripeBytes, len(buf))], offset+int64(at)) })

@@ -7,8 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/storage"
 )
 
@@ -35,7 +34,7 @@ type upload struct {
 	// published is set as soon as the file might be visible.
 	published bool
 
-	sending    *errgroup.Group
+	sending    *bug.Group
 	sendingCtx context.Context
 	stop       context.CancelFunc
 }
@@ -68,7 +67,7 @@ func (u *upload) Write(data []byte) (written int, err error) {
 func (u *upload) startParts() error {
 	var ctx context.Context
 	ctx, u.stop = context.WithCancel(u.ctx)
-	u.sending, u.sendingCtx = errgroup.WithContext(ctx)
+	u.sending, u.sendingCtx = bug.WithContext(ctx)
 	if u.store.options.PartsInOrder {
 		u.sending.SetLimit(1)
 	}
