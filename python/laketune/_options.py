@@ -183,7 +183,7 @@ class Doctor(Common, total=False):
     write_test: bool
 
 
-class Init(Common, _Readers, total=False):
+class Init(Common, _Readers, _Sku, total=False):
     out: Location | None
 
 
