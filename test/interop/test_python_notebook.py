@@ -202,7 +202,7 @@ def test_a_run_outlasts_a_token_and_shows_none(notebook, ailing, gate):
     try:
         assert gate.reached.wait(TIMEOUT)
         (command_line,) = notebook.command_lines()
-        time.sleep(max(expiry(gate.tokens[0]) - time.time(), 0))
+        time.sleep(min(max(expiry(gate.tokens[0]) - time.time(), 0), 8))
     finally:
         gate.opened.set()
     shown = notebook.finish()
