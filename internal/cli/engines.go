@@ -43,7 +43,7 @@ func (a *app) withRouting(command *cobra.Command) *cobra.Command {
 
 // withEngines is withRouting for a command that goes on to do the work.
 func (a *app) withEngines(command *cobra.Command) *cobra.Command {
-	if command.Name() == "fix" {
+	if command.Name() == "fix" || command.Name() == "serve" {
 		command.Flags().IntVar(&a.engines.FabricJobs, "fabric-jobs", engine.DefaultFabricJobs, "run at most this `COUNT` of jobs in Fabric at once")
 	}
 	refresh := command.Flags().Bool("refresh-sql-endpoint", false, "afterwards, refresh the SQL endpoint of each lakehouse that changed")
