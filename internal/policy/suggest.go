@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -24,9 +25,10 @@ func Nearest(word string, candidates []string) (nearest string) {
 		return ""
 	}
 	word = fold(word)
-	least := max(2, len(word)/3) + 1
+	letters := utf8.RuneCountInString(word)
+	least := max(2, letters/3) + 1
 	for _, candidate := range candidates {
-		if distance := levenshtein.ComputeDistance(word, fold(candidate)); distance < min(least, len(word)) {
+		if distance := levenshtein.ComputeDistance(word, fold(candidate)); distance < min(least, letters) {
 			nearest, least = candidate, distance
 		}
 	}

@@ -23,6 +23,7 @@ var usualSlips = []struct {
 }{
 	{regexp.MustCompile(`tab|cannot start any token`), regexp.MustCompile(`^ *\t\s*\S`),
 		"this line is indented with a tab: YAML takes only spaces"},
+	{regexp.MustCompile(`cannot start any token`), regexp.MustCompile("^```"), "this is Markdown's fence around the YAML: remove both fences"},
 	{regexp.MustCompile(`anchor|alphabetic or numeric`), regexp.MustCompile(`^[^#"']*(?:^|[:\[,-])\s*\*`),
 		`a value that starts with * needs quotes, as in "*_raw"`},
 	{regexp.MustCompile(`cannot start any token`), regexp.MustCompile("^[^#\"']*[:\\[,-]\\s*[@`]"),
@@ -30,7 +31,7 @@ var usualSlips = []struct {
 	{regexp.MustCompile(`escape|hexdecimal`), regexp.MustCompile(`^[^#]*"[^"]*\\`),
 		`a backslash is an escape between double quotes: use single ones, as in 'C:\data'`},
 	{regexp.MustCompile(`expected ':'|mapping values|expected key`), regexp.MustCompile(`^[ -]*\w+(?::[^\s/\\]|\s*=)`),
-		"write a key, a colon, a space and then the value"},
+		"write a key, a colon, a plain space and then the value"},
 }
 
 // parseYAML gives the one document in a text, or nil and what is wrong.

@@ -114,7 +114,7 @@ func (r Runner) checkPolicyIsMeant(ctx context.Context, targets target.Options, 
 	if err != nil {
 		return err
 	}
-	if _, covered := tables.NameUnder(r.Policy.roots); !covered {
+	if !tables.IsUnder(r.Policy.roots) {
 		return refusal.New("no target of %s holds this whole lakehouse: to deploy it all the same, name it with --config", r.Policy.Path)
 	}
 	return nil

@@ -55,7 +55,7 @@ func (p Policy) For(table target.Table) policy.Rule {
 	}
 	matches := table.Matcher(p.roots)
 	rule := p.RuleFor(matches)
-	if _, own := table.NameUnder(p.roots); own {
+	if table.IsUnder(p.roots) {
 		return rule
 	}
 	if p.Found {

@@ -11,8 +11,10 @@ import (
 // Matcher gives the test of whether a pattern stands for the table, however the user came to it: the table goes by its
 // name under some folders, if it lies there. A pattern of several parts may also start above that name.
 func (t Table) Matcher(folders []Table) func(pattern string) bool {
-	if name, found := t.NameUnder(folders); found {
-		t.Name = name
+	if name, root := t.placeUnder(folders); name != "" {
+		if t.Name = name; t.home == nil {
+			t.Root = root
+		}
 	} else if t.Name == t.Location && t.Root != "" { // Two targets gave it the same name. The folders above are not its own.
 		t.Name = path.Base(t.Root)
 	}
@@ -28,8 +30,14 @@ func (t Table) Matcher(folders []Table) func(pattern string) bool {
 	}
 }
 
-// NameUnder gives the name that the table has when it is found under the outermost of some folders that hold it.
-func (t Table) NameUnder(folders []Table) (name string, found bool) {
+// IsUnder reports whether the table is one of some folders, or lies in one.
+func (t Table) IsUnder(folders []Table) bool {
+	name, _ := t.placeUnder(folders)
+	return name != ""
+}
+
+// placeUnder gives the Name and Root that the table has when it is found from the outermost of some folders that hold it.
+func (t Table) placeUnder(folders []Table) (name, root string) {
 	spellers := []func(Table) string{Table.unescaped}
 	if t.Store != nil && !t.Store.Remote() {
 		spellers = append(spellers, Table.withoutLinks)
@@ -39,17 +47,17 @@ func (t Table) NameUnder(folders []Table) (name string, found bool) {
 		for _, folder := range folders {
 			above := filepath.ToSlash(spell(folder))
 			below, under := strings.CutPrefix(place, strings.TrimSuffix(above, "/")+"/")
-			if place == above && !found {
-				name, found = path.Base(folder.Root), true
-			} else if under && len(below) > len(name) {
-				name, found = below, true
+			if place == above && name == "" {
+				name, root = path.Base(folder.Root), folder.Root
+			} else if under && len(below) >= len(name) {
+				name, root = below, path.Join(folder.Root, below)
 			}
 		}
-		if found {
+		if name != "" {
 			break
 		}
 	}
-	return name, found
+	return name, root
 }
 
 func (t Table) unescaped() string {
