@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"regexp"
 	"strings"
 
@@ -92,22 +91,6 @@ func (s Suite) Content(role Role, maintain fabric.Item) fabric.Part {
 		return fabric.Part{Path: "pipeline-content.json", Payload: indented(s.pipeline(maintain))}
 	}
 	return fabric.Part{Path: "notebook-content.py", Payload: s.notebook(role)}
-}
-
-// Holds reports whether a definition has a part, however Fabric has laid it out since.
-func Holds(parts []fabric.Part, wanted fabric.Part) bool {
-	meaning := func(content []byte) (value any) {
-		if json.Unmarshal(content, &value) != nil {
-			return strings.TrimSpace(strings.ReplaceAll(string(content), "\r\n", "\n"))
-		}
-		return value
-	}
-	for _, part := range parts {
-		if part.Path == wanted.Path {
-			return reflect.DeepEqual(meaning(part.Payload), meaning(wanted.Payload))
-		}
-	}
-	return false
 }
 
 // object is one of JSON.

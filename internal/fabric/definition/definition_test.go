@@ -106,3 +106,26 @@ func TestAnExportedScheduleKeepsItsStart(t *testing.T) {
 		t.Errorf("%s became %s", first, again)
 	}
 }
+
+func TestOnlyAChangeOfMeaningNeedsAnUpdate(t *testing.T) {
+	for _, c := range []struct {
+		role     Role
+		from, to string
+		same     bool
+	}{
+		{Fix, "\n", "\r\n", true},
+		{Fix, `"lakehouse": {`, `"lakehouse": {` + "\n" + `# META "known_lakehouses": [],`, true},
+		{Pipeline, `"parameters": {`, `"lastPublishTime": "today", "parameters": {`, true},
+		{Fix, `"default_lakehouse": "id"`, `"default_lakehouse": "other"`, false},
+		{Fix, "dry_run = False", "dry_run = True", false},
+		{Fix, "# META }", "# META", false},
+		{Pipeline, `"isSequential": true`, `"isSequential": [true]`, false},
+		{Pipeline, `"ifFalseActivities": []`, `"ifFalseActivities": [{}]`, false},
+	} {
+		wanted := suiteFor("id", "Sales").Content(c.role, fabric.Item{})
+		stored := strings.ReplaceAll(string(wanted.Payload), c.from, c.to)
+		if stored == string(wanted.Payload) || Holds([]fabric.Part{{Path: wanted.Path, Payload: []byte(stored)}}, wanted) != c.same {
+			t.Errorf("%q in place of %q is misjudged", c.to, c.from)
+		}
+	}
+}
