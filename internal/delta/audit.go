@@ -85,6 +85,15 @@ func (a *actions) checkNotEmpty() error {
 // CheckWhole looks for losses that readers pass over, but that make live files look unneeded: an empty commit, or a
 // checkpoint with fewer files than its writer counted.
 func (s *Snapshot) CheckWhole(ctx context.Context) error {
+	return s.checkWhole(ctx, func() (int64, error) {
+		pass := &scan{snapshot: s, visit: func(*Add) error { return nil }}
+		err := pass.run(ctx)
+		return pass.storedAdds.Load(), err
+	})
+}
+
+// checkWhole asks for the number of adds in the checkpoint's Parquet files only if there is a count to compare it with.
+func (s *Snapshot) checkWhole(ctx context.Context, storedAdds func() (int64, error)) error {
 	var adds int64
 	for _, found := range s.replayed {
 		if err := found.checkNotEmpty(); err != nil {
@@ -106,9 +115,8 @@ func (s *Snapshot) CheckWhole(ctx context.Context) error {
 	if json.Unmarshal(content, &hint) != nil || hint.Version != checkpoint.Version {
 		return nil
 	}
-	alone := *s
-	alone.replayed, alone.replayedKeys = nil, newKeySet(0)
-	if err = alone.Files(ctx, 0, func(*Add) error { adds++; return nil }); err == nil && adds < hint.NumOfAddFiles {
+	stored, err := storedAdds()
+	if adds += stored; err == nil && adds < hint.NumOfAddFiles {
 		err = fmt.Errorf("checkpoint %d is damaged: it has %d of the %d files that %s counts", checkpoint.Version, adds, hint.NumOfAddFiles, hintName)
 	}
 	return err

@@ -271,6 +271,27 @@ func TestCheckpointThatReadsBackDifferentlyIsNotPublished(t *testing.T) {
 	Equal(t, "log", table.Names("_delta_log"), []string{"00000000000000000000.json"})
 }
 
+func TestNoCheckpointHidesALoss(t *testing.T) {
+	for _, policy := range []string{"classic", "v2"} {
+		table := New(t, Features("+v2Checkpoint"), Metadata("delta.checkpointPolicy="+policy), Add("a"), Add("b"), Remove("c", 0))
+		checkpoint(t, table)
+		mustFail := func(cause string) {
+			_, err := table.Latest().WriteCheckpoint(t.Context(), time.Now())
+			Fails(t, err, cause)
+			Equal(t, "newest checkpoint", table.Latest().Segment.Checkpoint.Version, 0)
+		}
+		table.Write(LogName(1, "json"), "")
+		mustFail("1.json is empty")
+
+		table.WriteCommit(1, Remove("a", 0))
+		table.Write("_delta_log/_last_checkpoint", `{"version":0,"numOfAddFiles":3}`)
+		mustFail("2 of the 3 files")
+
+		table.Write("_delta_log/_last_checkpoint", `{"version":0,"numOfAddFiles":2}`)
+		Equal(t, "files", checkpoint(t, table).Adds, 1)
+	}
+}
+
 func TestCheckpointSurvivesEveryFault(t *testing.T) {
 	for _, policy := range []string{"classic", "v2"} {
 		storagetest.EachFault(t, Empty(t).Store, func(t *testing.T, faulty *storagetest.Faulty) {

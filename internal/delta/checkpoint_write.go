@@ -158,7 +158,11 @@ func (d *checkpointDraft) writeFiles(ctx context.Context, next func() (*actionWr
 			return write(func(w *actionWriter) error { return w.writeWithStats(files, stats) })
 		}
 	}
-	return pass.run(ctx)
+	if err := pass.run(ctx); err != nil {
+		return err
+	}
+	// A new checkpoint would make such a loss final, and its hint would erase the evidence.
+	return d.snapshot.checkWhole(ctx, func() (int64, error) { return pass.storedAdds.Load(), nil })
 }
 
 func (d *checkpointDraft) writeClassic(ctx context.Context) error {

@@ -93,8 +93,8 @@ func (s *Snapshot) validate(transaction *Transaction) error {
 func (transaction *Transaction) validateRewrite() error {
 	partitions, inputs := map[string]bool{}, map[fileKey]bool{}
 	for _, file := range transaction.Removes {
-		// A checkpoint is trusted to list a file once. If a faulty one did not, its rows were read twice.
-		key := logicalKey(pathKey([]byte(file.Path)), file.DeletionVector)
+		// The log is trusted to have a path live once, whatever its deletion vector. If not, its rows were read twice.
+		key := pathKey([]byte(file.Path))
 		if inputs[key] {
 			return fmt.Errorf("%s is listed twice among the files to replace", file.Path)
 		}

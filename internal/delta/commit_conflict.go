@@ -61,6 +61,9 @@ func (s *Snapshot) catchUp(ctx context.Context) error {
 		return err
 	}
 	for _, winner := range winners {
+		if err := winner.checkNotEmpty(); err != nil { // its writer may not have finished
+			return fmt.Errorf("%w: %w", ErrConflict, err)
+		}
 		s.absorb(winner)
 	}
 	return nil

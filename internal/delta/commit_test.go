@@ -260,4 +260,14 @@ func TestInputListedTwiceIsRejected(t *testing.T) {
 	table := New(t, Legacy, Metadata(), Add("a"))
 	_, err := table.Latest().Commit(t.Context(), rewriting("b", table.Live()[0], table.Live()[0]))
 	Fails(t, err, "listed twice")
+
+	table.WriteCommit(1, Add("a", Vector("p", "/v")))
+	_, err = table.Latest().Commit(t.Context(), rewriting("b", table.Live()...))
+	Fails(t, err, "listed twice")
+}
+
+func TestNoCommitAfterAWinnerThatIsStillEmpty(t *testing.T) {
+	table := New(t, Legacy, Metadata(), Add("a"))
+	transaction := rewriting("b", table.Live()...)
+	mustConflict(t, racing(t, table, func() { table.Write(LogName(1, "json"), "") }), transaction, "1.json is empty")
 }

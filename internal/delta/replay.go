@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
 	"github.com/laketune/laketune/internal/parquet"
@@ -55,6 +56,9 @@ type scan struct {
 	borrowsStats bool
 	// visitWithStats, if set, takes the place of visit for files whose Stats are all the values of one page.
 	visitWithStats func([]fileAction, *parquet.Page) error
+
+	// storedAdds counts the adds in the checkpoint's Parquet files, superseded or not.
+	storedAdds atomic.Int64
 
 	mu     sync.Mutex
 	failed error

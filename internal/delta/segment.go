@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 )
 
 var errMissingCommit = errors.New("missing from the log, and no checkpoint covers it")
@@ -44,6 +45,21 @@ func completeCheckpoints(files []LogFile, version int64) []*Checkpoint {
 	}
 	slices.Reverse(complete)
 	return complete
+}
+
+// StandIns names the compactions that hold commits after a version which are otherwise gone from a listing.
+func StandIns(files []LogFile, after int64) (names []string) {
+	commits := filesOfKind(files, KindCommit)
+	countUpTo := func(version int64) int64 {
+		return int64(sort.Search(len(commits), func(i int) bool { return commits[i].Version > version }))
+	}
+	for _, file := range filesOfKind(files, KindCompaction) {
+		from := max(file.Version-1, after)
+		if file.lastVersion > from && countUpTo(file.lastVersion)-countUpTo(from) < file.lastVersion-from {
+			names = append(names, file.Name)
+		}
+	}
+	return names
 }
 
 // commitsBetween gives the files that hold versions first to last. A compaction has no commitInfo,

@@ -55,6 +55,16 @@ func TestCleanLogKeepsTheCheckpointAndCommitThatRetentionNeeds(t *testing.T) {
 	Equal(t, "result", []int64{result.FilesDeleted, result.BytesDeleted, *result.KeptFromVersion}, []int64{7, planned.BytesDeleted, 3})
 }
 
+func TestCleanLogKeepsACompactionThatStandsInForACommit(t *testing.T) {
+	table := agedLog(t, Legacy)
+	table.Write(LogName(2, "00000000000000000004.compacted.json"), Add("2")+Add("3")+Add("4"))
+	table.Write(LogName(1, "00000000000000000002.compacted.json"), Add("1")+Add("2"))
+	table.Delete(LogName(2, "json"), LogName(4, "json"), LogName(5, "checkpoint.parquet"))
+	cleanLog(t, table)
+	Equal(t, "log", logNames(table), "2.4.compacted.json 3.checkpoint.parquet 3.json 5.json 6.json _last_checkpoint")
+	Equal(t, "files", table.LivePaths(), "1 2 3 4 5 6")
+}
+
 func TestCleanLogStopsAtTheFirstYoungCommit(t *testing.T) {
 	table := agedLog(t, Legacy)
 	table.Age(time.Hour, LogName(2, "json"))
@@ -76,9 +86,11 @@ func TestCleanLogDeletesNothingWithoutAVerifiedCheckpoint(t *testing.T) {
 
 func TestCleanLogKeepsReferencedAndYoungSidecars(t *testing.T) {
 	table := agedLog(t, Features("+v2Checkpoint"), "delta.checkpointPolicy=v2")
-	put(table, time.Hour, "_delta_log/_sidecars/young.parquet")
-	put(table, 2*day, "_delta_log/_sidecars/abandoned.parquet")
-	cleanLog(t, table)
+	now := time.Now()
+	put(table, now.Sub(now.Truncate(day))+day-time.Second, "_delta_log/_sidecars/young.parquet")
+	put(table, 3*day, "_delta_log/_sidecars/abandoned.parquet")
+	_, err := CleanLog(t.Context(), table.Table, CleanLogOptions{Now: now})
+	Must(t, err)
 	want := []string{"young.parquet"}
 	for _, version := range []int64{3, 5} {
 		snapshot, err := table.SnapshotAt(t.Context(), version)
