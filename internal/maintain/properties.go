@@ -1,6 +1,7 @@
 package maintain
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -67,7 +68,7 @@ func setOnce(ctx context.Context, table delta.Table, options PropertyOptions) (P
 		return PropertiesResult{}, err
 	}
 	result := PropertiesResult{Version: snapshot.Version, Changes: differences(snapshot.Metadata.Configuration, metadata.Configuration)}
-	if err := checkRetentions(&metadata, result.Changes); err != nil {
+	if err := cmp.Or(checkRetentions(&metadata, result.Changes), checkClusteringStats(snapshot, &metadata, result.Changes)); err != nil {
 		return PropertiesResult{}, err
 	}
 	if len(result.Changes) == 0 || options.DryRun {

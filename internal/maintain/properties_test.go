@@ -70,6 +70,19 @@ func TestBadPropertiesCommitNothing(t *testing.T) {
 	}
 }
 
+func TestClusteringColumnsKeepTheirStatistics(t *testing.T) {
+	table := New(t, Features("clustering", "domainMetadata"), MetadataOf(Struct(Column("a", "long"), Column("b", "long")), nil),
+		`{"domainMetadata":`+JSON(delta.ClusteringDomain([][]string{{"b"}}))+`}`)
+	for _, options := range []PropertyOptions{setting(statsColumnsKey, "a"), setting(statsCountKey, "1")} {
+		_, err := SetProperties(t.Context(), table.Table, options)
+		Fails(t, err, "clustered by b")
+	}
+	_, err := SetProperties(t.Context(), table.Table, PropertyOptions{Set: map[string]string{statsColumnsKey: "B", statsCountKey: "1"}})
+	Must(t, err)
+	_, err = SetProperties(t.Context(), table.Table, PropertyOptions{Unset: []string{statsColumnsKey}})
+	Fails(t, err, "clustered by b")
+}
+
 func TestSetDoesNotUndoARivalsChange(t *testing.T) {
 	table := New(t, Legacy, Metadata())
 	var once sync.Once

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/sql"
@@ -20,6 +21,8 @@ import (
 const (
 	fileRetentionKey = "delta.deletedFileRetentionDuration"
 	logRetentionKey  = "delta.logRetentionDuration"
+	statsColumnsKey  = "delta.dataSkippingStatsColumns"
+	statsCountKey    = "delta.dataSkippingNumIndexedCols"
 )
 
 // valueRule gives a value as Spark reads it, or says what is wrong with it.
@@ -35,9 +38,9 @@ var tunable = map[string]valueRule{
 	fileRetentionKey:                       intervalValue,
 	logRetentionKey:                        intervalValue,
 	"delta.checkpointInterval":             integerValue(1),
-	"delta.dataSkippingNumIndexedCols":     integerValue(-1),
+	statsCountKey:                          integerValue(-1),
 	"delta.dataSkippingStringPrefixLength": integerValue(0),
-	"delta.dataSkippingStatsColumns":       statsColumnsValue,
+	statsColumnsKey:                        statsColumnsValue,
 }
 
 // findRule gives a key its usual letter case. The rule is nil for a user's own property.
@@ -155,9 +158,7 @@ func statsColumnsValue(snapshot *delta.Snapshot, value string) (string, error) {
 
 // checkRetentions keeps the commits that date a removed file for as long as the file itself.
 func checkRetentions(metadata *delta.Metadata, changes []PropertyChange) error {
-	if !slices.ContainsFunc(changes, func(change PropertyChange) bool {
-		return change.Key == fileRetentionKey || change.Key == logRetentionKey
-	}) {
+	if !changesAny(changes, fileRetentionKey, logRetentionKey) {
 		return nil
 	}
 	files, filesErr := metadata.DeletedFileRetention()
@@ -166,4 +167,26 @@ func checkRetentions(metadata *delta.Metadata, changes []PropertyChange) error {
 		return err
 	}
 	return refusal.New("%s (%s) must be at least %s (%s): set both", logRetentionKey, hours(log), fileRetentionKey, hours(files))
+}
+
+// checkClusteringStats keeps the statistics that the protocol requires of clustering columns. Spark writes only those
+// that the properties choose.
+func checkClusteringStats(snapshot *delta.Snapshot, metadata *delta.Metadata, changes []PropertyChange) error {
+	order, _ := layout.Clustering(snapshot) // Columns that cannot be used have nothing to lose.
+	if order == nil || !changesAny(changes, statsColumnsKey, statsCountKey) {
+		return nil
+	}
+	unclustered := *snapshot
+	unclustered.Metadata, unclustered.Domains = *metadata, nil
+	leaves, err := unclustered.StatsLeaves()
+	for _, column := range order.Columns {
+		if err == nil && !slices.ContainsFunc(leaves, func(leaf delta.StatsLeaf) bool { return slices.Equal(leaf.Path, column.Physical) }) {
+			err = refusal.New("the table is clustered by %s, which must keep its statistics: name it in %s", column, statsColumnsKey)
+		}
+	}
+	return err
+}
+
+func changesAny(changes []PropertyChange, keys ...string) bool {
+	return slices.ContainsFunc(changes, func(change PropertyChange) bool { return slices.Contains(keys, change.Key) })
 }
