@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
@@ -197,8 +196,8 @@ func appendPlain(out []byte, leaf *parquet.Node, text []byte) ([]byte, bool) {
 		date, err := time.Parse(time.DateOnly, string(text))
 		return appendInteger(out, leaf, date.Unix()/secondsPerDay), err == nil
 	case kind == parquet.LogicalTimestamp:
-		moment, ok := parseTimestamp(string(text))
-		return appendInteger(out, leaf, moment.UnixMicro()), ok
+		moment, _, err := ParseTime(string(text)) // A bare date is left by a column that was widened.
+		return appendInteger(out, leaf, moment.UnixMicro()), err == nil
 	case leaf.Type == parquet.Boolean:
 		flag, err := strconv.ParseBool(string(text))
 		return appendBoolean(out, flag), err == nil
@@ -247,15 +246,4 @@ func appendUnscaled(out []byte, leaf *parquet.Node, text string) ([]byte, bool) 
 		unscaled.Add(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*leaf.Length)))
 	}
 	return append(out, unscaled.FillBytes(make([]byte, leaf.Length))...), true
-}
-
-// parseTimestamp takes a time with no zone as UTC. A bare date is left by a column that was widened.
-func parseTimestamp(text string) (time.Time, bool) {
-	text = strings.Replace(text, " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
-		if moment, err := time.Parse(layout, text); err == nil {
-			return moment, true
-		}
-	}
-	return time.Time{}, false
 }

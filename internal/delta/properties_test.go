@@ -54,3 +54,22 @@ func TestStatsLeavesFollowThePropertiesAndClustering(t *testing.T) {
 		Equal(t, test.property, got, test.want)
 	}
 }
+
+func TestParseTime(t *testing.T) {
+	for text, want := range map[string]string{
+		"1970-01-02":                    "86400000000 false",
+		"1970-01-01 00:00:01.000002":    "1000002 false",
+		"1970-01-01T00:00:01":           "1000000 false",
+		"1970-01-01T00:00:00.003Z":      "3000 true",
+		"1969-12-31T23:00:00.000-01:00": "0 true",
+		"1970-01-01 01:00:00+01:00":     "0 true",
+	} {
+		moment, zoned, err := delta.ParseTime(text)
+		Must(t, err)
+		Equal(t, text, fmt.Sprint(moment.UnixMicro(), zoned), want)
+	}
+	for _, text := range []string{"", "1970-1-1", "+48690-01-01", "1970-01-01T00"} {
+		_, _, err := delta.ParseTime(text)
+		Fails(t, err, "cannot parse")
+	}
+}

@@ -99,14 +99,18 @@ func GatherFiles(ctx context.Context, table target.Table, observe func(*delta.Ad
 }
 
 func open(ctx context.Context, table target.Table, options Options) (*Table, error) {
-	now := cmp.Or(options.Now, time.Now())
+	options.Now = cmp.Or(options.Now, time.Now())
 	snapshot, err := table.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return newTable(table, snapshot, options), nil
+}
+
+func newTable(table target.Table, snapshot *delta.Snapshot, options Options) *Table {
 	known := &Table{
 		Profile: Profile{
-			Choices: options.Choices, Owner: table.Owner(), Now: now, Properties: map[string]string{}, Notes: []string{},
+			Choices: options.Choices, Owner: table.Owner(), Now: cmp.Or(options.Now, time.Now()), Properties: map[string]string{}, Notes: []string{},
 		},
 		Snapshot:      snapshot,
 		Targets:       options.Choices.For(&snapshot.Metadata),
@@ -115,7 +119,7 @@ func open(ctx context.Context, table target.Table, options Options) (*Table, err
 		flawed:        func(*delta.Add, finding.Flaw) {},
 	}
 	maps.Copy(known.Properties, snapshot.Metadata.Configuration)
-	return known, nil
+	return known
 }
 
 // scan is the one pass over the table's files.

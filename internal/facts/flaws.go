@@ -12,12 +12,9 @@ import (
 
 // FindFlawed gives the paths of all the files that have any of some flaws. It samples nothing, so that a rewrite of
 // those files leaves none for the next. Footers are read for thin row groups, and for false statistics if Deep.
-func FindFlawed(ctx context.Context, table target.Table, options Options, flaws []finding.Flaw) (map[string]bool, error) {
+func FindFlawed(ctx context.Context, table target.Table, snapshot *delta.Snapshot, options Options, flaws []finding.Flaw) (map[string]bool, error) {
 	options.Deep = slices.Contains(flaws, finding.ThinRowGroups) || options.Deep && slices.Contains(flaws, finding.FalseStats)
-	known, err := open(ctx, table, options)
-	if err != nil {
-		return nil, err
-	}
+	known := newTable(table, snapshot, options)
 	var mutex sync.Mutex
 	paths := map[string]bool{}
 	known.flawed = func(file *delta.Add, flaw finding.Flaw) {

@@ -3,11 +3,9 @@ package facts
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/delta/jsonscan"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 )
@@ -36,7 +34,7 @@ func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw finding.Flaw
 		flaw = finding.NoStats
 	case file.Stats != "":
 		s.Examined++
-		if fault == "" && reader.wantsColumns && !reader.saidAnything && file.NumRecords > 0 {
+		if fault == "" && reader.wantsColumns && !reader.SaidAnything && file.NumRecords > 0 {
 			s.CountOnly++
 			flaw = finding.NoStats
 		}
@@ -53,31 +51,24 @@ func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw finding.Flaw
 	return flaw
 }
 
-// statsReader parses one file's statistics at a time.
+// statsReader watches every primitive column. Writers disagree on what the null count of a collection counts.
 type statsReader struct {
-	root         statsColumn
-	leaves       []*statsColumn
+	delta.StatsReader
+	leaves       []statsColumn
 	wantsColumns bool
-
-	text []byte
-	// saidAnything is set if the statistics mention a column, and wide if their bounds cover deleted rows too.
-	saidAnything, wide bool
 }
 
-// statsColumn is a struct, or a primitive with what the statistics say of it. Bounds are JSON, and empty if absent.
 type statsColumn struct {
-	field    *delta.Field
-	name     string
-	path     []string // physical names
-	members  map[string]*statsColumn
-	min, max []byte
-	nulls    []byte
+	*delta.ColumnStats
+	field *delta.Field
+	name  string
+	path  []string // physical names
 }
 
 func newStatsReader(snapshot *delta.Snapshot) *statsReader {
 	wanted, _ := snapshot.StatsLeaves() // Properties that do not parse ask for nothing.
 	r := &statsReader{wantsColumns: slices.ContainsFunc(wanted, func(leaf delta.StatsLeaf) bool { return hasBounds(leaf.Type.Kind) })}
-	r.adopt(&r.root, snapshot.Schema.Fields)
+	r.watchAll(statsColumn{}, snapshot.Schema.Fields)
 	return r
 }
 
@@ -85,95 +76,36 @@ func hasBounds(kind delta.Kind) bool {
 	return kind >= delta.Byte && kind <= delta.TimestampNTZ && kind != delta.Binary
 }
 
-func (r *statsReader) adopt(parent *statsColumn, fields []delta.Field) {
-	parent.members = make(map[string]*statsColumn, len(fields))
+func (r *statsReader) watchAll(parent statsColumn, fields []delta.Field) {
 	for i := range fields {
 		field := &fields[i]
-		column := &statsColumn{
+		column := statsColumn{
 			field: field, name: strings.TrimPrefix(parent.name+"."+field.Name, "."),
 			path: append(slices.Clip(parent.path), field.PhysicalName),
 		}
 		switch kind := field.Type.Kind; {
 		case kind == delta.Struct:
-			r.adopt(column, field.Type.Fields)
+			r.watchAll(column, field.Type.Fields)
 		case hasBounds(kind) || kind == delta.Boolean || kind == delta.Binary:
+			column.ColumnStats = r.Watch(column.path)
 			r.leaves = append(r.leaves, column)
-		default: // Writers disagree on what the null count of a collection counts.
-			continue
-		}
-		parent.members[field.PhysicalName] = column
-	}
-}
-
-// parse says what keeps the statistics from being read, or nothing.
-func (r *statsReader) parse(stats string) string {
-	for _, leaf := range r.leaves {
-		leaf.min, leaf.max, leaf.nulls = nil, nil, nil
-	}
-	r.text, r.saidAnything, r.wide = append(r.text[:0], stats...), false, false
-	s := jsonscan.New(r.text)
-	if s.Null() {
-		return ""
-	}
-	for name := range s.Fields {
-		switch string(name) {
-		case "numRecords":
-			if count := s.Int(); count < 0 {
-				return fmt.Sprintf("it has %d rows", count)
-			}
-		case "minValues":
-			r.read(&s, &r.root, func(leaf *statsColumn) *[]byte { return &leaf.min })
-		case "maxValues":
-			r.read(&s, &r.root, func(leaf *statsColumn) *[]byte { return &leaf.max })
-		case "nullCount":
-			r.read(&s, &r.root, func(leaf *statsColumn) *[]byte { return &leaf.nulls })
-		case "tightBounds":
-			r.wide = string(s.Skip()) == "false"
-		}
-	}
-	if s.Err() != nil {
-		return "its statistics do not parse: " + s.Err().Error()
-	}
-	return ""
-}
-
-func (r *statsReader) read(s *jsonscan.Scanner, parent *statsColumn, slot func(*statsColumn) *[]byte) {
-	if s.Peek() != '{' {
-		return
-	}
-	for name := range s.Fields {
-		r.saidAnything = true
-		switch column := parent.members[string(name)]; {
-		case column == nil:
-		case column.members != nil:
-			r.read(s, column, slot)
-		default:
-			*slot(column) = s.Skip()
 		}
 	}
 }
 
 // impossibility says what no rows could give, or nothing.
 func (r *statsReader) impossibility(file *delta.Add) string {
-	if fault := r.parse(file.Stats); fault != "" {
-		return fault
+	if err := r.Read(file.Stats); err != nil {
+		return err.Error()
 	}
-	for _, leaf := range r.leaves {
-		if nulls, known := leaf.nullCount(); known && file.NumRecords >= 0 && nulls > file.NumRecords {
+	for i := range r.leaves {
+		leaf := &r.leaves[i]
+		if nulls, known := leaf.NullCount(); known && file.NumRecords >= 0 && nulls > file.NumRecords {
 			return fmt.Sprintf("column %s has %d nulls in %d rows", leaf.name, nulls, file.NumRecords)
 		}
-		if exceeds(leaf.field.Type.Kind, leaf.min, leaf.max) {
+		if exceeds(leaf.field.Type.Kind, leaf.Min, leaf.Max) {
 			return fmt.Sprintf("the minimum of column %s is above its maximum", leaf.name)
 		}
 	}
 	return ""
-}
-
-// nullCount takes a negative count for an unknown one, as some writers mean it.
-func (c *statsColumn) nullCount() (int64, bool) {
-	if c.nulls == nil {
-		return 0, false
-	}
-	nulls, err := strconv.ParseInt(string(c.nulls), 10, 64)
-	return nulls, err == nil && nulls >= 0
 }

@@ -19,7 +19,7 @@ func (r *statsReader) contradiction(file *delta.Add, footer *parquet.Footer) str
 	if rows := footer.Rows(); rows != file.NumRecords {
 		return fmt.Sprintf("the log counts %d rows, and the footer %d", file.NumRecords, rows)
 	}
-	if file.DeletionVector != nil && !r.wide { // Tight bounds leave out the deleted rows, which a footer cannot.
+	if file.DeletionVector != nil && !r.Wide { // Tight bounds leave out the deleted rows, which a footer cannot.
 		return ""
 	}
 	for _, leaf := range r.leaves {
@@ -52,7 +52,7 @@ func (c *statsColumn) contradiction(file *delta.Add, groups []parquet.RowGroup, 
 			return fmt.Sprintf("column %s has values %s in the log", c.name, side)
 		}
 	}
-	switch claimed, known := c.nullCount(); {
+	switch claimed, known := c.NullCount(); {
 	case !known || file.DeletionVector != nil:
 	case claimed < nulls, claimed == file.NumRecords && hasValues:
 		return fmt.Sprintf("the log counts %d nulls in column %s, and the footer %d", claimed, c.name, nulls)
@@ -72,9 +72,9 @@ func (c *statsColumn) sideExceeded(chunk *parquet.Chunk, column *parquet.Column)
 		}
 	}
 	switch {
-	case exceeds(kind, c.min, delta.FooterBound(&c.field.Type, column, low)):
+	case exceeds(kind, c.Min, delta.FooterBound(&c.field.Type, column, low)):
 		return "below its minimum"
-	case exceeds(kind, delta.FooterBound(&c.field.Type, column, high), c.max):
+	case exceeds(kind, delta.FooterBound(&c.field.Type, column, high), c.Max):
 		return "above its maximum"
 	}
 	return ""

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/delta/jsonscan"
 )
 
 // exceeds reports whether one JSON value is surely above another, allowing for the ways in which writers shorten them.
@@ -20,18 +19,13 @@ func exceeds(kind delta.Kind, value, limit []byte) bool {
 	}
 	switch kind {
 	case delta.Byte, delta.Short, delta.Integer, delta.Long, delta.Decimal, delta.Double, delta.Float:
-		return numberExceeds(kind, unquote(value), unquote(limit))
+		return numberExceeds(kind, delta.Unquote(value), delta.Unquote(limit))
 	case delta.String:
-		return value[0] == '"' && limit[0] == '"' && stringExceeds(unquote(value), unquote(limit))
+		return value[0] == '"' && limit[0] == '"' && stringExceeds(delta.Unquote(value), delta.Unquote(limit))
 	case delta.Date, delta.Timestamp, delta.TimestampNTZ:
-		return timeExceeds(kind, unquote(value), unquote(limit))
+		return timeExceeds(kind, delta.Unquote(value), delta.Unquote(limit))
 	}
 	return false
-}
-
-func unquote(value []byte) []byte {
-	s := jsonscan.New(value)
-	return s.Loose()
 }
 
 // maxExactDigits bounds the text that is compared exactly. A decimal has at most 38 digits.
@@ -77,16 +71,8 @@ func timeExceeds(kind delta.Kind, value, limit []byte) bool {
 	return okA && okB && a.After(b.Add(slack))
 }
 
-// parseTime refuses times up to 1900, which Spark's two calendars read differently.
+// parseTime refuses times up to 1900, which Spark's two calendars read differently, and those whose zone is in doubt.
 func parseTime(kind delta.Kind, text string) (time.Time, bool) {
-	layouts := []string{time.RFC3339}
-	if kind != delta.Timestamp {
-		layouts = []string{time.DateOnly, "2006-01-02T15:04:05", time.DateTime}
-	}
-	for _, layout := range layouts {
-		if moment, err := time.Parse(layout, text); err == nil {
-			return moment, moment.Year() > 1900
-		}
-	}
-	return time.Time{}, false
+	moment, zoned, err := delta.ParseTime(text)
+	return moment, err == nil && zoned == (kind == delta.Timestamp) && moment.Year() > 1900
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/delta/jsonscan"
 )
 
 // point is a value of a column, near enough to tell how files overlap. Strings are text, and all else a number.
@@ -29,47 +28,27 @@ type bounds struct {
 	known, empty bool
 }
 
-func boundsOf(file *delta.Add, column Column) bounds {
-	stats := []byte(file.Stats)
-	lowest, hasMin := parsePoint(column.Kind, statistic(stats, "minValues", column.Physical))
-	highest, hasMax := parsePoint(column.Kind, statistic(stats, "maxValues", column.Physical))
+func boundsOf(stats *delta.ColumnStats, kind delta.Kind, rows int64) bounds {
+	lowest, hasMin := parsePoint(kind, stats.Min)
+	highest, hasMax := parsePoint(kind, stats.Max)
 	if hasMin && hasMax && lowest.compare(highest) <= 0 {
 		return bounds{min: lowest, max: highest, known: true}
 	}
-	return bounds{empty: string(statistic(stats, "nullCount", column.Physical)) == strconv.FormatInt(file.NumRecords, 10)}
+	nulls, known := stats.NullCount()
+	return bounds{empty: known && nulls == rows}
 }
 
-// statistic gives the JSON of one column's figure, or nil.
-func statistic(stats []byte, figure string, path []string) []byte {
-	s := jsonscan.New(stats)
-	for name := range s.Fields {
-		if string(name) != figure {
-			continue
-		}
-		if len(path) == 0 {
-			return s.Skip()
-		}
-		return statistic(s.Skip(), path[0], path[1:])
-	}
-	return nil
-}
-
-func parsePoint(kind delta.Kind, value []byte) (point, bool) {
-	if value == nil {
+func parsePoint(kind delta.Kind, bound []byte) (point, bool) {
+	if bound == nil {
 		return point{}, false
 	}
-	s := jsonscan.New(value)
-	text := string(s.Loose())
+	text := string(delta.Unquote(bound))
 	switch kind {
 	case delta.String:
 		return point{text: text}, true
-	case delta.Date, delta.Timestamp, delta.TimestampNTZ:
-		for _, spelling := range []string{time.DateOnly, time.RFC3339, "2006-01-02T15:04:05", time.DateTime} {
-			if moment, err := time.Parse(spelling, text); err == nil {
-				return point{number: float64(moment.UnixMilli())}, true
-			}
-		}
-		return point{}, false
+	case delta.Date, delta.Timestamp, delta.TimestampNTZ: // The days between Spark's calendars hardly move an estimate.
+		moment, _, err := delta.ParseTime(text)
+		return point{number: float64(moment.UnixMilli())}, err == nil
 	}
 	number, err := strconv.ParseFloat(text, 64)
 	return point{number: number}, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)

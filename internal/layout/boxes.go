@@ -15,12 +15,22 @@ type extent struct {
 	bounds []bounds
 }
 
-func (o *Order) extentOf(file *delta.Add) extent {
-	found := extent{file.Size, make([]bounds, len(o.Columns))}
+// extentReader gives a function that reads one file's extent at a time.
+func (o *Order) extentReader() func(*delta.Add) extent {
+	var reader delta.StatsReader
+	stats := make([]*delta.ColumnStats, len(o.Columns))
 	for i, column := range o.Columns {
-		found.bounds[i] = boundsOf(file, column)
+		stats[i] = reader.Watch(column.Physical)
 	}
-	return found
+	return func(file *delta.Add) extent {
+		found := extent{file.Size, make([]bounds, len(o.Columns))}
+		if reader.Read(file.Stats) == nil {
+			for i, column := range o.Columns {
+				found.bounds[i] = boundsOf(stats[i], column.Kind, file.NumRecords)
+			}
+		}
+		return found
+	}
 }
 
 // span is a range of a column's values, as the shares of a partition's bytes that lie below each of its ends.

@@ -51,6 +51,7 @@ func (c ColumnSkipping) Constant() bool { return c.PointShare == 0 || c.tieShare
 // SkippingGauge measures a stream of files.
 type SkippingGauge struct {
 	order      *Order
+	extentOf   func(*delta.Add) extent
 	oneIn      uint64
 	partitions map[string]*gaugedPartition
 	unsorted   Tally
@@ -65,7 +66,9 @@ type gaugedPartition struct {
 
 // NewSkippingGauge takes the number of files to expect.
 func NewSkippingGauge(order *Order, files int64) *SkippingGauge {
-	return &SkippingGauge{order: order, oneIn: uint64(files/maxMeasuredFiles + 1), partitions: map[string]*gaugedPartition{}}
+	return &SkippingGauge{
+		order: order, extentOf: order.extentReader(), oneIn: uint64(files/maxMeasuredFiles + 1), partitions: map[string]*gaugedPartition{},
+	}
 }
 
 // Observe takes a live file with its statistics and tags.
@@ -77,7 +80,7 @@ func (g *SkippingGauge) Observe(file *delta.Add) {
 		g.partitions[key] = partition
 	}
 	if partition.Count(file.Size); xxh3.HashString(file.Path)%g.oneIn == 0 {
-		partition.sample = append(partition.sample, g.order.extentOf(file))
+		partition.sample = append(partition.sample, g.extentOf(file))
 	}
 	g.layered = g.layered || !g.order.Holds(file) || g.order.runOf(file) != partition.run
 	if g.order.Awaits(file) && ClassOf(file) != Clustered {

@@ -85,9 +85,9 @@ func (o *Order) grow(start cluster, like box, pool []placed, allowance, target i
 }
 
 func (o *Order) place(files []delta.Add) []placed {
-	extents := make([]extent, len(files))
+	extents, extentOf := make([]extent, len(files)), o.extentReader()
 	for i := range files {
-		extents[i] = o.extentOf(&files[i])
+		extents[i] = extentOf(&files[i])
 	}
 	boxes, _ := o.boxes(extents)
 	all := make([]placed, len(files))

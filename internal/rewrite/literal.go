@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/big"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -35,7 +34,7 @@ func parseLiteral(text string, of *delta.Type, to *parquet.Column) ([]byte, erro
 		}
 	case delta.Date, delta.Timestamp, delta.TimestampNTZ:
 		var at time.Time
-		at, err = parseMoment(text)
+		at, _, err = delta.ParseTime(text)
 		if number = at.UnixMicro(); of.Kind == delta.Date {
 			number = floorDivide(number, parquet.MicrosPerDay)
 		}
@@ -46,17 +45,6 @@ func parseLiteral(text string, of *delta.Type, to *parquet.Column) ([]byte, erro
 		return parquet.AppendInt96(nil, number), err
 	}
 	return binary.LittleEndian.AppendUint64(nil, uint64(number))[:to.Width()], err
-}
-
-// parseMoment takes a time without a zone as UTC.
-func parseMoment(text string) (time.Time, error) {
-	switch {
-	case strings.Contains(text, "T"):
-		return time.Parse(time.RFC3339, text)
-	case strings.Contains(text, " "):
-		return time.Parse(time.DateTime, text)
-	}
-	return time.Parse(time.DateOnly, text)
 }
 
 func parseDecimal(text string, to *parquet.Column) ([]byte, error) {

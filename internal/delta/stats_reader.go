@@ -1,0 +1,119 @@
+package delta
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta/jsonscan"
+)
+
+// StatsReader picks the watched columns out of one file's statistics at a time. The zero value watches none.
+type StatsReader struct {
+	// SaidAnything is set if the statistics mention any column, and Wide if their bounds cover deleted rows too.
+	SaidAnything, Wide bool
+
+	root    ColumnStats
+	watched []*ColumnStats
+	text    []byte
+}
+
+// ColumnStats is what the statistics that were last read say of a column.
+type ColumnStats struct {
+	// Min and Max are JSON, and empty if absent.
+	Min, Max []byte
+
+	nulls   []byte
+	members map[string]*ColumnStats // of a struct above a watched column
+}
+
+// Watch takes a column's physical path, and gives where each Read leaves its statistics.
+func (r *StatsReader) Watch(path []string) *ColumnStats {
+	column := &r.root
+	for _, name := range path {
+		if column.members = orEmpty(column.members); column.members[name] == nil {
+			column.members[name] = &ColumnStats{}
+		}
+		column = column.members[name]
+	}
+	r.watched = append(r.watched, column)
+	return column
+}
+
+// Read takes a file's Stats. After an error the columns hold what came before the fault.
+func (r *StatsReader) Read(stats string) error {
+	for _, column := range r.watched {
+		column.Min, column.Max, column.nulls = nil, nil, nil
+	}
+	r.text, r.SaidAnything, r.Wide = append(r.text[:0], stats...), false, false
+	s := jsonscan.New(r.text)
+	if s.Null() {
+		return nil
+	}
+	for name := range s.Fields {
+		switch string(name) {
+		case "numRecords":
+			if count := s.Int(); count < 0 {
+				return fmt.Errorf("it has %d rows", count)
+			}
+		case "minValues":
+			r.read(&s, &r.root, func(column *ColumnStats) *[]byte { return &column.Min })
+		case "maxValues":
+			r.read(&s, &r.root, func(column *ColumnStats) *[]byte { return &column.Max })
+		case "nullCount":
+			r.read(&s, &r.root, func(column *ColumnStats) *[]byte { return &column.nulls })
+		case "tightBounds":
+			r.Wide = string(s.Skip()) == "false"
+		}
+	}
+	if s.Err() != nil {
+		return fmt.Errorf("its statistics do not parse: %w", s.Err())
+	}
+	return nil
+}
+
+func (r *StatsReader) read(s *jsonscan.Scanner, parent *ColumnStats, slot func(*ColumnStats) *[]byte) {
+	if s.Peek() != '{' {
+		return
+	}
+	for name := range s.Fields {
+		r.SaidAnything = true
+		switch column := parent.members[string(name)]; {
+		case column == nil:
+		case column.members != nil:
+			r.read(s, column, slot)
+		default:
+			*slot(column) = s.Skip()
+		}
+	}
+}
+
+// NullCount takes a negative count for an unknown one, as some writers mean it.
+func (c *ColumnStats) NullCount() (nulls int64, known bool) {
+	if c.nulls == nil {
+		return 0, false
+	}
+	nulls, err := strconv.ParseInt(string(c.nulls), 10, 64)
+	return nulls, err == nil && nulls >= 0
+}
+
+// Unquote gives the text of a bound.
+func Unquote(bound []byte) []byte {
+	s := jsonscan.New(bound)
+	return s.Loose()
+}
+
+// ParseTime reads a date or a timestamp as bounds and partition values spell it. One with no zone is taken as UTC.
+func ParseTime(text string) (moment time.Time, zoned bool, err error) {
+	if len(text) <= len(time.DateOnly) {
+		moment, err = time.Parse(time.DateOnly, text)
+		return moment, false, err
+	}
+	text, layout := strings.Replace(text, " ", "T", 1), "2006-01-02T15:04:05"
+	if zoned = strings.ContainsAny(text[len(time.DateOnly):], "Z+-"); zoned {
+		layout = time.RFC3339
+	}
+	moment, err = time.Parse(layout, text)
+	return moment, zoned, err
+}
