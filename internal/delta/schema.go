@@ -35,6 +35,9 @@ type Type struct {
 	Key              *Type   // Map
 	Element          *Type   // an Array's element or a Map's value
 	ContainsNull     bool    // of Element
+	// UserDefined marks the type that one of Spark's own, such as a vector, is stored as. Neither column mapping nor
+	// statistics look inside it.
+	UserDefined bool
 }
 
 // Field is a column or a member of a struct.
@@ -46,6 +49,6 @@ type Field struct {
 
 	// PhysicalName names the field in data files, statistics and partition values. Without column mapping it is Name.
 	PhysicalName string
-	// ID is the column mapping id, or nil without column mapping.
+	// ID is the column mapping id, or nil where there is no column mapping.
 	ID *int32
 }

@@ -85,7 +85,10 @@ func (p *schemaParser) dataType() (t Type) {
 		case "containsNull", "valueContainsNull":
 			t.ContainsNull = p.Bool()
 		case "sqlType":
+			mapped := p.mapped
+			p.mapped = false
 			stored = new(p.dataType())
+			stored.UserDefined, p.mapped = true, mapped
 		}
 	}
 	switch {
@@ -95,7 +98,7 @@ func (p *schemaParser) dataType() (t Type) {
 		t.Kind = Array
 	case t.Name == "map" && t.Key != nil && t.Element != nil:
 		t.Kind = Map
-	case t.Name == "udt" && stored != nil: // Spark stores a user-defined type, such as a vector, as another
+	case t.Name == "udt" && stored != nil:
 		return *stored
 	}
 	return t

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// StatsLeaf is a leaf of the schema that gets statistics. An array, a map and a variant count as leaves.
+// StatsLeaf is a leaf of the schema that gets statistics. An array, a map, a variant and a user-defined
+// type count as leaves.
 type StatsLeaf struct {
 	Type *Type
 	Path []string // physical names
@@ -29,7 +30,7 @@ func (s *Snapshot) StatsLeaves() ([]StatsLeaf, error) {
 			isLeading := named == nil && (leading < 0 || int64(len(leaves)) < leading)
 			switch {
 			case len(logical) == 1 && s.IsPartitionColumn(field.Name):
-			case field.Type.Kind == Struct:
+			case field.Type.Kind == Struct && !field.Type.UserDefined:
 				walk(field.Type.Fields, logical, physical)
 			case isLeading || isUnderAny(logical, named) || isUnderAny(physical, clustering):
 				leaves = append(leaves, StatsLeaf{&field.Type, physical})

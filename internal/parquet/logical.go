@@ -61,10 +61,9 @@ var convertedTypes = map[int]Logical{
 	18: {Kind: LogicalInteger, Bits: 64},
 }
 
-// converted finds the older annotation that means the same. A local timestamp has none, and takes none,
-// so that an old reader cannot mistake it for an instant.
+// converted finds the older annotation that means the same. The format gives a local timestamp that of an instant.
 func (l Logical) converted() (int, bool) {
-	l.Precision, l.Scale = 0, 0
+	l.Precision, l.Scale, l.UTC = 0, 0, l.Kind == LogicalTimestamp
 	for code, logical := range convertedTypes {
 		if logical == l {
 			return code, true

@@ -278,3 +278,14 @@ func TestATrimmedPageIsCopiedWithoutItsDroppedRows(t *testing.T) {
 		t.Error("the page was compressed again")
 	}
 }
+
+func TestALocalTimestampAlsoHasTheOlderAnnotation(t *testing.T) {
+	local := parquet.Logical{Kind: parquet.LogicalTimestamp, Unit: parquet.Micros}
+	data, _ := oneColumn(t, parquet.Node{Type: parquet.Int64, Logical: local}, []int64{1})
+	reader, err := arrowfile.NewParquetReader(bytes.NewReader(rewritten(t, data, usual, nil, 9, 9)))
+	must(t, err)
+	stored := reader.MetaData().FileMetaData.Schema[1]
+	if stored.GetConvertedType().String() != "TIMESTAMP_MICROS" || stored.LogicalType.TIMESTAMP.IsAdjustedToUTC {
+		t.Errorf("the column is stored as %v", stored)
+	}
+}

@@ -128,7 +128,7 @@ func timestampConversion(to, from *parquet.Node, calendar calendar) (_ parquet.C
 		// A Delta timestamp counts microseconds, so no reader of the table ever saw the rest.
 		return eachNumber(func(value []byte) (int64, bool) { return parquet.Integer(value) / 1000, true }), true
 	}
-	return nil, true
+	return nil, unit == parquet.Micros || kind == parquet.LogicalNone
 }
 
 func multiply(a, b int64) (int64, bool) { return a * b, a*b/b == a }

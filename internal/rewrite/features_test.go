@@ -32,6 +32,19 @@ func TestINT96ReachesTheYear9999(t *testing.T) {
 	Equal(t, "footer keys", b.footer(b.Live()[0]).KeyValues, map[string]string{"org.apache.spark.version": "3.5.0"})
 }
 
+func TestATimestampOfAnUnknownUnitIsRefused(t *testing.T) {
+	var data strings.Builder
+	schema := schemaOf(optional("c", parquet.Node{Type: parquet.Int64, Logical: parquet.Logical{Kind: parquet.LogicalTimestamp, Unit: parquet.Nanos + 1}}))
+	writer := parquet.NewWriter(&data, schema, parquet.WriterOptions{})
+	Must(t, writer.Column(0).Write(&parquet.Page{Rows: 1, Entries: 1, Values: parquet.Values{Width: 8, Data: make([]byte, 8)}}))
+	Must(t, writer.Close())
+	b := newTable(t, Legacy, Struct(Column("c", "timestamp")))
+	b.Write("a", data.String())
+	b.WriteCommit(1, Add("a"))
+	_, err := b.rewriteVia(b.Store, rewrite.Options{})
+	Fails(t, err, "cannot be read as timestamp")
+}
+
 func TestFilesAreMergedOnlyWithTheirOwnCalendar(t *testing.T) {
 	const version, legacy = "org.apache.spark.version", "org.apache.spark.legacyDateTime"
 	b := newTable(t, Legacy, Struct(Column("c", "date")))
@@ -104,6 +117,19 @@ func TestMappedColumnsAreFoundAndWrittenByTheirPhysicalIdentity(t *testing.T) {
 		columns := b.footer(b.Live()[0]).Schema.Columns
 		Equal(t, "columns", []any{len(columns), columns[0].Name, *columns[0].FieldID}, []any{1, "col-0", int32(0)})
 		Equal(t, "statistics", b.Live()[0].Stats, `{"numRecords":1,"minValues":{"col-0":7},"maxValues":{"col-0":7},"nullCount":{"col-0":0}}`)
+	}
+}
+
+func TestAUserDefinedTypeIsOneColumnToMappingAndStatistics(t *testing.T) {
+	vector := `{"type":"udt","sqlType":` + Struct(Column("size", "long"), Column("kind", "long")) + `}`
+	mapped := Struct(Column("v", vector, `"delta.columnMapping.id":1`, `"delta.columnMapping.physicalName":"col-1"`))
+	for _, mode := range []string{"name", "id"} {
+		b := newTable(t, Features("+columnMapping"), mapped, "delta.columnMapping.mode="+mode)
+		stored := optional("col-1", parquet.Node{Group: true, FieldID: new(int32(1)), Children: []*parquet.Node{optional("size", long), optional("kind", long)}})
+		b.add(schemaOf(stored), []pt.Group{{"col-1": pt.Group{"kind": pt.Plain(int64(7))}}, {}}, pt.Style{})
+		want := b.rows()
+		Equal(t, "statistics", b.rewrite().Added[0].Stats, `{"numRecords":2,"minValues":{},"maxValues":{},"nullCount":{"col-1":1}}`)
+		Equal(t, "rows", b.rows(), want)
 	}
 }
 

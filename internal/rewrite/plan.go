@@ -202,7 +202,7 @@ func (p *planner) structure(of *delta.Type, to, from *parquet.Node, path descent
 		return errUnlike(of, from)
 	}
 	hasIDs := slices.ContainsFunc(from.Children, func(child *parquet.Node) bool { return child.FieldID != nil })
-	if p.snapshot.MappingMode() == delta.MappingID && !hasIDs {
+	if !hasIDs && slices.ContainsFunc(of.Fields, p.findsByID) {
 		return refusal.New("the table maps columns by id, and the file has no ids for this struct's fields")
 	}
 	p.noteDropped(from, of.Fields, nil)

@@ -89,10 +89,14 @@ func storedFields(fields []delta.Field) []delta.Field {
 	return slices.DeleteFunc(slices.Clone(fields), func(field delta.Field) bool { return field.Type.Kind == delta.Void })
 }
 
+func (s *shape) findsByID(field delta.Field) bool {
+	return field.ID != nil && s.snapshot.MappingMode() == delta.MappingID
+}
+
 // find gives the member of a stored group that holds a field, or nil.
 func (s *shape) find(group *parquet.Node, field delta.Field) *parquet.Node {
 	matches := func(node *parquet.Node) bool { return strings.EqualFold(node.Name, field.PhysicalName) }
-	if s.snapshot.MappingMode() == delta.MappingID {
+	if s.findsByID(field) {
 		matches = func(node *parquet.Node) bool { return node.FieldID != nil && *node.FieldID == *field.ID }
 	} else if exact := group.Child(field.PhysicalName); exact != nil {
 		return exact
