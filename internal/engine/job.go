@@ -65,10 +65,9 @@ func (j Job) Overwrite() string {
 	return strings.Join(verbatim(withVOrder, "INSERT OVERWRITE "+j.name()+" SELECT * FROM "+j.name()), "; ")
 }
 
-// verbatim keeps Spark from replacing ${...}, which it does even within quotes.
 func verbatim(statements ...string) []string {
-	if strings.Contains(strings.Join(statements, ""), "${") {
-		return append([]string{"SET spark.sql.variable.substitute = false"}, statements...)
+	if sql.Substitutes(strings.Join(statements, "")) {
+		return append([]string{sql.NoSubstitution}, statements...)
 	}
 	return statements
 }

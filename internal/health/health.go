@@ -4,9 +4,11 @@ package health
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/sql"
 )
 
 // Check is one diagnosis.
@@ -75,6 +77,9 @@ func Diagnose(table *facts.Table) []finding.Finding {
 			found.Check = check.Name
 			if table.Owner != "" && !check.mindsOwner {
 				found.Remedy, found.Repair = table.Owner.Advice(), nil
+			}
+			if strings.Contains(found.Remedy, sqlName(table)) && !strings.HasPrefix(found.Remedy, finding.Command()) {
+				found.Remedy = sql.Advice(found.Remedy)
 			}
 			findings = append(findings, found)
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/refusal"
-	"github.com/laketune/laketune/internal/sql"
 )
 
 // ClusterByResult gives a table's clustering columns before and after.
@@ -58,7 +57,7 @@ func clusteringOf(snapshot *delta.Snapshot, columns [][]string) (order *layout.O
 	}
 	if !snapshot.HasFeature("clustering") {
 		return nil, nil, refusal.New("CLUSTER BY would add the feature clustering to the table's protocol, which laketune never "+
-			"changes. In Spark, run: ALTER TABLE delta.%s CLUSTER BY (%s)", sql.QuoteName(snapshot.Table.Location()), strings.Join(order.Names(), ", "))
+			"changes. %s", alterInSpark(snapshot, "CLUSTER BY ("+strings.Join(order.Names(), ", ")+")"))
 	}
 	for _, column := range order.Columns {
 		if column.Kind == delta.Boolean || column.Kind == delta.Binary {

@@ -81,7 +81,11 @@ func checkUnset(snapshot *delta.Snapshot, given string) (string, error) {
 
 func refuseProperty(snapshot *delta.Snapshot, key, clause string) error {
 	return refusal.New("laketune changes only the Delta properties that tune a table, and %s may need a new protocol or "+
-		"a backfill. In Spark, run: ALTER TABLE delta.%s %s", key, sql.QuoteName(snapshot.Table.Location()), clause)
+		"a backfill. %s", key, alterInSpark(snapshot, clause))
+}
+
+func alterInSpark(snapshot *delta.Snapshot, clause string) string {
+	return sql.Advice("In Spark, run: ALTER TABLE delta." + sql.QuoteName(snapshot.Table.Location()) + " " + clause)
 }
 
 func sqlString(text string) string {

@@ -4,9 +4,12 @@ package sql
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/laketune/laketune/internal/delta/jsonscan"
 )
 
 // Error is a fault in SQL that the user wrote.
@@ -139,7 +142,18 @@ func lexToken(text string, touchesName bool) (next token, length int, err error)
 
 // escapes lists the characters that do not stand for themselves after a backslash.
 // Wildcards keep their backslash, for LIKE.
-var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't': "\t", '%': `\%`, '_': `\_`}
+var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't': "\t", 'Z': "\x1a", '%': `\%`, '_': `\_`}
+
+// codePattern matches a character that is given by its number: a surrogate pair, in hexadecimal, or in octal.
+var codePattern = regexp.MustCompile(`^\\(?:u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|[01][0-7]{2})`)
+
+func characterOf(code string) string {
+	if code[1] == 'u' {
+		return string(jsonscan.AppendUnescaped(nil, code))
+	}
+	char, _, _, _ := strconv.UnquoteChar(code, 0) // A number past Unicode's last gives U+0000.
+	return string(char)
+}
 
 func lexQuoted(text string, kind tokenKind) (token, int, error) {
 	quote := text[0]
@@ -152,6 +166,11 @@ func lexQuoted(text string, kind tokenKind) (token, int, error) {
 		case text[i] == quote:
 			return token{kind: kind, text: content.String()}, i + 1, nil
 		case text[i] == '\\' && hasNext && kind == stringToken:
+			if codes := codePattern.FindString(text[i:]); codes != "" {
+				content.WriteString(characterOf(codes))
+				i += len(codes) - 1
+				continue
+			}
 			i++
 			if escaped, ok := escapes[text[i]]; ok {
 				content.WriteString(escaped)

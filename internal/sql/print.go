@@ -24,6 +24,20 @@ func QuoteText(text string) string {
 	return "'" + quoted.String() + "'"
 }
 
+// NoSubstitution keeps Spark from replacing ${...}, which it does even within quotes.
+const NoSubstitution = "SET spark.sql.variable.substitute = false"
+
+// Substitutes reports whether Spark would change some statements unless NoSubstitution comes first.
+func Substitutes(statements string) bool { return strings.Contains(statements, "${") }
+
+// Advice gives a text that holds statements for the user to run, with NoSubstitution ahead of them if they need it.
+func Advice(text string) string {
+	if Substitutes(text) {
+		return "First run " + NoSubstitution + ", or Spark will change a name. " + text
+	}
+	return text
+}
+
 // QuotePath spells the path of a nested column.
 func QuotePath(path []string) string {
 	names := make([]string, len(path))
