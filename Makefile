@@ -22,13 +22,22 @@ NOTEBOOK_PACKAGES := test/interop/requirements-notebook.txt
 NOTEBOOK := $(LAKETUNE_CACHE)/notebook
 JARS := $(PACKAGES) test/interop/install-jars test/interop/HardLinkLogStore.java
 
-.PHONY: release test-wine notebook-packages build test lint lint-go lint-python cross linter-from-conda interop interop-full bench python-packages page-packages peers stores azurite
+.PHONY: fuzz release test-wine notebook-packages build test lint lint-go lint-python cross linter-from-conda interop interop-full bench python-packages page-packages peers stores azurite
 
 build:
 	go build -o bin/ ./cmd/laketune
 
 test:
 	go test ./...
+
+# Each target in turn. Some of them: make fuzz FUZZ=Rewrite FUZZTIME=10m
+FUZZ ?= .
+FUZZTIME ?= 1m
+fuzz:
+	@grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z]+' internal | grep -E '$(FUZZ)' | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $${file%/*}"; \
+		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x $(FUZZFLAGS) || exit; \
+	done
 
 # Some systems: make release TARGETS="linux-amd64 windows-arm64"
 release:
@@ -61,6 +70,7 @@ interop-full: build page-packages notebook-packages peers stores azurite $(FAKE_
 
 # Some cases: make bench BENCH="optimize-W1 'check-*' --peer delta-rs --medium tmpfs"
 bench: build peers stores
+	@$(PYTHON) -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	@PYTHONPATH=test/interop $(PYTHON) -m bench $(BENCH)
 
 python-packages:

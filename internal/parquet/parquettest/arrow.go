@@ -2,6 +2,7 @@ package parquettest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
@@ -59,19 +60,26 @@ func must(t testing.TB, err error) {
 // Write gives a file that arrow-go wrote.
 func Write(t testing.TB, of *parquet.Schema, rows []Group, style Style) []byte {
 	t.Helper()
+	var groups []Columns
+	for part := range slices.Chunk(rows, cmp.Or(style.RowGroupRows, len(rows)+1)) {
+		groups = append(groups, Shred(of, part))
+	}
+	return WriteColumns(t, of, style, groups...)
+}
+
+// WriteColumns is Write for row groups that are shredded already.
+func WriteColumns(t testing.TB, of *parquet.Schema, style Style, groups ...Columns) []byte {
+	t.Helper()
 	var out bytes.Buffer
 	properties := arrow.NewWriterProperties(append([]arrow.WriterProperty{arrow.WithDictionaryDefault(false)}, style.Properties...)...)
 	writer := file.NewParquetWriter(&out, arrowNode(t, of.Root).(*schema.GroupNode), file.WithWriterProps(properties))
 	for key, value := range style.KeyValues {
 		must(t, writer.AppendKeyValueMetadata(key, value))
 	}
-	if style.RowGroupRows == 0 {
-		style.RowGroupRows = len(rows) + 1
-	}
-	for part := range slices.Chunk(rows, style.RowGroupRows) {
+	for _, columns := range groups {
 		group, err := writer.AppendRowGroupChecked()
 		must(t, err)
-		for i, entries := range Shred(of, part) {
+		for i, entries := range columns {
 			chunk, err := group.NextColumn()
 			must(t, err)
 			must(t, writeChunk(chunk, of.Columns[i], entries))

@@ -15,7 +15,13 @@ func slot(name string, repetition parquet.Repetition, typed parquet.Node, more .
 	return &parquet.Node{Name: name, Group: true, Repetition: repetition, Children: append(more, value, &typed)}
 }
 
-func TestUnshredding(t *testing.T) {
+const (
+	names        = "\x01\x03\x00\x01\x02\x03bac" // b is 0, a is 1, c is 2
+	onlyB, onlyA = "\x02\x01\x00\x00\x01\x04", "\x02\x01\x01\x00\x01\x04"
+)
+
+// document is shredded as an object with an integer a and an array of strings c.
+func document() (*parquet.Node, *parquet.Schema) {
 	text := parquet.Node{Type: parquet.ByteArray, Logical: parquet.Logical{Kind: parquet.LogicalString}}
 	array := parquet.Node{Group: true, Logical: parquet.Logical{Kind: parquet.LogicalList}, Children: []*parquet.Node{
 		{Name: "list", Group: true, Repetition: parquet.Repeated, Children: []*parquet.Node{slot("element", parquet.Required, text)}},
@@ -25,8 +31,11 @@ func TestUnshredding(t *testing.T) {
 	}}
 	root := slot("doc", parquet.Optional, object, &parquet.Node{Name: "metadata", Type: parquet.ByteArray})
 	schema, _ := parquet.NewSchema(root)
+	return root, schema
+}
 
-	const names = "\x01\x03\x00\x01\x02\x03bac" // b is 0, a is 1, c is 2
+func TestUnshredding(t *testing.T) {
+	root, schema := document()
 	typed := func(value any) Group { return Group{"typed_value": value} }
 	elements := func(values ...Group) Group {
 		var list []any
@@ -35,7 +44,6 @@ func TestUnshredding(t *testing.T) {
 		}
 		return typed(Group{"list": list})
 	}
-	const onlyB, onlyA = "\x02\x01\x00\x00\x01\x04", "\x02\x01\x01\x00\x01\x04"
 	tests := []struct {
 		name string
 		doc  Group

@@ -149,6 +149,9 @@ func (r *reader) readLong(ctx context.Context, in *bufio.Reader, part []byte) (_
 	for r.long, err = append(r.long[:0], part...), bufio.ErrBufferFull; err == bufio.ErrBufferFull && ctx.Err() == nil; {
 		part, err = in.ReadSlice('\n')
 		if length += len(part); length <= MaxLine {
+			if length > cap(r.long) { // By doubling, since append would copy a long line many times over.
+				r.long = append(make([]byte, 0, min(2*length, MaxLine)), r.long...)
+			}
 			r.long = append(r.long, part...)
 		}
 	}

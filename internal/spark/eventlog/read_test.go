@@ -33,7 +33,7 @@ func eachLine(change func(line string) string) (text string) {
 	return text
 }
 
-func zipped(t *testing.T, method uint16, entries ...string) string {
+func zipped(t testing.TB, method uint16, entries ...string) string {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
 	for i := 0; i < len(entries); i += 2 {
