@@ -53,22 +53,13 @@ func (c *Client) Resume(ctx context.Context, ticket Ticket) error {
 	if ticket.SessionName != "" {
 		return c.resumeSession(ctx, ticket)
 	}
-	if ticket.Job == "" {
+	if ticket.Job == "" || isGone(c.fabric.get(ctx, ticket.instances()+"/"+ticket.Job, nil)) {
 		return c.awaitMaintenance(ctx, ticket)
-	}
-	if err := c.fabric.get(ctx, ticket.instances()+"/"+ticket.Job, nil); isGone(err) {
-		return ticket.untraced(ctx)
 	}
 	return c.followJob(ctx, ticket, &http.Response{})
 }
 
 func (t Ticket) instances() string { return t.item().under("items") + "/jobs/instances" }
-
-func (t Ticket) untraced(ctx context.Context) error {
-	t.Over = true
-	t.amend(ctx)
-	return ErrUntraced
-}
 
 func isGone(err error) bool {
 	answer, ok := errors.AsType[*Error](err)
@@ -87,7 +78,9 @@ func (c *Client) awaitMaintenance(ctx context.Context, ticket Ticket) error {
 	if err != nil && !isGone(err) {
 		return fmt.Errorf("look for a job that may be running in Fabric: %w", err)
 	}
-	return ticket.untraced(ctx)
+	ticket.Over = true
+	ticket.amend(ctx)
+	return ErrUntraced
 }
 
 // resumeSession only closes a session that had not yet been sent its last statement.

@@ -117,21 +117,20 @@ func TestAJobThatWasPickedUpIsCheckedLikeAnyOther(t *testing.T) {
 
 func TestWorkThatWasLostFromSightIsNotSubmittedAgain(t *testing.T) {
 	for name, lost := range map[string]struct {
-		rule  string
-		fault fabrictest.Fault
+		rule   string
+		faults []fabrictest.Fault
 	}{
-		"the answer to a job":    {"", fabrictest.Fault{On: "tableMaintenance", Status: 502, Late: true}},
-		"the state of a job":     {"", fabrictest.Fault{On: "^GET.*jobs/instances", Status: 403, Always: true}},
-		"the state of a session": {", target_size: 300MB", fabrictest.Fault{On: "^GET.*statements/3|^DELETE", Status: 403, Always: true}},
+		"a job": {"", []fabrictest.Fault{
+			{On: "tableMaintenance", Status: 502, Late: true}, {On: "^GET.*jobs/instances", Status: 403, Always: true},
+		}},
+		"a session": {", target_size: 300MB", []fabrictest.Fault{{On: "^DELETE", Status: 403, Always: true}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, fabric := inFabric(t)
-			fabric.Set(fabrictest.Setup{Faults: []fabrictest.Fault{lost.fault}})
+			fabric.Set(fabrictest.Setup{Faults: lost.faults})
 			r.open("state.db", inLakehouse+"defaults: {consumer: directlake"+lost.rule+"}")
 			r.expect("first run", r.runOnce(state.BySchedule).Status, state.Failed)
-			if lost.fault.Always {
-				r.expect("while it lasts", r.runOnce(state.ByRequest).Status, state.Failed)
-			}
+			r.expect("while it lasts", r.runOnce(state.ByRequest).Status, state.Failed)
 			r.expect("submissions", len(fabric.Calls(submissions)), 1)
 
 			fabric.Set(fabrictest.Setup{})
