@@ -9,6 +9,8 @@ from laketune._parts import main_part, parts_of
 if TYPE_CHECKING:
     import pandas
 
+DTYPES: dict[str, set[type]] = {"Int64": {int}, "Float64": {int, float}, "boolean": {bool}, "string": {str}}
+
 
 class Result(dict[str, Any]):
     """A command's JSON, as a dict that a notebook shows as tables."""
@@ -45,7 +47,7 @@ class Result(dict[str, Any]):
 def _dtype(values: list[Any]) -> str:
     """Left to itself, pandas rounds whole numbers beside a null to floats."""
     kinds = {type(value) for value in values if value is not None}
-    for dtype, holds in {"Int64": {int}, "Float64": {int, float}, "boolean": {bool}, "string": {str}}.items():
+    for dtype, holds in DTYPES.items():
         if kinds and kinds <= holds:
             return dtype
     return "object"
