@@ -43,7 +43,7 @@ type dictionaryBuilder struct {
 func (b *dictionaryBuilder) reset(width int) {
 	b.Reset(width)
 	b.count, b.translated, b.multiplier, b.patience = 0, 0, goldenRatio, firstPatience
-	b.direct.placed = false
+	b.direct.placed, b.direct.seen = false, 0
 	b.setSlots(max(firstSlots, len(b.slots)))
 }
 

@@ -5,6 +5,8 @@ import "slices"
 // maxDirectRange keeps a directTable small enough to stay in the processor's cache.
 const maxDirectRange = 1 << 18
 
+const leastDirectValues = 1024
+
 // directTable gives the index+1 of numbers that lie close together, as dates and most keys do, by their distance from
 // a base. That is one read of a small table, where a hash takes two of larger ones.
 type directTable struct {
@@ -12,6 +14,7 @@ type directTable struct {
 	entries []uint32
 	// placed is set once the first values have decided where the table lies. It is empty if they, or later ones, are too far apart.
 	placed bool
+	seen   int // values before that
 }
 
 func place[T uint32 | uint64](d *directTable, values []T) {
@@ -26,10 +29,11 @@ func place[T uint32 | uint64](d *directTable, values []T) {
 // indexDirectly counts the leading values that it could index.
 func indexDirectly[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, values []T) (done int) {
 	d := &b.direct
-	if len(values) == 0 {
-		return 0
-	}
 	if !d.placed {
+		// For a tiny partition, clearing the table would be most of the work.
+		if d.seen += len(values); d.seen < leastDirectValues || len(values) == 0 {
+			return 0
+		}
 		place(d, values)
 	}
 	for ; len(d.entries) > 0; done++ {

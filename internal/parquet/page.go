@@ -200,14 +200,19 @@ func NewCursor(source PageSource, column *Column) *Cursor {
 	return &Cursor{source: source, maxDef: column.MaxDef}
 }
 
+// Load does the reading for the next Take, which ends the rows that were last taken.
+func (c *Cursor) Load() (err error) {
+	if c.page == nil || c.at.row == c.page.Rows {
+		c.page, err = c.source.Next()
+		c.at = position{}
+	}
+	return err
+}
+
 // Take gives between one and rows rows, valid until the next call, or io.EOF.
 func (c *Cursor) Take(rows int) (*Page, error) {
-	if c.page == nil || c.at.row == c.page.Rows {
-		var err error
-		if c.page, err = c.source.Next(); err != nil {
-			return nil, err
-		}
-		c.at = position{}
+	if err := c.Load(); err != nil {
+		return nil, err
 	}
 	from := c.at
 	c.at = c.page.advance(from, min(rows, c.page.Rows-from.row), c.maxDef)

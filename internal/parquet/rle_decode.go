@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 
@@ -80,11 +81,9 @@ var errHighLevel = corrupt("a level is higher than the schema allows")
 const everyByte = 0x0101010101010101
 
 func checkLevels(levels []uint8, highest uint8) error {
-	if highest&(highest+1) == 0 {
-		return nil
-	}
-	for _, level := range levels {
-		if level > highest {
+	// The values that the bits can hold above the highest are few, and searching for one is quick.
+	for level := int(highest) + 1; level < 1<<bits.Len8(highest); level++ {
+		if bytes.IndexByte(levels, uint8(level)) >= 0 {
 			return errHighLevel
 		}
 	}
@@ -109,14 +108,21 @@ func unpackLevels(dst, packed []byte, count, width int) {
 		}
 		return
 	}
-	mask := uint64(1)<<width - 1
+	// Each step halves the runs of bits, and moves every other half to where its bytes start.
+	w := uint(width)
+	fours, twos, ones := uint64(1)<<(4*w)-1, (uint64(1)<<(2*w)-1)*(1<<32|1), (uint64(1)<<w-1)*0x0001_0001_0001_0001
 	for done := 0; done < count; done += 8 {
-		var group [8]byte
-		packed = packed[copy(group[:width], packed):]
-		word := binary.LittleEndian.Uint64(group[:])
-		for i := range dst[done : done+8] {
-			dst[done+i], word = uint8(word&mask), word>>width
+		var word uint64
+		if len(packed) >= 8 {
+			word, packed = binary.LittleEndian.Uint64(packed), packed[width:]
+		} else {
+			var group [8]byte
+			packed = packed[copy(group[:width], packed):]
+			word = binary.LittleEndian.Uint64(group[:])
 		}
+		word = word&fours | word>>(4*w&63)&fours<<32
+		word = word&twos | word>>(2*w&63)&twos<<16
+		binary.LittleEndian.PutUint64(dst[done:], word&ones|word>>(w&63)&ones<<8)
 	}
 }
 

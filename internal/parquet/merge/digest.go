@@ -74,8 +74,8 @@ func (h *columnHasher) add(rows []hash, page *parquet.Page, scratch *[]hash) {
 		h.addValues(rows, page)
 		return
 	}
-	*scratch = append((*scratch)[:0], make([]hash, page.Len())...)
-	h.addValues(*scratch, page)
+	*scratch = append((*scratch)[:0], make([]hash, page.Len()+1)...) // The loops read one past the last value.
+	h.addValues((*scratch)[:page.Len()], page)
 	if len(page.Rep) == 0 {
 		h.addNullable(rows, page.Def, *scratch)
 	} else {
@@ -95,23 +95,26 @@ func (h *columnHasher) addNullable(rows []hash, levels []uint8, values []hash) {
 	}
 }
 
-// addRepeated chains a row's entries, because their order and nesting are part of the row.
+// addRepeated hashes each entry with its place in the row, because their order and nesting are part of the row.
 func (h *columnHasher) addRepeated(rows []hash, page *parquet.Page, values []hash) {
-	var chain hash
-	row := 0
+	row, next, place := -1, 0, uint64(0)
 	for entry, rep := range page.Rep {
 		def := page.Level(entry, h.column)
-		chain.add(h.levels.hash(uint64(rep)<<8 | uint64(def)))
-		if def == h.column.MaxDef {
-			chain.add(values[0])
-			values = values[1:]
-		}
-		chain = chain.scrambled()
-		if entry+1 == page.Entries || page.Rep[entry+1] == 0 {
-			rows[row].add(chain)
-			chain, row = hash{}, row+1
-		}
+		starts, present := allOnesIf(rep == 0), allOnesIf(def == h.column.MaxDef)
+		row, place = row-int(starts), (place+1)&^starts
+		sum := h.levels.hash(place<<16 | uint64(rep)<<8 | uint64(def))
+		sum.add(hash{values[next].high & present, values[next].low & present})
+		next -= int(present)
+		rows[row].add(sum.scrambled())
 	}
+}
+
+// allOnesIf compiles without a branch, which lists of varying length would make a processor guess wrong.
+func allOnesIf(condition bool) (mask uint64) {
+	if condition {
+		mask = 1
+	}
+	return -mask
 }
 
 // cachedEntries is the most numbers of a dictionary whose hashes are quicker to look up than to work out.

@@ -160,3 +160,22 @@ func TestAColumnOfTheWrongLengthIsAnError(t *testing.T) {
 		}
 	}
 }
+
+// A lone column is always the one that holds the others up, so from its second batch on it is read ahead.
+func TestAColumnThatIsReadAheadGivesTheSameRowsAndErrors(t *testing.T) {
+	lone, _ := parquet.NewSchema(&parquet.Node{Name: "a", Type: parquet.Int64, Repetition: parquet.Optional})
+	rows := make([]Group, 1000)
+	for i := range rows {
+		rows[i] = pair(int64(i), 0)
+	}
+	digest := func(input merge.Input) (merge.Digest, error) { return merge.DigestOf(t.Context(), input, lone, 7, 95) }
+	want, _ := digest(inputOf(rows, len(rows), 1))
+	if got, err := digest(inputOf(rows, 10, 1)); err != nil || got != want || got.Rows != 1000 {
+		t.Errorf("got %v (%v), want %v", got, err, want)
+	}
+	input := inputOf(rows, 10, 1)
+	(*input)[53].Name, (*input)[53].Pages = "empty", func(int) parquet.PageSource { return &parquet.Pages{} }
+	if _, err := digest(input); err == nil || err.Error() != "read empty: column a ends early" {
+		t.Errorf("a segment without pages gave %v", err)
+	}
+}

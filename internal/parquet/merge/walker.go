@@ -93,6 +93,7 @@ type walker struct {
 	digesting bool
 	columns   []*columnState // costliest first, so that no core waits for a long column at a batch's end
 	workers   []worker
+	lopsided  bool // the first column costs so much that other cores would idle
 
 	current *Segment
 	rest    Amount // of current
@@ -102,7 +103,7 @@ type walker struct {
 
 // newWalker takes digests if there is a key.
 func newWalker(input Input, columns []*parquet.Column, key *Key) *walker {
-	w := &walker{input: input, digesting: key != nil, workers: make([]worker, min(runtime.GOMAXPROCS(0), len(columns)))}
+	w := &walker{input: input, digesting: key != nil, workers: make([]worker, min(runtime.GOMAXPROCS(0), len(columns)+1))}
 	for _, column := range columns {
 		state := &columnState{Column: column}
 		if key != nil {
@@ -172,6 +173,11 @@ func (w *walker) walk(rows int, out sink) error {
 		done.rows, done.unsummed = done.unsummed, done.rows
 	}
 	slices.SortStableFunc(w.columns, func(a, b *columnState) int { return cmp.Compare(b.cost, a.cost) })
+	var total time.Duration
+	for _, column := range w.columns {
+		total += column.cost
+	}
+	w.lopsided = len(w.workers) > 1 && w.columns[0].cost > total*2/3
 	return cmp.Or(failures...)
 }
 
@@ -214,19 +220,49 @@ func (w *walker) work(self *worker, next *atomic.Int64, rows int, out sink) (err
 	}
 	i := int(next.Add(1)) - 1
 	for ; i < len(w.columns); i = int(next.Add(1)) - 1 {
-		column, started, firstRow := w.columns[i], time.Now(), 0
-		for _, part := range w.parts {
-			if err := w.walkPart(self, column, part, firstRow, out); err != nil {
-				return err
-			}
-			firstRow += part.rows
+		if err := w.walkColumn(self, w.columns[i], i == 0 && w.lopsided, out); err != nil {
+			return err
 		}
-		column.cost = (column.cost + time.Since(started)) / 2
 	}
 	const summedAtOnce = 2048
 	for unsummed := len(w.workers[0].unsummed); (i-len(w.columns))*summedAtOnce < unsummed; i = int(next.Add(1)) - 1 {
 		from := (i - len(w.columns)) * summedAtOnce
 		self.sum.add(w.sumRows(from, min(from+summedAtOnce, unsummed)))
+	}
+	return nil
+}
+
+// walkColumn may have another core decode the first page of each part while the part before it is passed on.
+func (w *walker) walkColumn(self *worker, column *columnState, readsAhead bool, out sink) error {
+	started, firstRow := time.Now(), 0
+	for i, part := range w.parts {
+		var ahead *parquet.Cursor
+		var loading bug.Group
+		if readsAhead && i+1 < len(w.parts) {
+			next := w.parts[i+1]
+			ahead = parquet.NewCursor(next.Pages(column.Index), column.Column)
+			loading.Go(func() error { return next.readError(column, ahead.Load()) })
+		}
+		err := cmp.Or(w.walkPart(self, column, part, firstRow, out), loading.Wait())
+		if ahead != nil {
+			column.closeCursor()
+			column.cursor = ahead
+		}
+		if err != nil {
+			return err
+		}
+		firstRow += part.rows
+	}
+	column.cost = (column.cost + time.Since(started)) / 2
+	return nil
+}
+
+func (s *Segment) readError(column *columnState, err error) error {
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("column %s ends early", column)
+	}
+	if err != nil {
+		return fmt.Errorf("read %s: %w", s.Name, err)
 	}
 	return nil
 }
@@ -237,11 +273,8 @@ func (w *walker) walkPart(self *worker, column *columnState, part part, row int,
 	}
 	for end := row + part.rows; row < end; {
 		page, err := column.cursor.Take(end - row)
-		if errors.Is(err, io.EOF) {
-			err = fmt.Errorf("column %s ends early", column)
-		}
 		if err != nil {
-			return fmt.Errorf("read %s: %w", part.Name, err)
+			return part.readError(column, err)
 		}
 		if w.digesting {
 			column.hasher.add(self.rows[row:row+page.Rows], page, &self.scratch)
