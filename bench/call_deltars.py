@@ -2,15 +2,20 @@
 
 usage: call_deltars.py open|optimize|zorder|checkpoint|vacuum PATH LOCATION [FILE_BYTES COLUMN...]
 
-LOCATION is the same folder as delta-rs is to reach it: its path, or a URL.
+LOCATION is the same folder as delta-rs is to reach it: its path, or a URL. A call that takes too long is
+stopped, and its seconds so far are printed after a `>`.
 """
 
+import os
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from threading import Timer
 
 from deltalake import DeltaTable, WriterProperties
+
+MOST_SECONDS = 120
 
 
 def prepare(operation: str, path: Path, location: str, sorting: list[str]) -> Callable[[], object]:
@@ -29,7 +34,15 @@ def prepare(operation: str, path: Path, location: str, sorting: list[str]) -> Ca
     return calls[operation]
 
 
+def give_up() -> None:
+    print(f">{MOST_SECONDS}", flush=True)
+    os._exit(0)
+
+
 call = prepare(sys.argv[1], Path(sys.argv[2]), sys.argv[3], sys.argv[4:])
+limit = Timer(MOST_SECONDS, give_up)
+limit.daemon = True
+limit.start()
 started = time.perf_counter()
 call()
 print(time.perf_counter() - started)

@@ -61,12 +61,17 @@ def _vacuumed(table: Path) -> None:
 
 _OPTIMIZE = [Variant(("optimize",), 2.5), Variant(("optimize", "--verify", "counts"), 4)]
 _ZORDER = ("optimize", "--zorder", ",".join(workloads.SORT_COLUMNS), "--target-size", str(workloads.SORTED_FILE_BYTES))
+_COMPACT = {"delta-rs": "optimize", "cp": "-R"}
 _OPEN = {"delta-rs": "open"}
 
 CASES = [
     *(
-        Case(name, _OPTIMIZE, {"delta-rs": "optimize", "spark": "OPTIMIZE $t"}, _rewritten, most_output=1.1)
+        Case(name, _OPTIMIZE, _COMPACT | {"spark": "OPTIMIZE $t"}, _rewritten, most_output=1.1)
         for name in ("W0", "W1", "W1d", "W2")
+    ),
+    *(
+        Case(name, [Variant(("optimize",), 1)], _COMPACT, _rewritten, most_memory=1 << 30)
+        for name in ("wide", "nested", "text", "partitions", "spark", "spark-nested")
     ),
     Case(
         "W2-deleted",

@@ -35,22 +35,24 @@ class Sample:
     runs: int = 1
     requests: int | None = None
     skipping: Skipping | None = None
+    finished: bool = True
 
 
 Contender = Callable[[Path, SlowStore | None], Sample]
 
 
 def measure(
-    case: Case, scratch: Path, peers: list[str], repeats: int, store: SlowStore | None = None
+    case: Case, scratch: Path, peers: list[str], repeats: int, store: SlowStore | None = None, inspect: bool = True
 ) -> dict[Variant | str, Sample]:
-    """Each contender's median time, greatest memory and greatest output."""
+    """Each contender's median time, greatest memory and, if its table is to be inspected, greatest output."""
     samples: dict[Variant | str, list[Sample]] = defaultdict(list)
     contenders: dict[Variant | str, Contender] = {
         variant: partial(_laketune, case, variant) for variant in case.variants
     }
     for peer in peers:
         ours = samples[case.variants[0]]
-        contenders[peer] = partial(_spark, case, ours) if peer == "spark" else partial(_deltars, case)
+        calls: dict[str, Contender] = {"spark": partial(_spark, case, ours), "delta-rs": partial(_deltars, case)}
+        contenders[peer] = (calls | {"cp": _copy_files})[peer]
     if "spark" in peers:
         _warm_up()
 
@@ -66,9 +68,11 @@ def measure(
                     shutil.rmtree(table)
                     table = _copy(case.workload, Path(folder), next(copies))
                 sample = replace(contender(table, store), requests=store.requests() if store else None)
-                if case.sorted_by:
+                if case.sorted_by and inspect:
                     sample = replace(sample, skipping=skipping.measure(table, case.workload, case.sorted_by))
-                samples[key].append(replace(sample, output=case.outcome and case.outcome(table)))
+                if case.outcome and inspect and sample.finished and key != "cp":
+                    sample = replace(sample, output=case.outcome(table))
+                samples[key].append(sample)
                 spent[key] += time.monotonic() - started
     return {key: _summary(runs) for key, runs in samples.items()}
 
@@ -89,6 +93,7 @@ def _summary(samples: list[Sample]) -> Sample:
         len(samples),
         max(sample.requests or 0 for sample in samples) or None,
         samples[0].skipping,
+        all(sample.finished for sample in samples),
     )
 
 
@@ -106,8 +111,10 @@ def _laketune(case: Case, variant: Variant, table: Path, store: SlowStore | None
     output, sample = _launch(
         store, BINARY, *variant.arguments, store.url(table) if store else table, "--format", "json"
     )
+    result = json.loads(output)
     if not case.outcome:
-        assert sum(checked["files"] > 0 for checked in json.loads(output)["tables"]) == case.tables
+        assert sum(checked["files"] > 0 for checked in result["tables"]) == case.tables
+    assert result.get("files_removed") != 0 and result.get("files_deleted") != 0, "it found nothing to do"
     return sample
 
 
@@ -115,7 +122,13 @@ def _deltars(case: Case, table: Path, store: SlowStore | None) -> Sample:
     location = store.url(table) if store else table
     call = (case.calls["delta-rs"], table, location, str(workloads.SORTED_FILE_BYTES), *case.sorted_by)
     output, sample = _launch(store, sys.executable, HERE / "call_deltars.py", *call)
-    return replace(sample, seconds=float(output))
+    return replace(sample, seconds=float(output.lstrip(">")), finished=not output.startswith(">"))
+
+
+def _copy_files(table: Path, _: SlowStore | None) -> Sample:
+    """What no rewrite can beat by much: reading each file once and writing it again."""
+    with TemporaryDirectory(dir=table.parent) as folder:
+        return _launch(None, "/bin/cp", "-R", table, folder)[1]
 
 
 def _spark(case: Case, ours: list[Sample], table: Path, _: SlowStore | None) -> Sample:

@@ -33,8 +33,11 @@ def rows(case: Case, medium: str, results: dict[Variant | str, Sample]) -> Itera
                 *_skipping(sample, results.get("spark")),
             ]
             targets = "; ".join(f"{text}: {'met' if met else '**missed**'}" for text, met in verdicts)
+            if copied := results.get("cp"):
+                targets += f"; {sample.seconds / copied.seconds:.1f}x the time of a copy"
         sizes = [f"{size / MB:,.0f}" if size else "" for size in (sample.memory, sample.output)]
-        figures = [str(sample.runs), f"{sample.seconds:.2f}", *sizes, f"{sample.requests:,}" if sample.requests else ""]
+        seconds = f"{sample.seconds:.2f}" if sample.finished else f"stopped after {sample.seconds:.0f}"
+        figures = [str(sample.runs), seconds, *sizes, f"{sample.requests:,}" if sample.requests else ""]
         yield _line([case.name, medium, str(name), *figures, _filter_reads(sample), targets])
 
 
@@ -42,7 +45,8 @@ def _verdicts(case: Case, variant: Variant, ours: Sample, rival: Sample | None) 
     assert ours.memory
     if rival:
         speedup = rival.seconds / ours.seconds
-        yield f"{speedup:.2f}x as fast as {case.rival}, target {variant.speedup}x", speedup >= variant.speedup
+        over = "" if rival.finished else "over "
+        yield f"{over}{speedup:.2f}x as fast as {case.rival}, target {variant.speedup}x", speedup >= variant.speedup
     if most_memory := variant.most_memory or case.most_memory:
         yield f"under {most_memory // MB} MB", ours.memory < most_memory
     elif rival and rival.memory and case.outcome:

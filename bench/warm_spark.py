@@ -23,3 +23,7 @@ def sql(statement: str, table: Path, file_bytes: int = 1 << 30) -> float:
     started = time.perf_counter()
     _session().sql(statement.replace("$t", name)).collect()
     return time.perf_counter() - started
+
+
+def create(table: Path, select: str) -> None:
+    _session().sql(select).write.format("delta").save(str(table))

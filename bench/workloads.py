@@ -161,7 +161,6 @@ MAKERS: dict[str, Callable[[Path], None]] = {
     "spark-nested": lambda table: shapes.by_spark(table, path("nested"), "*", files=500),
     **{tenfold_name(name): partial(_tenfold, name) for name in ("W0", "W1", "W2", "W3", "expired")},
     tenfold_name("W4"): partial(long_log, commits=50_000),
-    tenfold_name("fleet"): partial(fleet, tables=10 * FLEET_TABLES),
 }
 
 
