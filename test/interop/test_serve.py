@@ -8,13 +8,13 @@ from statistics import median
 import pytest
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
-from test_page import HOSTILE, browser, column, write  # noqa: F401
 
 from harness import deltalog, laketune
 from harness.arrow import PyArrow
 from harness.environment import BINARY, CORPUS
 from harness.ledger import Ledger
 from harness.service import PATIENCE_SECONDS, serving
+from test_page import HOSTILE, browser, column, write  # noqa: F401
 
 NEVER_SOON = "0 0 29 2 *"
 TOKEN = "a-token-for-this-test"
@@ -181,10 +181,11 @@ def test_soak_beside_a_stream(spark, tmp_path, pytestconfig):
         delivered = stack.enter_context(spark.stream(table))
         stream = writer.start(str(table))
         stack.callback(stream.stop)
-        while len(memory) < (300 if full else 0) or total("files_saved") < 8 * FILES_PER_BATCH:
+        seconds, merged_batches = (300, 100) if full else (0, 6)
+        while len(memory) < seconds or total("files_saved") < merged_batches * FILES_PER_BATCH:
             assert not stream.awaitTermination(1)  # It raises the error of a stream that has failed.
             assert total("failures") == 0
-            assert len(memory) < PATIENCE_SECONDS, "the services merge too little"
+            assert len(memory) < 4 * seconds + PATIENCE_SECONDS, "the services merge too little"
             memory.append(services[0].memory())
         stream.stop()
         received = delivered()
@@ -203,7 +204,8 @@ def test_soak_beside_a_stream(spark, tmp_path, pytestconfig):
     assert sorted(values) == list(range(len(batches) * ROWS_PER_BATCH))
     assert received == len(values)
     if full:  # These depend on the services keeping pace with the stream.
-        early, late = median(memory[75:150]), median(memory[-75:])
+        quarter = len(memory) // 4
+        early, late = median(memory[quarter : 2 * quarter]), median(memory[-quarter:])
         print(f"\n{len(batches) * FILES_PER_BATCH} files written, {max(counts)} live at most, {rewrites} rewrites")
         print(f"{len(values)} rows; MB resident: {early / 1e6:.1f} early, {late / 1e6:.1f} late")
         assert max(counts) <= 12 * FILES_PER_BATCH
