@@ -51,6 +51,15 @@ class Spark:
         path = jvm.org.apache.hadoop.fs.Path(str(table))
         jvm.org.apache.spark.sql.delta.DeltaLog.invalidateCache(self.session._jsparkSession, path)
 
+    def statistics(self, table: Path) -> dict[str, str]:
+        """The statistics of each live file, from a fresh replay of the log."""
+        self.forget(table)
+        jvm = self.session._jvm
+        assert jvm is not None
+        log = jvm.org.apache.spark.sql.delta.DeltaLog.forTable(self.session._jsparkSession, str(table))
+        files = DataFrame(log.unsafeVolatileSnapshot().allFiles().toDF(), self.session)
+        return {file.path: file.stats for file in files.select("path", "stats").collect()}
+
     def history(self, snapshot: Snapshot) -> dict[int, str]:
         """The operation of each version."""
         commits = self.session.sql(f"DESCRIBE HISTORY delta.`{snapshot.table}`").collect()
