@@ -205,3 +205,10 @@ func TestABitmapIsReadOnlyIfItIsInOrder(t *testing.T) {
 	_, err := (&delta.DeletionVector{StorageType: "u", PathOrInlineDV: "^-aqEH.-t@S}K{ b[*k^"}).Path()
 	Fails(t, err, "encoded UUID")
 }
+
+func TestACommitOfTinyActionsIsRefusedBeforeItOutgrowsTheBudget(t *testing.T) {
+	table := New(t, Legacy, Metadata(), strings.Repeat(`{"add":{"path":"a"}}`, 600_000))
+	memorytest.Cap(t, 512<<20)
+	_, err := table.Snapshot(t.Context())
+	Fails(t, err, "needs --memory")
+}

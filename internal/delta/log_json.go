@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/memory"
 )
 
 // actions is the content of one log file, or the part of a Parquet checkpoint that is not file actions.
@@ -139,6 +141,10 @@ func (p *actionParser) pathOf(s *jsonscan.Scanner) (logPath string) {
 }
 
 func (p *actionParser) fileAction(s *jsonscan.Scanner, removed bool, into *actions) (err error) {
+	// There is room for actions of the usual length. Far shorter ones would take twenty times the file's size.
+	if grown := 2 * int64(len(p.files)) * int64(unsafe.Sizeof(fileAction{})); len(p.files) == cap(p.files) && !memory.Fits(grown, memory.Whole) {
+		return memory.Refuse("so many", grown, memory.Whole)
+	}
 	p.files = append(p.files, fileAction{removed: removed})
 	file := &p.files[len(p.files)-1]
 	file.NumRecords = -1

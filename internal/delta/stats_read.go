@@ -83,7 +83,7 @@ func appendBound(out []byte, kind *Type, column *parquet.Column, value []byte) [
 func appendDecimal(out []byte, column *parquet.Column, value []byte) []byte {
 	scale := column.Logical.Scale
 	integer, isInteger := plainInteger(column, value)
-	if len(value) == 0 || scale > maxDecimalSize {
+	if len(value) == 0 || len(value) > maxDecimalSize || scale < 0 || scale > maxDecimalSize {
 		return out
 	}
 	unscaled := big.NewInt(integer)

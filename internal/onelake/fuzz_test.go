@@ -18,6 +18,7 @@ func FuzzURL(f *testing.F) {
 		"https://westus-onelake.blob.fabric.microsoft.com:443/My%20Sales/" + id + "/Tables",
 		"https://app.fabric.microsoft.com/groups/" + id + "/lakehouses/" + id + "?experience=x#y",
 		"abfss://w@onelake.dfs.fabric.microsoft.com.example.invalid/a.Lakehouse", "s3://key:secret@bucket/%2e%2e/t",
+		"abfss://w@onelake.dfs.fabric.microsoft.com/a.Lakehouse/Tables/t%0B%C2%A0",
 	} {
 		f.Add(seed)
 	}

@@ -117,7 +117,11 @@ func (w *ColumnWriter) takesStored(page *Page) bool {
 
 func (w *ColumnWriter) repack(page *Page) error {
 	step := max(1, w.options.PageBytes/w.bytesPerRow(page))
+	tooLong := w.checkSpelling(page)
 	for from := (position{}); from.row < page.Rows; {
+		if w.pending.Dictionary == nil && tooLong != nil {
+			return tooLong
+		}
 		to := page.advance(from, min(page.Rows-from.row, pageRows-w.pending.Rows, step), w.column.MaxDef)
 		part := page.slice(from, to)
 		from = to

@@ -54,6 +54,18 @@ func (c *claim) addRow(bytes int64) error {
 
 var errLongRow = corrupt("a row passes the limit of %d bytes or %d values", maxPageBytes, maxPageEntries)
 
+// checkSpelling says whether a page's indices may be written as values. That takes little memory, but could take hours.
+// It follows bytesPerRow, which measures the dictionary.
+func (w *ColumnWriter) checkSpelling(page *Page) error {
+	if page.Dictionary == nil || len(page.Indices)*w.longestEntry <= maxPageBytes {
+		return nil
+	}
+	if size := page.ExpandedBytes(); size > maxPageBytes && !memory.Fits(size, memory.Whole) {
+		return memory.Refuse("without its dictionary, one page of column "+w.column.String(), size, memory.Whole)
+	}
+	return nil
+}
+
 // ExpandedBytes is the size of the page's values once they are looked up in its dictionary.
 func (p *Page) ExpandedBytes() int64 {
 	if p.Dictionary == nil {

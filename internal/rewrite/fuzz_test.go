@@ -14,6 +14,7 @@ import (
 	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	. "github.com/laketune/laketune/internal/delta/deltatest"
+	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/memory/memorytest"
 	"github.com/laketune/laketune/internal/parquet"
@@ -106,7 +107,7 @@ func (b *table) rewriteTwice(data []byte, deletes bool, options rewrite.Options)
 	return err
 }
 
-func TestASortRefusesRepeatedValuesThatItWouldHaveToSpellOut(t *testing.T) {
+func TestGigabytesOfOneValueAreNotSpelledOut(t *testing.T) {
 	b := newTable(t, Legacy, Struct(Column("c", "string")))
 	// Short distinct values make the sort give up its dictionary and take many rows at a time.
 	var short []any
@@ -114,13 +115,14 @@ func TestASortRefusesRepeatedValuesThatItWouldHaveToSpellOut(t *testing.T) {
 		short = append(short, fmt.Sprint(i, strings.Repeat("-", 60)))
 	}
 	b.addValues(parquet.Node{Type: parquet.ByteArray}, nil, short...)
-	options := rewrite.Options{Budget: memory.Of(memory.Minimum), Rules: b.sortingBy([]string{"c"})}
 	data := pt.Repetitive(5000, 1<<20, "c")
 	b.Write("g", string(data))
 	b.WriteCommit(2, Add("g", fmt.Sprintf(`"size":%d`, len(data))))
-	memorytest.Cap(t, 256<<20)
-	_, err := b.rewriteVia(b.Store, options)
-	Fails(t, err, "needs --memory")
+	memorytest.Cap(t, 384<<20)
+	for _, rules := range []layout.Rules{{}, b.sortingBy([]string{"c"})} {
+		_, err := b.rewriteVia(b.Store, rewrite.Options{Budget: memory.Of(memory.Minimum), Rules: rules})
+		Fails(t, err, "needs --memory")
+	}
 }
 
 // panicking is a store that stands for a bug, in whichever goroutine reads or writes a data file.

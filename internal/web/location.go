@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Location is a storage URL as people paste it. Unlike url.Parse, Split takes spaces and stray percent signs.
@@ -55,4 +57,16 @@ func unescape(text string) string {
 }
 
 // Escape spells a path so that Split reads it back, and leaves the rest legible.
-var Escape = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23", " ", "%20").Replace
+func Escape(name string) string {
+	var escaped strings.Builder
+	for name != "" {
+		char, size := utf8.DecodeRuneInString(name)
+		if unicode.IsSpace(char) || strings.ContainsRune("%?#", char) {
+			escaped.WriteString(url.PathEscape(name[:size]))
+		} else {
+			escaped.WriteString(name[:size])
+		}
+		name = name[size:]
+	}
+	return escaped.String()
+}

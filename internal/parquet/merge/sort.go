@@ -48,12 +48,13 @@ type Sorted struct {
 	Digest Digest
 
 	SortOptions
-	rankers []*curve.Ranker
-	stashes []*parquet.Stash
-	spool   *memory.Spool
-	runs    runHeap
-	cells   cells
-	left    Amount
+	rankers    []*curve.Ranker
+	stashes    []*parquet.Stash
+	spool      *memory.Spool
+	runs       runHeap
+	cells      cells
+	left       Amount
+	blockBytes int64 // of all blocks so far
 
 	front, back *block
 	// behind works on back. It owns the spool, the runs and what follows until it is waited for.
@@ -147,7 +148,8 @@ func (s *Sorted) fillFront(ctx context.Context, w *walker) (rows int64, err erro
 	for i, stash := range s.stashes {
 		stash.Start(&columns[i].page)
 	}
-	for size, full := int64(0), false; size < s.BlockBytes && !full; {
+	var size int64
+	for full := false; size < s.BlockBytes && !full; {
 		// Growing from a few rows keeps a block of huge rows from passing its size by much.
 		room := min(rows+64, sortStepRows, 1+(s.BlockBytes-size)/max(s.rowBytes(), size/max(rows, 1)))
 		batch, err := w.step(ctx, Amount{room, s.HeldBytes}, func(column int, page *parquet.Page) error {
@@ -169,5 +171,14 @@ func (s *Sorted) fillFront(ctx context.Context, w *walker) (rows int64, err erro
 			full = full || stash.Overflowing()
 		}
 	}
-	return rows, nil
+	return rows, s.checkGrowth(size)
+}
+
+// checkGrowth keeps a few long values, repeated without end, from filling the disk with runs.
+func (s *Sorted) checkGrowth(block int64) error {
+	const free, ordinaryRatio = 1 << 30, 10_000
+	if s.blockBytes += block; s.blockBytes > free+ordinaryRatio*s.left.Bytes && !memory.Fits(s.blockBytes, memory.Whole) {
+		return memory.Refuse("the rows are extremely compressed, and sorting those read so far", s.blockBytes, memory.Whole)
+	}
+	return nil
 }
