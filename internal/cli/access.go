@@ -13,7 +13,7 @@ func (a *app) accessFlags(root *cobra.Command) {
 	a.targets.SignIn, a.targets.Directory = signIn, &target.Directory{}
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.targets.ReadOnly, "read-only", false, "block every write at the store")
-	choiceFlag(root, &signIn.Method, "auth", auth.Methods, "how to sign in to Azure and Fabric")
+	choiceFlag(root, &signIn.Method, "auth", auth.Methods, "the `METHOD` of signing in to Azure and Fabric")
 	flags.AddFlag(root.Flags().Lookup("auth"))
 	flags.StringVar(&signIn.Tenant, "tenant", "", "the Entra tenant to sign in to, by `ID` or domain")
 	flags.StringVar(&signIn.TokenCommand, "token-command", "", "shell `COMMAND` that prints a token for $LAKETUNE_TOKEN_SCOPE")

@@ -26,7 +26,7 @@ func (a *app) capacityCommand() *cobra.Command {
 
 A SOURCE is a list of Spark sessions in JSON or CSV, - for standard input, or fabric://WORKSPACE for every workspace that
 you can see on its capacity. With none, Fabric is asked for your only capacity, or for --capacity.`,
-		Example: `  laketune capacity fabric://Sales --since 7d
+		Example: `  laketune capacity fabric://Contoso --since 7d
   laketune capacity sessions.csv --sku F16 --at 2026-03-02T06:05Z`,
 		RunE: func(command *cobra.Command, args []string) error {
 			options.SKU = string(cmp.Or(sku, a.policy.SKU))
@@ -45,7 +45,7 @@ you can see on its capacity. With none, Fabric is asked for your only capacity, 
 	spanFlag(command, &options.Period, "since", capacity.LongestPeriod, "study only this much of the list (default and at most 31d)")
 	spanFlag(command, &options.MaxDelay, "max-delay", 24*time.Hour, "the most that a schedule may put off a start (default 2h)")
 	spanFlag(command, &options.Window, "window", 12*time.Hour, "the length of the quiet window (default 1h)")
-	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above")
+	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above this `SEVERITY`")
 	return command
 }
 
@@ -98,7 +98,7 @@ func capacityFlags(command *cobra.Command, options *run.CapacityOptions) {
 		}
 		return nil
 	}
-	choiceFlag(command, &options.DateOrder, "date-order", []capacity.DateOrder{capacity.DayFirst, capacity.MonthFirst}, "how to read 01/02/2026")
+	choiceFlag(command, &options.DateOrder, "date-order", []capacity.DateOrder{capacity.DayFirst, capacity.MonthFirst}, "the `ORDER` in which to read 01/02/2026")
 }
 
 func spanFlag(command *cobra.Command, span *time.Duration, name string, most time.Duration, usage string) {

@@ -35,7 +35,7 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	a.diagnosisFlags(command, &choices)
 	a.formatFlag(command, report.Documents...)
-	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above")
+	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above this `SEVERITY`")
 	return command
 }
 

@@ -11,7 +11,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "doctor TARGET",
 		Short:   "Test sign-in, roles and storage, and say what is missing",
-		Example: "  laketune doctor abfss://Sales@onelake.dfs.fabric.microsoft.com/Shop.Lakehouse --write-test",
+		Example: "  laketune doctor abfss://Contoso@onelake.dfs.fabric.microsoft.com/Sales.Lakehouse --write-test",
 		Args:    needs("TARGET"),
 	}
 	writeTest := command.Flags().Bool("write-test", false, "also upload, race commits and delete, in a scratch folder of one table")

@@ -98,7 +98,7 @@ type rewriting struct {
 func (a *app) rewritingFlags(command *cobra.Command) *rewriting {
 	flags := &rewriting{verifyRows}
 	choiceFlag(command, &flags.verify, "verify", []verification{verifyRows, verifyCounts},
-		"what is compared before a commit (default rows)")
+		"`WHAT` is compared before a commit (default rows)")
 	return flags
 }
 

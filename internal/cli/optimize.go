@@ -18,9 +18,9 @@ func (a *app) optimizeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "optimize TABLE",
 		Short: "Merge a table's small files, apply its deletion vectors, and sort or cluster it",
-		Example: `  laketune optimize ./lakehouse/sales --where "day >= '2026-01-01'" --dry-run
-  laketune optimize ./lakehouse/sales --zorder customer,day
-  laketune optimize ./lakehouse/sales --purge`,
+		Example: `  laketune optimize ./lakehouse/orders --where "region IN ('europe', 'asia')" --dry-run
+  laketune optimize ./lakehouse/orders --zorder customer_id,amount
+  laketune optimize ./lakehouse/customers --purge`,
 		Args: needs("TABLE"),
 	}
 	flags := command.Flags()

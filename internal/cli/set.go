@@ -21,7 +21,7 @@ func (a *app) setCommand() *cobra.Command {
 		Long: `Set or unset the properties that tune a table, in one commit.
 
 A change of properties fails other writers' transactions that are under way, running streams included.`,
-		Example: "  laketune set ./lakehouse/sales delta.autoOptimize.autoCompact=true --unset delta.targetFileSize",
+		Example: "  laketune set ./lakehouse/orders delta.autoOptimize.autoCompact=true --unset delta.targetFileSize",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(options.Unset) > 0 {
 				return needs("TABLE...")(command, args)

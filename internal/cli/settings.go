@@ -32,14 +32,14 @@ func (a *app) settingsCommand() *cobra.Command {
 A SOURCE is a notebook's dump of key = value lines, spark-defaults.conf, the JSON of %%configure, an environment's YAML
 or folder, an event log, - for standard input, or fabric://WORKSPACE/ENVIRONMENT. Several make up one session.`,
 		Example: `  laketune settings Sparkcompute.yml --used-for directlake
-  laketune settings fabric://Sales/Nightly --used-for writes --apply`,
+  laketune settings fabric://Contoso/Nightly --used-for writes --apply`,
 		Args: needs("SOURCE..."),
 	}
 	settingsFlags(command, &options)
 	choiceFlag(command, &options.Choices.Consumer, "consumer", policy.Consumers, "the engine that reads the tables")
 	choiceFlag(command, &options.Choices.Layer, "layer", policy.Layers, "the tables' layer")
 	choiceFlag(command, &options.Choices.SKU, "sku", sparkSKUs(), "the Fabric capacity")
-	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above")
+	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above this `SEVERITY`")
 	tables := command.Flags().StringArray("tables", nil, "a `TARGET` that the session writes, to compare with; may be repeated")
 	apply := command.Flags().Bool("apply", false, "make the changes to the Fabric environment, and publish it")
 	approved := command.Flags().BoolP("yes", "y", false, "do not ask first")

@@ -23,7 +23,7 @@ func (a *app) sparkCommand() *cobra.Command {
 
 A LOG is an event log, a zip of one, or a folder with logs under it, on any storage. fabric://WORKSPACE/RUN fetches
 one from Fabric: RUN is a Livy id, an application id, or the name of a notebook or job for its latest run.`,
-		Example: "  laketune spark eventLogs-application_1_0001.zip\n  laketune spark 'fabric://Sales/Load orders' --format html >run.html",
+		Example: "  laketune spark eventLogs-application_1_0001.zip\n  laketune spark 'fabric://Contoso/Load orders' --format html >run.html",
 		Args:    needs("LOG..."),
 		RunE: func(command *cobra.Command, args []string) error {
 			result := a.runner().Spark(command.Context(), a.targets.Access, args, minSaving)
@@ -37,7 +37,7 @@ one from Fabric: RUN is a Livy id, an application id, or the name of a notebook 
 		},
 	}
 	a.formatFlag(command, report.Documents...)
-	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above")
+	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above this `SEVERITY`")
 	funcFlag(command, "min-saving", "TIME", "the least saving that is worth a finding (default "+minSaving.String()+")", func(text string) error {
 		given, err := policy.ParseDuration(text)
 		minSaving = max(given, time.Millisecond)

@@ -31,7 +31,7 @@ func (a *app) sqlCommand() *cobra.Command {
   ALTER TABLE t CLUSTER BY (columns)|NONE
 
 Semicolons separate statements. None runs unless all can be read, and the first that fails ends the script.`,
-		Example: "  laketune sql 'OPTIMIZE delta.`./lakehouse/sales`'\n  laketune sql --lakehouse ./lakehouse --file nightly.sql",
+		Example: "  laketune sql 'OPTIMIZE delta.`./lakehouse/orders`'\n  laketune sql --lakehouse ./lakehouse --file nightly.sql",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	command.Flags().StringVarP(&file, "file", "f", "", "read the statements from `FILE`")

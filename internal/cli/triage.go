@@ -27,7 +27,7 @@ func (a *app) triageCommand() *cobra.Command {
 A SYMPTOM is the text of an error, - to read one from standard input, or one of:
   ` + strings.Join(triage.Names(), "\n  "),
 		Example: `  laketune triage --symptom slow-directlake ./lakehouse --since 24h --sku F64
-  laketune triage --symptom 'HTTP 430' --sessions fabric://Sales`,
+  laketune triage --symptom 'HTTP 430' --sessions fabric://Contoso`,
 	}
 	flags := command.Flags()
 	text := flags.String("symptom", "", "the `SYMPTOM`")

@@ -20,7 +20,7 @@ func (a *app) vacuumCommand() *cobra.Command {
 		Long: `Delete the files that no version within retention needs.
 
 Time travel to older versions ends. So can shallow clones of the table, which its log knows nothing of.`,
-		Example: "  laketune vacuum ./lakehouse/sales --retain 14d --dry-run",
+		Example: "  laketune vacuum ./lakehouse/orders --retain 14d --dry-run",
 		Args:    needs("TABLE"),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.onTable(command, args[0], a.vacuum(options))
