@@ -124,9 +124,12 @@ func (s *Service) serve(ctx context.Context) error {
 		if err := s.store.SetNextRun(state.At(scheduled)); err != nil {
 			return err
 		}
-		next := scheduled
+		next, earliest := scheduled, time.Now()
+		if rested := started.Add(shortestRest); cause == state.ByWindow && rested.After(earliest) { // Work that still waits is out of reach.
+			earliest = rested
+		}
 		cause = state.BySchedule
-		if opens := calendar.NextWindow(time.Now()); awaitsWindow && opens.Before(next) {
+		if opens := calendar.NextWindow(earliest); awaitsWindow && opens.Before(next) {
 			next, cause = opens, state.ByWindow
 		}
 		if s.idle(ctx, next) {

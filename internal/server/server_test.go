@@ -81,6 +81,21 @@ func TestWorkWaitsForAWindowThatTheScheduleNeverMeets(t *testing.T) {
 	})
 }
 
+func TestATableThatIsOutOfReachDoesNotFillItsWindowWithRuns(t *testing.T) {
+	simulated(t, func(r *rig) {
+		r.write("lake/a", smallFiles)
+		r.start(nightly + "\nwindows: [{from: \"22:00\", to: \"23:00\"}]")
+		r.advance(21 * time.Hour)
+		before := r.lastRun().ID
+		r.check(os.Rename(r.path("lake"), r.path("unmounted")))
+		r.advance(time.Hour + 25*time.Minute)
+		r.expect("runs in 25 minutes", r.lastRun().ID-before, int64(3))
+		r.check(os.Rename(r.path("unmounted"), r.path("lake")))
+		r.advance(10 * time.Minute)
+		r.expect("files", r.files("lake/a"), int64(1))
+	})
+}
+
 func TestEveryKindOfChangeIsNoticed(t *testing.T) {
 	for name, change := range map[string]func(*rig){
 		"a commit":     func(r *rig) { r.write("lake/a", tabletest.Spec{Files: 1}) },
