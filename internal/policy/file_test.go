@@ -147,6 +147,7 @@ func TestAMistakeNamesItsLineAndItsCause(t *testing.T) {
 		"windows:\n- {from: 1:00, to: 1am}":               `:2: windows: from and to are the same`,
 		"windows:\n- days: []":                            `:2: windows: days is empty`,
 		"windows:\n- days: mon-fry":                       `:2: days: unknown day "fry"`,
+		"webhook: {url:https://a/secret}":                 `:1: unknown key "url:https://...": put a space after the colon`,
 		"webhook: {url: hooks.example/secret}":            `:1: url: expected a URL that starts with https:// or http://`,
 		"webhook: {url: 'https://a', url_env: B}":         `:1: webhook: give url or url_env, not both`,
 	} {

@@ -174,7 +174,11 @@ func (r *reader) readFields(node *yaml.Node, fields []field, elsewhere func(stri
 		case name.Tag == "!!merge":
 			merged = append(merged, content)
 		case at < 0:
-			r.complain(name, "", "unknown key %s: %s", quote(name.Value), adviseOnKey(name.Value, fields, elsewhere))
+			shown, _, isURL := strings.Cut(name.Value, "://") // A slip can make a key of a webhook's secret address.
+			if isURL {
+				shown += "://..."
+			}
+			r.complain(name, "", "unknown key %s: %s", quote(shown), adviseOnKey(name.Value, fields, elsewhere))
 		case lines[folded] > 0:
 			r.complain(name, fields[at].key, "it is already on line %d", lines[folded])
 		default:
