@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -39,7 +40,7 @@ func (a *app) exportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "export DIR",
 		Short:   "Write the notebooks and the pipeline in Fabric's Git format",
-		Example: "  laketune fabric export ./workspace --lakehouse abfss://Sales@onelake.dfs.fabric.microsoft.com/Shop.Lakehouse",
+		Example: "  laketune fabric export ./workspace --lakehouse abfss://Contoso@onelake.dfs.fabric.microsoft.com/Sales.Lakehouse",
 		Args:    needs("DIR"),
 	}
 	lakehouse := command.Flags().String("lakehouse", "", "the `LAKEHOUSE`: a URL, which is looked up, or just a name, which needs no sign-in")
@@ -57,7 +58,7 @@ func (a *app) deployCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "deploy LAKEHOUSE",
 		Short: "Create or update the notebooks, the pipeline and the schedule in a lakehouse's workspace",
-		Example: `  laketune fabric deploy abfss://Sales@onelake.dfs.fabric.microsoft.com/Shop.Lakehouse \
+		Example: `  laketune fabric deploy abfss://Contoso@onelake.dfs.fabric.microsoft.com/Sales.Lakehouse \
     --wheel dist/laketune-*x86_64.whl --schedule "0 2 * * *"`,
 		Args: needs("LAKEHOUSE"),
 	}
@@ -127,7 +128,7 @@ func itemFlags(command *cobra.Command) *deploying {
 			return err
 		})
 	choiceFlag(command, &flags.Scheduled, "scheduled", []definition.Role{definition.Fix, definition.Pipeline, definition.Maintain},
-		"the item that the schedule starts (default fix)")
+		"the `ITEM` that the schedule starts (default fix)")
 	command.Flags().BoolVar(&flags.DryRun, "dry-run", false, "show what would be done, and change nothing")
 	return flags
 }
@@ -146,8 +147,9 @@ func (d *deploying) settle(calendar policy.Calendar) error {
 	case d.Scheduled == "":
 		d.Scheduled = definition.Fix
 	}
-	timing, err := definition.Timing(calendar, time.Now())
-	if err != nil {
+	now := time.Now()
+	timing, err := definition.Timing(calendar, now)
+	if err = cmp.Or(err, definition.CheckWindows(calendar, d.Scheduled, now)); err != nil {
 		return usageError{fmt.Errorf("the schedule %q: %w", calendar.Schedule.Text, err)}
 	}
 	d.Timing = &timing

@@ -89,6 +89,26 @@ func (c Calendar) NextWindow(now time.Time) (next time.Time) {
 	return next
 }
 
+// RunsByWindow gives the first run after a moment that starts inside a window, and the first that starts outside.
+// Either is the zero time if there is none in a year, or in a week's worth of runs a minute apart.
+func (c Calendar) RunsByWindow(after time.Time) (inside, outside time.Time) {
+	end, next := after.AddDate(1, 0, 0), c.NextRun(after)
+	for range daysInWeek * day / time.Minute {
+		if next.IsZero() {
+			break
+		}
+		if _, open := c.InWindow(next); open {
+			inside = cmp.Or(inside, next)
+		} else {
+			outside = cmp.Or(outside, next)
+		}
+		if next = c.NextRun(next); next.After(end) || !inside.IsZero() && !outside.IsZero() {
+			break
+		}
+	}
+	return inside, outside
+}
+
 // spans gives each window's openings and closings from the day before a moment to two weeks after it. One week would
 // not do, since summer time can swallow a window whole.
 func (c Calendar) spans(now time.Time) func(yield func(opens, closes time.Time) bool) {

@@ -14,6 +14,20 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
+// DeployOptions say what is deployed or exported.
+type DeployOptions struct {
+	// Tables are those for the pipeline and the PySpark notebook. Without any, they get all that may be optimized.
+	Tables     []string
+	Connection string
+	// Scheduled is the item that Timing starts. Without a Timing an earlier schedule stays, unless Unschedule is set.
+	Timing     *fabric.Timing
+	Scheduled  definition.Role
+	Unschedule bool
+	// Wheel is the path of one to upload, or empty.
+	Wheel  string
+	DryRun bool
+}
+
 // deployment is what a lakehouse has of laketune's.
 type deployment struct {
 	client  *fabric.Client

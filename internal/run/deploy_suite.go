@@ -8,90 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/laketune/laketune/internal/fabric"
 	"github.com/laketune/laketune/internal/fabric/definition"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/onelake"
+	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/target"
 )
-
-// DeployOptions say what is deployed or exported.
-type DeployOptions struct {
-	// Tables are those for the pipeline and the PySpark notebook. Without any, they get all that may be optimized.
-	Tables     []string
-	Connection string
-	// Scheduled is the item that Timing starts. Without a Timing an earlier schedule stays, unless Unschedule is set.
-	Timing     *fabric.Timing
-	Scheduled  definition.Role
-	Unschedule bool
-	// Wheel is the path of one to upload, or empty.
-	Wheel  string
-	DryRun bool
-}
-
-// Change is what happens to one thing.
-type Change string
-
-// The changes. Kept is for what laketune once made and now leaves as it is.
-const (
-	Created   Change = "created"
-	Updated   Change = "updated"
-	Unchanged Change = "unchanged"
-	Deleted   Change = "deleted"
-	Kept      Change = "kept"
-)
-
-// DeployResult is what a deployment, an export or a removal did, or would do.
-type DeployResult struct {
-	Lakehouse *string    `json:"lakehouse"`
-	DryRun    bool       `json:"dry_run"`
-	Changes   []Deployed `json:"changes"`
-	Notes     []string   `json:"notes"`
-}
-
-// Deployed is an item, a file or a schedule.
-type Deployed struct {
-	// Kind is an item's type, File or Schedule.
-	Kind   string `json:"kind"`
-	Name   string `json:"name"`
-	Change Change `json:"change"`
-	Detail string `json:"detail"`
-}
-
-func (r *DeployResult) note(format string, args ...any) {
-	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
-}
-
-// deployStep is a change, and what brings it about, if anything.
-type deployStep struct {
-	Deployed
-	do func(context.Context) error
-}
-
-// carryOut stops at the first failure, and records only what was done.
-func (r *DeployResult) carryOut(ctx context.Context, steps []deployStep) error {
-	for _, step := range steps {
-		if step.do != nil && !r.DryRun {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := step.do(ctx); err != nil {
-				return fmt.Errorf("%s: %w", step.Name, err)
-			}
-		}
-		r.Changes = append(r.Changes, step.Deployed)
-	}
-	return nil
-}
-
-func startDeployResult(access target.Access, dryRun bool) (DeployResult, error) {
-	result := DeployResult{DryRun: dryRun, Changes: []Deployed{}, Notes: []string{}}
-	if access.ReadOnly && !dryRun {
-		return result, refusal.New("--read-only forbids every change: add --dry-run to see what would be done")
-	}
-	return result, nil
-}
 
 // wholeLakehouse takes the URL of a lakehouse or of its Tables. A narrower one would not narrow the Python notebook.
 func wholeLakehouse(ctx context.Context, targets target.Options, location string) (target.Lakehouse, onelake.Address, error) {
@@ -132,7 +55,9 @@ func (r Runner) sparkTables(ctx context.Context, targets target.Options, lakehou
 		if unmatched = slices.DeleteFunc(unmatched, isThis); len(names) > 0 && !slices.ContainsFunc(names, isThis) {
 			continue
 		}
-		switch why := r.whyNotForSpark(found, table); {
+		rule := r.Policy.For(found)
+		table.NeverVacuum = slices.Contains(rule.Deny, finding.Vacuum) || rule.Retention > 0 // Spark knows only the table's own retention.
+		switch why := whyNotForSpark(found, table, rule); {
 		case why == nil:
 			tables = append(tables, table)
 		case len(names) > 0:
@@ -147,8 +72,8 @@ func (r Runner) sparkTables(ctx context.Context, targets target.Options, lakehou
 	return tables, nil
 }
 
-func (r Runner) whyNotForSpark(found target.Table, table definition.Table) error {
-	switch rule := r.Policy.For(found); {
+func whyNotForSpark(found target.Table, table definition.Table, rule policy.Rule) error {
+	switch {
 	case rule.Excluded:
 		return refusal.New("the policy excludes it")
 	case slices.Contains(rule.Deny, finding.Optimize):

@@ -54,12 +54,12 @@ func (r Runner) OptimizeAnywhere(ctx context.Context, table target.Table, option
 // optimizeIfLocal chooses the engine from the local one's own selection of files, so that the log is read just once.
 func (r Runner) optimizeIfLocal(ctx context.Context, need plan.Need, options OptimizeOptions) (OptimizeResult, plan.Route, error) {
 	routing, route := r.routingFor(need.Table), plan.Route{}
-	options.admit = func(snapshot *delta.Snapshot, selected selection) error {
+	options.admit = func(selected selection) error {
 		if route.Engine != "" { // After a conflict, the work stays where it began.
 			return nil
 		}
 		need.Bytes = layout.Estimate(selected.bins, selected.rules.Target).Bytes
-		need.WantsVOrder = wantsVOrder(options.Choices, &snapshot.Metadata)
+		need.WantsVOrder = wantsVOrder(options.Choices, &selected.snapshot.Metadata)
 		if _, noFabric := need.Table.Lakehouse(); selected.leftAlone[layout.VOrdered].Files > 0 && noFabric == nil {
 			need.WantsVOrder = layout.VOrdered.WhyLeftAlone()
 		}

@@ -60,8 +60,9 @@ func (r Runner) performLocally(ctx context.Context, task task, options FixOption
 		result, err := maintain.CleanLog(ctx, table, maintain.CleanLogOptions{Now: task.now, AtLeast: task.choices.Retention})
 		return deletion(result.FilesDeleted, result.BytesDeleted), err
 	}
+	task.selected.keepOnly(task.paths)
 	rewriting := task.optimizeOptions()
-	rewriting.CountsOnly = options.CountsOnly
+	rewriting.CountsOnly, rewriting.selected = options.CountsOnly, task.selected
 	result, err := r.Optimize(ctx, task.table, rewriting)
 	var notes []string
 	for _, left := range result.LeftAlone {

@@ -45,7 +45,9 @@ type OptimizeOptions struct {
 	VOrder         bool
 	toleratedShare float64
 	// admit, unless nil, may stop the work once its files are chosen.
-	admit func(*delta.Snapshot, selection) error
+	admit func(selection) error
+	// selected, unless nil, is what these options chose a moment ago. It serves until there is a conflict.
+	selected *selection
 }
 
 // maxConflicts is how often the work is planned anew after another writer has changed its files.
@@ -90,17 +92,28 @@ type optimization struct {
 	declined map[string]string
 }
 
-// attempt selects files from the latest version and rewrites them.
-func (o *optimization) attempt(ctx context.Context) error {
+// choose selects files from the latest version, unless the caller has just done so.
+func (o *optimization) choose(ctx context.Context) error {
+	if given := o.options.selected; given != nil {
+		o.selection, o.options.selected = *given, nil
+		o.selection.rules.Run = o.id
+		return checkSafe(o.table, given.snapshot, delta.OpRewrite)
+	}
 	snapshot, err := openFor(ctx, o.table, delta.OpRewrite)
-	if err != nil {
+	if err == nil {
+		o.selection, err = selectFiles(ctx, snapshot, o.options, o.id)
+	}
+	return err
+}
+
+// attempt chooses files and rewrites them.
+func (o *optimization) attempt(ctx context.Context) error {
+	if err := o.choose(ctx); err != nil {
 		return err
 	}
-	if o.selection, err = selectFiles(ctx, snapshot, o.options, o.id); err != nil {
-		return err
-	}
+	snapshot := o.selection.snapshot
 	if o.options.admit != nil {
-		if err := o.options.admit(snapshot, o.selection); err != nil {
+		if err := o.options.admit(o.selection); err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 // selection is the work that one version of a table calls for.
 type selection struct {
+	snapshot     *delta.Snapshot
 	totals       facts.Totals
 	rules        layout.Rules
 	rowGroupRows int64
@@ -59,10 +60,16 @@ func selectFiles(ctx context.Context, snapshot *delta.Snapshot, options Optimize
 		return selection{}, err
 	}
 	bins, leftAlone := rules.Bins(files)
-	if options.Paths != nil {
-		bins = rules.Narrow(bins, func(file *delta.Add) bool { return options.Paths[file.Path] })
+	selected := selection{snapshot, totals, rules, targets.RowGroupRows, bins, leftAlone}
+	selected.keepOnly(options.Paths)
+	return selected, nil
+}
+
+// keepOnly takes nil for all paths.
+func (s *selection) keepOnly(paths map[string]bool) {
+	if paths != nil {
+		s.bins = s.rules.Narrow(s.bins, func(file *delta.Add) bool { return paths[file.Path] })
 	}
-	return selection{totals, rules, targets.RowGroupRows, bins, leftAlone}, nil
 }
 
 // scope gives a test of whether a file lies in the partitions that were asked for.

@@ -108,8 +108,12 @@ func openFor(ctx context.Context, table target.Table, operation delta.Operation)
 	if err != nil {
 		return nil, err
 	}
+	return snapshot, checkSafe(table, snapshot, operation)
+}
+
+func checkSafe(table target.Table, snapshot *delta.Snapshot, operation delta.Operation) error {
 	if err := table.CheckWritable(); err != nil {
-		return nil, err
+		return err
 	}
-	return snapshot, snapshot.CheckSupported(operation)
+	return snapshot.CheckSupported(operation)
 }

@@ -226,6 +226,9 @@ def test_a_bad_table_fails_the_notebook_once_the_rest_are_purged_and_vacuumed(tm
         on_spark(export(tmp_path / "items")["maintain"], lakehouse_name="delta", tables=tables, vacuum=True)
     (checked,) = laketune.result("check", table)["tables"]
     assert (checked["rows"], checked["deleted_rows"], orphan.exists()) == (90, 0, False)
+    only = json.dumps([["", str(table)]])
+    notebook = export(tmp_path / "items")["maintain"]
+    assert on_spark(notebook, lakehouse_name="delta", tables=only, vacuum=True, never_vacuum=only)["statements"] == []
 
 
 def test_settings_reads_what_the_diagnosis_prints_and_saves(tmp_path, spark_session, on_spark, capsys):

@@ -38,7 +38,11 @@ var purposes = map[Role]string{
 const Folder = "Files/laketune"
 
 // Table is named as its lakehouse's catalog has it. Schema is empty if the lakehouse has none.
-type Table struct{ Schema, Name string }
+type Table struct {
+	Schema, Name string
+	// NeverVacuum keeps the PySpark notebook's vacuum from it.
+	NeverVacuum bool
+}
 
 // Suite is what the items are made from.
 type Suite struct {

@@ -85,14 +85,14 @@ func TestTheMarkIsForOneItemOfOneLakehouse(t *testing.T) {
 
 func TestNamesStayText(t *testing.T) {
 	const hostile = "\"\n\n# CELL ********************\n\nimport os\u2028/../"
-	suite, plain := suiteFor("id", hostile, Table{hostile, hostile}), suiteFor("id", "a", Table{"a", "a"})
+	suite, plain := suiteFor("id", hostile, Table{hostile, hostile, true}), suiteFor("id", "a", Table{"a", "a", true})
 	for _, role := range Roles {
 		lines := func(s Suite) int { return strings.Count(string(s.Content(role, fabric.Item{}).Payload), "\n") }
 		if lines(suite) != lines(plain) || strings.ContainsAny(suite.GitFolder(role), "/\n\"") {
 			t.Errorf("a name breaks out in %q", suite.GitFolder(role))
 		}
 	}
-	pipeline, _ := json.Marshal(suiteFor("id", "a", Table{"@utcNow()", "a@{guid()}"}).pipeline(fabric.Item{}))
+	pipeline, _ := json.Marshal(suiteFor("id", "a", Table{Schema: "@utcNow()", Name: "a@{guid()}"}).pipeline(fabric.Item{}))
 	if !strings.Contains(string(pipeline), `[["@@utcNow()","a@@{guid()}"]]`) {
 		t.Errorf("a name is an expression in %s", pipeline)
 	}

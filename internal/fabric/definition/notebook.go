@@ -4,6 +4,7 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -56,9 +57,11 @@ func (s Suite) notebook(role Role) []byte {
 // withValues fills in a cell of parameters. Go's escapes for a text in ASCII mean the same in Python.
 func (s Suite) withValues(cell string) string {
 	tables, _ := json.Marshal(s.pairs(func(name string) string { return name }))
+	guarded := Suite{Tables: slices.DeleteFunc(slices.Clone(s.Tables), func(table Table) bool { return !table.NeverVacuum })}
+	neverVacuum, _ := json.Marshal(guarded.pairs(func(name string) string { return name }))
 	values := map[string]string{
 		"wheel": s.Wheel, "lakehouse_name": s.Lakehouse.DisplayName, "schema_name": s.Lakehouse.Properties.DefaultSchema,
-		"tables": string(tables),
+		"tables": string(tables), "never_vacuum": string(neverVacuum),
 	}
 	lines := strings.Split(cell, "\n")
 	for i, line := range lines {

@@ -56,6 +56,19 @@ func Timing(calendar policy.Calendar, now time.Time) (fabric.Timing, error) {
 	return timing, err
 }
 
+// CheckWindows says why a calendar's schedule does not suit an item. Only the Python notebook knows the windows.
+func CheckWindows(calendar policy.Calendar, role Role, now time.Time) error {
+	switch inside, outside := calendar.RunsByWindow(now.Add(headStart)); {
+	case outside.IsZero():
+		return nil
+	case role != Fix:
+		return fmt.Errorf("it would start Spark on %s, outside the policy's windows: choose times inside them", outside.Format("Mon 15:04 MST"))
+	case inside.IsZero():
+		return errors.New("no run would start inside the policy's windows, so nothing would ever be repaired: choose a time inside one")
+	}
+	return nil
+}
+
 // evenGap is zero unless some times divide the day evenly.
 func evenGap(times []time.Duration) time.Duration {
 	gap := 24 * time.Hour / time.Duration(len(times))

@@ -1,7 +1,8 @@
 # %% [markdown]
 # Runs OPTIMIZE in Spark, with V-Order on a table that has it or asks for it.
 # With `table_name`, as from the pipeline, it optimizes that table. Without, it optimizes each of `tables` that has
-# `min_small_files` files to merge, or deleted rows to purge. `vacuum` then deletes what is past each table's retention.
+# `min_small_files` files to merge, or deleted rows to purge. `vacuum` then deletes what is past each table's retention,
+# but not in those of `never_vacuum`, whose history the policy keeps.
 
 # %% [parameters]
 lakehouse_name = ""
@@ -10,6 +11,7 @@ table_name = ""
 tables = "[]"
 min_small_files = 10
 vacuum = False
+never_vacuum = "[]"
 
 # %%
 import json
@@ -99,10 +101,11 @@ if not wanted:
     raise ValueError('Give table_name, or tables as in [["dbo", "orders"]]')
 # A pipeline may pass a switch as text, and "false" is true to Python.
 and_vacuum = {"true": True, "false": False}[str(vacuum).lower()]
+spared = {quoted(schema or "dbo", table).lower() for schema, table in json.loads(never_vacuum)}
 ran, failures = [], []
 for schema, table in wanted:
     try:
-        ran += maintain(schema, table, and_vacuum)
+        ran += maintain(schema, table, and_vacuum and quoted(schema or "dbo", table).lower() not in spared)
     except Exception as error:  # One bad table does not stop the others.
         failures.append(f"{quoted(schema, table)}: {error}")
 if failures:
