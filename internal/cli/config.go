@@ -105,16 +105,3 @@ func (a *app) permitted(act action, dryRun bool, does ...finding.Action) action 
 		return act(ctx, table)
 	}
 }
-
-func (a *app) schemaCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "schema",
-		Short:   "Print the JSON Schema of the policy file, for editors",
-		Example: "  laketune schema > laketune.schema.json",
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			_, err := os.Stdout.Write(policy.Schema(run.CheckNames()))
-			return err
-		},
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +16,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite docs/checks.md")
 
-// Scripts depend on these names.
+// Scripts depend on these names, which have been released.
 const checkNames = `small-files large-files uneven-files deleted-rows small-row-groups vorder directlake-guardrails
 over-partitioned partition-skew poor-clustering stale-checkpoint log-bloat missing-stats invalid-stats vacuum-due missing-files
 tiny-writes maintenance-history table-properties engine-compatibility`
@@ -28,7 +29,11 @@ func TestTheListOfChecks(t *testing.T) {
 			t.Errorf("incomplete: %+v", check)
 		}
 	}
-	deltatest.Equal(t, "names", names, strings.Fields(checkNames))
+	for name := range strings.FieldsSeq(checkNames) {
+		if !slices.Contains(names, name) {
+			t.Errorf("%s is gone", name)
+		}
+	}
 }
 
 func TestTheManualIsCurrent(t *testing.T) {
