@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -290,5 +291,20 @@ func TestASecondFixCommitsNothing(t *testing.T) {
 	}
 	if len(repaired) < 4 {
 		t.Errorf("the tables called for only %v", repaired)
+	}
+}
+
+func TestAFixChoosesItsFilesAgainAfterAConflict(t *testing.T) {
+	p := newPatient(t, tabletest.Spec{Files: 12, Features: []string{"deletionVectors"}})
+	direct := p.table.Table
+	p.table.Store = racingStore{p.table.Store, sync.OnceFunc(func() {
+		if err := (tabletest.Spec{Deleted: 3}).Amend(t.Context(), direct, everyFile); err != nil {
+			t.Error(err)
+		}
+	})}
+	checked := p.Check(t.Context(), []target.Table{p.table}, CheckOptions{Choices: ForAll(policy.Choices{})})
+	step := p.Fix(t.Context(), p.Plan(t.Context(), checked, false, PlanOptions{}), FixOptions{}).Steps[0]
+	if step.Status != Done || *step.Before.Rows != 120 || *step.After.Rows != 84 || step.After.Files != 1 {
+		t.Errorf("got %+v, then %+v", step, step.After)
 	}
 }
