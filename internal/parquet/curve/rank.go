@@ -92,7 +92,8 @@ func (s *Sampler) Ranker(width int) *Ranker {
 		}
 	}
 	for first, end := 0, 0; first < len(r.quantiles); first = end {
-		for end < len(r.quantiles) && r.Compare(r.quantiles[first], r.quantiles[end]) == 0 {
+		// Neighbours are mostly one and the same sample, which compares at once however long it is.
+		for end++; end < len(r.quantiles) && r.Compare(r.quantiles[end-1], r.quantiles[end]) == 0; {
 			end++
 		}
 		r.middles = append(r.middles, slices.Repeat([]uint16{r.nulls + uint16((first+end)/2)}, end-first)...)
