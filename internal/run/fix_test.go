@@ -302,9 +302,8 @@ func TestAFixChoosesItsFilesAgainAfterAConflict(t *testing.T) {
 			t.Error(err)
 		}
 	})}
-	checked := p.Check(t.Context(), []target.Table{p.table}, CheckOptions{Choices: ForAll(policy.Choices{})})
-	step := p.Fix(t.Context(), p.Plan(t.Context(), checked, false, PlanOptions{}), FixOptions{}).Steps[0]
-	if step.Status != Done || *step.Before.Rows != 120 || *step.After.Rows != 84 || step.After.Files != 1 {
+	step := p.fix(p.plan(PlanOptions{}), "optimize done").Steps[0]
+	if *step.Before.Rows != 120 || *step.After.Rows != 84 || step.After.Files != 1 {
 		t.Errorf("got %+v, then %+v", step, step.After)
 	}
 }

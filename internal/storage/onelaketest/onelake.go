@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"testing"
 )
 
 // Any bearer token or SAS may do anything, but for these tokens.
@@ -21,14 +20,6 @@ const (
 	ExpiredToken = "expired"
 	ReaderToken  = "reader"
 )
-
-// Serve starts a OneLake over dir/WORKSPACE/ITEM/..., in which a symbolic link is a shortcut.
-// It gives the value for LAKETUNE_ONELAKE_ENDPOINT.
-func Serve(t testing.TB, dir string) string {
-	server := httptest.NewServer(Front(Blobs(dir), dir))
-	t.Cleanup(server.Close)
-	return server.URL
-}
 
 // Front adds sign-in, the DFS calls and shortcuts to a Blob server whose containers are the workspaces.
 // Each symbolic link under the folder links makes a shortcut of the same path. As in OneLake, a change made through
