@@ -117,7 +117,7 @@ func TestManualLinesAreRunOrAccountedFor(t *testing.T) {
 }
 
 // TestManualExamplesRun gives each page a folder and a Fabric of its own, and has sh run its lines there in order.
-// Every question is answered with y, and every line must exit with 0, or with 3 if it has --fail-on.
+// Every question is answered with y, and every line must exit with 0.
 func TestManualExamplesRun(t *testing.T) {
 	if testenv.Shared(t, "openapi"); runtime.GOOS == "windows" {
 		t.Skip("needs signals and sh")
@@ -131,7 +131,9 @@ func TestManualExamplesRun(t *testing.T) {
 			t.Parallel()
 			folder := t.TempDir()
 			if strings.Contains(strings.Join(lines, "\n"), "./lakehouse") {
-				must(t, os.CopyFS(filepath.Join(folder, "lakehouse"), os.DirFS(ailing)))
+				for _, table := range []string{"orders", "customers"} { // The others have too many files to copy for each page.
+					must(t, os.CopyFS(filepath.Join(folder, "lakehouse", table), os.DirFS(filepath.Join(ailing, table))))
+				}
 			}
 			writeExampleFiles(t, folder)
 			environment := exampleEnvironment(t, folder)
@@ -169,12 +171,8 @@ func runExample(t *testing.T, folder string, environment []string, line string) 
 		}
 	}
 	t.Logf("$ %s\n%s%s", line, &printed, &stderr)
-	want := 0
-	if strings.Contains(line, "--fail-on") {
-		want = 3
-	}
-	if err := shell.Wait(); shell.ProcessState.ExitCode() != want {
-		t.Errorf("%s: got %v, want status %d\n%s", line, err, want, &stderr)
+	if err := shell.Wait(); err != nil {
+		t.Errorf("%s: %v\n%s", line, err, &stderr)
 	}
 }
 
