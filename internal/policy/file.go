@@ -101,7 +101,7 @@ func (f *File) RuleFor(matches func(pattern string) bool) Rule {
 }
 
 func (r Rule) over(earlier Rule) Rule {
-	r.Choices, r.Engine = r.Choices.Over(earlier.Choices), cmp.Or(r.Engine, earlier.Engine)
+	r.Choices, r.Engine = r.Over(earlier.Choices), cmp.Or(r.Engine, earlier.Engine)
 	r.Deny, r.Silence = slices.Concat(earlier.Deny, r.Deny), slices.Concat(earlier.Silence, r.Silence)
 	if r.Allow == nil { // An empty list takes the consent back.
 		r.Allow = earlier.Allow
