@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import subprocess
 import time
 import uuid
@@ -18,7 +19,7 @@ from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
 from harness import install
-from harness.environment import CACHE, CORPUS
+from harness.environment import CACHE, CHECKOUT, CORPUS
 from harness.stores import SERVERS
 
 pytestmark = pytest.mark.skipif(not CORPUS.exists(), reason="the imitation of Fabric needs the public test data")
@@ -260,3 +261,14 @@ def test_results_convert_to_pandas(notebook, ailing):
     assert notebook.value("result.to_pandas().severity.tolist()") == []
     assert notebook.value("laketune.metrics('Tables/framed').to_pandas().shape") == [1, 36]
     assert "it has summary, findings, tables" in notebook.run("result.to_pandas('steps')")["evalue"]
+
+
+def test_the_manuals_examples_run(notebook, ailing):
+    orders = ailing("orders")
+    # test_python.py gives `settings` a live session, for which a dict of properties can stand.
+    notebook.run("spark = {'spark.sql.adaptive.enabled': 'true'}")
+    manual = "".join(page.read_text() for page in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))])
+    for example in re.findall(r"^```python\n(.*?)^```$", manual, re.MULTILINE | re.DOTALL):
+        shown = notebook.run(example)
+        assert "ename" not in shown, (example, shown["evalue"])
+    assert_table(orders, 1)
