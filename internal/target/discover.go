@@ -56,7 +56,7 @@ func (o Options) under(ctx context.Context, location string) []Table {
 	if err != nil {
 		return []Table{{Name: redact(location), Location: redact(location), Err: err}}
 	}
-	tables := search(ctx, top)
+	tables := o.search(ctx, top)
 	if len(tables) == 0 {
 		top.Err = fmt.Errorf("no Delta table in %s", top.Location)
 		return []Table{top}
@@ -66,7 +66,7 @@ func (o Options) under(ctx context.Context, location string) []Table {
 }
 
 // search looks at a level of folders at a time.
-func search(ctx context.Context, top Table) (tables []Table) {
+func (o Options) search(ctx context.Context, top Table) (tables []Table) {
 	for level, isTop := []Table{top}, true; len(level) > 0; isTop = false {
 		var next []Table
 		var mu sync.Mutex
@@ -74,6 +74,15 @@ func search(ctx context.Context, top Table) (tables []Table) {
 		group.SetLimit(top.Parallelism())
 		for _, folder := range level {
 			group.Go(func() error {
+				if o.Unchanged != nil && o.Unchanged(ctx, folder) {
+					if folder.home != nil {
+						folder.home.doubt = errNotLookedAt
+					}
+					mu.Lock()
+					defer mu.Unlock()
+					tables = append(tables, folder)
+					return nil
+				}
 				children, err := folder.children(ctx, isTop)
 				isTable := errors.Is(err, errIsTable)
 				if isTable {
