@@ -176,6 +176,18 @@ def assert_table(folder, files):
     assert sorted(table.to_pyarrow_table()["id"].to_pylist()) == ROWS
 
 
+def test_the_manuals_examples_run(notebook, ailing):
+    """They work on the whole lakehouse, so this comes before the other tests add their tables."""
+    orders = ailing("orders")
+    # test_python.py gives `settings` a live session, for which a dict of properties can stand.
+    notebook.run("spark = {'spark.sql.adaptive.enabled': 'true'}")
+    manual = "".join(page.read_text() for page in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))])
+    for example in re.findall(r"^```python\n(.*?)^```$", manual, re.MULTILINE | re.DOTALL):
+        shown = notebook.run(example)
+        assert "ename" not in shown, (example, shown["evalue"])
+    assert_table(orders, 1)
+
+
 def test_the_default_lakehouse_is_fixed_through_onelake(notebook, ailing):
     mounted, relative, in_sql = map(ailing, ["mounted", "relative", "in_sql"])
     fixed = notebook.value(
@@ -261,14 +273,3 @@ def test_results_convert_to_pandas(notebook, ailing):
     assert notebook.value("result.to_pandas().severity.tolist()") == []
     assert notebook.value("laketune.metrics('Tables/framed').to_pandas().shape") == [1, 36]
     assert "it has summary, findings, tables" in notebook.run("result.to_pandas('steps')")["evalue"]
-
-
-def test_the_manuals_examples_run(notebook, ailing):
-    orders = ailing("orders")
-    # test_python.py gives `settings` a live session, for which a dict of properties can stand.
-    notebook.run("spark = {'spark.sql.adaptive.enabled': 'true'}")
-    manual = "".join(page.read_text() for page in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))])
-    for example in re.findall(r"^```python\n(.*?)^```$", manual, re.MULTILINE | re.DOTALL):
-        shown = notebook.run(example)
-        assert "ename" not in shown, (example, shown["evalue"])
-    assert_table(orders, 1)
