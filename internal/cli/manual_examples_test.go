@@ -32,6 +32,7 @@ import (
 // elsewhere lists the manual's lines that TestManualExamplesRun cannot run. Each has the file and the text by which it
 // is run, or else the reason why nothing runs it.
 var elsewhere = map[string]struct{ file, text, reason string }{
+	`go run ./cmd/laketune demo`:                       {file: "internal/cli/testdata/demo.txtar", text: "laketune demo"},
 	`go install ./cmd/laketune`:                        {file: "Makefile", text: "go build -o bin/ ./cmd/laketune"},
 	`make test`:                                        {file: ".ci/run", text: "make test"},
 	`make interop PYTEST="-k legacy_calendar"`:         {reason: "it narrows make interop, which CI runs whole"},
