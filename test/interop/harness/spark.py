@@ -56,6 +56,8 @@ class Spark:
         self.forget(table)
         jvm = self.session._jvm
         assert jvm is not None
+        # Delta looks for the session in the calling thread, which may not be the one that started it.
+        jvm.org.apache.spark.sql.classic.SparkSession.setActiveSession(self.session._jsparkSession)
         log = jvm.org.apache.spark.sql.delta.DeltaLog.forTable(self.session._jsparkSession, str(table))
         files = DataFrame(log.unsafeVolatileSnapshot().allFiles().toDF(), self.session)
         return {file.path: file.stats for file in files.select("path", "stats").collect()}
