@@ -156,6 +156,7 @@ func (p *pass) attend(ctx context.Context) error {
 	listing.SetLimit(listers)
 	for _, v := range visits {
 		listing.Go(func() error {
+			defer bug.Catch(&v.target.Err)
 			if v.target.Err == nil {
 				if v.end = readLogEnd(ctx, v.target.Table, v.Mark.Version, p.config.Settings); v.end.Digest == "" {
 					v.end = readLogEnd(ctx, v.target.Table, 0, p.config.Settings) // It may have been replaced by a shorter one.
@@ -164,7 +165,7 @@ func (p *pass) attend(ctx context.Context) error {
 			return nil
 		})
 	}
-	_ = listing.Wait() // A table without a mark is only checked again.
+	_ = listing.Wait() // Each table has its own error.
 	checked := p.check(ctx, visits)
 	if ctx.Err() != nil {
 		return nil

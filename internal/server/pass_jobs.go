@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/laketune/laketune/internal/bug"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/run"
 )
 
@@ -33,7 +36,7 @@ func (p *pass) resume(ctx context.Context) error {
 	steps := make([]run.FixedStep, len(visits))
 	var group sync.WaitGroup
 	for i, v := range visits {
-		group.Go(func() { steps[i] = p.runner.Resume(ctx, v.target, jobs[i]) })
+		group.Go(func() { steps[i] = p.follow(ctx, v, jobs[i]) })
 	}
 	group.Wait()
 	for i, v := range visits {
@@ -43,4 +46,13 @@ func (p *pass) resume(ctx context.Context) error {
 		p.noteSteps(v, steps[i:i+1])
 	}
 	return p.save(visits...)
+}
+
+// follow makes a failed step of a panic.
+func (p *pass) follow(ctx context.Context, v *visit, job run.InFlight) (step run.FixedStep) {
+	if err := bug.Call(func() error { step = p.runner.Resume(ctx, v.target, job); return nil }); err != nil {
+		step.Step = plan.Step{Table: v.Name, Location: v.Location, Action: job.Action, Engine: finding.Fabric}
+		step.Status, step.Error = run.Failed, &run.Problem{Err: err}
+	}
+	return step
 }

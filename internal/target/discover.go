@@ -11,8 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/fabric"
 	"github.com/laketune/laketune/internal/onelake"
 	"github.com/laketune/laketune/internal/storage"
@@ -70,24 +69,12 @@ func (o Options) search(ctx context.Context, top Table) (tables []Table) {
 	for level, isTop := []Table{top}, true; len(level) > 0; isTop = false {
 		var next []Table
 		var mu sync.Mutex
-		var group errgroup.Group
+		var group bug.Group
 		group.SetLimit(top.Parallelism())
 		for _, folder := range level {
 			group.Go(func() error {
-				if o.Unchanged != nil && o.Unchanged(ctx, folder) {
-					if folder.home != nil {
-						folder.home.doubt = errNotLookedAt
-					}
-					mu.Lock()
-					defer mu.Unlock()
-					tables = append(tables, folder)
-					return nil
-				}
-				children, err := folder.children(ctx, isTop)
-				isTable := errors.Is(err, errIsTable)
-				if isTable {
-					folder.inspect(ctx)
-				} else if isTop || !errors.Is(err, fs.ErrNotExist) { // It may have been deleted since its parent was listed.
+				children, isTable, err := o.examine(ctx, folder, isTop)
+				if isTop || !errors.Is(err, fs.ErrNotExist) { // It may have been deleted since its parent was listed.
 					folder.Err = err
 				}
 				mu.Lock()
@@ -102,6 +89,22 @@ func (o Options) search(ctx context.Context, top Table) (tables []Table) {
 		level = next
 	}
 	return tables
+}
+
+// examine tells a table from a folder to look further in. A panic is that folder's error.
+func (o Options) examine(ctx context.Context, folder Table, isTop bool) (children []Table, isTable bool, err error) {
+	defer bug.Catch(&err)
+	if o.Unchanged != nil && o.Unchanged(ctx, folder) {
+		if folder.home != nil {
+			folder.home.doubt = errNotLookedAt
+		}
+		return nil, true, nil
+	}
+	if children, err = folder.children(ctx, isTop); !errors.Is(err, errIsTable) {
+		return children, false, err
+	}
+	folder.inspect(ctx)
+	return nil, true, nil
 }
 
 var errIsTable = errors.New("the folder is a table")

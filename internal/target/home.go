@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/fabric"
 	"github.com/laketune/laketune/internal/onelake"
 	"github.com/laketune/laketune/internal/storage"
@@ -46,20 +47,25 @@ func (o Options) locate(ctx context.Context, location string) (Table, error) {
 	if err != nil || table.home == nil {
 		return table, err
 	}
+	return table, o.findHome(ctx, table, location)
+}
+
+func (o Options) findHome(ctx context.Context, table Table, location string) (err error) {
+	defer bug.Catch(&err)
 	h := table.home
-	linked := make(chan error, 1)
-	go func() { linked <- table.findShortcutAbove(ctx) }()
+	var linked bug.Group
+	linked.Go(func() error { return table.findShortcutAbove(ctx) })
 	if parts, _ := web.Split(location); strings.Contains("&"+parts.Query, "&sig=") {
 		h.unreached = errSigned
 	} else {
 		h.workspace, h.unreached = cmp.Or(o.Directory, &Directory{}).workspace(ctx, o.SignIn, h.address.Workspace)
 	}
-	h.doubt = <-linked
+	h.doubt = linked.Wait()
 	h.item = fabric.Item{DisplayName: h.address.ItemName(), Type: h.address.Type}
 	if h.workspace != nil && h.address.Item != "" {
 		h.item, err = h.workspace.item(h.address)
 	}
-	return table, cmp.Or(ctx.Err(), err)
+	return cmp.Or(ctx.Err(), err)
 }
 
 // findShortcutAbove lists each folder from Tables or Files down to the place.

@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/fabric"
 	"github.com/laketune/laketune/internal/policy"
 )
@@ -30,10 +29,11 @@ func (w *workspace) readModels(ctx context.Context) (models []model) {
 			models = append(models, model{Item: item})
 		}
 	}
-	var group errgroup.Group
+	var group bug.Group
 	group.SetLimit(definitionReaders)
 	for i := range models {
 		group.Go(func() error {
+			defer bug.Catch(&models[i].err)
 			models[i].sources, models[i].err = w.client.DirectLakeSources(ctx, models[i].Item)
 			return nil
 		})

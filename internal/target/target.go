@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path"
 
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/onelake"
 	"github.com/laketune/laketune/internal/storage"
@@ -57,9 +58,9 @@ func (o Options) One(location string) (Table, error) {
 }
 
 // Resolve is One, and also finds out what a table in OneLake belongs to.
-func (o Options) Resolve(ctx context.Context, location string) (Table, error) {
-	table, err := o.locate(ctx, location)
-	if err == nil {
+func (o Options) Resolve(ctx context.Context, location string) (table Table, err error) {
+	defer bug.Catch(&err)
+	if table, err = o.locate(ctx, location); err == nil {
 		table.inspect(ctx)
 	}
 	return table, err
