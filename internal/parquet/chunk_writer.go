@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"io"
+	"math"
 
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet/thrift"
@@ -18,6 +19,7 @@ type chunkWriter struct {
 
 	bounds                 Bounds
 	rows, entries, nulls   int64
+	nans                   int64
 	indexedPages           int
 	size, uncompressedSize int64
 	indexSize              int64
@@ -47,6 +49,9 @@ func (c *chunkWriter) addPage(page *Page, bounds Bounds, body []byte, uncompress
 	c.rows += int64(page.Rows)
 	c.entries += int64(page.Entries)
 	c.nulls += entry.nulls
+	if bounds.NaN {
+		c.nans += countNaNs(c.column, page)
+	}
 	c.size += entry.size
 	c.uncompressedSize += int64(len(*scratch) + uncompressedSize)
 	c.indexSize += int64(16 + len(entry.bounds.Min) + len(entry.bounds.Max))
@@ -55,6 +60,37 @@ func (c *chunkWriter) addPage(page *Page, bounds Bounds, body []byte, uncompress
 	}
 	_, err := c.spool.Write(body)
 	return err
+}
+
+func (c *Column) isFloating() bool { return c.Type == Float || c.Type == Double }
+
+func countNaNs(column *Column, page *Page) int64 {
+	switch column.Type {
+	case Float:
+		return countNaNsAs[float32](page)
+	case Double:
+		return countNaNsAs[float64](page)
+	}
+	return 0
+}
+
+func countNaNsAs[T float32 | float64](page *Page) (nans int64) {
+	count := func(value T) {
+		if math.IsNaN(float64(value)) {
+			nans++
+		}
+	}
+	if page.Dictionary == nil {
+		for _, value := range View[T](page.Values.plain()) {
+			count(value)
+		}
+		return nans
+	}
+	entries := View[T](page.Dictionary.plain())
+	for _, index := range page.Indices {
+		count(entries[index])
+	}
+	return nans
 }
 
 func (c *chunkWriter) addDictionary(values *Values) error {
@@ -98,6 +134,9 @@ func (c *chunkWriter) encodeColumnIndex(w *thrift.Writer) {
 	const unordered = 0
 	w.I32(4, unordered)
 	eachPage(5, thrift.I64, func(page *pageEntry) { w.I64(thrift.Element, page.nulls) })
+	if c.column.isFloating() { // A chunk with a NaN has no column index.
+		eachPage(8, thrift.I64, func(*pageEntry) { w.I64(thrift.Element, 0) })
+	}
 }
 
 func (c *chunkWriter) encodeOffsetIndex(w *thrift.Writer) {
@@ -177,5 +216,8 @@ func (c *chunkWriter) encodeStatistics(w *thrift.Writer) {
 		w.Bytes(6, short.Min)
 		w.Bool(7, len(short.Max) == len(c.bounds.Max))
 		w.Bool(8, len(short.Min) == len(c.bounds.Min))
+	}
+	if c.column.isFloating() { // Without the count, a reader must assume that there are NaNs.
+		w.I64(9, c.nans)
 	}
 }

@@ -23,7 +23,8 @@ type Chunk struct {
 	Offset, Size     int64
 	UncompressedSize int64
 
-	// What the writer claims. Min and Max are PLAIN values, nil if absent; Nulls is -1 if absent.
+	// What the writer claims. Min and Max are PLAIN values, nil if absent or in an unknown order.
+	// Nulls is -1 if absent.
 	Min, Max []byte
 	Nulls    int64
 }
@@ -43,6 +44,7 @@ const leastGroupBytes, leastChunkBytes = 5, 12
 // decodeFooter also checks that every chunk lies before dataEnd. Chunks' bounds point into data.
 func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, error) {
 	var footer Footer
+	var orders []columnOrder
 	var err error
 	r := thrift.NewReader(data)
 	for id := range r.Fields {
@@ -61,6 +63,8 @@ func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, err
 			footer.KeyValues = decodeKeyValues(&r)
 		case 6:
 			footer.CreatedBy = string(r.Bytes())
+		case 7:
+			orders = decodeColumnOrders(&r)
 		case 8:
 			return footer, corrupt("its columns are encrypted")
 		}
@@ -68,7 +72,52 @@ func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, err
 	if r.Err() != nil || footer.Schema == nil {
 		return footer, corrupt("the footer is damaged")
 	}
-	return footer, footer.validate(dataEnd, int64(len(data)))
+	if err := footer.validate(dataEnd, int64(len(data))); err != nil {
+		return footer, err
+	}
+	footer.dropUnorderedBounds(orders)
+	return footer, nil
+}
+
+// columnOrder is what a column's bounds were compared by.
+type columnOrder int
+
+// The orders in which bounds can be used, numbered as in the format.
+const (
+	orderOfType  columnOrder = 1
+	orderIEEE754 columnOrder = 2
+	orderOfInt96 columnOrder = 3
+)
+
+func decodeColumnOrders(r *thrift.Reader) (orders []columnOrder) {
+	for _, length := range r.Elements {
+		r.Require(length <= maxFields)
+		var order columnOrder
+		for id := range r.Fields {
+			order = columnOrder(id)
+		}
+		orders = append(orders, order)
+	}
+	return orders
+}
+
+func (o columnOrder) suits(column *Column) bool {
+	if column.Type == Int96 {
+		return o == orderOfInt96
+	}
+	return o == orderOfType || o == orderIEEE754 && column.isFloating()
+}
+
+// dropUnorderedBounds forgets the bounds that the format leaves without a meaning.
+func (f *Footer) dropUnorderedBounds(orders []columnOrder) {
+	for i, column := range f.Schema.Columns {
+		if len(orders) == len(f.Schema.Columns) && orders[i].suits(column) {
+			continue
+		}
+		for _, group := range f.RowGroups {
+			group.Chunks[i].Min, group.Chunks[i].Max = nil, nil
+		}
+	}
 }
 
 func (f *Footer) validate(dataEnd, footerBytes int64) error {

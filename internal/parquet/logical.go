@@ -41,6 +41,8 @@ type Logical struct {
 	Unsigned         bool     // LogicalInteger
 }
 
+const convertedMapKeyValue = 2
+
 var convertedTypes = map[int]Logical{
 	0:  {Kind: LogicalString},
 	1:  {Kind: LogicalMap},

@@ -75,8 +75,7 @@ func decodeSchema(r *thrift.Reader) (*Schema, error) {
 
 func decodeNode(r *thrift.Reader) (node *Node, children int) {
 	node = &Node{Group: true}
-	var converted Logical
-	var scale, precision int
+	code, scale, precision := -1, 0, 0
 	for id := range r.Fields {
 		switch id {
 		case 1:
@@ -90,7 +89,7 @@ func decodeNode(r *thrift.Reader) (node *Node, children int) {
 		case 5:
 			children = r.Count()
 		case 6:
-			converted = convertedTypes[int(r.Int())]
+			code = int(r.Int())
 		case 7:
 			scale = int(r.Int())
 		case 8:
@@ -101,6 +100,7 @@ func decodeNode(r *thrift.Reader) (node *Node, children int) {
 			node.Logical = decodeLogical(r)
 		}
 	}
+	converted := convertedTypes[code]
 	if converted.Kind == LogicalDecimal {
 		converted.Precision, converted.Scale = precision, scale
 	}
@@ -108,6 +108,10 @@ func decodeNode(r *thrift.Reader) (node *Node, children int) {
 		node.Logical = converted
 	}
 	node.Group = node.Group || children > 0
+	// MAP_KEY_VALUE belongs on a map's repeated group, but some writers put it on the map.
+	if code == convertedMapKeyValue && node.Group && node.Repetition != Repeated {
+		node.Logical = Logical{Kind: LogicalMap}
+	}
 	return node, children
 }
 
