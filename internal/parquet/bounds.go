@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"math"
 	"unicode/utf8"
+
+	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
 // Bounds are the least and greatest of some values, as PLAIN bytes without a length.
@@ -76,9 +78,9 @@ func (f *boundsFinder) find(column *Column, page *Page) Bounds {
 	}
 	switch column.Type {
 	case Int32:
-		return integerBounds(View[int32](values.Data))
+		return numberBounds(vector.Range(View[int32](values.Data)))
 	case Int64:
-		return integerBounds(View[int64](values.Data))
+		return numberBounds(vector.Range(View[int64](values.Data)))
 	case Float:
 		return floatBounds(View[float32](values.Data))
 	case Double:
@@ -104,19 +106,8 @@ func (f *boundsFinder) withoutRepeats(page *Page) []uint32 {
 		return page.Indices
 	}
 	f.used, f.distinct = resize(f.used, size), f.distinct[:0]
-	used := f.used
-	clear(used)
-	// A small dictionary is often used up early in the page.
-	probe := min(len(page.Indices), 16*size)
-	for _, index := range page.Indices[:probe] {
-		used[index] = true
-	}
-	if bytes.IndexByte(reinterpret[byte](used), 0) >= 0 {
-		for _, index := range page.Indices[probe:] {
-			used[index] = true
-		}
-	}
-	for index, isUsed := range used {
+	markUsed(f.used, 0, page.Indices)
+	for index, isUsed := range f.used {
 		if isUsed {
 			f.distinct = append(f.distinct, uint32(index))
 		}
@@ -124,20 +115,22 @@ func (f *boundsFinder) withoutRepeats(page *Page) []uint32 {
 	return f.distinct
 }
 
-func numberBounds[T Number](low, high T) Bounds {
-	return Bounds{Min: reinterpret[byte]([]T{low}), Max: reinterpret[byte]([]T{high}), Any: true}
+// markUsed sets those flags, from the first on, whose places are among the indices, and reports whether that is all.
+func markUsed(used []bool, first int, indices []uint32) (all bool) {
+	wanted := reinterpret[byte](used[first:])
+	clear(wanted)
+	// A small dictionary is often used up early in the page.
+	probe := min(len(indices), 16*len(used))
+	for _, part := range [...][]uint32{indices[:probe], indices[probe:]} {
+		if vector.Mark(used, part); bytes.IndexByte(wanted, 0) < 0 {
+			return true
+		}
+	}
+	return false
 }
 
-func integerBounds[T int32 | int64](values []T) Bounds {
-	low, high := values[len(values)-1], values[len(values)-1]
-	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d := values[0], values[1], values[2], values[3]
-		low, high = min(low, min(min(a, b), min(c, d))), max(high, max(max(a, b), max(c, d)))
-	}
-	for _, value := range values {
-		low, high = min(low, value), max(high, value)
-	}
-	return numberBounds(low, high)
+func numberBounds[T Number](low, high T) Bounds {
+	return Bounds{Min: reinterpret[byte]([]T{low}), Max: reinterpret[byte]([]T{high}), Any: true}
 }
 
 func floatBounds[T float32 | float64](values []T) Bounds {
@@ -161,6 +154,37 @@ func floatBounds[T float32 | float64](values []T) Bounds {
 		high = 0
 	}
 	return numberBounds(low, high)
+}
+
+func (c *Column) isFloating() bool { return c.Type == Float || c.Type == Double }
+
+func countNaNs(column *Column, page *Page) int64 {
+	switch column.Type {
+	case Float:
+		return countNaNsAs[float32](page)
+	case Double:
+		return countNaNsAs[float64](page)
+	}
+	return 0
+}
+
+func countNaNsAs[T float32 | float64](page *Page) (nans int64) {
+	count := func(value T) {
+		if math.IsNaN(float64(value)) {
+			nans++
+		}
+	}
+	if page.Dictionary == nil {
+		for _, value := range View[T](page.Values.plain()) {
+			count(value)
+		}
+		return nans
+	}
+	entries := View[T](page.Dictionary.plain())
+	for _, index := range page.Indices {
+		count(entries[index])
+	}
+	return nans
 }
 
 func byteArrayBounds(values *Values) Bounds {

@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"io"
-	"math"
 
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet/thrift"
@@ -36,22 +35,26 @@ type pageEntry struct {
 	bounds                Bounds
 }
 
-func (c *chunkWriter) addPage(page *Page, bounds Bounds, body []byte, uncompressedSize int, scratch *[]byte) error {
+// pageSummary describes the entries of a page.
+type pageSummary struct {
+	Bounds
+	nulls, nans int64
+}
+
+func (c *chunkWriter) addPage(page *Page, summary pageSummary, body []byte, uncompressedSize int, scratch *[]byte) error {
 	header := pageHeader{kind: dataPageV1, uncompressedSize: uncompressedSize, entries: page.Entries}
 	if page.Dictionary != nil {
 		header.encoding = encodingPlainDictionary
 		c.indexedPages++
 	}
 	*scratch = header.encode((*scratch)[:0], body)
-	entry := pageEntry{int64(len(*scratch) + len(body)), c.rows, int64(page.Entries - page.Len()), bounds.shortened(c.column)}
+	entry := pageEntry{int64(len(*scratch) + len(body)), c.rows, summary.nulls, summary.shortened(c.column)}
 	c.pages = append(c.pages, entry)
-	c.bounds.include(c.column, bounds)
+	c.bounds.include(c.column, summary.Bounds)
 	c.rows += int64(page.Rows)
 	c.entries += int64(page.Entries)
 	c.nulls += entry.nulls
-	if bounds.NaN {
-		c.nans += countNaNs(c.column, page)
-	}
+	c.nans += summary.nans
 	c.size += entry.size
 	c.uncompressedSize += int64(len(*scratch) + uncompressedSize)
 	c.indexSize += int64(16 + len(entry.bounds.Min) + len(entry.bounds.Max))
@@ -60,37 +63,6 @@ func (c *chunkWriter) addPage(page *Page, bounds Bounds, body []byte, uncompress
 	}
 	_, err := c.spool.Write(body)
 	return err
-}
-
-func (c *Column) isFloating() bool { return c.Type == Float || c.Type == Double }
-
-func countNaNs(column *Column, page *Page) int64 {
-	switch column.Type {
-	case Float:
-		return countNaNsAs[float32](page)
-	case Double:
-		return countNaNsAs[float64](page)
-	}
-	return 0
-}
-
-func countNaNsAs[T float32 | float64](page *Page) (nans int64) {
-	count := func(value T) {
-		if math.IsNaN(float64(value)) {
-			nans++
-		}
-	}
-	if page.Dictionary == nil {
-		for _, value := range View[T](page.Values.plain()) {
-			count(value)
-		}
-		return nans
-	}
-	entries := View[T](page.Dictionary.plain())
-	for _, index := range page.Indices {
-		count(entries[index])
-	}
-	return nans
 }
 
 func (c *chunkWriter) addDictionary(values *Values) error {

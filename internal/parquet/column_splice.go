@@ -8,22 +8,28 @@ func (w *ColumnWriter) spliceable(page *Page) bool {
 }
 
 func (w *ColumnWriter) splice(page *Page) error {
-	w.splicer.Add(len(w.pending.Values.Data), page.stored.tail, page.stored.body, page.stored.uncompressed)
-	w.pending.appendValues(page)
+	w.startSplice(page)
+	w.splicer.Add(page.stored.tail, page.stored.body, page.stored.uncompressed)
 	return w.endSplice(page)
 }
 
+// startSplice compresses the values that are pending, since they come before those to be spliced.
+func (w *ColumnWriter) startSplice(spliced *Page) {
+	scratch := pageScratches.Get().(*pageScratch)
+	defer pageScratches.Put(scratch)
+	if w.pending.Len() > 0 {
+		w.noteValues(&w.pending, scratch)
+		w.splicer.AddText(w.pending.Values.plain())
+		w.pending.Values.Reset(w.column.Width())
+	}
+	w.noteValues(spliced, scratch)
+}
+
 func (w *ColumnWriter) endSplice(page *Page) error {
-	if w.pending.appendLevels(page, w.column.MaxDef); w.pending.Rows >= pageRows || w.pending.Size() >= w.options.PageBytes {
+	if w.pending.appendLevels(page, w.column.MaxDef); w.pending.Rows >= pageRows || w.pendingSize() >= w.options.PageBytes {
 		return w.flushPending()
 	}
 	return nil
-}
-
-// repeats are the values of a page that have occurred before.
-type repeats struct {
-	insertions []snappy.Edit
-	before     []int // for each, the dictionary's entries that have occurred
 }
 
 // findRepeats reports whether the page is its whole dictionary in order, with few enough repeats to leave them
@@ -35,8 +41,8 @@ func (w *ColumnWriter) findRepeats(page *Page) bool {
 		return false
 	}
 	const share = 32
-	r, next, room := &w.repeats, uint32(0), len(from.snappy)/share
-	r.insertions, r.before = r.insertions[:0], r.before[:0]
+	next, room := uint32(0), len(from.snappy)/share
+	w.repeats = w.repeats[:0]
 	for _, index := range page.Indices {
 		if index == next {
 			next++
@@ -47,19 +53,14 @@ func (w *ColumnWriter) findRepeats(page *Page) bool {
 			return false
 		}
 		at := int(from.Offsets[next])
-		r.insertions, r.before = append(r.insertions, snappy.Edit{From: at, To: at, Text: text}), append(r.before, int(next))
+		w.repeats = append(w.repeats, snappy.Edit{From: at, To: at, Text: text})
 	}
 	return int(next) == from.Len()
 }
 
 func (w *ColumnWriter) spliceDictionary(page *Page) error {
-	from, values, done := page.Dictionary, &w.pending.Values, 0
-	w.splicer.AddEdited(len(values.Data), from.snappy, from.plain(), w.repeats.insertions)
-	for i, before := range w.repeats.before {
-		values.appendAll(new(from.slice(done, before)))
-		values.Append(w.repeats.insertions[i].Text[lengthPrefix:])
-		done = before
-	}
-	values.appendAll(new(from.slice(done, from.Len())))
+	from := page.Dictionary
+	w.startSplice(&Page{Values: from.Values})
+	w.splicer.AddEdited(from.snappy, from.plain(), w.repeats)
 	return w.endSplice(page)
 }

@@ -48,8 +48,9 @@ type ColumnWriter struct {
 	heldRows int
 
 	longs   snappy.LongsEncoder
-	splicer snappy.Splicer // of pending
-	repeats repeats
+	splicer snappy.Splicer // has the values of pending's rows that come before its own
+	repeats []snappy.Edit  // put back the values of a page that have occurred before
+	noted   pageSummary    // of the spliced values, and then of the whole page
 
 	// shrinkage is that of pending and of the dictionary.
 	shrinkage [2]shrinkage
@@ -133,7 +134,7 @@ func (w *ColumnWriter) repack(page *Page) error {
 			w.pending.appendValues(&part)
 		}
 		dictionaryFull := w.pending.Dictionary != nil && w.outgrowsDictionary()
-		if dictionaryFull || w.pending.Rows == pageRows || w.pending.Size() >= w.options.PageBytes {
+		if dictionaryFull || w.pending.Rows == pageRows || w.pendingSize() >= w.options.PageBytes {
 			if err := w.flushPending(); err != nil {
 				return err
 			}
@@ -165,6 +166,11 @@ func (w *ColumnWriter) bytesPerRow(page *Page) int {
 	return 1 + (size+len(page.Rep))/max(page.Rows, 1)
 }
 
+func (w *ColumnWriter) pendingSize() int {
+	spliced, _ := w.splicer.Sizes()
+	return spliced + w.pending.Size()
+}
+
 func (w *ColumnWriter) flushPending() error {
 	if w.pending.Rows == 0 {
 		return nil
@@ -176,26 +182,36 @@ func (w *ColumnWriter) flushPending() error {
 	return err
 }
 
+func (w *ColumnWriter) noteValues(page *Page, scratch *pageScratch) {
+	if w.column == w.options.Opaque {
+		w.noted.NaN = true
+		return
+	}
+	bounds := scratch.find(w.column, page)
+	if w.noted.include(w.column, bounds); bounds.NaN {
+		w.noted.nans += countNaNs(w.column, page)
+	}
+}
+
 // emit adds a page to the chunk: as it was stored, if that is given.
 func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
-	bounds := Bounds{NaN: true}
-	if w.column != w.options.Opaque {
-		bounds = scratch.find(w.column, page)
-	}
-	w.summary.include(w.column, bounds)
-	if page.Len() < page.Entries {
-		for level := range w.summary.Nulls {
-			w.summary.Nulls[level] += int64(countLevel(page.Def, uint8(level)))
-		}
+	w.noteValues(page, scratch)
+	noted := w.noted
+	w.noted = pageSummary{Bounds: Bounds{Min: noted.Min[:0], Max: noted.Max[:0]}}
+	w.summary.include(w.column, noted.Bounds)
+	for level := range w.summary.Nulls {
+		nulls := int64(countLevel(page.Def, uint8(level)))
+		w.summary.Nulls[level], noted.nulls = w.summary.Nulls[level]+nulls, noted.nulls+nulls
 	}
 	if stored != nil {
-		return w.chunk.addPage(page, bounds, stored.body, stored.uncompressedSize, &scratch.header)
+		return w.chunk.addPage(page, noted, stored.body, stored.uncompressedSize, &scratch.header)
 	}
 	head, values := scratch.encode(w.column, page)
+	spliced, _ := w.splicer.Sizes()
 	switch {
-	case !w.splicer.Empty():
+	case spliced > 0:
 		scratch.compressed = w.splicer.Encode(scratch.compressed, head, values)
 	case w.options.Codec == Snappy && w.column.Width() == 8 && page.Dictionary == nil && page.Len() > 0:
 		scratch.compressed = w.longs.Encode(scratch.compressed, head, values, View[uint64](values))
@@ -205,7 +221,7 @@ func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
 	if err != nil {
 		return err
 	}
-	return w.chunk.addPage(page, bounds, scratch.compressed, len(head)+len(values), &scratch.header)
+	return w.chunk.addPage(page, noted, scratch.compressed, len(head)+spliced+len(values), &scratch.header)
 }
 
 // releaseHeld repacks the part of a held page that has arrived.
@@ -237,7 +253,8 @@ func (w *ColumnWriter) sizeAtMost() int64 {
 }
 
 func (w *ColumnWriter) settledSize() int64 {
-	size := w.chunk.spool.Size() + w.chunk.metadataSize()
+	_, spliced := w.splicer.Sizes()
+	size := w.chunk.spool.Size() + w.chunk.metadataSize() + int64(spliced)
 	if w.held != nil {
 		size += int64(len(w.held.body)) * int64(w.heldRows) / int64(w.held.decoded.Rows)
 	}

@@ -30,19 +30,14 @@ type dictionaryBuilder struct {
 	// multiplier hashes numbers. It is drawn anew if they take more probes than patience.
 	multiplier uint64
 	patience   int
+	touched    uint64 // keeps the reads of touchSlots from being optimised away
 	direct     directTable
-
-	// translation holds index+1 for those entries of the last input dictionary that rows have used so far.
-	translation []uint32
-	translated  uint64
-	// The entries that a page is first to use: their places in the input dictionary, values and new indices.
-	novel, novelIndices []uint32
-	novelValues         Values
+	translator translator
 }
 
 func (b *dictionaryBuilder) reset(width int) {
 	b.Reset(width)
-	b.count, b.translated, b.multiplier, b.patience = 0, 0, goldenRatio, firstPatience
+	b.count, b.translator.serial, b.multiplier, b.patience = 0, 0, goldenRatio, firstPatience
 	b.direct.placed, b.direct.seen = false, 0
 	b.setSlots(max(firstSlots, len(b.slots)))
 }
@@ -56,7 +51,7 @@ func (b *dictionaryBuilder) setSlots(count int) {
 func (b *dictionaryBuilder) appendIndices(buf []uint32, page *Page) []uint32 {
 	buf, indices := extend(buf, page.Len())
 	if page.Dictionary != nil {
-		b.translate(indices, page.Indices, page.Dictionary)
+		b.translator.translate(indices, page, b)
 	} else {
 		b.indexAll(indices, &page.Values)
 	}
@@ -78,77 +73,11 @@ func (b *dictionaryBuilder) indexAll(indices []uint32, values *Values) {
 	}
 }
 
-// translate looks up all of a page's new entries together, since in a tiny file most values are new.
-func (b *dictionaryBuilder) translate(indices, theirs []uint32, from *Dictionary) {
-	if b.translated != from.Serial {
-		b.translated, b.translation = from.Serial, resize(b.translation, from.Len())
-		clear(b.translation)
-	}
-	done := translateKnown(indices, theirs, b.translation)
-	if done == len(theirs) {
-		return
-	}
-	b.novel = resize(b.novel, len(theirs)-done)
-	b.novel = b.novel[:findNovel(b.novel, theirs[done:], b.translation, from.Len())]
-	b.novelValues.Reset(b.Width)
-	b.novelValues.appendIndexed(&from.Values, b.novel)
-	b.novelIndices = resize(b.novelIndices, len(b.novel))
-	b.indexAll(b.novelIndices, &b.novelValues)
-	for i, entry := range b.novel {
-		b.translation[entry] = b.novelIndices[i] + 1
-	}
-	translateKnown(indices[done:], theirs[done:], b.translation)
-}
-
-// findNovel lists each index that has no translation yet, once, and leaves a placeholder for it. It does not branch
-// on that, and it stops when it has listed all the entries that there are.
-func findNovel(novel, theirs, translation []uint32, entries int) (count int) {
-	for _, index := range theirs {
-		known := translation[index]
-		isNovel := uint32((uint64(known) - 1) >> 63)
-		novel[count], translation[index] = index, known|isNovel
-		if count += int(isNovel); count == entries {
-			break
-		}
-	}
-	return count
-}
-
-// translateKnown stops at the first index that is not translated yet. Without calls, its loop stays in registers.
-//
-//go:noinline
-func translateKnown(indices, theirs, translation []uint32) int {
-	indices = indices[:len(theirs)]
-	i := 0
-	for ; i < len(theirs)-3; i += 4 {
-		from, to := (*[4]uint32)(theirs[i:i+4]), (*[4]uint32)(indices[i:i+4])
-		a, b, c, d := translation[from[0]]-1, translation[from[1]]-1, translation[from[2]]-1, translation[from[3]]-1
-		if int32(a|b|c|d) < 0 {
-			break
-		}
-		to[0], to[1], to[2], to[3] = a, b, c, d
-	}
-	for ; i < len(theirs); i++ {
-		known := translation[theirs[i]]
-		if known == 0 {
-			return i
-		}
-		indices[i] = known - 1
-	}
-	return len(theirs)
-}
-
-func (b *dictionaryBuilder) hash(value []byte) uint64 {
-	switch b.Width {
-	case 4:
-		return uint64(View[uint32](value)[0]) * b.multiplier
-	case 8:
-		return View[uint64](value)[0] * b.multiplier
-	}
-	return xxh3.HashSeed(value, hashSeed)
-}
-
 func indexNumbers[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, values []T) {
+	const cachedSlots = 1 << 15
+	if len(b.slots) > cachedSlots && len(values) > 1 {
+		b.touched += touchSlots(values, View[T](b.Data[:cap(b.Data)]), b.slots, b.multiplier, b.shift)
+	}
 	for done := 0; ; done++ {
 		found, slot := findNumbers(indices[done:], values[done:], View[T](b.Data), b.slots, b.multiplier, b.shift)
 		if done += found; done == len(values) {
@@ -160,6 +89,14 @@ func indexNumbers[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, val
 			b.rehash(len(b.slots))
 		}
 	}
+}
+
+// touchSlots reads what the search for each value will read first. Without branches, the cache misses overlap.
+func touchSlots[T uint32 | uint64](values, known []T, slots []uint32, multiplier uint64, shift uint) (sum uint64) {
+	for i := 0; i < len(values) && len(known) > 0; i++ {
+		sum += uint64(known[max(slots[uint64(values[i])*multiplier>>(shift&63)], 1)-1])
+	}
+	return sum
 }
 
 // findNumbers stops at the first value that is not known, and gives the slot where it belongs.
@@ -181,7 +118,7 @@ func findNumbers[T uint32 | uint64](indices []uint32, values, known []T, slots [
 }
 
 func (b *dictionaryBuilder) indexBytes(value []byte) uint32 {
-	for slot := int(b.hash(value) >> b.shift); ; slot = (slot + 1) & (len(b.slots) - 1) {
+	for slot := int(xxh3.HashSeed(value, hashSeed) >> b.shift); ; slot = (slot + 1) & (len(b.slots) - 1) {
 		entry := b.slots[slot]
 		if entry == 0 {
 			return b.insert(slot, value)
@@ -197,7 +134,8 @@ func (b *dictionaryBuilder) insert(slot int, value []byte) uint32 {
 	b.count++
 	b.slots[slot] = b.count
 	// Small tables are kept sparse, since each collision is a mispredicted branch.
-	if used := int(b.count); used*2 > len(b.slots) || used*8 > len(b.slots) && len(b.slots) < 1<<16 {
+	// Large ones fill a little past half, or a dictionary that has just reached its limit would grow one for nothing.
+	if used := int(b.count); used*16 > len(b.slots)*9 || used*8 > len(b.slots) && len(b.slots) < 1<<16 {
 		b.rehash(2 * len(b.slots))
 	}
 	return b.count - 1
@@ -205,11 +143,28 @@ func (b *dictionaryBuilder) insert(slot int, value []byte) uint32 {
 
 func (b *dictionaryBuilder) rehash(slots int) {
 	b.setSlots(slots)
-	for index := range b.count {
-		slot := int(b.hash(b.At(int(index))) >> b.shift)
-		for b.slots[slot] != 0 {
-			slot = (slot + 1) & (len(b.slots) - 1)
+	switch b.Width {
+	case 4:
+		placeNumbers(b, View[uint32](b.Data))
+	case 8:
+		placeNumbers(b, View[uint64](b.Data))
+	default:
+		for index := range b.count {
+			occupy(b.slots, xxh3.HashSeed(b.At(int(index)), hashSeed)>>b.shift, index)
 		}
-		b.slots[slot] = index + 1
 	}
+}
+
+func placeNumbers[T uint32 | uint64](b *dictionaryBuilder, values []T) {
+	slots, multiplier, shift := b.slots, b.multiplier, b.shift&63
+	for index, value := range values {
+		occupy(slots, uint64(value)*multiplier>>shift, uint32(index))
+	}
+}
+
+func occupy(slots []uint32, slot uint64, index uint32) {
+	for slots[slot] != 0 {
+		slot = (slot + 1) & uint64(len(slots)-1)
+	}
+	slots[slot] = index + 1
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	arrow "github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/thrift"
@@ -65,6 +66,20 @@ func TestFloatingColumnsCountTheirNaNs(t *testing.T) {
 				t.Errorf("integers count %v NaNs", got)
 			}
 		}
+	}
+}
+
+func TestSplicedPagesCountTheirNaNs(t *testing.T) {
+	const metaData, statistics, nanCount = 3, 12, 9
+	values := make([]float64, 30_000)
+	for i := range values {
+		values[i] = []float64{float64(i), math.NaN()}[i%100/99]
+	}
+	data, _ := oneColumn(t, parquet.Node{Type: parquet.Double}, values,
+		arrow.WithCompression(compress.Codecs.Snappy), arrow.WithDataPageSize(40<<10), arrow.WithDictionaryDefault(false))
+	out := rewritten(t, data, parquet.WriterOptions{Codec: parquet.Snappy}, nil, 9999, 20_000)
+	if got := inChunks(out, metaData, statistics, nanCount); !slices.Equal(got, []int64{200, 100}) {
+		t.Errorf("the row groups count %v NaNs", got)
 	}
 }
 

@@ -1,5 +1,7 @@
 package parquet
 
+import "github.com/laketune/laketune/internal/parquet/vector"
+
 // Picker takes a page's rows in any order.
 type Picker struct {
 	column *Column
@@ -62,12 +64,12 @@ func (p *Picker) Pick(to *Picked, rows []uint32) {
 		return
 	}
 	to.Indices = resize(to.Indices, len(values))
-	gather(to.Indices, p.page.Indices, values)
+	vector.Lookup(to.Indices, p.page.Indices, values)
 }
 
 func (p *Picker) pickNullable(to *Picked, rows []uint32) []uint32 {
 	to.Def, to.values = resize(to.Def, len(rows)), resize(to.values, len(rows))
-	gather(to.Def, p.page.Def, rows)
+	vector.Lookup(to.Def, p.page.Def, rows)
 	values, starts, count := to.values, p.valueStarts, uint32(0)
 	for _, row := range rows {
 		values[count] = starts[row]

@@ -6,6 +6,8 @@ import (
 	"math/bits"
 
 	"github.com/parquet-go/bitpack"
+
+	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
 var errShortRun = corrupt("levels or indices end early")
@@ -162,7 +164,7 @@ func decodeIndices(dst []uint32, data []byte, dictionarySize int) error {
 		}
 		left, data = left[run.count:], rest
 	}
-	if !allBelow(dst, dictionarySize) {
+	if int(vector.Max(dst)) >= dictionarySize {
 		return corrupt("an index lies outside the dictionary")
 	}
 	return nil
@@ -182,19 +184,4 @@ func unpack[T uint32 | uint64](dst []T, packed []byte, width int) {
 	var tail [2*padding + 64]byte
 	copy(tail[:], packed[min(groups*width, len(packed)):])
 	bitpack.Unpack(dst[groups*8:], tail[:], uint(width))
-}
-
-// allBelow checks two indices at a time: adding 2^31-limit carries into the top bit only for one that is too large.
-func allBelow(indices []uint32, limit int) bool {
-	const bothHalves, topBits = 1<<32 | 1, 1<<63 | 1<<31
-	slack, seen := uint64(1<<31-limit)*bothHalves, uint64(0)
-	pairs := reinterpret[uint64](indices)
-	for ; len(pairs) >= 4; pairs = pairs[4:] {
-		a, b, c, d := pairs[0], pairs[1], pairs[2], pairs[3]
-		seen |= (a | b | c | d) | ((a + slack) | (b + slack)) | ((c + slack) | (d + slack))
-	}
-	for _, index := range indices[len(indices)&^7:] {
-		seen |= uint64(index) | (uint64(index) + slack&(1<<32-1))
-	}
-	return seen&topBits == 0
 }

@@ -8,47 +8,32 @@ import (
 	"github.com/parquet-go/bitpack"
 
 	"github.com/laketune/laketune/internal/parquet/snappy"
+	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
 // appendHybrid appends the RLE and bit-packing hybrid. It looks for runs a group of eight at a time, which is all that
 // the format allows after bit-packed values.
 func appendHybrid(buf []byte, values []uint32, width int) []byte {
-	pairs, groups := reinterpret[uint64](values), len(values)/8
+	groups := len(values) / 8
 	// A shorter run would cost more in headers than it saves.
 	worthwhile := max(1, 4/width)
 	packedFrom := 0
 	for group := 0; ; {
-		if group += mixedGroups(pairs[group*4 : groups*4]); group == groups {
+		if group += vector.MixedGroups(values[group*8:]); group == groups {
 			break
 		}
-		both := uint64(uint32(pairs[group*4])) * (1<<32 | 1)
-		end := group
-		for ; end < groups; end++ {
-			if next := pairs[end*4 : end*4+4]; (next[0]^both)|(next[1]^both)|(next[2]^both)|(next[3]^both) != 0 {
-				break
-			}
+		value, end := values[group*8], group+1
+		for end < groups && vector.Alike((*[8]uint32)(values[end*8:]), value) {
+			end++
 		}
 		if end-group >= worthwhile {
 			buf = appendPackedRun(buf, values[packedFrom*8:group*8], width)
-			buf = appendRepeatedRun(buf, uint32(both), (end-group)*8, width)
+			buf = appendRepeatedRun(buf, value, (end-group)*8, width)
 			packedFrom = end
 		}
 		group = end
 	}
 	return appendPackedRun(buf, values[packedFrom*8:], width)
-}
-
-// mixedGroups counts the leading groups of eight whose values are not all alike.
-//
-//go:noinline
-func mixedGroups(pairs []uint64) (count int) {
-	for ; len(pairs) >= 4; pairs, count = pairs[4:], count+1 {
-		first := pairs[0]
-		if (bits.RotateLeft64(first, 32)^first)|(pairs[1]^first)|(pairs[2]^first)|(pairs[3]^first) == 0 {
-			break
-		}
-	}
-	return count
 }
 
 func appendRepeatedRun(buf []byte, value uint32, count, width int) []byte {

@@ -34,9 +34,9 @@ func (t *Trimmer) Keep(column *Column, page *Page, keep []uint8) *Page {
 		}
 	}
 	t.edits = append(t.edits, snappy.Edit{From: from.valuesAt + int(offsets[page.Rows]), To: len(from.uncompressed)})
-	t.splicer.AddEdited(0, from.body, from.uncompressed, t.edits)
+	t.splicer.AddEdited(from.body, from.uncompressed, t.edits)
 	levels, values := t.encoder.encode(column, kept)
-	t.encoder.compressed = t.splicer.Encode(t.encoder.compressed, levels, values)
+	t.encoder.compressed = t.splicer.Encode(t.encoder.compressed, levels, nil)
 	// Text that was copied from a dropped row is now spelled out. Once many trims have added up, it is compressed anew.
 	if len(t.encoder.compressed) <= len(values)/3 {
 		t.stored = storedPage{decoded: kept, column: column, codec: Snappy, body: t.encoder.compressed, uncompressedSize: len(levels) + len(values)}

@@ -3,6 +3,8 @@ package parquet
 import (
 	"encoding/binary"
 	"sync/atomic"
+
+	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
 const lengthPrefix = 4
@@ -85,10 +87,10 @@ func (v *Values) appendIndexed(from *Values, indices []uint32) {
 	switch v.Width {
 	case 4:
 		v.Data, added = extend(v.Data, 4*len(indices))
-		gather(View[uint32](added), View[uint32](from.Data), indices)
+		vector.Lookup(View[uint32](added), View[uint32](from.Data), indices)
 	case 8:
 		v.Data, added = extend(v.Data, 8*len(indices))
-		gather(View[uint64](added), View[uint64](from.Data), indices)
+		vector.Lookup(View[uint64](added), View[uint64](from.Data), indices)
 	case 0:
 		v.appendIndexedArrays(from, indices)
 	default:
@@ -120,13 +122,6 @@ func (v *Values) appendIndexedArrays(from *Values, indices []uint32) {
 		}
 	}
 	v.Data = data[:end]
-}
-
-func gather[T any](dst, from []T, indices []uint32) {
-	dst = dst[:len(indices)]
-	for i, index := range indices {
-		dst[i] = from[index]
-	}
 }
 
 // Dictionary is the values that a chunk's indices refer to.

@@ -151,11 +151,18 @@ func TestLargePagesAreCopiedAndSmallOnesRepacked(t *testing.T) {
 }
 
 func TestADroppedValueLeavesNoTraceInTheDictionary(t *testing.T) {
-	data, _ := oneColumn(t, parquet.Node{Type: parquet.ByteArray}, []string{"kept", "secret", "kept"}, arrow.WithDictionaryDefault(true))
-	dropped := parquet.NewRowMask(3)
-	dropped.Drop(1)
-	if out := rewritten(t, data, usual, dropped, 9, 9); bytes.Contains(out, []byte("secret")) || !bytes.Contains(out, []byte("kept")) {
-		t.Errorf("the file is %q", out)
+	for row := range 5 {
+		values := slices.Insert([]string{"kept", "also", "kept", "last"}, row, "secret")
+		data, want := oneColumn(t, parquet.Node{Type: parquet.ByteArray}, values, arrow.WithDictionaryDefault(true))
+		dropped := parquet.NewRowMask(5)
+		dropped.Drop(int64(row))
+		want[0] = slices.Delete(want[0], row, row+1)
+		for _, step := range []int{1, 2, 9} {
+			out := rewritten(t, data, usual, dropped, step, 9)
+			if arrowReadsAs(t, out, want); bytes.Contains(out, []byte("secret")) {
+				t.Errorf("the file is %q", out)
+			}
+		}
 	}
 }
 

@@ -210,16 +210,15 @@ func (s *Scanner) Escaped() []byte {
 // closingQuote looks at eight bytes at a time for a quote with no backslash before it. Statistics are JSON within a
 // string, so stopping at each escaped quote would be slow. Only a doubled backslash needs a closer look.
 func closingQuote(data []byte, at int) int {
-	const ones = 0x0101010101010101
 	var escaped uint64 // 0x80 if the byte before the word is a backslash
 	for ; at+8 <= len(data); at += 8 {
 		word := binary.LittleEndian.Uint64(data[at:])
-		backslashes := zeroBytes(word ^ ones*'\\')
+		backslashes := zeroBytes(word ^ everyByte*'\\')
 		afterBackslash := backslashes<<8 | escaped
 		if backslashes&afterBackslash != 0 {
 			break
 		}
-		if quotes := zeroBytes(word^ones*'"') &^ afterBackslash; quotes != 0 {
+		if quotes := zeroBytes(word^everyByte*'"') &^ afterBackslash; quotes != 0 {
 			return at + bits.TrailingZeros64(quotes)/8
 		}
 		escaped = backslashes >> 56
@@ -234,6 +233,8 @@ func closingQuote(data []byte, at int) int {
 	}
 	return at
 }
+
+const everyByte = 0x0101010101010101
 
 // zeroBytes sets the high bit of each byte that is zero.
 func zeroBytes(word uint64) uint64 {

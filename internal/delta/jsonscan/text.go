@@ -2,6 +2,9 @@ package jsonscan
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"slices"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -28,7 +31,9 @@ var escapes = [256]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // AppendUnescaped decodes what Escaped gave. An unknown escape stands for its own letter.
 func AppendUnescaped[Text string | []byte](out []byte, text Text) []byte {
+	out = slices.Grow(out, len(text))
 	for i := 0; i < len(text); i++ {
+		out, i = appendUsual(out, text, i)
 		c := text[i]
 		if c == '\\' && i+1 < len(text) {
 			if char, ok := codeUnit(text[i:]); ok {
@@ -47,6 +52,25 @@ func AppendUnescaped[Text string | []byte](out []byte, text Text) []byte {
 		out = append(out, c)
 	}
 	return out
+}
+
+// appendUsual goes on from a place, eight bytes at a time, while only quotes are escaped, as in statistics. It leaves
+// at least the last byte.
+func appendUsual[Text string | []byte](out []byte, text Text, at int) (_ []byte, nowAt int) {
+	room, written := out[:cap(out)], len(out)
+	for at+9 < len(text) {
+		word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
+		binary.LittleEndian.PutUint64(room[written:], word)
+		plain := bits.TrailingZeros64(zeroBytes(word^everyByte*'\\')) / 8
+		if written, at = written+plain, at+plain; plain == 8 {
+			continue
+		}
+		if text[at+1] != '"' {
+			break
+		}
+		room[written], written, at = '"', written+1, at+2
+	}
+	return room[:written], at
 }
 
 // codeUnit reads a leading \uXXXX.

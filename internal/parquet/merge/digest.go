@@ -3,10 +3,12 @@ package merge
 import (
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
 // Digest is the sum of the 128-bit hashes of whole rows, so it ignores their order and how they are encoded.
@@ -53,10 +55,17 @@ func (m multiplier) hash(value uint64) hash {
 	return hash{high, low}
 }
 
+// shortArray is the longest byte array, with its length, that a wordKey covers.
+const shortArray = 64
+
+// wordKey has, for each half of a hash, a random word for each word of a value.
+type wordKey [2 * shortArray / 4]uint32
+
 // columnHasher adds one column's part to the hashes of rows.
 type columnHasher struct {
 	column          *parquet.Column
 	numbers, levels multiplier
+	words           wordKey
 	seed            uint64
 
 	entries []hash // of the dictionary with serial hashed
@@ -66,7 +75,11 @@ type columnHasher struct {
 func newColumnHasher(key Key, column *parquet.Column) columnHasher {
 	random := rand.New(rand.NewPCG(uint64(key), uint64(column.Index)))
 	draw := func() multiplier { return multiplier{random.Uint64(), random.Uint64() | 1<<63 | 1} }
-	return columnHasher{column: column, numbers: draw(), levels: draw(), seed: random.Uint64()}
+	h := columnHasher{column: column, numbers: draw(), levels: draw(), seed: random.Uint64()}
+	for i := range h.words {
+		h.words[i] = random.Uint32() | 1
+	}
+	return h
 }
 
 func (h *columnHasher) add(rows []hash, page *parquet.Page, scratch *[]hash) {
@@ -118,7 +131,7 @@ func allOnesIf(condition bool) (mask uint64) {
 }
 
 // cachedEntries is the most numbers of a dictionary whose hashes are quicker to look up than to work out.
-const cachedEntries = 4096
+const cachedEntries = 256
 
 func (h *columnHasher) addValues(sums []hash, page *parquet.Page) {
 	dictionary := page.Dictionary
@@ -128,9 +141,9 @@ func (h *columnHasher) addValues(sums []hash, page *parquet.Page) {
 	}
 	switch large := dictionary.Len() > cachedEntries; {
 	case large && dictionary.Width == 4:
-		addIndexedNumbers(sums, page.Indices, parquet.View[uint32](dictionary.Data), h.numbers)
+		addLookedUp[uint32](h, sums, page)
 	case large && dictionary.Width == 8:
-		addIndexedNumbers(sums, page.Indices, parquet.View[uint64](dictionary.Data), h.numbers)
+		addLookedUp[uint64](h, sums, page)
 	default:
 		if h.hashed != dictionary.Serial {
 			h.hashed, h.entries = dictionary.Serial, append(h.entries[:0], make([]hash, dictionary.Len())...)
@@ -140,20 +153,37 @@ func (h *columnHasher) addValues(sums []hash, page *parquet.Page) {
 	}
 }
 
+func addLookedUp[T uint32 | uint64](h *columnHasher, sums []hash, page *parquet.Page) {
+	const atOnce = 512
+	var room [atOnce * 8]byte
+	width := page.Dictionary.Width
+	for indices := range slices.Chunk(page.Indices, atOnce) {
+		values := parquet.Values{Width: width, Data: room[:len(indices)*width]}
+		vector.Lookup(parquet.View[T](values.Data), parquet.View[T](page.Dictionary.Data), indices)
+		h.addPlain(sums[:len(indices)], &values)
+		sums = sums[len(indices):]
+	}
+}
+
 func (h *columnHasher) addPlain(sums []hash, values *parquet.Values) {
-	switch values.Width {
-	case 1:
+	switch {
+	case h.addWide(sums, values):
+	case values.Width == 1:
 		addNumbers(sums, values.Data, h.numbers)
-	case 4:
+	case values.Width == 4:
 		addNumbers(sums, parquet.View[uint32](values.Data), h.numbers)
-	case 8:
+	case values.Width == 8:
 		addNumbers(sums, parquet.View[uint64](values.Data), h.numbers)
 	default:
 		for i := range sums {
-			sum := xxh3.Hash128Seed(values.At(i), h.seed)
-			sums[i].add(hash{sum.Hi, sum.Lo})
+			sums[i].add(h.hashBytes(values.At(i)))
 		}
 	}
+}
+
+func (h *columnHasher) hashBytes(value []byte) hash {
+	sum := xxh3.Hash128Seed(value, h.seed)
+	return hash{sum.Hi, sum.Lo}
 }
 
 // These loops are kept out of their caller, where they would run short of registers.
@@ -169,11 +199,9 @@ func addNumbers[T uint8 | uint32 | uint64](sums []hash, values []T, by multiplie
 }
 
 //go:noinline
-func addIndexedNumbers[T uint32 | uint64](sums []hash, indices []uint32, values []T, by multiplier) {
+func addIndexedPlainly(sums []hash, indices []uint32, entries []hash) {
 	sums = sums[:len(indices)]
 	for i, index := range indices {
-		high, low := bits.Mul64(uint64(values[index])^by.mask, by.factor)
-		sums[i].high += high
-		sums[i].low += low
+		sums[i].add(entries[index])
 	}
 }

@@ -2,9 +2,10 @@
 
 package merge
 
+import "github.com/laketune/laketune/internal/parquet"
+
+func (h *columnHasher) addWide([]hash, *parquet.Values) bool { return false }
+
 func addIndexed(sums []hash, indices []uint32, entries []hash) {
-	sums = sums[:len(indices)]
-	for i, index := range indices {
-		sums[i].add(entries[index])
-	}
+	addIndexedPlainly(sums, indices, entries)
 }

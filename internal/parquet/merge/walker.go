@@ -200,6 +200,10 @@ func (w *walker) gather(limit Amount) (batch Amount, err error) {
 		}
 		bytesPerRow := float64(max(w.rest.Bytes, 1)) / float64(w.rest.Rows)
 		rows := min(w.rest.Rows, limit.Rows-batch.Rows, 1+int64(float64(limit.Bytes-batch.Bytes)/bytesPerRow))
+		// A small file that comes whole can have its pages spliced, so it waits for the next batch.
+		if rows < w.rest.Rows && w.rest.Rows <= batch.Rows/2 {
+			break
+		}
 		bytes := min(w.rest.Bytes, int64(float64(rows)*bytesPerRow+0.5))
 		w.parts = append(w.parts, part{w.current, int(rows), rows == w.rest.Rows})
 		batch, w.rest = Amount{batch.Rows + rows, batch.Bytes + bytes}, Amount{w.rest.Rows - rows, w.rest.Bytes - bytes}

@@ -28,8 +28,13 @@ type editor struct {
 	patched            []byte
 }
 
-// AddEdited takes a valid stream, what it decodes to, and edits in order. The result starts at a given place among the values.
-func (s *Splicer) AddEdited(at int, stream, decoded []byte, edits []Edit) {
+// AddEdited takes a valid stream, what it decodes to, and edits in order.
+func (s *Splicer) AddEdited(stream, decoded []byte, edits []Edit) {
+	if len(edits) == 0 {
+		_, start := binary.Uvarint(stream)
+		s.elements, s.size = append(s.elements, stream[start:]...), s.size+len(decoded)
+		return
+	}
 	e := &s.editor
 	e.survey(len(decoded), edits)
 	e.patched = append(e.patched[:0], stream...)
@@ -63,7 +68,7 @@ func (s *Splicer) AddEdited(at int, stream, decoded []byte, edits []Edit) {
 			written, rest.length = written+length, rest.length-length
 		}
 	}
-	s.pieces = append(s.pieces, piece{at, at + len(decoded) + int(e.stretches[len(edits)].shift), len(s.elements)})
+	s.size += len(decoded) + int(e.stretches[len(edits)].shift)
 }
 
 // appendPart spells the text of a literal or a copy, or as much as has its source on one side of every edit.

@@ -24,7 +24,7 @@ func TestAnEditedStreamDecodesToItsEditedOutput(t *testing.T) {
 			slices.Sort(places)
 			places = append(places, len(decoded))
 			var edits []Edit
-			start, done := len(values), 0
+			done := 0
 			for i, from := range places[:len(places)-1] {
 				// Some texts are long enough to push an offset out of each of its widths.
 				text := bytes.Repeat([]byte{byte(i)}, random.IntN(1<<random.IntN(1+round%18)))
@@ -32,9 +32,9 @@ func TestAnEditedStreamDecodesToItsEditedOutput(t *testing.T) {
 				edits, values, done = append(edits, edit), append(append(values, decoded[done:from]...), text...), edit.To
 			}
 			values = append(values, decoded[done:]...)
-			splicer.AddEdited(start, stream, decoded, edits)
+			splicer.AddEdited(stream, decoded, edits)
 		}
-		got, err := reference.DecodeStrict(nil, splicer.Encode(nil, []byte("levels"), values))
+		got, err := reference.DecodeStrict(nil, splicer.Encode(nil, []byte("levels"), nil))
 		if err != nil || string(got) != "levels"+string(values) {
 			t.Fatalf("round %d: %v", round, err)
 		}

@@ -94,16 +94,17 @@ func FuzzDecodeAndSplice(f *testing.F) {
 				continue
 			}
 			var splicer Splicer
-			values := slices.Concat([]byte("before"), want[size-tail.Size:], []byte("after"))
-			splicer.Add(len("before"), &tail, stream, got)
+			values := slices.Concat([]byte("before"), want[size-tail.Size:])
+			splicer.AddText([]byte("before"))
+			splicer.Add(&tail, stream, got)
 			decodesTo(t, &splicer, values)
 		}
 	})
 }
 
 func decodesTo(t *testing.T, splicer *Splicer, values []byte) {
-	got, err := reference.DecodeStrict(nil, splicer.Encode(nil, []byte("levels"), values))
-	if err != nil || string(got) != "levels"+string(values) {
+	got, err := reference.DecodeStrict(nil, splicer.Encode(nil, []byte("levels"), []byte("after")))
+	if err != nil || string(got) != "levels"+string(values)+"after" {
 		t.Fatalf("the spliced stream gives other bytes: %v", err)
 	}
 }
@@ -138,7 +139,7 @@ func FuzzEdit(f *testing.F) {
 				patched: patched.place(len(stream), atEnd),
 				byBlock: unsafe.Slice((*stretch)(unsafe.Pointer(&blocks.place(count*int(unsafe.Sizeof(stretch{})), atEnd)[0])), count),
 			}}
-			splicer.AddEdited(0, in.hold(stream, atEnd), decoded, edits)
+			splicer.AddEdited(in.hold(stream, atEnd), decoded, edits)
 			decodesTo(t, &splicer, values)
 		}
 	})

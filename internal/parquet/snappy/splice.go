@@ -1,5 +1,10 @@
 package snappy
 
+import (
+	"encoding/binary"
+	"slices"
+)
+
 // A stream's copies refer only backwards and by distance, so streams can be joined end to end. That lets small pages
 // become one large page without being compressed again, once the levels at the front of each are cut off.
 
@@ -14,38 +19,38 @@ type Tail struct {
 // patch replaces a range of the stream by a literal of a range of the output.
 type patch struct{ read, readEnd, written, writtenEnd int }
 
-// Splicer builds a stream from tails, and compresses whatever lies between them.
+// Splicer builds the values of a page from tails and from text that it compresses.
 type Splicer struct {
 	elements []byte
-	pieces   []piece
+	size     int
 	editor   editor
 }
 
-// piece is a tail: where it lies among the values, and where its elements end.
-type piece struct{ from, to, elementsEnd int }
-
-// Add takes a tail of a stream and of what that decodes to. It starts at a given place among the values.
-func (s *Splicer) Add(at int, tail *Tail, stream, decoded []byte) {
+// Add takes a tail of a stream and of what that decodes to.
+func (s *Splicer) Add(tail *Tail, stream, decoded []byte) {
 	read := 0
 	for _, patch := range tail.patches {
 		s.elements = appendLiteral(append(s.elements, stream[read:patch.read]...), decoded[patch.written:patch.writtenEnd])
 		read = patch.readEnd
 	}
-	s.elements = append(s.elements, stream[read:]...)
-	s.pieces = append(s.pieces, piece{at, at + tail.Size, len(s.elements)})
+	s.elements, s.size = append(s.elements, stream[read:]...), s.size+tail.Size
 }
 
-// Empty reports whether no tail has been added since the last Encode.
-func (s *Splicer) Empty() bool { return len(s.pieces) == 0 }
+// AddText compresses values that have no stream.
+func (s *Splicer) AddText(text []byte) {
+	start := len(s.elements)
+	s.elements = appendSize(s.elements, text)
+	sizeEnd := len(s.elements)
+	s.elements, s.size = slices.Delete(appendEncoded(s.elements, text), start, sizeEnd), s.size+len(text)
+}
 
-// Encode overwrites buf with a stream of a page's levels and values.
-func (s *Splicer) Encode(buf, levels, values []byte) []byte {
-	buf = appendEncoded(appendSize(buf[:0], levels, values), levels)
-	done, elements := 0, 0
-	for _, piece := range s.pieces {
-		buf = append(appendEncoded(buf, values[done:piece.from]), s.elements[elements:piece.elementsEnd]...)
-		done, elements = piece.to, piece.elementsEnd
-	}
-	s.elements, s.pieces = s.elements[:0], s.pieces[:0]
-	return appendEncoded(buf, values[done:])
+// Sizes gives the bytes that have been added since the last Encode, and what they are compressed to.
+func (s *Splicer) Sizes() (plain, compressed int) { return s.size, len(s.elements) }
+
+// Encode overwrites buf with a stream of a page's levels, what has been added, and the values that follow that.
+func (s *Splicer) Encode(buf, levels, rest []byte) []byte {
+	buf = appendEncoded(binary.AppendUvarint(buf[:0], uint64(len(levels)+s.size+len(rest))), levels)
+	buf = append(buf, s.elements...)
+	s.elements, s.size = s.elements[:0], 0
+	return appendEncoded(buf, rest)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 
 	reference "github.com/klauspost/compress/snappy"
@@ -37,13 +38,16 @@ func TestSplicedTailsDecodeToTheirValues(t *testing.T) {
 				t.Fatalf("round %d: %v", round, err)
 			}
 			if tail.Size == len(own) && len(own) > 0 && random.IntN(4) > 0 {
-				splicer.Add(len(values), &tail, stream, decoded)
+				splicer.Add(&tail, stream, decoded)
 				spliced++
+			} else {
+				splicer.AddText(own)
 			}
 			values = append(values, own...)
 		}
-		body := append(levels, values...)
-		if got, err := reference.DecodeStrict(nil, splicer.Encode(nil, levels, values)); err != nil || !bytes.Equal(got, body) {
+		rest := text(50)
+		body := slices.Concat(levels, values, rest)
+		if got, err := reference.DecodeStrict(nil, splicer.Encode(nil, levels, rest)); err != nil || !bytes.Equal(got, body) {
 			t.Fatalf("round %d: %v", round, err)
 		}
 	}

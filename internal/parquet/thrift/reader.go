@@ -87,6 +87,10 @@ func (r *Reader) take(n uint64) []byte {
 }
 
 func (r *Reader) uvarint() uint64 {
+	if pos := r.pos; pos < len(r.data) && r.data[pos] < 0x80 {
+		r.pos++
+		return uint64(r.data[pos])
+	}
 	value, n := binary.Uvarint(r.data[r.pos:])
 	switch {
 	case n == 0:
@@ -139,9 +143,8 @@ func (r *Reader) Bytes() []byte {
 
 // Fields reads a struct, giving each field's id. A field that the loop's body does not read is skipped.
 func (r *Reader) Fields(yield func(id int) bool) {
-	if r.depth++; r.next != Struct || r.depth > maxDepth {
-		r.fail(errMalformed)
-	}
+	r.Require(r.next == Struct)
+	r.enter()
 	for id := 0; ; {
 		header := r.byte()
 		if r.next = Type(header & 15); r.next == stop {
@@ -165,21 +168,12 @@ func (r *Reader) Fields(yield func(id int) bool) {
 
 // Elements reads a list, giving each element's index and the list's length. An element not read is skipped.
 func (r *Reader) Elements(yield func(index, length int) bool) {
-	if r.depth++; r.next != list && r.next != set || r.depth > maxDepth {
-		r.fail(errMalformed)
-	}
-	header := r.byte()
-	length := uint64(header >> 4)
-	if length == 15 {
-		length = r.uvarint()
-	}
-	if length > uint64(len(r.data)-r.pos) {
-		r.fail(io.ErrUnexpectedEOF)
-	}
-	for i := 0; i < int(length) && r.err == nil; i++ {
-		r.next = Type(header & 15)
+	r.Require(r.next == list || r.next == set)
+	kind, length := r.enterList()
+	for i := 0; i < length && r.err == nil; i++ {
+		r.next = kind
 		start := r.pos
-		if !yield(i, int(length)) {
+		if !yield(i, length) {
 			break
 		}
 		if r.pos == start {
@@ -189,22 +183,47 @@ func (r *Reader) Elements(yield func(index, length int) bool) {
 	r.depth--
 }
 
-// Skip passes over the next value.
+func (r *Reader) enter() {
+	r.depth++
+	r.Require(r.depth <= maxDepth)
+}
+
+func (r *Reader) enterList() (kind Type, length int) {
+	r.enter()
+	header := r.byte()
+	count := uint64(header >> 4)
+	if count == 15 {
+		count = r.uvarint()
+	}
+	if count > uint64(len(r.data)-r.pos) {
+		r.fail(io.ErrUnexpectedEOF)
+		return stop, 0
+	}
+	return Type(header & 15), int(count)
+}
+
+// Skip passes over the next value. Most of a footer is skipped, so this does without the iterators.
 func (r *Reader) Skip() {
 	switch r.next {
 	case boolTrue, boolFalse:
-	case i8, i16, I32, I64:
-		r.Int()
+	case i16, I32, I64:
+		r.uvarint()
+	case i8:
+		r.byte()
 	case double:
 		r.take(8)
 	case uuid:
 		r.take(16)
 	case Binary:
-		r.Bytes()
+		r.take(r.uvarint())
 	case list, set:
-		r.Elements(func(int, int) bool { return true })
+		kind, length := r.enterList()
+		for ; length > 0 && r.err == nil; length-- {
+			r.skipElement(kind)
+		}
+		r.depth--
 	case Struct:
-		r.Fields(func(int) bool { return true })
+		r.skipStruct()
 	case mapping:
 		r.skipMap()
 	default:
@@ -220,10 +239,20 @@ func (r *Reader) skipElement(kind Type) {
 	r.Skip()
 }
 
-func (r *Reader) skipMap() {
-	if r.depth++; r.depth > maxDepth {
-		r.fail(errMalformed)
+func (r *Reader) skipStruct() {
+	r.enter()
+	for header := r.byte(); Type(header&15) != stop; header = r.byte() {
+		if header>>4 == 0 {
+			r.uvarint()
+		}
+		r.next = Type(header & 15)
+		r.Skip()
 	}
+	r.depth--
+}
+
+func (r *Reader) skipMap() {
+	r.enter()
 	if length := r.uvarint(); length > 0 {
 		kinds := r.byte()
 		for ; length > 0 && r.err == nil; length-- {
