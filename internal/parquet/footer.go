@@ -108,10 +108,15 @@ func (o columnOrder) suits(column *Column) bool {
 	return o == orderOfType || o == orderIEEE754 && column.isFloating()
 }
 
+// hasOneOrder holds where writers that name no order, such as older delta-rs, cannot have meant another.
+func (c *Column) hasOneOrder() bool {
+	return (c.Type == Int32 || c.Type == Int64) && !c.Logical.Unsigned
+}
+
 // dropUnorderedBounds forgets the bounds that the format leaves without a meaning.
 func (f *Footer) dropUnorderedBounds(orders []columnOrder) {
 	for i, column := range f.Schema.Columns {
-		if len(orders) == len(f.Schema.Columns) && orders[i].suits(column) {
+		if len(orders) == len(f.Schema.Columns) && orders[i].suits(column) || len(orders) == 0 && column.hasOneOrder() {
 			continue
 		}
 		for _, group := range f.RowGroups {

@@ -90,7 +90,8 @@ func TestBoundsNeedAnOrderThatIsKnown(t *testing.T) {
 		order    byte
 		kept     bool
 	}{
-		{parquet.Int64, ofType, true}, {parquet.Int64, absent, false}, {parquet.Int64, future, false},
+		{parquet.Int64, ofType, true}, {parquet.Int64, absent, true}, {parquet.Int64, future, false},
+		{parquet.ByteArray, ofType, true}, {parquet.ByteArray, absent, false},
 		{parquet.Double, ieee754, true}, {parquet.Int64, ieee754, false},
 	} {
 		data, _ := oneColumn(t, parquet.Node{Type: test.physical}, []string{"12345678"})
