@@ -40,9 +40,12 @@ type span struct{ from, to float64 }
 // box is a file's span in each column. Unused columns are empty.
 type box [curve.MaxColumns]span
 
-func (b box) widths() (sum float64) {
-	for _, side := range b {
-		sum += side.to - side.from
+// weights say what a width in each column counts for. Their product over the columns in use is one.
+type weights [curve.MaxColumns]float64
+
+func (b box) widths(by *weights) (sum float64) {
+	for i, side := range b {
+		sum += by[i] * (side.to - side.from)
 	}
 	return sum
 }
@@ -55,9 +58,9 @@ func (b box) union(other box) box {
 }
 
 // distance is small between boxes of like place and size.
-func (b box) distance(other box) (sum float64) {
+func (b box) distance(other box, by *weights) (sum float64) {
 	for i := range b {
-		sum += math.Abs(b[i].from-other[i].from) + math.Abs(b[i].to-other[i].to)
+		sum += by[i] * (math.Abs(b[i].from-other[i].from) + math.Abs(b[i].to-other[i].to))
 	}
 	return sum
 }

@@ -35,7 +35,7 @@ func (c *cluster) add(order *Order, file placed) {
 		c.hull = file.box
 	}
 	c.members, c.bytes = append(c.members, file), c.bytes+file.Size
-	c.cost, c.hull = c.cost+float64(file.Size)*file.widths(), c.hull.union(file.box)
+	c.cost, c.hull = c.cost+float64(file.Size)*file.widths(order.weights()), c.hull.union(file.box)
 	c.spread(file.box[:len(order.Columns)], order.gridSide(), 0, float64(file.Size))
 }
 
@@ -66,7 +66,7 @@ func (c *cluster) gain(order *Order, target int64) float64 {
 			byCell += bytes * columns * width(bytes*cells)
 		}
 	}
-	return c.cost - min(byCell, float64(c.bytes)*c.hull.widths()*width(float64(c.bytes)))
+	return c.cost - min(byCell, float64(c.bytes)*c.hull.widths(order.weights())*width(float64(c.bytes)))
 }
 
 func (c *cluster) files() []delta.Add {

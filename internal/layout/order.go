@@ -53,7 +53,7 @@ type Order struct {
 	Liquid bool
 
 	spelling
-	// alike holds the tags of these columns in any sequence, which makes next to no difference to a Hilbert curve.
+	// alike holds the tags of these columns in any sequence, which is not worth sorting again for.
 	alike map[string]bool
 	// adopted gives the run of each file that only the history shows to be in this order.
 	adopted map[string]string

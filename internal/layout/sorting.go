@@ -31,24 +31,6 @@ func (r Rules) OrderFor(bin []delta.Add) *Order {
 	return order
 }
 
-// layerShare is the share of the target that files aim at while they lie over others. They are wider than the rest,
-// so each further file narrows them more.
-const layerShare = 0.75
-
-// AimFor gives the size for the outputs of a bin that is sorted.
-func (r Rules) AimFor(bin []delta.Add, target int64) int64 {
-	order, settled := r.Orders.Of(bin[0].PartitionKey()), int64(0)
-	for i := range bin {
-		if file := &bin[i]; !r.mustSort(order, file) && order.Holds(file) && file.Size >= SmallBelow(target) {
-			settled += file.Size
-		}
-	}
-	if 2*settled > tally(bin).Bytes {
-		return int64(layerShare * float64(target))
-	}
-	return target
-}
-
 func (r Rules) mustSort(order *Order, file *delta.Add) bool {
 	switch r.Sorting {
 	case SortAll:

@@ -34,7 +34,7 @@ func (o *Order) relieveOverlap(fresh, settled []delta.Add, total, target int64) 
 		joined.add(o, file)
 	}
 	left := all[len(fresh):]
-	slices.SortFunc(left, func(a, b placed) int { return cmp.Or(cmp.Compare(b.widths(), a.widths()), cmp.Compare(a.Path, b.Path)) })
+	slices.SortFunc(left, func(a, b placed) int { return cmp.Or(cmp.Compare(b.widths(o.weights()), a.widths(o.weights())), cmp.Compare(a.Path, b.Path)) })
 	for {
 		pool := left[:min(len(left), candidates)]
 		best, bestYield := o.grow(joined, joined.hull, pool, allowance, target)
@@ -67,7 +67,7 @@ func (o *Order) relieveOverlap(fresh, settled []delta.Add, total, target int64) 
 func (o *Order) grow(start cluster, like box, pool []placed, allowance, target int64) (best cluster, bestYield float64) {
 	nearest := make([]uint64, len(pool)) // A distance's bits sort as it does.
 	for i := range pool {
-		nearest[i] = uint64(math.Float32bits(float32(like.distance(pool[i].box))))<<32 | uint64(i)
+		nearest[i] = uint64(math.Float32bits(float32(like.distance(pool[i].box, o.weights()))))<<32 | uint64(i)
 	}
 	slices.Sort(nearest)
 	grown, before := start, start.gain(o, target)

@@ -27,13 +27,13 @@ func sortBlockBytes(binBytes int64) int64 {
 // sorting is how one bin is sorted.
 type sorting struct {
 	*layout.Order
-	aim int64 // the size of its files
+	layout.Tiling
 }
 
 // sortingOf gives nil for a bin whose rows stay as they lie.
 func (r *run) sortingOf(bin []delta.Add) *sorting {
 	if order := r.Rules.OrderFor(bin); order != nil {
-		return &sorting{order, r.Rules.AimFor(bin, r.TargetSize)}
+		return &sorting{order, r.Rules.TilingFor(bin, r.TargetSize)}
 	}
 	return nil
 }
@@ -43,7 +43,7 @@ func (r *run) sortingOf(bin []delta.Add) *sorting {
 func (r *run) writeSorted(ctx context.Context, in *binInput, order *sorting, room workspace) (*output, error) {
 	schema, writing := in.shape.schema, room/2
 	options := merge.SortOptions{
-		Schema: schema, Budget: r.Budget, Key: r.key, HeldBytes: writing.inputBytes(),
+		Schema: schema, Budget: r.Budget, Key: r.key, Strips: order.Strips, HeldBytes: writing.inputBytes(),
 		BlockBytes: min(int64(room)/blocksHeld, sortBlockBytes(sizeOf(in.files))), DictionaryBytes: writing.columnBytes(len(schema.Columns)),
 	}
 	for _, column := range order.Columns {
@@ -58,7 +58,7 @@ func (r *run) writeSorted(ctx context.Context, in *binInput, order *sorting, roo
 		return nil, err
 	}
 	defer sorted.Close()
-	out, err := r.write(ctx, sorted, in.shape, in.used[0].PartitionValues, order.aim, writing)
+	out, err := r.write(ctx, sorted, in.shape, in.used[0].PartitionValues, order.Aim, writing)
 	if err != nil {
 		return nil, err
 	}

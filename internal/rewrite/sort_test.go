@@ -98,7 +98,7 @@ func TestSkewedColumnsSortAsWellAsUniformOnes(t *testing.T) {
 			}
 		}
 	}
-	if files := float64(len(result.Added)); files < 12 || max(skewedHits, prefixedHits) > 1.4*math.Sqrt(files) {
+	if files := float64(len(result.Added)); files < 12 || skewedHits > 1.2*math.Sqrt(files/2) || prefixedHits > 1.2*math.Sqrt(files*2) {
 		t.Errorf("of %v files, a filter reads %.1f or %.1f", files, skewedHits, prefixedHits)
 	}
 	left, err := os.ReadDir(scratch)

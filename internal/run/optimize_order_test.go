@@ -3,6 +3,7 @@ package run
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ import (
 const (
 	planeTarget = 32 << 10
 	// planeRows fill one file of that size.
-	planeRows = 1950
+	planeRows = 1700
 	planeSide = 1 << 62
 )
 
@@ -52,10 +53,15 @@ func newClusteredPlane(t *testing.T) *plane {
 }
 
 func (p *plane) add(files, rows int) {
+	p.addShaped(files, rows, func(x, y int64) (int64, int64) { return x, y })
+}
+
+func (p *plane) addShaped(files, rows int, shape func(x, y int64) (int64, int64)) {
 	added := make([]rewrite.NewFile, files)
 	for i := range added {
 		for range rows {
-			added[i].Rows = append(added[i].Rows, []any{p.random.Int64N(planeSide), p.random.Int64N(planeSide)})
+			x, y := shape(p.random.Int64N(planeSide), p.random.Int64N(planeSide))
+			added[i].Rows = append(added[i].Rows, []any{x, y})
 		}
 	}
 	_, err := rewrite.Append(p.t.Context(), p.Latest(), added)
@@ -95,6 +101,40 @@ func (p *plane) retag(commitInfo string, tags map[string]string, provider string
 		})+`}`)
 	}
 	p.WriteCommit(p.Latest().Version+1, lines...)
+}
+
+func TestAZOrderOfTwoColumnsMakesBoxesThatFavourTheFirst(t *testing.T) {
+	for _, files := range []int{19, 23, 30, 47, 70} {
+		p := newPlane(t)
+		p.add(files, planeRows)
+		written := float64(p.optimize(OptimizeOptions{ZOrder: byXY}).FilesAdded)
+		x, y := p.pointShare("x"), p.pointShare("y")
+		if x > 1.15/math.Sqrt(2*written) || x*y > 1.12/written {
+			t.Errorf("filters read %.3f and %.3f of %v files", x, y, written)
+		}
+	}
+}
+
+func TestStripsAreNoWorseThanTheCurveOnColumnsThatAreNotIndependent(t *testing.T) {
+	for name, shape := range map[string]func(x, y int64) (int64, int64){
+		"alike":           func(x, y int64) (int64, int64) { return x, x/10*9 + y/10 },
+		"loosely alike":   func(x, y int64) (int64, int64) { return x, x/2 + y/2 },
+		"constant first":  func(_, y int64) (int64, int64) { return 7, y },
+		"constant second": func(x, _ int64) (int64, int64) { return x, 7 },
+		"few in first":    func(x, y int64) (int64, int64) { return x % 3 * (planeSide / 3), y },
+		"some in second":  func(x, y int64) (int64, int64) { return x, y % 50 * (planeSide / 50) },
+		"few in second":   func(x, y int64) (int64, int64) { return x, y % 3 * (planeSide / 3) },
+	} {
+		read := func(p *plane, options OptimizeOptions) float64 {
+			p.addShaped(10, 6*planeRows, shape)
+			p.optimize(options)
+			return p.pointShare("x") + p.pointShare("y")
+		}
+		strips, curve := read(newPlane(t), OptimizeOptions{ZOrder: byXY}), read(newClusteredPlane(t), OptimizeOptions{})
+		if strips > 1.1*curve {
+			t.Errorf("%s: the filters read %.3f together, against %.3f", name, strips, curve)
+		}
+	}
 }
 
 func TestSmallAppendsCostSmallRunsAndKeepTheSkipping(t *testing.T) {

@@ -1,8 +1,8 @@
 // Package curve gives each row a key, such that rows with near keys have near values in up to four columns.
 //
 // Values are first replaced by their rank in a sample, so that skew, common prefixes and nulls cost nothing.
-// The ranks are then joined along a Hilbert curve. Unlike the Z curve it never jumps, so a file cut from it anywhere
-// has narrow bounds.
+// The ranks are then joined in Strips, or along a Hilbert curve. Unlike the Z curve neither jumps, so a file cut from
+// them anywhere has narrow bounds.
 package curve
 
 import "unsafe"

@@ -1,22 +1,21 @@
 package merge
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
 	"github.com/laketune/laketune/internal/parquet/curve"
 )
 
-const cellBits = 16
-
 // cells counts rows by the top bits of their keys, and then gives the row at which each such cell starts.
 type cells []int64
 
-func newCells() cells { return make(cells, 1<<cellBits+1) }
+func newCells() cells { return make(cells, 1<<curve.CellBits+1) }
 
 func (c cells) count(keys []uint32) {
 	for _, key := range keys {
-		c[key>>(curve.KeyBits-cellBits)+1]++
+		c[key>>(curve.KeyBits-curve.CellBits)+1]++
 	}
 }
 
@@ -26,14 +25,31 @@ func (c cells) accumulate() {
 	}
 }
 
-// Break gives the row in a range at which the largest cell of the curve starts. A file that ends there is one box,
-// or a few, where a file that runs a little way into the next cell has the bounds of both.
-func (s *Sorted) Break(minRow, maxRow int64) (row int64, found bool) {
-	first, _ := slices.BinarySearch(s.cells, minRow)
-	end, _ := slices.BinarySearch(s.cells, maxRow+1)
-	if first == 0 || first >= end {
+// Break implements Options.Break.
+func (s *Sorted) Break(file Cut) (row int64, found bool) {
+	first, _ := slices.BinarySearch(s.cells, file.Least)
+	end, _ := slices.BinarySearch(s.cells, file.Most+1)
+	switch {
+	case first == 0 || first >= end:
 		return 0, false
+	case s.Strips != nil:
+		return nearest(s.cells[first:end], s.evenInStrip(file)), true
 	}
+	// A file that ends where the largest cell starts is one box, or a few. One that runs a little way into the next
+	// cell has the bounds of both.
 	coarsest := bits.Len(uint((first-1)^(end-1))) - 1
 	return s.cells[(end-1)>>coarsest<<coarsest], true
+}
+
+// evenInStrip gives the row at which a file ends if the rest of its strip is cut into equal ones.
+func (s *Sorted) evenInStrip(file Cut) int64 {
+	rows := max(file.Goal-file.Start, 1)
+	middle, _ := slices.BinarySearch(s.cells, file.Start+rows/2+1)
+	left := s.cells[min((middle-1)/s.Strips.Slabs+1, s.Strips.Count)*s.Strips.Slabs] - file.Start
+	return file.Start + left/max((left+rows/2)/rows, 1)
+}
+
+func nearest(rows []int64, wanted int64) int64 {
+	distance := func(row int64) int64 { return max(row-wanted, wanted-row) }
+	return slices.MinFunc(rows, func(a, b int64) int { return cmp.Compare(distance(a), distance(b)) })
 }

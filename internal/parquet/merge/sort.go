@@ -14,7 +14,9 @@ import (
 type SortOptions struct {
 	Schema *parquet.Schema
 	// By lists one to curve.MaxColumns columns, none of them repeated.
-	By     []*parquet.Column
+	By []*parquet.Column
+	// Strips, if set, orders two columns in place of the Hilbert curve, provided that they suit it.
+	Strips *curve.Strips
 	Budget *memory.Budget
 	// BlockBytes is how much is sorted at once. About five times as much is held.
 	BlockBytes      int64
@@ -82,6 +84,9 @@ type blockColumn struct {
 
 // Sort reads all of an input. The result must be closed.
 func Sort(ctx context.Context, input Input, rankers []*curve.Ranker, options SortOptions) (*Sorted, error) {
+	if options.Strips != nil && !options.Strips.Suit(rankers[1]) {
+		options.Strips = nil
+	}
 	columns := options.Schema.Columns
 	s := &Sorted{
 		SortOptions: options, rankers: rankers, spool: options.Budget.NewSpool(), cells: newCells(),

@@ -59,6 +59,10 @@ func (s *Sorted) computeKeys(b *block, rows int) {
 		s.rankers[i].Ranks(s.ranks[i], &b.columns[s.By[i].Index].page)
 		return nil
 	})
+	fill := curve.Keys
+	if s.Strips != nil {
+		fill = s.Strips.Keys
+	}
 	const cachedRows = 4096
 	b.keys = slices.Grow(b.keys[:0], rows)[:rows]
 	_ = parquet.InParallel((rows-1)/cachedRows+1, func(part int) error {
@@ -67,7 +71,7 @@ func (s *Sorted) computeKeys(b *block, rows int) {
 		for i := range ranks {
 			ranks[i] = s.ranks[i][from:to]
 		}
-		curve.Keys(b.keys[from:to], ranks)
+		fill(b.keys[from:to], ranks)
 		return nil
 	})
 }

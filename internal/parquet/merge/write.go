@@ -33,9 +33,12 @@ type Options struct {
 	HeldBytes int64
 	// Key asks for digests. Without it they count rows only.
 	Key *Key
-	// Break, if set, gives the best row of the input to start a file at, within a range.
-	Break func(minRow, maxRow int64) (row int64, found bool)
+	// Break, if set, gives the best row for a file to end at.
+	Break func(Cut) (row int64, found bool)
 }
+
+// Cut is, in rows of the input, where a file starts, where it would reach its goal, and the range in which it may end.
+type Cut struct{ Start, Goal, Least, Most int64 }
 
 // File describes a finished file. Its digest is that of the input rows that went into it.
 type File struct {
@@ -155,7 +158,7 @@ func (c *cutter) full(writer *parquet.Writer, rows, sizeAtMost int64) (bool, err
 		rowAt := func(bytes float64) int64 { return c.finishedRows + int64(bytes*float64(rows)/float64(size)) }
 		least := max(float64(goal)*(1-breakSlack), float64(c.TargetBytes)*0.55)
 		most := min(float64(goal)*(1+breakSlack), float64(c.TargetBytes)*(1+overTarget-0.02))
-		if row, found := c.Break(max(rowAt(least), c.finishedRows+rows), rowAt(most)); found {
+		if row, found := c.Break(Cut{c.finishedRows, rowAt(float64(goal)), max(rowAt(least), c.finishedRows+rows), rowAt(most)}); found {
 			c.breakAt = row - c.finishedRows
 		}
 	}
