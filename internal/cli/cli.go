@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -67,7 +66,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 	loadPolicy := a.configFlags(root)
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		a.started = true
-		debug.SetMemoryLimit(a.memory)
+		memory.SetLimit(a.memory)
 		return loadPolicy(command)
 	}
 	cobra.EnableCommandSorting = false

@@ -18,8 +18,9 @@ type logHead struct {
 	mu      sync.Mutex
 	version int64
 
-	known             bool // the next two are those of that version
+	known             bool // the next three are those of that version
 	fingerprint       uint64
+	size              int
 	inCommitTimestamp int64
 
 	rowTracking     string            // the domain's configuration, if it has changed
@@ -71,7 +72,7 @@ func (s *Snapshot) catchUp(ctx context.Context) error {
 
 func (h *logHead) moveTo(commit *actions) {
 	h.version, h.known = commit.file.Version, true
-	h.fingerprint, h.inCommitTimestamp = commit.fingerprint, commit.commit.inCommitTimestamp
+	h.fingerprint, h.size, h.inCommitTimestamp = commit.fingerprint, commit.size, commit.commit.inCommitTimestamp
 }
 
 func (s *Snapshot) confirmHead(ctx context.Context, file LogFile) error {
@@ -82,8 +83,8 @@ func (s *Snapshot) confirmHead(ctx context.Context, file LogFile) error {
 		}
 		return err
 	}
-	content, err := s.Table.Store.Read(ctx, s.Table.LogName(file.Name), nil)
-	if err == nil && fingerprint(content) != s.head.fingerprint {
+	stored, err := s.Table.readFingerprint(ctx, file, s.head.size)
+	if err == nil && stored != s.head.fingerprint {
 		return fmt.Errorf("%w: version %d is not the one that was read", ErrConflict, file.Version)
 	}
 	return err

@@ -156,6 +156,21 @@ func TestNoCommitIntoAGapOrAnotherTable(t *testing.T) {
 	mustConflict(t, snapshot, transaction, "commit 1 is missing")
 }
 
+func TestALargeCommitIsToldFromAnotherOfItsVersion(t *testing.T) {
+	padded := func(first string, bytes int) []string {
+		return []string{Add(first), Legacy, Metadata(), fmt.Sprintf(`{"commitInfo":{"note":%q}}`, strings.Repeat("x", bytes))}
+	}
+	const large = 2 << 20
+	table := New(t, padded("a", large)...)
+	snapshot, transaction := table.Latest(), rewriting("b", table.Live()...)
+	for _, other := range [][]string{padded("z", large), padded("a", large+1), padded("a", 0)} {
+		table.WriteCommit(0, other...)
+		mustConflict(t, snapshot, transaction, "not the one that was read")
+	}
+	table.WriteCommit(0, padded("a", large)...)
+	mustCommit(t, snapshot, transaction)
+}
+
 func TestNoCommitOfFilesThatAVacuumTook(t *testing.T) {
 	table := New(t, Legacy, Metadata(), Add("a"))
 	snapshot, transaction := table.Latest(), rewriting("b", table.Live()...)

@@ -20,9 +20,11 @@ import (
 type actions struct {
 	file        LogFile
 	fingerprint uint64
+	size        int
 	commit      Commit
 
 	files        []fileAction // in the log's order
+	superseded   []bool       // for each file action in the log, whether a snapshot has dropped it for a later one
 	statsDropped bool
 	changeFiles  []string
 
@@ -38,9 +40,8 @@ type actions struct {
 // fileAction is an add or a remove. Its Stats are still escaped as in the log.
 type fileAction struct {
 	Remove
-	key        fileKey
-	removed    bool
-	superseded bool // by a later action on the same logical file
+	key     fileKey
+	removed bool
 }
 
 // Past largeLogFile bytes, counting the lines costs less than growing the list of actions and then copying it.

@@ -2,7 +2,9 @@ package delta
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -10,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/laketune/laketune/internal/bug"
+	"github.com/laketune/laketune/internal/memory"
 )
 
 // allowance is how many more bytes of the log may be kept in memory to save reading them again. Nil allows none.
@@ -25,9 +28,28 @@ func (a *allowance) take(bytes int) bool { return a != nil && a.left.Add(-int64(
 
 var readBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
+// fingerprintBytes is how much of a commit's start its fingerprint covers.
+const fingerprintBytes = 1024
+
 // fingerprint tells a commit from another of the same version, as after a table was dropped and made again.
-func fingerprint(content []byte) uint64 {
-	return xxh3.HashSeed(content[:min(len(content), 1024)], uint64(len(content)))
+func fingerprint(content []byte) uint64 { return fingerprintFrom(content, int64(len(content))) }
+
+func fingerprintFrom(start []byte, size int64) uint64 {
+	return xxh3.HashSeed(start[:min(len(start), fingerprintBytes)], uint64(size))
+}
+
+// readFingerprint spends a second request to save reading a commit that is known to be large.
+func (t Table) readFingerprint(ctx context.Context, file LogFile, expectedSize int) (uint64, error) {
+	if expectedSize <= largeLogFile {
+		content, err := t.Store.Read(ctx, t.LogName(file.Name), nil)
+		return fingerprint(content), err
+	}
+	opened, err := t.Store.Open(ctx, t.LogName(file.Name))
+	if err != nil {
+		return 0, err
+	}
+	start, err := io.ReadAll(io.NewSectionReader(opened, 0, min(opened.Size(), fingerprintBytes)))
+	return fingerprintFrom(start, opened.Size()), errors.Join(err, opened.Close())
 }
 
 func (t Table) readJSON(ctx context.Context, file LogFile, parser *actionParser, stats *allowance) (*actions, error) {
@@ -37,16 +59,19 @@ func (t Table) readJSON(ctx context.Context, file LogFile, parser *actionParser,
 	if err != nil {
 		return nil, fmt.Errorf("read the log: %w", err)
 	}
-	*buffer = content
+	if len(content) <= bytesInFlight { // In the pool, a larger one would outlast its use by two collections.
+		*buffer = content
+	}
 	found, err := parser.parse(content, stats.take(len(content)))
 	if err != nil {
 		return nil, fmt.Errorf("log file %s is damaged: %w", file.Name, err)
 	}
-	found.file, found.fingerprint, found.commit.Version = file, fingerprint(content), file.Version
+	found.file, found.fingerprint, found.size, found.commit.Version = file, fingerprint(content), len(content), file.Version
 	return found, nil
 }
 
-// bytesInFlight bounds the log files that are being read at once, beyond one for each core.
+// bytesInFlight bounds the log files that are being read at once, beyond one for each core. Those of the cores
+// get a quarter of the budget.
 const bytesInFlight = 64 << 20
 
 func (t Table) readersFor(files []LogFile) int {
@@ -54,7 +79,8 @@ func (t Table) readersFor(files []LogFile) int {
 	for _, file := range files {
 		largest = max(largest, file.Size)
 	}
-	return min(t.Parallelism(), len(files), max(int(bytesInFlight/largest), runtime.GOMAXPROCS(0)))
+	cores := min(int64(runtime.GOMAXPROCS(0)), memory.Limit()/memory.Quarter/largest)
+	return min(t.Parallelism(), len(files), int(max(bytesInFlight/largest, cores, 1)))
 }
 
 // readEach parses log files in parallel, and calls use concurrently with each one's index.

@@ -100,12 +100,10 @@ func (c *scan) replayedFiles(ctx context.Context) error {
 		return err
 	}
 	return c.snapshot.Table.readEach(ctx, files, newAllowance(math.MaxInt64), func(i int, again *actions) error {
-		if again.fingerprint != incomplete[i].fingerprint || len(again.files) != len(incomplete[i].files) {
+		if again.fingerprint != incomplete[i].fingerprint || len(again.files) != len(incomplete[i].superseded) {
 			return fmt.Errorf("log file %s changed while it was being read", again.file.Name)
 		}
-		for j := range again.files {
-			again.files[j].superseded = incomplete[i].files[j].superseded
-		}
+		again.drop(incomplete[i].superseded)
 		return (&replayCopier{scan: c}).deliver(again.files)
 	})
 }
@@ -121,7 +119,7 @@ type replayCopier struct {
 
 func (r *replayCopier) deliver(files []fileAction) error {
 	for i := range files {
-		if files[i].superseded || files[i].removed && r.scan.tombstone == nil {
+		if files[i].removed && r.scan.tombstone == nil {
 			continue
 		}
 		r.one[0] = files[i]

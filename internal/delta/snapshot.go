@@ -160,10 +160,29 @@ func (s *Snapshot) reconcileFiles() {
 	}
 	s.replayedKeys = newKeySet(count)
 	for _, found := range slices.Backward(s.replayed) {
+		superseded := make([]bool, len(found.files))
 		for i := len(found.files) - 1; i >= 0; i-- {
-			found.files[i].superseded = !s.replayedKeys.add(found.files[i].key)
+			superseded[i] = !s.replayedKeys.add(found.files[i].key)
+		}
+		found.drop(superseded)
+	}
+	if s.Segment.Checkpoint == nil {
+		s.replayedKeys = keySet{}
+	}
+}
+
+// drop frees what is superseded, which in a log without a checkpoint can be most of it.
+func (a *actions) drop(superseded []bool) {
+	kept := a.files[:0]
+	for i := range a.files {
+		if !superseded[i] {
+			kept = append(kept, a.files[i])
 		}
 	}
+	if len(kept) <= len(a.files)/2 {
+		kept = append([]fileAction(nil), kept...)
+	}
+	a.files, a.superseded = kept, superseded
 }
 
 // interpret works out all that follows from the protocol and the metadata.

@@ -3,7 +3,6 @@ package memory
 
 import (
 	"context"
-	"runtime/debug"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -23,16 +22,13 @@ type Budget struct {
 	free    *semaphore.Weighted
 }
 
-// New also makes bytes the Go runtime's memory limit, so a process has one budget.
+// New also makes bytes the process's limit, so a process has one budget.
 func New(bytes int64) *Budget {
-	debug.SetMemoryLimit(bytes)
+	SetLimit(bytes)
 	return Of(bytes)
 }
 
-// Limit is the budget that New was last given, or a huge number.
-func Limit() int64 { return debug.SetMemoryLimit(-1) }
-
-// Of gives a budget that leaves the runtime's limit alone.
+// Of gives a budget that leaves the process's limit alone.
 func Of(bytes int64) *Budget {
 	share := bytes / 3
 	return &Budget{blocks: blockPool{limit: int(share / blockSize)}, total: bytes, working: share, free: semaphore.NewWeighted(share)}

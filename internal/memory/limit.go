@@ -1,7 +1,11 @@
 package memory
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"runtime/debug"
+	"sync/atomic"
 
 	"github.com/laketune/laketune/internal/refusal"
 )
@@ -12,6 +16,17 @@ const (
 	Half    = 2
 	Quarter = 4
 )
+
+var limit atomic.Int64
+
+// Limit is the process's budget, or a huge number if it has none.
+func Limit() int64 { return cmp.Or(limit.Load(), math.MaxInt64) }
+
+// SetLimit sets the process's budget. The Go runtime gets less, since it overshoots and does not count the program.
+func SetLimit(bytes int64) {
+	limit.Store(bytes)
+	debug.SetMemoryLimit(bytes - bytes/16)
+}
 
 // Fits reports whether so many bytes are within a share of the process's budget.
 func Fits(bytes, share int64) bool { return bytes <= Minimum/share || bytes <= Limit()/share }

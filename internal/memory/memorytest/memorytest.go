@@ -2,7 +2,6 @@
 package memorytest
 
 import (
-	"runtime/debug"
 	"runtime/metrics"
 	"testing"
 
@@ -12,9 +11,10 @@ import (
 // Cap sets the process's budget to the minimum until the test ends, and fails the test if it has allocated more than
 // some bytes by then, garbage included. Such a test cannot run in parallel with another.
 func Cap(t testing.TB, most uint64) {
-	limit, before := debug.SetMemoryLimit(memory.Minimum), allocated()
+	limit, before := memory.Limit(), allocated()
+	memory.SetLimit(memory.Minimum)
 	t.Cleanup(func() {
-		debug.SetMemoryLimit(limit)
+		memory.SetLimit(limit)
 		if used := allocated() - before; used > most {
 			t.Errorf("%d MiB were allocated, and %d are allowed", used>>20, most>>20)
 		}
