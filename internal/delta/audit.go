@@ -75,9 +75,33 @@ func (p *Past) ShortestFileRetention(ctx context.Context) (time.Duration, error)
 	return p.shortestRetention, nil
 }
 
+func (a *actions) isEmpty() bool { return a.file.Kind != KindCheckpoint && a.size == 0 }
+
+func errEmpty(file LogFile) error {
+	return fmt.Errorf("log file %s is empty, so what it changed is unknown: wait for its writer, or restore it", file.Name)
+}
+
 func (a *actions) checkNotEmpty() error {
-	if a.file.Kind != KindCheckpoint && a.fingerprint == fingerprint(nil) {
-		return fmt.Errorf("log file %s is empty, so what it added is unknown: restore it", a.file.Name)
+	if a.isEmpty() {
+		return errEmpty(a.file)
+	}
+	return nil
+}
+
+// EmptyCommits gives the log files since the checkpoint that have nothing in them, oldest first.
+func (s *Snapshot) EmptyCommits() (files []LogFile) {
+	for _, found := range s.replayed {
+		if found.isEmpty() {
+			files = append(files, found.file)
+		}
+	}
+	return files
+}
+
+// CheckNoEmptyCommit keeps work from building on a commit that may yet be filled or restored.
+func (s *Snapshot) CheckNoEmptyCommit() error {
+	if empty := s.EmptyCommits(); empty != nil {
+		return errEmpty(empty[0])
 	}
 	return nil
 }

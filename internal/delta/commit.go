@@ -109,6 +109,9 @@ func (transaction *Transaction) validateRewrite() error {
 }
 
 func (s *Snapshot) commit(ctx context.Context, transaction *Transaction) (int64, error) {
+	if err := s.CheckNoEmptyCommit(); err != nil {
+		return 0, err
+	}
 	head := s.head
 	head.mu.Lock()
 	defer head.mu.Unlock()

@@ -171,6 +171,15 @@ func TestALargeCommitIsToldFromAnotherOfItsVersion(t *testing.T) {
 	mustCommit(t, snapshot, transaction)
 }
 
+func TestNoCommitAfterAnEmptyOne(t *testing.T) {
+	table := New(t, Legacy, Metadata(), Add("a"))
+	table.Write(LogName(1, "json"), "")
+	table.WriteCommit(2, Add("c"))
+	_, err := table.Latest().Commit(t.Context(), rewriting("b", table.Live()...))
+	Fails(t, err, "00001.json is empty")
+	Equal(t, "version", table.Latest().Version, 2)
+}
+
 func TestNoCommitOfFilesThatAVacuumTook(t *testing.T) {
 	table := New(t, Legacy, Metadata(), Add("a"))
 	snapshot, transaction := table.Latest(), rewriting("b", table.Live()...)

@@ -42,6 +42,7 @@ var Checks = []*Check{
 	invalidStats,
 	vacuumDue,
 	missingFiles,
+	emptyCommit,
 	tinyWrites,
 	maintenanceHistory,
 	tableProperties,

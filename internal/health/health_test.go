@@ -19,7 +19,7 @@ var update = flag.Bool("update", false, "rewrite docs/checks.md")
 // Scripts depend on these names, which have been released.
 const checkNames = `small-files large-files uneven-files deleted-rows small-row-groups vorder directlake-guardrails
 over-partitioned partition-skew poor-clustering stale-checkpoint log-bloat missing-stats invalid-stats vacuum-due missing-files
-tiny-writes maintenance-history table-properties engine-compatibility`
+tiny-writes maintenance-history table-properties engine-compatibility empty-commit`
 
 func TestTheListOfChecks(t *testing.T) {
 	var names []string

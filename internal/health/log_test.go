@@ -35,6 +35,15 @@ func TestStaleCheckpoint(t *testing.T) {
 	newTable(t).in(mirrored).idle(101).expect(staleCheckpoint, "warning", "Mirroring")
 }
 
+func TestEmptyCommit(t *testing.T) {
+	table := newTable(t).idle(3)
+	table.expect(emptyCommit, "")
+	table.Write(deltatest.LogName(1, "json"), "")
+	table.expect(emptyCommit, "critical", "00001.json")
+	table.Write(deltatest.LogName(1, "json"), `{"commitInfo":{}}`)
+	table.expect(emptyCommit, "")
+}
+
 func TestLogBloat(t *testing.T) {
 	expired := func(commits int, age time.Duration, properties ...string) *fixture {
 		table := newTable(t, properties...).idle(commits + 1).checkpoint()

@@ -2,6 +2,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -115,5 +116,5 @@ func checkSafe(table target.Table, snapshot *delta.Snapshot, operation delta.Ope
 	if err := table.CheckWritable(); err != nil {
 		return err
 	}
-	return snapshot.CheckSupported(operation)
+	return cmp.Or(snapshot.CheckSupported(operation), snapshot.CheckNoEmptyCommit())
 }
