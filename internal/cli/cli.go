@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
@@ -33,7 +34,11 @@ type app struct {
 
 // Main runs the process's command line and gives its exit status.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	// A second Ctrl-C kills at once, which no table minds. SIGTERM does not: a parent may pass on a Ctrl-C that we got too.
 	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
@@ -41,7 +46,11 @@ func Main() int {
 	a := &app{format: report.Table, memory: memory.Default}
 	root := a.root()
 	root.SetArgs(shieldComments(os.Args[1:]))
-	command, err := root.ExecuteContextC(ctx)
+	command := root
+	err := bug.Call(func() (err error) {
+		command, err = root.ExecuteContextC(ctx)
+		return err
+	})
 	if err != nil && !a.started {
 		err = usageError{err}
 	}

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -70,6 +71,11 @@ func (c *scan) wants(fields Fields) bool { return c.fields&fields != 0 }
 func (c *scan) deliver(batch []fileAction, stats *parquet.Page) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for i := 0; i < len(batch) && c.failed == nil; i++ {
+		if file := &batch[i]; file.Size < 0 && !file.removed {
+			c.failed = fmt.Errorf("the log is damaged: it gives %s a size of %d bytes", cmp.Or(file.Path, "a file"), file.Size)
+		}
+	}
 	if stats != nil && c.failed == nil {
 		c.failed = c.visitWithStats(batch, stats)
 		return c.failed

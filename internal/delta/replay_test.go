@@ -138,6 +138,13 @@ func TestDamagedLogNamesItsCause(t *testing.T) {
 	Equal(t, "an empty folder is no table", errors.Is(err, delta.ErrNotATable), true)
 }
 
+func TestALiveFileOfNegativeSizeIsDamage(t *testing.T) {
+	table := New(t, Legacy, Metadata(), Add("a", `"size":-1`))
+	Fails(t, table.Latest().Files(t.Context(), delta.WithPath, func(*delta.Add) error { return nil }), "gives a a size of -1")
+	table.WriteCommit(1, Remove("a", 0, `"size":-1`), Add("b"))
+	Equal(t, "live files", len(table.Live()), 1)
+}
+
 func TestUnknownActionsAndLooseSpacingAreAccepted(t *testing.T) {
 	table := New(t, Legacy+"\r", "", `{"future":{"a":[1,{}]}, "add":null}`, Metadata(), "{ \"add\" : {\n \"path\" : \"a\", \"new\": 1 } }")
 	Equal(t, "live", table.LivePaths(), "a")

@@ -131,7 +131,7 @@ func (r *run) rewriteBins(ctx context.Context, bins [][]delta.Add) error {
 func (r *run) wantedMemory(bin []delta.Add) int64 {
 	var size int64
 	for i := range bin {
-		size += max(bin[i].Size, 0)
+		size += bin[i].Size
 	}
 	wanted := 8<<20 + min(32*size, 48<<20+int64(leavesOf(&r.snapshot.Schema))*6<<20)
 	if r.Rules.OrderFor(bin) != nil {

@@ -50,7 +50,7 @@ func (*store) Open(ctx context.Context, name string) (storage.File, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	opened, err := os.Open(osPathOf(name))
+	opened, err := os.OpenFile(osPathOf(name), openToRead, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (*store) List(ctx context.Context, folder string, options storage.ListOptio
 }
 
 func list(ctx context.Context, folder string, options storage.ListOptions, yield func(storage.Entry, error) bool) error {
-	opened, err := os.Open(folder)
+	opened, err := os.OpenFile(folder, openToRead, 0)
 	if err != nil {
 		return err
 	}

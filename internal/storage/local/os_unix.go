@@ -13,9 +13,12 @@ import (
 // errNoHardLinks is how FAT and some mounts answer link(2).
 const errNoHardLinks = syscall.EPERM
 
+// openToRead does not wait for a writer if a pipe stands in a file's place. The pipe then reads as empty.
+const openToRead = syscall.O_RDONLY | syscall.O_NONBLOCK
+
 // readFile takes four system calls. An os.File takes twice as many, which shows over thousands of tiny files.
 func readFile(osPath string, buf []byte) ([]byte, error) {
-	fd, err := uninterrupted(func() (int, error) { return syscall.Open(osPath, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) })
+	fd, err := uninterrupted(func() (int, error) { return syscall.Open(osPath, openToRead|syscall.O_CLOEXEC, 0) })
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: osPath, Err: err}
 	}

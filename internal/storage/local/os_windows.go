@@ -11,6 +11,8 @@ import (
 // errNoHardLinks is ERROR_INVALID_FUNCTION, which is how FAT answers CreateHardLink.
 const errNoHardLinks = syscall.Errno(1)
 
+const openToRead = os.O_RDONLY
+
 func readFile(osPath string, buf []byte) ([]byte, error) {
 	opened, err := os.Open(osPath)
 	if err != nil {
