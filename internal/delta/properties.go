@@ -67,9 +67,9 @@ func (m *Metadata) IndexedColumns() (int64, error) {
 	return property(m, "delta.dataSkippingNumIndexedCols", 32, integerFrom(-1))
 }
 
-// StringPrefixLength is the number of characters kept in a string's bounds.
+// StringPrefixLength is the number of characters kept in a string's bounds, or -1 if the table leaves that open.
 func (m *Metadata) StringPrefixLength() (int64, error) {
-	return property(m, "delta.dataSkippingStringPrefixLength", 32, integerFrom(0))
+	return property(m, "delta.dataSkippingStringPrefixLength", -1, integerFrom(0))
 }
 
 // StatsColumns gives the logical path of each column in delta.dataSkippingStatsColumns, or nil if it is not set.

@@ -159,13 +159,10 @@ func floatBounds[T float32 | float64](values []T) Bounds {
 func (c *Column) isFloating() bool { return c.Type == Float || c.Type == Double }
 
 func countNaNs(column *Column, page *Page) int64 {
-	switch column.Type {
-	case Float:
+	if column.Type == Float {
 		return countNaNsAs[float32](page)
-	case Double:
-		return countNaNsAs[float64](page)
 	}
-	return 0
+	return countNaNsAs[float64](page)
 }
 
 func countNaNsAs[T float32 | float64](page *Page) (nans int64) {
@@ -223,11 +220,21 @@ func leadingWord(value []byte) uint64 {
 	return binary.BigEndian.Uint64(word[:])
 }
 
-// boundBytes is the most that a footer or page index keeps of a byte array.
-const boundBytes = 64
+// TellingBytes is how much of two long bounds is worth keeping: what they share, and enough after that to tell them
+// from their neighbours.
+func (b Bounds) TellingBytes() int {
+	const after, most = 16, 256
+	shared := 0
+	for shared < min(len(b.Min), len(b.Max), most-after) && b.Min[shared] == b.Max[shared] {
+		shared++
+	}
+	return shared + after
+}
 
 // shortened gives a copy that is fit for a footer: looser if the values are long, and still valid UTF-8 if they were.
 func (b Bounds) shortened(column *Column) Bounds {
+	const usualBytes = 64
+	boundBytes := max(usualBytes, b.TellingBytes())
 	if column.Type == ByteArray && len(b.Min) > boundBytes {
 		cut := boundBytes
 		for cut > 0 && !utf8.RuneStart(b.Min[cut]) {

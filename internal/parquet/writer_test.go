@@ -183,7 +183,7 @@ func TestNaNRemovesBoundsAndTheColumnIndex(t *testing.T) {
 
 func TestBoundsOfAwkwardValues(t *testing.T) {
 	decimal := parquet.Node{Type: parquet.FixedLenByteArray, Length: 2, Logical: parquet.Logical{Kind: parquet.LogicalDecimal, Precision: 4}}
-	text, long := parquet.Node{Type: parquet.ByteArray}, strings.Repeat("€", 30)
+	text, long := parquet.Node{Type: parquet.ByteArray}, strings.Repeat("€", 100)
 	for name, test := range map[string]struct {
 		node     parquet.Node
 		values   []string
@@ -192,8 +192,10 @@ func TestBoundsOfAwkwardValues(t *testing.T) {
 		"decimals are signed":        {decimal, []string{"\x00\x01", "\xff\xff", "\x00\x00"}, "\xff\xff", "\x00\x01"},
 		"zero covers both signs":     {parquet.Node{Type: parquet.Double}, []string{Plain(0.0)}, Plain(math.Copysign(0, -1)), Plain(0.0)},
 		"short strings":              {text, []string{"ab\x01", "zzzzzzzzz", "ab", "mmmmmmmmm", "mmmmmmmmm"}, "ab", "zzzzzzzzz"},
-		"long text is cut at a rune": {text, []string{long}, long[:63], long[:60] + "₭"},
-		"nothing above these bytes":  {text, []string{strings.Repeat("\xff", 70)}, strings.Repeat("\xff", 64), strings.Repeat("\xff", 70)},
+		"long text is cut at a rune": {text, []string{"", long}, "", long[:60] + "₭"},
+		"a common prefix is passed":  {text, []string{long[:90] + "a", long[:90] + "b"}, long[:90] + "a", long[:90] + "b"},
+		"but not without end":        {text, []string{long}, long[:255], long[:252] + "₭"},
+		"nothing above these bytes":  {text, []string{strings.Repeat("\xff", 300)}, strings.Repeat("\xff", 256), strings.Repeat("\xff", 300)},
 	} {
 		data, _ := oneColumn(t, test.node, test.values)
 		for _, options := range []parquet.WriterOptions{usual, {}} {

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 	"slices"
@@ -48,6 +49,28 @@ func conversion(of *delta.Type, to, from *parquet.Node, calendar calendar) (parq
 		return nil, errUnlike(of, from)
 	}
 	return nil, nil
+}
+
+// checkRange finds values that fit the stored type but not the column's, which readers would wrap round or drop.
+func checkRange(column *parquet.Column, bounds *parquet.Bounds) error {
+	logical := column.Logical
+	if !bounds.Usable() || logical.Kind != parquet.LogicalDecimal && logical.Kind != parquet.LogicalInteger {
+		return nil
+	}
+	for _, value := range [][]byte{bounds.Min, bounds.Max} {
+		if logical.Kind == parquet.LogicalDecimal && unscaled(value, column.Type).CmpAbs(powerOfTen(logical.Precision)) >= 0 ||
+			logical.Kind == parquet.LogicalInteger && parquet.Integer(value)>>(logical.Bits-1) != parquet.Integer(value)>>63 {
+			return fmt.Errorf("column %s: %w", column, errOutOfRange)
+		}
+	}
+	return nil
+}
+
+func unscaled(decimal []byte, physical parquet.PhysicalType) *big.Int {
+	if physical == parquet.FixedLenByteArray {
+		return fromTwosComplement(decimal)
+	}
+	return big.NewInt(parquet.Integer(decimal))
 }
 
 // eachValue converts with a function that may build its result in the scratch bytes that it is given.

@@ -103,6 +103,11 @@ func (o *output) Create() (io.Writer, error) {
 
 func (o *output) Finish(file merge.File) (err error) {
 	upload, add := o.uploads[len(o.uploads)-1], o.added[len(o.added)-1]
+	for i, column := range o.shape.schema.Columns {
+		if err := checkRange(column, &file.Columns[i].Bounds); err != nil {
+			return err
+		}
+	}
 	if err := upload.Finish(); err != nil {
 		return err
 	}

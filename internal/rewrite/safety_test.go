@@ -175,6 +175,10 @@ func TestValuesThatWouldChangeAreNotRewritten(t *testing.T) {
 		value any
 	}{
 		{"integer", long, int64(1 << 31)},
+		{"short", long, int64(1 << 15)},
+		{"byte", parquet.Node{Type: parquet.Int32}, int32(-129)},
+		{"decimal(5,0)", long, int64(100_000)},
+		{"decimal(20,0)", decimal(parquet.ByteArray, 0, 38, 0).node, "\x90\x00\x00\x00\x00\x00\x00\x00\x00"},
 		{"long", unsigned, int64(-1)},
 		{"long", dateForm.node, int32(1)},
 		{"float", parquet.Node{Type: parquet.Double}, 0.1},

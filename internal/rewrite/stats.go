@@ -18,7 +18,7 @@ import (
 // statsRules say which statistics a table wants.
 type statsRules struct {
 	columns     []delta.StatsLeaf
-	prefix      int // characters of a string
+	prefix      int // characters of a string, or -1 for as many as its bounds need
 	tightBounds bool
 }
 
@@ -65,8 +65,9 @@ func (r *statsRules) stats(shape *shape, file merge.File) (string, error) {
 		switch {
 		case node.Group || !summary.Usable():
 		case column.Type.Kind == delta.String:
-			stats.MinValues.set(column.Path, stringMin(summary.Min, r.prefix))
-			stats.MaxValues.set(column.Path, stringMax(summary.Max, r.prefix))
+			prefix := r.prefixFor(&summary.Bounds)
+			stats.MinValues.set(column.Path, stringMin(summary.Min, prefix))
+			stats.MaxValues.set(column.Path, stringMax(summary.Max, prefix))
 		default:
 			stats.MinValues.set(column.Path, bound(summary.Min, column.Type, node.Type, shape.calendar))
 			stats.MaxValues.set(column.Path, bound(summary.Max, column.Type, node.Type, shape.calendar))
@@ -87,11 +88,7 @@ func bound(value []byte, of *delta.Type, physical parquet.PhysicalType, calendar
 	case delta.Double:
 		return finite(parquet.View[float64](value)[0])
 	case delta.Decimal:
-		unscaled := fromTwosComplement(value)
-		if physical != parquet.FixedLenByteArray {
-			unscaled.SetInt64(parquet.Integer(value))
-		}
-		return json.Number(new(big.Rat).SetFrac(unscaled, powerOfTen(of.Scale)).FloatString(of.Scale))
+		return json.Number(new(big.Rat).SetFrac(unscaled(value, physical), powerOfTen(of.Scale)).FloatString(of.Scale))
 	case delta.Date:
 		if day := parquet.Integer(value); day >= firstSharedDay || !calendar.legacyDateTime {
 			return moment(time.Unix(day*secondsPerDay, 0), time.DateOnly)
@@ -140,6 +137,15 @@ func cutCharacters(text []byte, count int) (head, rest []byte) {
 		end += size
 	}
 	return text[:end], text[end:]
+}
+
+// prefixFor gives Spark's 32 characters, or more where those would not tell files apart, as with URLs.
+func (r *statsRules) prefixFor(bounds *parquet.Bounds) int {
+	if r.prefix >= 0 {
+		return r.prefix
+	}
+	const usual = 32
+	return max(usual, bounds.TellingBytes())
 }
 
 func stringMin(value []byte, prefix int) any {

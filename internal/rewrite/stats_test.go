@@ -40,12 +40,30 @@ func TestBoundsInTheLog(t *testing.T) {
 		"binary has none":     {"binary", parquet.Node{Type: parquet.ByteArray}, []any{"a"}, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newTable(t, Features("+timestampNtz"), Struct(Column("c", test.of)))
+			b := newTable(t, Features("+timestampNtz"), Struct(Column("c", test.of)), "delta.dataSkippingStringPrefixLength=32")
 			b.addValues(test.node, nil, test.values...)
-			var stats struct{ MinValues, MaxValues map[string]json.RawMessage }
-			Must(t, json.Unmarshal([]byte(b.rewrite().Added[0].Stats), &stats))
-			Equal(t, "bounds", []string{string(stats.MinValues["c"]), string(stats.MaxValues["c"])}, []string{test.min, test.max})
+			Equal(t, "bounds", boundsOfC(t, b.rewrite().Added[0].Stats), []string{test.min, test.max})
 		})
+	}
+}
+
+func boundsOfC(t *testing.T, text string) []string {
+	var stats struct{ MinValues, MaxValues map[string]json.RawMessage }
+	Must(t, json.Unmarshal([]byte(text), &stats))
+	return []string{string(stats.MinValues["c"]), string(stats.MaxValues["c"])}
+}
+
+func TestBoundsReachPastACommonPrefix(t *testing.T) {
+	letters := func(count int) string { return strings.Repeat("p", count) }
+	for name, test := range map[string]struct{ low, high, min, max string }{
+		"none in common": {"a" + letters(99), "b" + letters(99), "a" + letters(31), "b" + letters(31) + "\x7f"},
+		"a URL":          {letters(70) + "0001", letters(70) + "0099", letters(70) + "0001", letters(70) + "0099"},
+		"a long tail":    {letters(70) + "a" + letters(99), letters(70) + "b" + letters(99), letters(70) + "a" + letters(15), letters(70) + "b" + letters(15) + "\x7f"},
+		"without end":    {letters(999) + "a", letters(999) + "b", letters(256), letters(256) + "\x7f"},
+	} {
+		b := newTable(t, Legacy, Struct(Column("c", "string")))
+		b.addValues(stringForm.node, nil, test.high, test.low)
+		Equal(t, name, boundsOfC(t, b.rewrite().Added[0].Stats), []string{JSON(test.min), JSON(test.max)})
 	}
 }
 
