@@ -81,6 +81,18 @@ func TestBombsLeaveTheirTablesUntouchedAndStopNoOther(t *testing.T) {
 	Equal(t, "files of the good table", len(good.Live()), 1)
 }
 
+func TestRowsRepeatedWithoutEndAreNotSorted(t *testing.T) {
+	for _, data := range [][]byte{parquettest.Repetitive(1<<26, 1, "c"), parquettest.Repetitive(100_000, 100_000, "c")} {
+		table := ailingTable(t, t.TempDir(), data, MetadataOf(Struct(Column("c", "string")), nil))
+		before := filesUnder(t, table.Root)
+		_, said, status := laketune(t, "optimize", table.Root, "--zorder", "c")
+		if status != statusRefused || !strings.Contains(said, "extremely compressed") {
+			t.Errorf("status %d: %s", status, said)
+		}
+		Equal(t, "files", filesUnder(t, table.Root), before)
+	}
+}
+
 func TestHostileNamesStayTextInEveryCommand(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("no folder can have such a name")

@@ -8,7 +8,8 @@ import (
 )
 
 // With AVX2, each half of a value's hash is NH, from UMAC (Black and others, 1999): the value's 32-bit words, each plus
-// a word of the key, are multiplied in pairs and summed. Under two keys, unlike values collide once in 2^64.
+// a word of the key, are multiplied in pairs and summed. Under two keys, unlike values collide about once in 2^62.
+// The key's words are odd, so that values of four bytes never do.
 
 // addWide reports whether it has hashed the values.
 func (h *columnHasher) addWide(sums []hash, values *parquet.Values) bool {

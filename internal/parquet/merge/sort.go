@@ -31,15 +31,26 @@ func Rank(ctx context.Context, input Input, options SortOptions) ([]*curve.Ranke
 	for _, column := range options.By {
 		samplers[column.Index] = curve.NewSampler(column, int(options.BlockBytes)/len(options.By))
 	}
-	_, err := walkAll(ctx, newWalker(input, options.By, nil), options.HeldBytes, func(column int, page *parquet.Page) error {
-		samplers[column].Add(page)
-		return nil
-	})
+	w := newWalker(input, options.By, nil)
+	defer w.close()
+	for read := (Amount{}); ; {
+		batch, err := w.step(ctx, Amount{batchRows, options.HeldBytes}, func(column int, page *parquet.Page) error {
+			samplers[column].Add(page)
+			return nil
+		})
+		read = Amount{read.Rows + batch.Rows, read.Bytes + batch.Bytes}
+		if err = cmp.Or(err, checkGrowth(read.Rows*sortingBytes, read, w)); err != nil {
+			return nil, err
+		}
+		if batch.Rows == 0 {
+			break
+		}
+	}
 	rankers := make([]*curve.Ranker, len(options.By))
 	for i, column := range options.By {
 		rankers[i] = samplers[column.Index].Ranker(curve.RankBits(len(options.By)))
 	}
-	return rankers, err
+	return rankers, nil
 }
 
 // Sorted is an input in the order of the curve. It is an external merge sort: blocks are sorted into runs of short
@@ -50,13 +61,13 @@ type Sorted struct {
 	Digest Digest
 
 	SortOptions
-	rankers    []*curve.Ranker
-	stashes    []*parquet.Stash
-	spool      *memory.Spool
-	runs       runHeap
-	cells      cells
-	left       Amount
-	blockBytes int64 // of all blocks so far
+	rankers      []*curve.Ranker
+	stashes      []*parquet.Stash
+	spool        *memory.Spool
+	runs         runHeap
+	cells        cells
+	left         Amount
+	decodedBytes int64 // of all blocks so far
 
 	front, back *block
 	// behind works on back. It owns the spool, the runs and what follows until it is waited for.
@@ -128,8 +139,13 @@ func (s *Sorted) writeRuns(ctx context.Context, input Input) error {
 		for i, stash := range s.stashes {
 			stash.Freeze(&s.back.columns[i].page, &s.back.columns[i].dictionary)
 		}
+		rowBytes := s.back.plainRowBytes(rows)
+		s.decodedBytes += rows * rowBytes
+		if err := checkGrowth(s.decodedBytes, s.left, w); err != nil {
+			return err
+		}
 		runs := (s.left.Rows+w.left().Rows)/max(rows, s.BlockBytes/s.rowBytes()/4) + 1
-		s.behind.Go(func() error { return s.writeRun(s.back, rows, runs) })
+		s.behind.Go(func() error { return s.writeRun(s.back, rows, rowBytes, runs) })
 	}
 }
 
@@ -176,14 +192,15 @@ func (s *Sorted) fillFront(ctx context.Context, w *walker) (rows int64, err erro
 			full = full || stash.Overflowing()
 		}
 	}
-	return rows, s.checkGrowth(size)
+	return rows, nil
 }
 
-// checkGrowth keeps a few long values, repeated without end, from filling the disk with runs.
-func (s *Sorted) checkGrowth(block int64) error {
+// checkGrowth keeps a few values, repeated without end, from filling the disk with runs and taking hours to merge.
+func checkGrowth(decoded int64, read Amount, rest *walker) error {
 	const free, ordinaryRatio = 1 << 30, 10_000
-	if s.blockBytes += block; s.blockBytes > free+ordinaryRatio*s.left.Bytes && !memory.Fits(s.blockBytes, memory.Whole) {
-		return memory.Refuse("the rows are extremely compressed, and sorting those read so far", s.blockBytes, memory.Whole)
+	if decoded <= free+ordinaryRatio*read.Bytes || memory.Fits(decoded, memory.Whole) {
+		return nil
 	}
-	return nil
+	all := float64(decoded) * (1 + float64(rest.left().Rows)/float64(read.Rows))
+	return memory.Refuse("the rows are extremely compressed, and sorting them", int64(min(all, 1<<60)), memory.Whole)
 }

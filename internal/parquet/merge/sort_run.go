@@ -16,12 +16,11 @@ type encodedColumn struct {
 
 // writeRun sorts a block into the spool, as one of about so many runs. A frame is its length, its rows, their keys,
 // and then each column's length and page.
-func (s *Sorted) writeRun(b *block, rows, runs int64) error {
+func (s *Sorted) writeRun(b *block, rows, rowBytes, runs int64) error {
 	s.computeKeys(b, int(rows))
 	order := b.sorter.sort(b.keys)
 	s.cells.count(b.keys)
 	// Up to one frame of each run is carried from block to block, so all those together must be well under a block.
-	rowBytes := b.plainRowBytes(rows)
 	frameRows := int(min(max(s.BlockBytes/rowBytes/(3*runs), 1), 4096))
 	_ = parquet.InParallel(len(b.columns), func(i int) error {
 		column, out := &b.columns[i], &s.encoded[i]

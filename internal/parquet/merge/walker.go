@@ -341,13 +341,10 @@ func (w *walker) close() {
 
 // DigestOf reads all of an input, holding about heldBytes of it at a time.
 func DigestOf(ctx context.Context, input Input, schema *parquet.Schema, key Key, heldBytes int64) (Digest, error) {
-	return walkAll(ctx, newWalker(input, schema.Columns, &key), heldBytes, nil)
-}
-
-func walkAll(ctx context.Context, w *walker, heldBytes int64, out sink) (Digest, error) {
+	w := newWalker(input, schema.Columns, &key)
 	defer w.close()
 	for {
-		batch, err := w.step(ctx, Amount{batchRows, heldBytes}, out)
+		batch, err := w.step(ctx, Amount{batchRows, heldBytes}, nil)
 		if err != nil {
 			return Digest{}, err
 		}
