@@ -35,6 +35,8 @@ type Profile struct {
 	Skipping    *layout.Skipping `json:"skipping"`
 	// Notes say what was only sampled, or could not be read.
 	Notes []string `json:"notes"`
+	// Unfollowed repeats the notes on columns that the user named in vain.
+	Unfollowed []string `json:"-"`
 }
 
 // SizeBucket counts the files from one size up to, but without, its double.

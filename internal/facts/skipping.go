@@ -18,7 +18,7 @@ func (t *Table) measureSkipping(ctx context.Context, clues *layout.OrderClues) e
 	t.Order, t.MeasuredOrder, t.MixedOrders = orders.Table, orders.Table, orders.Mixed()
 	var unusable []error
 	if t.WantedOrder, unusable = WantedOrder(t.Snapshot, t.Choices); len(unusable) > 0 {
-		t.note("The policy's zorder was not followed in full: %s.", unusable[0])
+		t.noteUnfollowed("The policy's zorder was not followed in full: %s.", unusable[0])
 	}
 	if t.WantedOrder != nil && !t.Order.SameColumns(t.WantedOrder) {
 		t.MeasuredOrder = t.WantedOrder
@@ -30,7 +30,7 @@ func (t *Table) measureSkipping(ctx context.Context, clues *layout.OrderClues) e
 		}
 		named, unusable := layout.OrderByUsable(t.Snapshot, paths)
 		for _, err := range unusable {
-			t.note("A filter column was left out: %s.", err)
+			t.noteUnfollowed("A filter column was left out: %s.", err)
 		}
 		if named != nil && !t.Order.SameColumns(named) {
 			t.MeasuredOrder = named
@@ -54,6 +54,11 @@ func (t *Table) measureSkipping(ctx context.Context, clues *layout.OrderClues) e
 	}
 	t.Skipping = new(gauge.Skipping(t.TargetSize))
 	return nil
+}
+
+func (t *Table) noteUnfollowed(format string, cause error) {
+	t.note(format, cause)
+	t.Unfollowed = append(t.Unfollowed, t.Notes[len(t.Notes)-1])
 }
 
 // WantedOrder gives the policy's Z-order without the columns that the table cannot be sorted by, and says why it cannot.

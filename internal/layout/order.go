@@ -222,7 +222,9 @@ func sortColumn(snapshot *delta.Snapshot, path []string, find member) (column Co
 	parent := &snapshot.Schema
 	for _, name := range path {
 		field := find(parent, name)
-		if field == nil {
+		if whole := strings.Join(path, "."); field == nil && find(&snapshot.Schema, whole) != nil {
+			return column, fmt.Errorf("a dot reaches into a struct: write %s for the column of that name", sql.QuoteName(whole))
+		} else if field == nil {
 			return column, fmt.Errorf("the table has no column %s", Column{Logical: path})
 		}
 		column = Column{append(column.Logical, field.Name), append(column.Physical, field.PhysicalName), field.Type.Kind}

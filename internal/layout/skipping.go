@@ -137,8 +137,8 @@ func (p *gaugedPartition) addTo(sums []ColumnSkipping, order *Order, target int6
 				sum.RangeShare += weight * (math.Min(side.to, 1-RangeShare) - math.Max(side.from-RangeShare, 0)) / (1 - RangeShare)
 			}
 		}
-		sum.SortedShare += bytes * max(sortedWidth(files, varying), ties[c])
-		sum.TargetShare += bytes * max(sortedWidth(float64(Outputs(p.Bytes, target)), varying), ties[c])
+		sum.SortedShare += bytes * max(order.widthOf(c, files, varying), ties[c])
+		sum.TargetShare += bytes * max(order.widthOf(c, float64(Outputs(p.Bytes, target)), varying), ties[c])
 		sum.tieShare += bytes * ties[c]
 	}
 }

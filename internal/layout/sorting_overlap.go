@@ -34,7 +34,9 @@ func (o *Order) relieveOverlap(fresh, settled []delta.Add, total, target int64) 
 		joined.add(o, file)
 	}
 	left := all[len(fresh):]
-	slices.SortFunc(left, func(a, b placed) int { return cmp.Or(cmp.Compare(b.widths(o.weights()), a.widths(o.weights())), cmp.Compare(a.Path, b.Path)) })
+	slices.SortFunc(left, func(a, b placed) int {
+		return cmp.Or(cmp.Compare(b.widths(o.weights()), a.widths(o.weights())), cmp.Compare(a.Path, b.Path))
+	})
 	for {
 		pool := left[:min(len(left), candidates)]
 		best, bestYield := o.grow(joined, joined.hull, pool, allowance, target)

@@ -61,3 +61,11 @@ func (o *Order) weights() *weights {
 	}
 	return &evenWeights
 }
+
+// widthOf is what a sort into some files leaves each of them of one column, when so many columns vary.
+func (o *Order) widthOf(column int, files float64, varying int) float64 {
+	if varying == len(o.Columns) && files >= leastStripFiles {
+		return sortedWidth(files, varying) / o.weights()[column]
+	}
+	return sortedWidth(files, varying)
+}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
@@ -33,7 +34,7 @@ func (s *Screen) Fix(result run.FixResult) {
 		outcome = fmt.Sprintf("%d of %s done", done, finding.Count(len(rows), "step"))
 	}
 	s.Line("%s; %s.", checked(result.TablesChecked, result.Errors), outcome)
-	for _, sentence := range append(overBudget(result.OverBudget), withoutSteps(result.FindingsWithoutSteps)...) {
+	for _, sentence := range slices.Concat(overBudget(result.OverBudget), withoutSteps(result.FindingsWithoutSteps), result.Notes) {
 		s.paragraph("", sentence)
 	}
 }

@@ -142,7 +142,7 @@ func planSummary(result run.PlanResult) []string {
 		}
 		sentences = append(append(sentences, estimate), engineSummary(result)...)
 	}
-	return slices.Concat(sentences, overBudget(result.OverBudget), withoutSteps(result.FindingsWithoutSteps))
+	return slices.Concat(sentences, overBudget(result.OverBudget), withoutSteps(result.FindingsWithoutSteps), result.Notes)
 }
 
 func withoutSteps(findings int) []string {

@@ -36,7 +36,8 @@ type FixResult struct {
 	Seconds       float64       `json:"seconds"`
 	TablesChecked int           `json:"tables_checked"`
 	Errors        []TableError  `json:"errors"`
-	// FindingsWithoutSteps is that of the plan.
+	Notes         []string      `json:"notes"`
+	// FindingsWithoutSteps is that of the plan, with the repaired tables counted again.
 	FindingsWithoutSteps int `json:"findings_without_steps"`
 }
 
@@ -95,7 +96,7 @@ func (p PlanResult) Skip(why string) FixResult {
 func (p PlanResult) outline() FixResult {
 	return FixResult{
 		Steps: []FixedStep{}, Tables: []TableBefore{}, OverBudget: p.OverBudget, TablesChecked: p.TablesChecked, Errors: p.Errors,
-		FindingsWithoutSteps: p.FindingsWithoutSteps,
+		Notes: p.Notes, FindingsWithoutSteps: p.FindingsWithoutSteps,
 	}
 }
 
@@ -124,6 +125,7 @@ func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions)
 		repair := &repairs[i]
 		if repair.before != nil {
 			result.Tables = append(result.Tables, *repair.before)
+			result.FindingsWithoutSteps += repair.state.findingsWithoutSteps() - planned.withoutSteps[repair.before.Location]
 		}
 		result.Steps = append(result.Steps, repair.steps...)
 	}

@@ -294,6 +294,24 @@ func TestASecondFixCommitsNothing(t *testing.T) {
 	}
 }
 
+func TestAFixCountsOnlyTheFindingsThatItLeaves(t *testing.T) {
+	p := newPatient(t)
+	for age := 12; age > 0; age-- {
+		p.write(tabletest.Spec{Files: 5, AgeMinutes: age})
+	}
+	planned := p.plan(PlanOptions{})
+	deltatest.Equal(t, "tiny writes, while the files lie about", planned.FindingsWithoutSteps, 1)
+	deltatest.Equal(t, "once they are merged", p.fix(planned, "optimize done", "properties skipped").FindingsWithoutSteps, 0)
+}
+
+func TestAFixSaysWhichColumnsItCouldNotUse(t *testing.T) {
+	p := newPatient(t, tabletest.Spec{Files: 1})
+	p.choices.FilterColumns = "nope"
+	if notes := p.fix(p.plan(PlanOptions{})).Notes; len(notes) != 1 || !strings.Contains(notes[0], "no column nope") {
+		t.Errorf("notes: %q", notes)
+	}
+}
+
 func TestAFixChoosesItsFilesAgainAfterAConflict(t *testing.T) {
 	p := newPatient(t, tabletest.Spec{Files: 12, Features: []string{"deletionVectors"}})
 	direct := p.table.Table

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -34,12 +35,16 @@ type PlanResult struct {
 	// TablesChecked includes the tables in Errors, which could not be read.
 	TablesChecked int          `json:"tables_checked"`
 	Errors        []TableError `json:"errors"`
+	// Notes say which of the columns that the user named could not be used.
+	Notes []string `json:"notes"`
 
 	// Saved holds the steps by table.
 	Saved   plan.Saved  `json:"-"`
 	Options PlanOptions `json:"-"`
 	// binding forbids any work beyond the steps, however the tables have changed.
 	binding bool
+	// withoutSteps divides FindingsWithoutSteps by the tables' locations.
+	withoutSteps map[string]int
 }
 
 // Plan gives the steps that the findings call for. It reads the tables that have any again, to count their work exactly.
@@ -66,14 +71,40 @@ func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, option
 	plan.Rank(saved.Tables)
 	result := budgeted(saved, options)
 	result.TablesChecked, result.Errors, result.binding = len(checked.Tables), errs, options.Budget != plan.Budget{}
+	result.Notes, result.withoutSteps = unfollowed(checked.Tables), map[string]int{}
 	for _, table := range checked.Tables {
-		for _, found := range table.Findings {
-			if found.Repair == nil && found.Severity >= finding.Warning {
-				result.FindingsWithoutSteps++
-			}
-		}
+		result.withoutSteps[table.Location] = table.findingsWithoutSteps()
+		result.FindingsWithoutSteps += table.findingsWithoutSteps()
 	}
 	return result
+}
+
+func (c CheckedTable) findingsWithoutSteps() (count int) {
+	for _, found := range c.Findings {
+		if found.Repair == nil && found.Severity >= finding.Warning {
+			count++
+		}
+	}
+	return count
+}
+
+// unfollowed says once what holds for many tables.
+func unfollowed(checked []CheckedTable) []string {
+	tables, notes := map[string][]string{}, []string{}
+	for _, table := range checked {
+		for i := 0; table.Profile != nil && i < len(table.Profile.Unfollowed); i++ {
+			note := table.Profile.Unfollowed[i]
+			tables[note] = append(tables[note], table.Name)
+		}
+	}
+	for _, note := range slices.Sorted(maps.Keys(tables)) {
+		subject := tables[note][0]
+		if others := len(tables[note]) - 1; others > 0 {
+			subject += " and " + finding.Count(others, "other table")
+		}
+		notes = append(notes, subject+": "+note)
+	}
+	return notes
 }
 
 func planTable(ctx context.Context, checked CheckedTable, now time.Time, options PlanOptions) (plan.Table, error) {
@@ -114,7 +145,7 @@ func (r Runner) Approved(saved plan.Saved, options PlanOptions) PlanResult {
 }
 
 func budgeted(saved plan.Saved, options PlanOptions) PlanResult {
-	result := PlanResult{Steps: []plan.Step{}, OverBudget: []plan.Step{}, Options: options}
+	result := PlanResult{Steps: []plan.Step{}, OverBudget: []plan.Step{}, Notes: []string{}, Options: options}
 	for _, step := range options.Budget.Apply(saved.Tables) {
 		result.OverBudget = append(result.OverBudget, step.Estimated())
 	}
