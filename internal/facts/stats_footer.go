@@ -47,7 +47,7 @@ func (c *statsColumn) contradiction(file *delta.Add, groups []parquet.RowGroup, 
 		if chunk.Nulls >= group.Rows || group.Rows == 0 {
 			continue
 		}
-		hasValues = hasValues || chunk.Nulls >= 0 && chunk.Min != nil
+		hasValues = hasValues || chunk.Nulls >= 0 && (chunk.Min != nil || chunk.Unordered)
 		if side := c.sideExceeded(chunk, column); side != "" {
 			return fmt.Sprintf("column %s has values %s in the log", c.name, side)
 		}

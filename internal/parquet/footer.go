@@ -27,6 +27,8 @@ type Chunk struct {
 	// Nulls is -1 if absent.
 	Min, Max []byte
 	Nulls    int64
+	// Unordered is set if there were bounds, and so values, but in an unknown order.
+	Unordered bool
 }
 
 // Rows is the number of rows in the row groups.
@@ -120,7 +122,8 @@ func (f *Footer) dropUnorderedBounds(orders []columnOrder) {
 			continue
 		}
 		for _, group := range f.RowGroups {
-			group.Chunks[i].Min, group.Chunks[i].Max = nil, nil
+			chunk := &group.Chunks[i]
+			chunk.Min, chunk.Max, chunk.Unordered = nil, nil, chunk.Min != nil
 		}
 	}
 }

@@ -164,7 +164,7 @@ func decodeIndices(dst []uint32, data []byte, dictionarySize int) error {
 		}
 		left, data = left[run.count:], rest
 	}
-	if int(vector.Max(dst)) >= dictionarySize {
+	if int64(vector.Max(dst)) >= int64(dictionarySize) {
 		return corrupt("an index lies outside the dictionary")
 	}
 	return nil

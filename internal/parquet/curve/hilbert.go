@@ -1,8 +1,8 @@
 // Package curve gives each row a key, such that rows with near keys have near values in up to four columns.
 //
 // Values are first replaced by their rank in a sample, so that skew, common prefixes and nulls cost nothing.
-// The ranks are then joined in Strips, or along a Hilbert curve. Unlike the Z curve neither jumps, so a file cut from
-// them anywhere has narrow bounds.
+// The ranks are then joined in Strips, or along a Hilbert curve. Unlike the Z curve neither jumps far, so a file cut
+// from them anywhere has narrow bounds.
 package curve
 
 import "unsafe"
@@ -14,7 +14,9 @@ const MaxColumns = 4
 const KeyBits = 32
 
 // RankBits gives the width of each rank.
-func RankBits(columns int) int { return [...]int{1: 16, 2: 12, 3: 10, 4: 8}[columns] }
+func RankBits(columns int) int { return [...]int{1: 16, 2: pairRankBits, 3: 10, 4: 8}[columns] }
+
+const pairRankBits = 12
 
 // Keys fills keys from each column's ranks, which it overwrites. It is John Skilling's algorithm ("Programming the
 // Hilbert curve", 2004), without branches and a step at a time over all rows.

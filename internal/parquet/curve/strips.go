@@ -13,7 +13,8 @@ const slabsPerFile = 8
 
 // Strips is an order for two columns when the number of files is known. The first column is divided into strips, and
 // each strip into thin slabs by the second, so that files are exact boxes, which those cut from a curve are not.
-// Within a slab, rows go by the first column. Every other strip and slab runs backwards, so the order never jumps.
+// Within a slab, rows go by the first column. Every other strip and slab runs backwards, so the order never jumps
+// by more than a slab is wide.
 type Strips struct {
 	Count, Slabs int
 }
@@ -32,7 +33,7 @@ func (s *Strips) Suit(second *Ranker) bool {
 
 // Keys fills keys from the two columns' ranks.
 func (s *Strips) Keys(keys []uint32, ranks [][]uint16) {
-	const width, fineBits = 12, (KeyBits - CellBits) / 2
+	const width, fineBits = pairRankBits, (KeyBits - CellBits) / 2
 	fine := func(scaled uint32) uint32 { return scaled % (1 << width) >> (width - fineBits) }
 	for row := range keys {
 		across := uint32(ranks[0][row]) * uint32(s.Count)

@@ -39,7 +39,7 @@ func Alike(group *[8]uint32, value uint32) bool {
 
 // MustIndex panics unless all indices are below length. One check of them all costs far less than one for each.
 func MustIndex(indices []uint32, length int) {
-	if len(indices) > 0 && int(Max(indices)) >= length {
+	if len(indices) > 0 && int64(Max(indices)) >= int64(length) {
 		panic("an index lies outside its table")
 	}
 }
