@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -67,6 +67,7 @@ func Vacuum(ctx context.Context, table delta.Table, options VacuumOptions) (Vacu
 		return result, err
 	}
 	if options.DryRun {
+		slices.SortFunc(result.Candidates, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 		total := totalOf(result.Candidates)
 		result.FilesDeleted, result.BytesDeleted, result.Files = total.Files, total.Bytes, result.Candidates
 		result.FoldersDeleted = int64(len(result.emptyFolders))
@@ -95,7 +96,7 @@ func (r *VacuumResult) execute(ctx context.Context, snapshot *delta.Snapshot, op
 	if err != nil {
 		return fmt.Errorf("nothing was deleted: %w", err)
 	}
-	files := slices.Clone(r.Candidates)
+	files := r.Candidates
 	if version != snapshot.Version+1 {
 		files, err = r.stillUnneeded(ctx, snapshot.Table)
 	}
@@ -104,13 +105,24 @@ func (r *VacuumResult) execute(ctx context.Context, snapshot *delta.Snapshot, op
 		if options.Progress != nil {
 			deleted = options.Progress(int64(len(files)))
 		}
-		// A folder on disk takes one deletion at a time, so the workers should be in different ones.
-		rand.Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
+		workers := snapshot.Table.Parallelism()
 		var total Total
-		total, err = deleteFiles(ctx, snapshot.Table, files, snapshot.Table.Parallelism(), deleted)
+		total, err = deleteFiles(ctx, snapshot.Table, interleaved(files, workers), workers, deleted)
 		r.FilesDeleted, r.BytesDeleted = total.Files, total.Bytes
 	}
 	return errors.Join(err, r.commitEnd(ctx, snapshot, err == nil))
+}
+
+// interleaved takes a file from each of so many stretches in turn. A folder on disk takes one deletion at a time, so
+// the workers should be in different ones, and each should stay in its own, which the system then has at hand.
+func interleaved(files []File, stretches int) []File {
+	mixed, length := make([]File, 0, len(files)), (len(files)+stretches-1)/stretches
+	for offset := range length {
+		for i := offset; i < len(files); i += length {
+			mixed = append(mixed, files[i])
+		}
+	}
+	return mixed
 }
 
 func (r *VacuumResult) startTransaction(snapshot *delta.Snapshot, options VacuumOptions) (delta.Transaction, error) {
@@ -144,7 +156,9 @@ func (p *VacuumPlan) stillUnneeded(ctx context.Context, table delta.Table) ([]Fi
 		return nil, err
 	}
 	named.keepTargets(p.links)
-	return slices.DeleteFunc(slices.Clone(p.Candidates), func(file File) bool { return named.needs(file.Path) }), nil
+	return slices.DeleteFunc(slices.Clone(p.Candidates), func(file File) bool {
+		return named.needs(file.Path, named.standing[file.Path])
+	}), nil
 }
 
 func (r *VacuumResult) commitEnd(ctx context.Context, snapshot *delta.Snapshot, completed bool) error {

@@ -25,6 +25,7 @@ const (
 type listedFile struct {
 	File
 	modified time.Time
+	standing standing
 }
 
 // listing walks a table's folders for old files that the log does not need.
@@ -66,6 +67,7 @@ func isBefore(entry storage.Entry, cutoff time.Time) bool {
 
 // walk lists a level of folders at a time.
 func (l *listing) walk(ctx context.Context) error {
+	l.unneeded = make([]listedFile, 0, l.named.removals)
 	for level := []listedFile{{File: File{Path: rootFolder}}}; len(level) > 0; {
 		var next []listedFile
 		group, ctx := bug.WithContext(ctx)
@@ -117,9 +119,10 @@ func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders [
 		l.emptyFolders = append(l.emptyFolders, folder)
 	}
 	for _, entry := range entries {
-		found := listedFile{File{Path: path.Join(folder.Path, entry.Name), Bytes: entry.Size}, entry.Modified}
+		relative := path.Join(folder.Path, entry.Name)
+		found := listedFile{File{Path: relative, Bytes: entry.Size}, entry.Modified, l.named.standing[relative]}
 		switch {
-		case entry.Kind == storage.KindFile && l.named.standing[found.Path] == live:
+		case entry.Kind == storage.KindFile && found.standing == live:
 			l.named.standing[found.Path] = liveAndListed
 		case entry.Kind == storage.KindLink:
 			l.passedOver[found.Path], l.links[found.Path], l.hazard = true, true, found.Path+" in its folder is a shortcut or a link"
@@ -129,7 +132,7 @@ func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders [
 			l.passedOver[found.Path] = true
 		case entry.Kind == storage.KindFolder:
 			folders = append(folders, found)
-		case !l.isHidden(entry.Name) && isBefore(entry, l.cutoff) && l.named.standing[found.Path] < retained:
+		case !l.isHidden(entry.Name) && isBefore(entry, l.cutoff) && found.standing < retained:
 			l.unneeded = append(l.unneeded, found)
 		}
 	}

@@ -3,6 +3,7 @@ package maintain
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -32,6 +33,7 @@ type namedFiles struct {
 	prefix   string
 	cutoff   int64
 	standing map[string]standing
+	removals int // before the cutoff
 	// elsewhere has the base names of needed files that seem to lie outside the table. A mount, a link or another
 	// host name can hide that they are inside, so files of those names are kept too.
 	elsewhere map[string]bool
@@ -39,8 +41,12 @@ type namedFiles struct {
 }
 
 func readNamedFiles(ctx context.Context, snapshot *delta.Snapshot, cutoff time.Time) (*namedFiles, error) {
+	expected := 0
+	for _, commit := range snapshot.Commits {
+		expected += commit.FilesRemoved
+	}
 	named := &namedFiles{
-		table: snapshot.Table, cutoff: cutoff.UnixMilli(), standing: map[string]standing{}, elsewhere: map[string]bool{},
+		table: snapshot.Table, cutoff: cutoff.UnixMilli(), standing: make(map[string]standing, expected), elsewhere: map[string]bool{},
 	}
 	if root := path.Clean(snapshot.Table.Root); root != "." {
 		named.prefix = strings.TrimSuffix(root, "/") + "/"
@@ -53,6 +59,7 @@ func (n *namedFiles) noteRemoved(file *delta.Remove) error {
 	case file.DeletionTimestamp == 0:
 		return n.note(&file.Add, undated)
 	case file.DeletionTimestamp < n.cutoff:
+		n.removals++
 		return n.note(&file.Add, expired)
 	}
 	return n.note(&file.Add, retained)
@@ -76,6 +83,9 @@ func (n *namedFiles) note(file *delta.Add, now standing) error {
 
 // locate gives a file's path from the table's folder, or nothing if it seems to lie outside.
 func (n *namedFiles) locate(logPath string) (string, error) {
+	if logPath != "." && fs.ValidPath(logPath) && !strings.ContainsAny(logPath, `%:\`) {
+		return logPath, nil // Nearly all are so plain, and then share the snapshot's memory.
+	}
 	name, err := n.table.FileName(logPath)
 	if err != nil && !refusal.Is(err) {
 		return "", err
@@ -102,17 +112,26 @@ func (n *namedFiles) notePath(logPath string, now standing) error {
 // readPast notes the removals that checkpoints have dropped. It fails if a commit added a file, none up to the
 // snapshot's version removed it, and the snapshot lacks it all the same.
 func (n *namedFiles) readPast(ctx context.Context, version int64) (delta.Past, error) {
-	addedAt, removedAt := map[string]int64{}, map[string]int64{}
-	note := func(latest map[string]int64, at int64, logPath string) {
-		if relative, _ := n.locate(logPath); relative != "" && at <= version && n.standing[relative] < live {
-			latest[relative] = max(latest[relative], at)
+	// The latest version that names each file that is not live, and whether it added the file.
+	type mention struct {
+		version int64
+		added   bool
+	}
+	latest := make(map[string]mention, n.removals)
+	note := func(now mention, logPath string) {
+		relative, _ := n.locate(logPath)
+		if relative == "" || now.version > version || n.standing[relative] >= live {
+			return
+		}
+		if before, seen := latest[relative]; !seen || now.version > before.version || now.version == before.version && now.added {
+			latest[relative] = now
 		}
 	}
 	past, err := n.table.ReadPast(ctx, func(at int64, file *delta.Add) error {
-		note(addedAt, at, file.Path)
+		note(mention{at, true}, file.Path)
 		return nil
 	}, func(at int64, file *delta.Remove) error {
-		note(removedAt, at, file.Path)
+		note(mention{at, false}, file.Path)
 		return n.noteRemoved(file)
 	})
 	if err != nil {
@@ -124,9 +143,9 @@ func (n *namedFiles) readPast(ctx context.Context, version int64) (delta.Past, e
 			unbrokenFrom--
 		}
 	}
-	for relative, at := range addedAt {
-		if at >= unbrokenFrom && at >= removedAt[relative] {
-			return past, fmt.Errorf("a checkpoint is damaged: it lacks %s, which commit %d added and none removed", relative, at)
+	for relative, last := range latest {
+		if last.added && last.version >= unbrokenFrom {
+			return past, fmt.Errorf("a checkpoint is damaged: it lacks %s, which commit %d added and none removed", relative, last.version)
 		}
 	}
 	return past, nil
@@ -150,11 +169,9 @@ func (n *namedFiles) keepTargets(links map[string]bool) {
 	}
 }
 
-func (n *namedFiles) needs(relative string) bool {
-	return n.standing[relative] >= retained || len(n.elsewhere) > 0 && n.elsewhere[path.Base(relative)]
+func (n *namedFiles) needs(relative string, known standing) bool {
+	return known >= retained || len(n.elsewhere) > 0 && n.elsewhere[path.Base(relative)]
 }
-
-func (n *namedFiles) isExpired(relative string) bool { return n.standing[relative] == expired }
 
 // foldersOfExpired gives the folders that hold expired files, and those above them.
 func (n *namedFiles) foldersOfExpired() map[string]bool {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -31,7 +30,7 @@ type VacuumPlan struct {
 	Orphans    Total `json:"orphans"`
 	// Notes are sentences for the user.
 	Notes []string `json:"notes"`
-	// Candidates are the files, in order of path.
+	// Candidates are the files, a folder after another.
 	Candidates []File `json:"-"`
 	// Hazard says why another engine's vacuum could delete files that are needed, or is empty.
 	Hazard string `json:"-"`
@@ -119,9 +118,12 @@ func (p *vacuumPlanner) plan(ctx context.Context) (err error) {
 		return fmt.Errorf("nothing was deleted: the log says that %s is part of the table, but it is not there", missing)
 	}
 	// The checkpoint may have dropped the tombstones of files that look like orphans.
-	if !p.lite && p.past == nil && slices.ContainsFunc(found.unneeded, func(file listedFile) bool { return !p.named.isExpired(file.Path) }) {
+	if !p.lite && p.past == nil && slices.ContainsFunc(found.unneeded, func(file listedFile) bool { return file.standing != expired }) {
 		if err := p.readHistory(ctx); err != nil {
 			return err
+		}
+		for i, file := range found.unneeded {
+			found.unneeded[i].standing = p.named.standing[file.Path]
 		}
 	}
 	if p.choose(found); len(p.Candidates) == 0 {
@@ -144,11 +146,12 @@ func (p *vacuumPlanner) readHistory(ctx context.Context) error {
 func (p *vacuumPlanner) choose(found *listing) {
 	orphanCutoff := p.now.Add(-max(p.retention, orphanRetention))
 	p.named.keepTargets(found.links)
+	p.Candidates = slices.Grow(p.Candidates, len(found.unneeded))
 	for _, file := range found.unneeded {
 		switch {
-		case p.named.needs(file.Path):
+		case p.named.needs(file.Path, file.standing):
 			p.Hazard = file.Path + " may be needed, though the table's latest state does not name it"
-		case p.named.isExpired(file.Path):
+		case file.standing == expired:
 			p.Tombstoned.include(file.Bytes)
 			p.Candidates = append(p.Candidates, file.File)
 		case !p.lite && file.modified.Before(orphanCutoff):
@@ -157,7 +160,6 @@ func (p *vacuumPlanner) choose(found *listing) {
 			p.Candidates = append(p.Candidates, file.File)
 		}
 	}
-	slices.SortFunc(p.Candidates, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	for _, folder := range found.emptyFolders {
 		if !p.lite && folder.modified.Before(orphanCutoff) {
 			p.emptyFolders = append(p.emptyFolders, folder.Path)

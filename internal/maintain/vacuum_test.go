@@ -307,3 +307,20 @@ func TestCorpusSurvivesAllMaintenance(t *testing.T) {
 		})
 	}
 }
+
+func TestInterleavingLosesAndRepeatsNoFile(t *testing.T) {
+	var files []File
+	for count := range int64(20) {
+		for stretches := 1; stretches < 8; stretches++ {
+			mixed := interleaved(files, stretches)
+			slices.SortFunc(mixed, func(a, b File) int { return int(a.Bytes - b.Bytes) })
+			if !slices.Equal(mixed, files) {
+				t.Errorf("%d files in %d stretches became %v", count, stretches, mixed)
+			}
+		}
+		files = append(files, File{Bytes: count})
+	}
+	if mixed := interleaved(files[:5], 2); !slices.Equal(mixed, []File{files[0], files[3], files[1], files[4], files[2]}) {
+		t.Errorf("five files in two stretches became %v", mixed)
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 	"syscall"
 )
 
@@ -31,7 +30,9 @@ func readFile(osPath string, buf []byte) ([]byte, error) {
 		return nil, err
 	}
 	size := int(stat.Size)
-	buf = slices.Grow(buf[:0], size)
+	if buf = buf[:0]; cap(buf) < size {
+		buf = make([]byte, 0, size) // slices.Grow would clear it first, while the collector waits.
+	}
 	for len(buf) < size {
 		n, err := uninterrupted(func() (int, error) { return syscall.Read(fd, buf[len(buf):size]) })
 		if err != nil {
