@@ -42,7 +42,13 @@ Contender = Callable[[Path, SlowStore | None], Sample]
 
 
 def measure(
-    case: Case, scratch: Path, peers: list[str], repeats: int, store: SlowStore | None = None, inspect: bool = True
+    case: Case,
+    scratch: Path,
+    peers: list[str],
+    repeats: int,
+    store: SlowStore | None = None,
+    inspect: bool = True,
+    enough_seconds: float = ENOUGH_SECONDS,
 ) -> dict[Variant | str, Sample]:
     """Each contender's median time, greatest memory and, if its table is to be inspected, greatest output."""
     samples: dict[Variant | str, list[Sample]] = defaultdict(list)
@@ -61,7 +67,7 @@ def measure(
         table, copies = _copy(case.workload, Path(folder)), count(1)
         for _ in range(repeats):
             for key, contender in contenders.items():
-                if spent[key] > ENOUGH_SECONDS:
+                if spent[key] > enough_seconds:
                     continue
                 started = time.monotonic()
                 if case.outcome and any(samples.values()):

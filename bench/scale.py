@@ -1,5 +1,6 @@
 """Times laketune at each usual size and at ten times that. Arguments, if any, are patterns of case names."""
 
+import math
 import sys
 from dataclasses import replace
 from fnmatch import fnmatch
@@ -21,7 +22,7 @@ def main() -> None:
             continue
         usual = replace(case, variants=case.variants[:1])
         small, large = (
-            measure(sized, Path("/dev/shm"), [], 3, inspect=False)[case.variants[0]]
+            measure(sized, Path("/dev/shm"), [], 3, inspect=False, enough_seconds=math.inf)[case.variants[0]]
             for sized in (usual, replace(usual, workload=larger))
         )
         assert large.memory

@@ -1,9 +1,12 @@
 """What check says of tables that the peers wrote and maintained."""
 
+import re
+
 import pytest
 from deltalake import DeltaTable
 
-from harness import laketune, sources
+from harness import deltalog, laketune, sources
+from harness.deltars import DeltaRs
 from harness.ledger import Ledger
 from harness.recipes import BASIC, Table
 
@@ -58,3 +61,17 @@ def test_delta_rs_leaves_a_healthy_table(tmp_path):
     assert warnings(table, "--deep") == {"small-files", "tiny-writes"}
     DeltaTable(table).optimize.compact()
     assert warnings(table, "--deep") == set()
+
+
+def test_the_peers_accept_the_remedy_for_an_empty_commit(spark, tmp_path):
+    ledger = Ledger(tmp_path / "table", appends=3, rows=40)
+    commit = deltalog.commit_file(ledger.table, 3)
+    commit.touch()
+    (remedy,) = [found["remedy"] for found in findings(ledger.table) if found["check"] == "empty-commit"]
+    commit.write_text(re.search(r"\{.*\}", remedy)[0])
+    ledger.confirm(spark, DeltaRs())
+    assert len(spark.history(deltalog.snapshot(ledger.table))) == len(DeltaTable(ledger.table).history()) == 4
+    ledger.append()
+    ledger.delete(spark)
+    assert laketune.result("optimize", ledger.table)["files_removed"]
+    ledger.confirm(spark, DeltaRs())

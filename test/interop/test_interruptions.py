@@ -68,6 +68,28 @@ def test_killed_at_random_moments(name, request, tmp_path):
     pytest.fail(f"only {kills} kills landed")
 
 
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda ending: ending.name)
+def test_asked_to_stop_it_leaves_no_stray_file(ending, fragmented, tmp_path):
+    def data_files(table):
+        return {file.relative_to(table).as_posix() for file in table.glob("part=*/*")}
+
+    for attempt in range(KILLS):
+        ledger = duplicate(fragmented, tmp_path / str(attempt))
+        before = data_files(ledger.table)
+        process = laketune.start("optimize", ledger.table, preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL))
+        while process.poll() is None and data_files(ledger.table) == before:
+            pass
+        process.send_signal(ending)
+        process.communicate()
+        ledger.confirm()
+        assert data_files(ledger.table) - before <= {
+            add["path"] for add in deltalog.snapshot(ledger.table).files.values()
+        }
+        if process.returncode == laketune.FAILED:
+            return
+    pytest.fail("no signal was answered in time")
+
+
 def run_with_file_size_limit(limit, *arguments):
     """A write past the limit fails partway, as on a full disk."""
     return laketune.run(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))

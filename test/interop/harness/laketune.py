@@ -12,8 +12,8 @@ REFUSED = 4
 NO_RETENTION = ("--retain", "0h", "--unsafe-short-retention")
 
 
-def start(*arguments: str | Path) -> subprocess.Popen[str]:
-    return subprocess.Popen([BINARY, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+def start(*arguments: str | Path, **options: Any) -> subprocess.Popen[str]:
+    return subprocess.Popen([BINARY, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
 def run(*arguments: str | Path, **options: Any) -> subprocess.CompletedProcess[str]:
