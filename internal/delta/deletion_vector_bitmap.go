@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 	"math"
 	"math/bits"
 
@@ -18,13 +19,17 @@ const (
 	leastWithOffsets = 4
 	mostInArray      = 4096
 	containerValues  = 1 << 16
+	// emptyBitmapBytes is a key, a cookie and a count of zero.
+	emptyBitmapBytes = 12
 )
 
 func decodeBitmap(serialized []byte, rows *roaring64.Bitmap) error {
-	if check := (bitmapCheck{rest: serialized}); check.number(4) != vectorMagic || !check.bitmaps() {
+	check := bitmapCheck{rest: serialized}
+	if check.number(4) != vectorMagic || !check.bitmaps() {
 		return errors.New("it is not a portable Roaring bitmap")
 	}
-	_, err := rows.ReadFrom(bytes.NewReader(serialized[4:]))
+	count := binary.LittleEndian.AppendUint64(nil, check.filledCount)
+	_, err := rows.ReadFrom(io.MultiReader(bytes.NewReader(count), bytes.NewReader(check.filled)))
 	return err
 }
 
@@ -33,6 +38,10 @@ func decodeBitmap(serialized []byte, rows *roaring64.Bitmap) error {
 type bitmapCheck struct {
 	rest  []byte
 	short bool
+	// filled has the 32-bit bitmaps with their keys, but for empty ones. The format allows those, and the library
+	// panics on them.
+	filled      []byte
+	filledCount uint64
 }
 
 func (c *bitmapCheck) take(size int) (taken []byte) {
@@ -53,9 +62,13 @@ func uint16At(data []byte) int { return int(binary.LittleEndian.Uint16(data)) }
 func (c *bitmapCheck) bitmaps() bool {
 	var least uint64
 	for range c.number(8) {
+		start := c.rest
 		key := c.number(4)
 		if key < least || key > math.MaxInt32 || !c.containers() {
 			return false
+		}
+		if size := len(start) - len(c.rest); size > emptyBitmapBytes {
+			c.filled, c.filledCount = append(c.filled, start[:size]...), c.filledCount+1
 		}
 		least = key + 1
 	}

@@ -178,6 +178,21 @@ func FuzzDeletionVector(f *testing.F) {
 	})
 }
 
+func TestEmptyBitmapsInADeletionVectorDeleteNothing(t *testing.T) {
+	const empty, rowSeven = ":0\x00\x00\x00\x00\x00\x00", ":0\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x10\x00\x00\x00\x07\x00"
+	for filled := range uint32(3) {
+		bitmap := binary.LittleEndian.AppendUint64(nil, 3)
+		for key := range uint32(3) {
+			bitmap = append(binary.LittleEndian.AppendUint32(bitmap, key), map[bool]string{false: empty, true: rowSeven}[key == filled]...)
+		}
+		rows, err := storedVector(t, Empty(t), bitmap, 1)
+		Must(t, err)
+		if want := uint64(filled)<<32 + 7; !rows.Equals(roaring64.BitmapOf(want)) || rows.Maximum() != want {
+			t.Errorf("got %v, want row %d", rows, want)
+		}
+	}
+}
+
 func TestABitmapIsReadOnlyIfItIsInOrder(t *testing.T) {
 	table := Empty(t)
 	for _, want := range soundBitmaps() {
