@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench import latency, report, workloads
 from bench.cases import CASES
-from bench.measure import measure
+from bench.measure import ENOUGH_SECONDS, measure
 from harness.environment import CACHE
 
 MEDIA = {"tmpfs": Path("/dev/shm"), "disk": CACHE}
@@ -33,6 +33,7 @@ def main() -> None:
         "--medium", action="append", choices=MEDIA, help="default: tmpfs, and disk for cases that write without sorting"
     )
     parser.add_argument("--repeats", type=int, default=5, help="runs of each contender; slow ones get fewer")
+    parser.add_argument("--seconds", type=float, default=ENOUGH_SECONDS, help="after which a contender is not repeated")
     options = parser.parse_args()
     for pattern in options.cases:
         if not any(fnmatch(name, pattern) for name in names):
@@ -47,14 +48,14 @@ def main() -> None:
         if case.remote:
             peers = [peer for peer in options.peer or PEERS if peer in case.calls]
             with latency.serving(MEDIA["tmpfs"]) as store:
-                results = measure(case, MEDIA["tmpfs"], peers, options.repeats, store)
+                results = measure(case, MEDIA["tmpfs"], peers, options.repeats, store, enough_seconds=options.seconds)
             print(*report.rows(case, latency.MEDIUM, results), sep="\n", flush=True)
             continue
         for medium in options.medium or (MEDIA if case.outcome and not case.sorted_by else ["tmpfs"]):
             # Spark is slow enough to be run on disk only where a target refers to it, or when asked for.
             usual = [peer for peer in PEERS if medium == "tmpfs" or peer == case.rival]
             peers = [peer for peer in options.peer or usual if peer in case.calls]
-            results = measure(case, MEDIA[medium], peers, options.repeats)
+            results = measure(case, MEDIA[medium], peers, options.repeats, enough_seconds=options.seconds)
             print(*report.rows(case, medium, results), sep="\n", flush=True)
     for name, module in PROGRAMS.items():
         if any(fnmatch(name, pattern) for pattern in options.cases):

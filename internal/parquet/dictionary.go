@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -136,6 +137,7 @@ func (b *dictionaryBuilder) insert(slot int, value []byte) uint32 {
 	// Small tables are kept sparse, since each collision is a mispredicted branch.
 	// Large ones fill a little past half, or a dictionary that has just reached its limit would grow one for nothing.
 	if used := int(b.count); used*16 > len(b.slots)*9 || used*8 > len(b.slots) && len(b.slots) < 1<<16 {
+		b.Data = slices.Grow(b.Data, len(b.Data)) // Append alone grows by a quarter at a time.
 		b.rehash(2 * len(b.slots))
 	}
 	return b.count - 1
