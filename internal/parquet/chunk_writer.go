@@ -65,11 +65,12 @@ func (c *chunkWriter) addPage(page *Page, summary pageSummary, body []byte, unco
 	return err
 }
 
-func (c *chunkWriter) addDictionary(values *Values) error {
+func (c *chunkWriter) addDictionary(values *Values, encoder *pageEncoder) error {
 	if c.indexedPages == 0 {
 		return nil
 	}
-	body, err := c.codec.compress(nil, values.Data)
+	err := encoder.compress(c.codec, nil, values.Data)
+	body := encoder.compressed
 	header := pageHeader{
 		kind: dictionaryPage, uncompressedSize: len(values.Data), entries: values.Len(), encoding: encodingPlainDictionary,
 	}

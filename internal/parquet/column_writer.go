@@ -42,6 +42,7 @@ type ColumnWriter struct {
 
 	dictionary dictionaryBuilder
 	pending    Page // indexes the dictionary until that is full
+	outgrown   bool // the last chunk gave up its dictionary
 
 	// held is a stored page that will be copied if all of its rows arrive within this row group.
 	held     *storedPage
@@ -65,6 +66,11 @@ type pageScratch struct {
 }
 
 var pageScratches = sync.Pool{New: func() any { return new(pageScratch) }}
+
+func (w *ColumnWriter) startFile() {
+	w.summary, w.longs = Summary{Nulls: make([]int64, w.column.MaxDef)}, snappy.LongsEncoder{}
+	w.startChunk()
+}
 
 func (w *ColumnWriter) startChunk() {
 	w.chunk = &chunkWriter{column: w.column, codec: w.options.Codec, spool: w.options.Budget.NewSpool()}
@@ -151,7 +157,7 @@ func (w *ColumnWriter) outgrowsDictionary() bool {
 	const telling = 8192
 	entries, values := int64(w.dictionary.count), w.chunk.entries-w.chunk.nulls+int64(w.pending.Len())
 	return len(w.dictionary.Data) > w.options.DictionaryBytes ||
-		w.options.Outgrown[w.column.Index] && entries >= telling && entries > values-values/50
+		w.outgrown && entries >= telling && entries > values-values/50
 }
 
 // bytesPerRow errs high for a dictionary's indices, since a few bytes of them can stand for gigabytes of values.
@@ -242,9 +248,11 @@ func (w *ColumnWriter) finishChunk() error {
 		return err
 	}
 	if w.chunk.rows > 0 {
-		w.options.Outgrown[w.column.Index] = w.pending.Dictionary == nil
+		w.outgrown = w.pending.Dictionary == nil
 	}
-	return w.chunk.addDictionary(&w.dictionary.Values)
+	scratch := pageScratches.Get().(*pageScratch)
+	defer pageScratches.Put(scratch)
+	return w.chunk.addDictionary(&w.dictionary.Values, &scratch.pageEncoder)
 }
 
 // sizeAtMost counts what is not compressed yet at its full size.

@@ -34,8 +34,6 @@ type WriterOptions struct {
 	Budget *memory.Budget
 	// Opaque, if set, is a column whose order means nothing to readers, so that it is given no bounds.
 	Opaque *Column
-	// Outgrown notes each column whose last chunk gave up its dictionary. Files of one run can share it. It may be nil.
-	Outgrown []bool
 }
 
 // Writer writes V1 pages with PLAIN and dictionary encodings only, which every engine reads, and a page index.
@@ -57,17 +55,21 @@ func NewWriter(out io.Writer, schema *Schema, options WriterOptions) *Writer {
 	if options.Budget == nil {
 		options.Budget = memory.Of(memory.Default)
 	}
-	if options.Outgrown == nil {
-		options.Outgrown = make([]bool, len(schema.Columns))
-	}
-	w := &Writer{out: bufio.NewWriterSize(out, 16<<10), schema: schema, options: options, offset: int64(len(magic))}
-	_, _ = w.out.WriteString(magic) // Only buffered, so it cannot fail.
-	w.columns = make([]ColumnWriter, len(schema.Columns))
+	w := &Writer{schema: schema, options: options, columns: make([]ColumnWriter, len(schema.Columns))}
 	for i, column := range schema.Columns {
-		w.columns[i] = ColumnWriter{column: column, options: &w.options, summary: Summary{Nulls: make([]int64, column.MaxDef)}}
-		w.columns[i].startChunk()
+		w.columns[i] = ColumnWriter{column: column, options: &w.options}
 	}
+	w.Restart(out)
 	return w
+}
+
+// Restart follows a Close that succeeded with another file. It keeps the columns' buffers, which are slow to grow again.
+func (w *Writer) Restart(out io.Writer) {
+	w.out, w.rowGroups, w.offset = bufio.NewWriterSize(out, 16<<10), nil, int64(len(magic))
+	_, _ = w.out.WriteString(magic) // Only buffered, so it cannot fail.
+	for i := range w.columns {
+		w.columns[i].startFile()
+	}
 }
 
 // Column gives the writer of the schema's i-th column.
@@ -190,7 +192,7 @@ func (w *Writer) Abandon() {
 	for i := range w.columns {
 		if column := &w.columns[i]; column.chunk != nil {
 			column.chunk.spool.Release()
-			*column = ColumnWriter{summary: column.summary}
+			column.chunk = nil
 		}
 	}
 }

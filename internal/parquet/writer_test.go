@@ -89,6 +89,46 @@ func TestArrowReadsWhatWeWrite(t *testing.T) {
 	})
 }
 
+func TestARestartedWriterKeepsNothingOfTheLastFile(t *testing.T) {
+	eachSeed(t, 50, func(t *testing.T, random *rand.Rand) {
+		schema, rows := randomTable(t, random)
+		style := RandomStyle(random, schema)
+		style.RowGroupRows = 0
+		options := parquet.WriterOptions{Codec: parquet.Snappy, DictionaryBytes: Pick(random, 0, 100, parquet.UsualBytes)}
+		open := func(rows []Group) *parquet.File {
+			file, err := parquet.OpenBytes(Write(t, schema, rows, style), nil)
+			must(t, err)
+			return file
+		}
+		first, second := open(rows), open(rows[len(rows)/2:])
+		var fresh, restarted bytes.Buffer
+		want := copyRowGroup(t, parquet.NewWriter(&fresh, first.Schema, options), second)
+		writer := parquet.NewWriter(io.Discard, first.Schema, options)
+		earlier := copyRowGroup(t, writer, first)
+		printed := fmt.Sprint(earlier)
+		writer.Restart(&restarted)
+		if got := copyRowGroup(t, writer, second); fmt.Sprint(got) != fmt.Sprint(want) || fmt.Sprint(earlier) != printed {
+			t.Errorf("the summaries are %v and %v, not %v and %v", earlier, got, printed, want)
+		}
+		if !bytes.Equal(restarted.Bytes(), fresh.Bytes()) {
+			t.Error("the second file is not what a new writer makes")
+		}
+	})
+}
+
+func copyRowGroup(t *testing.T, writer *parquet.Writer, file *parquet.File) []parquet.Summary {
+	t.Helper()
+	for i, column := range file.Schema.Columns {
+		pages := file.Pages(0, column)
+		for page, err := pages.Next(); !errors.Is(err, io.EOF); page, err = pages.Next() {
+			must(t, err)
+			must(t, writer.Column(i).Write(page))
+		}
+	}
+	must(t, writer.Close())
+	return writer.Summaries()
+}
+
 func footerBoundsHold(t *testing.T, data []byte) {
 	file, err := parquet.OpenBytes(data, nil)
 	must(t, err)

@@ -56,7 +56,6 @@ type Output interface {
 // Write cuts the input into files by the bytes written, since small inputs can shrink tenfold. From the shrinkage so
 // far it predicts the rest, so that files, and the row groups in each, come out even.
 func Write(ctx context.Context, input Input, output Output, options Options) error {
-	options.Writer.Outgrown = make([]bool, len(options.Schema.Columns))
 	c := cutter{Options: options, walker: newWalker(input, options.Schema.Columns, options.Key)}
 	defer c.close()
 	for {
@@ -81,6 +80,7 @@ func Write(ctx context.Context, input Input, output Output, options Options) err
 type cutter struct {
 	Options
 	*walker
+	writer                                     *parquet.Writer
 	consumedBytes, finishedBytes, finishedRows int64
 	// breakAt, unless zero, is the row of this file at which it is to end.
 	breakAt int64
@@ -89,7 +89,12 @@ type cutter struct {
 }
 
 func (c *cutter) writeFile(ctx context.Context, out io.Writer) (file File, err error) {
-	writer := parquet.NewWriter(out, c.Schema, c.Writer)
+	if c.writer == nil {
+		c.writer = parquet.NewWriter(out, c.Schema, c.Writer)
+	} else {
+		c.writer.Restart(out)
+	}
+	writer := c.writer
 	defer writer.Abandon()
 	if err = c.fill(ctx, writer); err == nil {
 		file.Digest, err = c.takeDigest(), writer.Close()
