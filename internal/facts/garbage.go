@@ -44,7 +44,25 @@ type garbage struct {
 	cutoff  int64
 	expired sample
 	// needed holds hashes of paths. A file that gains a deletion vector is both removed and live.
-	needed []uint64
+	needed hashList
+}
+
+// hashList grows in blocks, since copying millions of hashes to a larger slice stalls the collector.
+type hashList struct {
+	full [][]uint64
+	last []uint64
+}
+
+func (l *hashList) add(hash uint64) {
+	const blockHashes = 1 << 16
+	if l.last = append(l.last, hash); len(l.last) == blockHashes {
+		l.full, l.last = append(l.full, l.last), make([]uint64, 0, blockHashes)
+	}
+}
+
+func (l *hashList) contains(hash uint64) bool {
+	holds := func(block []uint64) bool { return slices.Contains(block, hash) }
+	return holds(l.last) || slices.ContainsFunc(l.full, holds)
 }
 
 func newGarbage(table *Table) *garbage {
@@ -58,7 +76,7 @@ func newGarbage(table *Table) *garbage {
 }
 
 func (g *garbage) observeLive(file *delta.Add) {
-	g.needed = append(g.needed, xxh3.HashString(file.Path))
+	g.needed.add(xxh3.HashString(file.Path))
 }
 
 func (g *garbage) observeRemoved(file *delta.Remove) {
@@ -102,7 +120,7 @@ func (g *garbage) probe(ctx context.Context) {
 		}
 		group.Go(func() error {
 			// A file that cannot be opened counts as gone: the figure is a lower bound anyway.
-			if size, err := sizeOf(ctx, table, name); err == nil && !slices.Contains(g.needed, xxh3.HashString(file.Path)) {
+			if size, err := sizeOf(ctx, table, name); err == nil && !g.needed.contains(xxh3.HashString(file.Path)) {
 				mu.Lock()
 				defer mu.Unlock()
 				files, bytes = files+weight, bytes+weight*float64(size)
