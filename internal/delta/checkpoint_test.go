@@ -276,8 +276,10 @@ func TestNoCheckpointHidesALoss(t *testing.T) {
 		table := New(t, Features("+v2Checkpoint"), Metadata("delta.checkpointPolicy="+policy), Add("a"), Add("b"), Remove("c", 0))
 		checkpoint(t, table)
 		mustFail := func(cause string) {
+			before := table.Names("_delta_log")
 			_, err := table.Latest().WriteCheckpoint(t.Context(), time.Now())
 			Fails(t, err, cause)
+			Equal(t, "log", table.Names("_delta_log"), before)
 			Equal(t, "newest checkpoint", table.Latest().Segment.Checkpoint.Version, 0)
 		}
 		table.Write(LogName(1, "json"), "")

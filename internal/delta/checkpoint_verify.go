@@ -5,13 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 
 	"github.com/zeebo/xxh3"
-
-	"github.com/laketune/laketune/internal/memory"
-	"github.com/laketune/laketune/internal/storage"
 )
 
 // verify opens the draft as a reader would once it is published, and compares what it finds with what went in.
@@ -35,31 +31,6 @@ func (d *checkpointDraft) verify(ctx context.Context) error {
 		return errors.New("it read back differently from the table's state, and was not published")
 	}
 	return nil
-}
-
-// draftStore shows a spool under a name that it does not have yet.
-type draftStore struct {
-	storage.Store
-	name  string
-	draft *memory.Spool
-}
-
-type draftFile struct{ *memory.Spool }
-
-func (draftFile) Close() error { return nil }
-
-func (s draftStore) Open(ctx context.Context, name string) (storage.File, error) {
-	if name == s.name {
-		return draftFile{s.draft}, nil
-	}
-	return s.Store.Open(ctx, name)
-}
-
-func (s draftStore) Read(ctx context.Context, name string, buf []byte) ([]byte, error) {
-	if name == s.name {
-		return io.ReadAll(io.NewSectionReader(s.draft, 0, s.draft.Size()))
-	}
-	return s.Store.Read(ctx, name, buf)
 }
 
 // fileDigest sums a hash of each file action, so that their order does not matter.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -17,8 +16,8 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// checkpointBudget, or the process's if that is less, holds a third as many bytes of the new file. The rest wait in the
-// temporary folder.
+// checkpointBudget, or the process's if that is less, holds a third as many bytes that are not in the store yet. The rest
+// wait in the temporary folder.
 const checkpointBudget = 768 << 20
 
 // WrittenCheckpoint describes the checkpoint of a version.
@@ -81,12 +80,12 @@ func (s *Snapshot) tableLines() []logLine {
 	return lines
 }
 
-// checkpointDraft is a checkpoint that no reader can find yet. Its top file is in the spool.
+// checkpointDraft is a checkpoint that no reader can find yet.
 type checkpointDraft struct {
 	snapshot *Snapshot
 	expiry   int64 // tombstones before it are dropped
 	budget   *memory.Budget
-	top      *memory.Spool
+	top      storage.Draft
 	sidecars []storage.Upload
 	digest   fileDigest
 	written  WrittenCheckpoint
@@ -99,14 +98,18 @@ func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time) (WrittenChe
 	}
 	budget := memory.Of(min(checkpointBudget, memory.Limit()))
 	draft := &checkpointDraft{
-		snapshot: s, expiry: now.Add(-retention).UnixMilli(), budget: budget, top: budget.NewSpool(),
+		snapshot: s, expiry: now.Add(-retention).UnixMilli(), budget: budget,
 		digest: fileDigest{stats: s.Metadata.checkpointStats()}, written: WrittenCheckpoint{Checkpoint: Checkpoint{Version: s.Version}},
 	}
-	defer draft.top.Release()
-	write := draft.writeClassic
+	write, name := draft.writeClassic, versionPrefix(s.Version)+".checkpoint.parquet"
 	if s.HasFeature("v2Checkpoint") && strings.EqualFold(s.Metadata.Configuration["delta.checkpointPolicy"], "v2") {
-		write = draft.writeV2
+		write, name = draft.writeV2, versionPrefix(s.Version)+".checkpoint."+uuid.NewString()+".json"
 	}
+	if draft.top, err = newDraft(ctx, s.Table.Store, s.Table.LogName(name), budget); err != nil {
+		return WrittenCheckpoint{}, err
+	}
+	defer draft.top.Release()
+	draft.written.Files = []string{name}
 	if err = write(ctx); err == nil {
 		err = draft.verify(ctx)
 	}
@@ -172,7 +175,7 @@ func (d *checkpointDraft) writeClassic(ctx context.Context) error {
 	}
 	defer writer.abandon()
 	lines := d.snapshot.tableLines()
-	d.written.Files, d.written.Size = []string{versionPrefix(d.written.Version) + ".checkpoint.parquet"}, int64(len(lines))
+	d.written.Size = int64(len(lines))
 	for _, line := range lines {
 		if err := writer.writeLine(line); err != nil {
 			return err
@@ -215,7 +218,6 @@ func (d *checkpointDraft) writeV2(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.written.Files = []string{versionPrefix(d.written.Version) + ".checkpoint." + uuid.NewString() + ".json"}
 	d.written.V2, d.written.Size = true, int64(len(lines))
 	content, err := encodeLines(lines)
 	if err == nil {
@@ -249,7 +251,7 @@ func (d *checkpointDraft) finishSidecar(writer *actionWriter) (*sidecarJSON, err
 // publish is content with any readable checkpoint of the version, whether its own or a rival's.
 func (d *checkpointDraft) publish(ctx context.Context) (storage.Outcome, error) {
 	table, name := d.snapshot.Table, d.written.Files[0]
-	outcome, err := table.Store.PutIfAbsent(ctx, table.LogName(name), io.NewSectionReader(d.top, 0, d.top.Size()))
+	outcome, err := d.top.Publish(ctx)
 	if outcome == storage.Created || outcome == storage.Absent {
 		return outcome, err
 	}

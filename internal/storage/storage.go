@@ -55,6 +55,21 @@ type Upload interface {
 	Abort() error
 }
 
+// Drafter is a Store that can take a file before it has its name, which saves copying a large one for PutIfAbsent.
+type Drafter interface {
+	Draft(ctx context.Context, name string) (Draft, error)
+}
+
+// Draft is a file that no other reader can find yet. Once written, it may be read concurrently. It must be released.
+type Draft interface {
+	io.Writer
+	io.ReaderAt
+	Size() int64
+	// Publish ends the reading, and gives the file its name as PutIfAbsent would.
+	Publish(ctx context.Context) (Outcome, error)
+	Release()
+}
+
 // ListOptions narrow a listing.
 type ListOptions struct {
 	// After skips names that sort at or before it.

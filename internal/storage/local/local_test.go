@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -48,6 +49,39 @@ func TestFabricMountRefusesWrites(t *testing.T) {
 		t.Skip("Fabric runs on Linux")
 	}
 	wantWritesRefused(t, local.New(), "/lakehouse/default/Tables/t/file")
+}
+
+func TestADraftIsHiddenUntilPublishedAndLeavesNothingElse(t *testing.T) {
+	store, folder := open(t)
+	write := func(content string) storage.Draft {
+		draft, err := store.(storage.Drafter).Draft(t.Context(), folder+"/file")
+		if err == nil {
+			_, err = io.WriteString(draft, content)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		return draft
+	}
+	first, rival, dropped := write("first"), write("rival"), write("dropped")
+	if read, err := io.ReadAll(io.NewSectionReader(first, 0, first.Size())); err != nil || string(read) != "first" {
+		t.Errorf("the draft reads as %q, %v", read, err)
+	}
+	if visible, _ := filepath.Glob(filepath.Join(folder, "[^.]*")); len(visible) > 0 {
+		t.Errorf("%v can be seen before it is published", visible)
+	}
+	for i, want := range []storage.Outcome{storage.Created, storage.Exists} {
+		if got, err := []storage.Draft{first, rival}[i].Publish(t.Context()); got != want || err != nil {
+			t.Errorf("draft %d gave %v, %v; want %v", i, got, err, want)
+		}
+	}
+	for _, draft := range []storage.Draft{first, rival, dropped} {
+		draft.Release()
+	}
+	left, _ := os.ReadDir(folder)
+	if content, err := store.Read(t.Context(), folder+"/file", nil); string(content) != "first" || len(left) != 1 {
+		t.Errorf("the file holds %q (%v), among %v", content, err, left)
+	}
 }
 
 func TestHadoopChecksumGoesWithItsFile(t *testing.T) {

@@ -1,11 +1,8 @@
 package local
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -44,7 +41,7 @@ func (s *store) create(osPath string) (*os.File, error) {
 	if err := s.makeFolders(filepath.Dir(osPath)); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(osPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	return os.OpenFile(osPath, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
 func (s *store) makeFolders(folder string) error {
@@ -96,68 +93,6 @@ func (u *upload) Sync() error {
 func (u *upload) Abort() error {
 	_ = u.Close() // it is closed already after Sync
 	return removeIfPresent(u.Name())
-}
-
-// stage writes content durably under a hidden name beside its destination.
-func (s *store) stage(osPath string, content io.Reader) (string, error) {
-	staged, err := s.create(sibling(osPath, "."+rand.Text()+".tmp"))
-	if err != nil {
-		return "", err
-	}
-	if _, err = io.Copy(staged, content); err == nil {
-		err = staged.Sync()
-	}
-	if err = errors.Join(err, staged.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(staged.Name()))
-	}
-	return staged.Name(), nil
-}
-
-func (s *store) PutIfAbsent(ctx context.Context, name string, content io.ReadSeeker) (storage.Outcome, error) {
-	osPath, err := writablePath(ctx, name)
-	if folder, unresolved := filepath.EvalSymlinks(filepath.Dir(osPath)); err == nil && unresolved == nil {
-		_, err = writablePath(ctx, filepath.Join(folder, filepath.Base(osPath))) // A link may lead into the mount.
-	}
-	if err != nil {
-		return storage.Absent, err
-	}
-	staged, err := s.stage(osPath, content)
-	if err != nil {
-		return storage.Absent, err
-	}
-	err = os.Link(staged, osPath)
-	_ = os.Remove(staged) // a leftover is hidden and harmless
-	switch {
-	case errors.Is(err, fs.ErrExist):
-		return storage.Exists, nil
-	case errors.Is(err, errors.ErrUnsupported) || errors.Is(err, errNoHardLinks):
-		return storage.Absent, refusal.New("the file system of %s has no hard links, which an atomic commit needs",
-			filepath.Dir(osPath))
-	case err == nil:
-		err = s.syncEntry(osPath)
-	}
-	if err != nil { // a network file system can fail a link that it made
-		return storage.Unknown, err
-	}
-	return storage.Created, nil
-}
-
-func (s *store) Replace(ctx context.Context, name string, content []byte) error {
-	osPath, err := writablePath(ctx, name)
-	if err != nil {
-		return err
-	}
-	staged, err := s.stage(osPath, bytes.NewReader(content))
-	if err != nil {
-		return err
-	}
-	if err = removeChecksum(osPath); err == nil {
-		err = os.Rename(staged, osPath)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(staged))
-	}
-	return s.syncEntry(osPath)
 }
 
 func (*store) Delete(ctx context.Context, name string) error {
