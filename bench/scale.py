@@ -1,17 +1,28 @@
 """Times laketune at each usual size and at ten times that. Arguments, if any, are patterns of case names."""
 
-import math
 import sys
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
+from statistics import median
 
 from bench import workloads
-from bench.cases import CASES, MB
+from bench.cases import CASES, MB, Case
 from bench.measure import measure
 
+REPEATS = 3
 MOST_GROWTH = 12
 BUDGET = 1 << 30
+
+
+def time_both(case: Case, larger: str) -> tuple[float, float, int]:
+    """Gives the median seconds at each size, and the peak memory. The sizes take turns, as a machine's speed drifts."""
+    runs = [
+        measure(sized, Path("/dev/shm"), [], 1, inspect=False)[case.variants[0]]
+        for sized in [case, replace(case, workload=larger)] * REPEATS
+    ]
+    peaks = [run.memory for run in runs[1::2] if run.memory]
+    return median(run.seconds for run in runs[::2]), median(run.seconds for run in runs[1::2]), max(peaks)
 
 
 def main() -> None:
@@ -20,16 +31,11 @@ def main() -> None:
         larger = workloads.tenfold_name(case.workload)
         if case.remote or larger not in workloads.MAKERS or not any(fnmatch(case.name, p) for p in sys.argv[1:] or "*"):
             continue
-        usual = replace(case, variants=case.variants[:1])
-        small, large = (
-            measure(sized, Path("/dev/shm"), [], 3, inspect=False, enough_seconds=math.inf)[case.variants[0]]
-            for sized in (usual, replace(usual, workload=larger))
-        )
-        assert large.memory
-        growth = large.seconds / small.seconds
-        verdicts = {f"{growth:.1f}x, at most {MOST_GROWTH}x": growth <= MOST_GROWTH, "1 GB": large.memory <= BUDGET}
+        small, large, memory = time_both(replace(case, variants=case.variants[:1]), larger)
+        growth = large / small
+        verdicts = {f"{growth:.1f}x, at most {MOST_GROWTH}x": growth <= MOST_GROWTH, "1 GB": memory <= BUDGET}
         targets = "; ".join(f"{text}: {'met' if met else '**missed**'}" for text, met in verdicts.items())
-        figures = f"{small.seconds:.2f} | {large.seconds:.2f} | {large.memory / MB:,.0f}"
+        figures = f"{small:.2f} | {large:.2f} | {memory / MB:,.0f}"
         print(f"| {case.name} | {figures} | {targets} |", flush=True)
 
 
