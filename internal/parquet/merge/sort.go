@@ -75,6 +75,8 @@ type Sorted struct {
 	ranks   [][]uint16
 	encoded []encodedColumn
 	frames  []byte
+	// spooling writes a run while behind sorts the next. It owns the frames, the spool and the runs meanwhile.
+	spooling bug.Group
 }
 
 // block is rows in memory.
@@ -119,7 +121,7 @@ func Sort(ctx context.Context, input Input, rankers []*curve.Ranker, options Sor
 
 // Close gives back the spool.
 func (s *Sorted) Close() {
-	_ = s.behind.Wait() // The caller has an error already, or wants no more rows.
+	_, _ = s.behind.Wait(), s.spooling.Wait() // The caller has an error already, or wants no more rows.
 	s.spool.Release()
 }
 
@@ -133,7 +135,7 @@ func (s *Sorted) writeRuns(ctx context.Context, input Input) error {
 		}
 		if rows == 0 {
 			s.Digest = w.takeDigest()
-			return nil
+			return s.spooling.Wait()
 		}
 		s.front, s.back = s.back, s.front
 		for i, stash := range s.stashes {

@@ -33,23 +33,35 @@ func (s *Sorted) writeRun(b *block, rows, rowBytes, runs int64) error {
 		}
 		return nil
 	})
-	start := s.spool.Size()
-	for i, keys := range slices.Collect(slices.Chunk(b.keys, frameRows)) {
-		frame := binary.LittleEndian.AppendUint32(append(s.frames[:0], 0, 0, 0, 0), uint32(len(keys)))
+	if err := s.spooling.Wait(); err != nil {
+		return err
+	}
+	s.joinFrames(b.keys, frameRows)
+	s.spooling.Go(func() error {
+		start := s.spool.Size()
+		if _, err := s.spool.Write(s.frames); err != nil {
+			return err
+		}
+		return s.startRun(&run{offset: start, end: s.spool.Size(), rowBytes: rowBytes})
+	})
+	return nil
+}
+
+func (s *Sorted) joinFrames(sortedKeys []uint32, frameRows int) {
+	frames := s.frames[:0]
+	for i, keys := range slices.Collect(slices.Chunk(sortedKeys, frameRows)) {
+		start := len(frames)
+		frames = binary.LittleEndian.AppendUint32(append(frames, 0, 0, 0, 0), uint32(len(keys)))
 		for _, key := range keys {
-			frame = binary.LittleEndian.AppendUint32(frame, key)
+			frames = binary.LittleEndian.AppendUint32(frames, key)
 		}
 		for _, column := range s.encoded {
 			page := column.pages[column.ends[i]:column.ends[i+1]]
-			frame = append(binary.LittleEndian.AppendUint32(frame, uint32(len(page))), page...)
+			frames = append(binary.LittleEndian.AppendUint32(frames, uint32(len(page))), page...)
 		}
-		binary.LittleEndian.PutUint32(frame, uint32(len(frame)))
-		if _, err := s.spool.Write(frame); err != nil {
-			return err
-		}
-		s.frames = frame
+		binary.LittleEndian.PutUint32(frames[start:], uint32(len(frames)-start))
 	}
-	return s.startRun(&run{offset: start, end: s.spool.Size(), rowBytes: rowBytes})
+	s.frames = frames
 }
 
 func (s *Sorted) computeKeys(b *block, rows int) {
