@@ -65,12 +65,12 @@ func (c *chunkWriter) addPage(page *Page, summary pageSummary, body []byte, unco
 	return err
 }
 
-func (c *chunkWriter) addDictionary(values *Values, encoder *pageEncoder) error {
+func (c *chunkWriter) addDictionary(values *Values, scratch *[]byte) error {
 	if c.indexedPages == 0 {
 		return nil
 	}
-	err := encoder.compress(c.codec, nil, values.Data)
-	body := encoder.compressed
+	body, err := c.codec.compress(*scratch, values.Data)
+	*scratch = body
 	header := pageHeader{
 		kind: dictionaryPage, uncompressedSize: len(values.Data), entries: values.Len(), encoding: encodingPlainDictionary,
 	}

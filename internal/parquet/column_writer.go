@@ -252,7 +252,7 @@ func (w *ColumnWriter) finishChunk() error {
 	}
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
-	return w.chunk.addDictionary(&w.dictionary.Values, &scratch.pageEncoder)
+	return w.chunk.addDictionary(&w.dictionary.Values, &scratch.compressed)
 }
 
 // sizeAtMost counts what is not compressed yet at its full size.
