@@ -53,7 +53,7 @@ func (d *draft) Release() {
 }
 
 func (d *draft) Publish(ctx context.Context) (storage.Outcome, error) {
-	if err := errors.Join(ctx.Err(), d.file.Sync(), d.file.Close()); err != nil {
+	if err := errors.Join(ctx.Err(), closeDurably(d.file)); err != nil {
 		return storage.Absent, err
 	}
 	err := os.Link(d.file.Name(), d.destination)
@@ -96,7 +96,7 @@ func (s *store) Replace(ctx context.Context, name string, content []byte) error 
 	}
 	defer staged.Release()
 	_, err = staged.Write(content)
-	if err = errors.Join(err, staged.file.Sync(), staged.file.Close()); err == nil {
+	if err = errors.Join(err, closeDurably(staged.file)); err == nil {
 		err = removeChecksum(osPath)
 	}
 	if err == nil {

@@ -75,6 +75,8 @@ func (s *store) syncEntry(osPath string) error {
 	return nil
 }
 
+func closeDurably(file *os.File) error { return errors.Join(file.Sync(), file.Close()) }
+
 type upload struct {
 	*os.File
 	store *store
@@ -84,7 +86,7 @@ type upload struct {
 func (*upload) Finish() error { return nil }
 
 func (u *upload) Sync() error {
-	if err := errors.Join(u.File.Sync(), u.Close()); err != nil {
+	if err := closeDurably(u.File); err != nil {
 		return err
 	}
 	return u.store.syncEntry(u.Name())
