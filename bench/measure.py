@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from bench import skipping, warm_spark, workloads
+from bench import skipping, warm_memory, warm_spark, workloads
 from bench.cases import Case, Variant
 from bench.latency import SlowStore
 from bench.skipping import Skipping
@@ -59,6 +59,7 @@ def measure(
         ours = samples[case.variants[0]]
         calls: dict[str, Contender] = {"spark": partial(_spark, case, ours), "delta-rs": partial(_deltars, case)}
         contenders[peer] = (calls | {"cp": _copy_files})[peer]
+    warm_memory.hold()
     if "spark" in peers:
         _warm_up()
 

@@ -8,34 +8,40 @@ from statistics import median
 
 from bench import workloads
 from bench.cases import CASES, MB, Case
-from bench.measure import measure
+from bench.measure import Sample, measure
 
 REPEATS = 3
 MOST_GROWTH = 12
 BUDGET = 1 << 30
 
 
-def time_both(case: Case, larger: str) -> tuple[float, float, int]:
-    """Gives the median seconds at each size, and the peak memory. The sizes take turns, as a machine's speed drifts."""
+def time_both(case: Case, larger: str) -> tuple[list[Sample], list[Sample]]:
+    """Gives the runs of laketune and of a plain copy. The sizes take turns, as a machine's speed drifts."""
     runs = [
-        measure(sized, Path("/dev/shm"), [], 1, inspect=False)[case.variants[0]]
+        measure(sized, Path("/dev/shm"), ["cp"], 1, inspect=False)
         for sized in [case, replace(case, workload=larger)] * REPEATS
     ]
-    peaks = [run.memory for run in runs[1::2] if run.memory]
-    return median(run.seconds for run in runs[::2]), median(run.seconds for run in runs[1::2]), max(peaks)
+    return [run[case.variants[0]] for run in runs], [run["cp"] for run in runs]
+
+
+def medians(runs: list[Sample]) -> tuple[float, float]:
+    """Seconds at the usual size, and at the larger."""
+    return median(run.seconds for run in runs[::2]), median(run.seconds for run in runs[1::2])
 
 
 def main() -> None:
-    print("| Case | Seconds | At ten times the size | Peak MB there | Targets |\n| --- | --: | --: | --: | --- |")
+    print("| Case | Seconds | At ten times the size | Peak MB there | Growth of `cp` | Targets |")
+    print("| --- | --: | --: | --: | --: | --- |")
     for case in CASES:
         larger = workloads.tenfold_name(case.workload)
         if case.remote or larger not in workloads.MAKERS or not any(fnmatch(case.name, p) for p in sys.argv[1:] or "*"):
             continue
-        small, large, memory = time_both(replace(case, variants=case.variants[:1]), larger)
-        growth = large / small
+        ours, copies = time_both(replace(case, variants=case.variants[:1]), larger)
+        (small, large), (small_copy, large_copy) = medians(ours), medians(copies)
+        growth, memory = large / small, max(run.memory for run in ours if run.memory)
         verdicts = {f"{growth:.1f}x, at most {MOST_GROWTH}x": growth <= MOST_GROWTH, "1 GB": memory <= BUDGET}
         targets = "; ".join(f"{text}: {'met' if met else '**missed**'}" for text, met in verdicts.items())
-        figures = f"{small:.2f} | {large:.2f} | {memory / MB:,.0f}"
+        figures = f"{small:.2f} | {large:.2f} | {memory / MB:,.0f} | {large_copy / small_copy:.1f}x"
         print(f"| {case.name} | {figures} | {targets} |", flush=True)
 
 
