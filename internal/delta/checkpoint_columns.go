@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/laketune/laketune/internal/parquet"
@@ -78,12 +79,15 @@ type leafCursor struct {
 	pageStart, pageEnd int64 // rows
 	entry, value       int
 	rowsTaken          int64 // in a repeated column
+	// Most pages have a value in every row or in none, and those are read without walking their levels.
+	full    bool
+	highest uint8 // of the page's definition levels
 }
 
 // turnTo loads the page that holds a row.
 func (c *leafCursor) turnTo(row int64) bool {
 	for row >= c.pageEnd {
-		c.page, c.entry, c.value = parquet.Page{}, 0, 0
+		c.page, c.entry, c.value, c.full, c.highest = parquet.Page{}, 0, 0, false, 0
 		if c.rows.err != nil || row >= c.rows.file.RowGroups[c.rows.group].Rows {
 			return false
 		}
@@ -100,8 +104,17 @@ func (c *leafCursor) turnTo(row int64) bool {
 		}
 		c.page, c.pageStart, c.rowsTaken = *page, c.pageEnd, c.pageEnd
 		c.pageEnd += int64(page.Rows)
+		c.full, c.highest = page.Len() == page.Rows && page.Entries == page.Rows, c.maxDef
+		for page.Len() == 0 && c.highest > 0 && bytes.IndexByte(page.Def, c.highest) < 0 {
+			c.highest--
+		}
 	}
 	return true
+}
+
+// plainlyNull reports whether the loaded page holds the row, and a field on the column's path is null all through it.
+func (c *leafCursor) plainlyNull(row int64, fieldLevel uint8) bool {
+	return c.highest < fieldLevel && row < c.pageEnd
 }
 
 // seek moves to the first entry of a row.
@@ -177,8 +190,11 @@ func (c *leafCursor) nextValue(row int64) int64 {
 
 // bytesAt gives a row's value. A nil cursor is a column of nulls.
 func (c *leafCursor) bytesAt(row int64) ([]byte, bool) {
-	if c == nil {
+	if c == nil || c.plainlyNull(row, c.maxDef) {
 		return nil, false
+	}
+	if c.full && row < c.pageEnd {
+		return c.page.Value(int(row - c.pageStart)), true
 	}
 	c.seek(row)
 	return c.take()
@@ -189,6 +205,9 @@ func (c *leafCursor) intAt(row int64) (int64, bool) {
 	value, ok := c.bytesAt(row)
 	if !ok {
 		return 0, false
+	}
+	if c.column.Type == parquet.Int64 {
+		return int64(binary.LittleEndian.Uint64(value)), true
 	}
 	number, ok := plainInteger(c.column, value)
 	if !ok {

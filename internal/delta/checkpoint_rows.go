@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"sync"
 
 	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta/jsonscan"
@@ -19,41 +20,67 @@ const (
 	checkpointGroupRows = 100_000
 )
 
-// actionWriter writes one Parquet file of a checkpoint. It ends with close or abandon.
-type actionWriter struct {
-	schema          *parquet.Schema
-	adds, removes   []fileField
-	out             *parquet.Writer
-	filling, spare  *shredder
-	writing         bug.Group
-	rows, groupRows int
+// actionLayout is the columns of a checkpoint's Parquet files.
+type actionLayout struct {
+	schema        *parquet.Schema
+	adds, removes []fileField
+	stats         *parquet.Node // nil if they are not written as text
+	shredders     sync.Pool
 }
 
-func (s *Snapshot) newActionWriter(out io.Writer, budget *memory.Budget, otherActions []*parquet.Node) (*actionWriter, error) {
+func (s *Snapshot) newActionLayout(otherActions []*parquet.Node) (*actionLayout, error) {
 	adds, err := s.addFields()
 	if err != nil {
 		return nil, err
 	}
-	w := &actionWriter{adds: adds, removes: removeFields(), filling: &shredder{}, spare: &shredder{}}
+	layout := &actionLayout{adds: adds, removes: removeFields(), shredders: sync.Pool{New: func() any { return new(shredder) }}}
 	add, remove := groupNode("add"), groupNode("remove")
-	for _, field := range w.adds {
+	for _, field := range layout.adds {
 		add.Children = append(add.Children, field.node)
 	}
-	for _, field := range w.removes {
+	for _, field := range layout.removes {
 		remove.Children = append(remove.Children, field.node)
 	}
-	if w.schema, err = parquet.NewSchema(append([]*parquet.Node{add, remove}, otherActions...)...); err != nil {
-		return nil, err
+	layout.stats = add.Child("stats")
+	layout.schema, err = parquet.NewSchema(append([]*parquet.Node{add, remove}, otherActions...)...)
+	return layout, err
+}
+
+func (l *actionLayout) newBatch() *shredder {
+	batch := l.shredders.Get().(*shredder)
+	batch.reset(l.schema)
+	return batch
+}
+
+// shredWithoutStats gives a batch of live files for writeWithStats.
+func (l *actionLayout) shredWithoutStats(files []fileAction) *shredder {
+	batch := l.newBatch()
+	for _, field := range l.adds {
+		if field.node != l.stats {
+			field.shredAll(batch, files)
+		}
 	}
+	batch.rows = len(files)
+	return batch
+}
+
+// actionWriter writes one Parquet file of a checkpoint. It ends with close or abandon.
+type actionWriter struct {
+	*actionLayout
+	out             *parquet.Writer
+	filling         *shredder
+	writing         bug.Group
+	rows, groupRows int
+}
+
+func (l *actionLayout) newWriter(out io.Writer, budget *memory.Budget) *actionWriter {
 	// No dictionaries: Fabric's SQL endpoint has failed on checkpoints that had them.
 	// Without a Spark version, Spark 3 refuses to read very old dates, which statistics may hold.
 	options := parquet.WriterOptions{Codec: parquet.Snappy, Budget: budget, KeyValues: map[string]string{"org.apache.spark.version": "3.5.0"}}
-	if stats := add.Child("stats"); stats != nil {
-		options.Opaque = stats.Column
+	if l.stats != nil {
+		options.Opaque = l.stats.Column
 	}
-	w.out = parquet.NewWriter(out, w.schema, options)
-	w.filling.reset(w.schema)
-	return w, nil
+	return &actionWriter{actionLayout: l, out: parquet.NewWriter(out, l.schema, options), filling: l.newBatch()}
 }
 
 func (w *actionWriter) writeLine(line logLine) error {
@@ -82,26 +109,16 @@ func (w *actionWriter) writeFile(file *Remove, removed bool) error {
 	return w.endRow()
 }
 
-// writeWithStats takes live files, and a page of their statistics that lasts only for the call.
-func (w *actionWriter) writeWithStats(files []fileAction, stats *parquet.Page) error {
-	if err := w.flush(); err != nil {
+// writeWithStats takes a batch, and a page of its statistics that lasts only for the call.
+func (w *actionWriter) writeWithStats(batch *shredder, stats *parquet.Page) error {
+	if err := cmp.Or(w.flush(), w.writing.Wait()); err != nil {
 		return err
 	}
-	add := w.schema.Root.Children[0]
-	given := add.Child("stats")
-	for _, field := range w.adds {
-		if field.node != given {
-			field.shredAll(w.filling, files)
-		}
-	}
-	w.rows, w.groupRows, w.filling.rows = w.rows+len(files), w.groupRows+len(files), len(files)
-	if err := w.writing.Wait(); err != nil {
+	w.rows, w.groupRows = w.rows+batch.rows, w.groupRows+batch.rows
+	if err := w.out.Column(w.stats.Column.Index).Write(stats); err != nil {
 		return err
 	}
-	if err := w.out.Column(given.Column.Index).Write(stats); err != nil {
-		return err
-	}
-	return w.flush()
+	return w.send(batch)
 }
 
 func (w *actionWriter) endRow() error {
@@ -114,19 +131,25 @@ func (w *actionWriter) endRow() error {
 }
 
 func (w *actionWriter) flush() error {
-	batch, endsGroup := w.filling, w.groupRows >= checkpointGroupRows
+	batch := w.filling
 	if batch.rows == 0 {
 		return nil
 	}
+	w.filling = w.newBatch()
+	return w.send(batch)
+}
+
+// send starts writing a batch, once the one before is done.
+func (w *actionWriter) send(batch *shredder) error {
 	if err := cmp.Or(w.writing.Wait(), batch.err); err != nil {
 		return err
 	}
-	w.filling, w.spare = w.spare, batch
-	w.filling.reset(w.schema)
+	endsGroup := w.groupRows >= checkpointGroupRows
 	if endsGroup {
 		w.groupRows = 0
 	}
 	w.writing.Go(func() error {
+		defer w.shredders.Put(batch)
 		for _, action := range w.schema.Root.Children {
 			batch.pad(action)
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta/jsonscan"
-	"github.com/laketune/laketune/internal/parquet"
 )
 
 // scanBatch is how many files a worker decodes before it takes its turn to visit them.
@@ -78,11 +77,13 @@ func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action stri
 		if err := errors.Join(rows.err, ctx.Err()); err != nil {
 			return err
 		}
-		var stats *parquet.Page
-		if c.visitWithStats != nil {
-			stats = columns.lender.pageOf(batch)
+		var visitAll func() error
+		if c.prepareWithStats != nil {
+			if stats := columns.lender.pageOf(batch); stats != nil {
+				visitAll = c.prepareWithStats(batch, stats)
+			}
 		}
-		if err := c.deliver(batch, stats); err != nil {
+		if err := c.deliver(batch, visitAll); err != nil {
 			return err
 		}
 	}
@@ -152,10 +153,9 @@ func (c *scan) newFileColumns(rows *rowGroupReader, action string) *fileColumns 
 	return f
 }
 
-// read decodes a row, unless a later commit has superseded it.
+// read decodes a row into an empty action, unless a later commit has superseded it.
 func (f *fileColumns) read(row int64, file *fileAction) bool {
-	*file = fileAction{removed: f.removed}
-	file.NumRecords = -1
+	file.removed, file.NumRecords = f.removed, -1
 	if f.json(f.deletionVector, row) {
 		s := jsonscan.New(f.text)
 		vector, err := parseDeletionVector(&s, &f.strings)
@@ -198,7 +198,7 @@ func (f *fileColumns) read(row int64, file *fileAction) bool {
 
 // json puts a field's value in f.text, unless it is null.
 func (f *fileColumns) json(field *fieldReader, row int64) bool {
-	if field == nil {
+	if field == nil || field.leaves[0].plainlyNull(row, field.node.MaxDef) {
 		return false
 	}
 	f.text = field.appendRow(f.text[:0], row)

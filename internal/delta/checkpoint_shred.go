@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"math/big"
 	"regexp"
@@ -95,19 +96,25 @@ func shredMap[V any](s *shredder, node *parquet.Node, values map[string]V, text 
 	} else if len(values) == 0 {
 		s.endAt(node, 0, node.MaxDef)
 	}
-	s.names = s.names[:0]
-	for name := range values {
-		s.names = append(s.names, name)
-	}
-	slices.Sort(s.names)
-	for i, name := range s.names {
+	for i, name := range sortedNames(s, values) {
 		rep := uint8(min(i, 1))
-		if s.text(key, rep, name); text(values[name]) != nil {
-			s.text(value, rep, *text(values[name]))
+		s.text(key, rep, name)
+		if spelled := text(values[name]); spelled != nil {
+			s.text(value, rep, *spelled)
 		} else {
 			s.null(value, rep)
 		}
 	}
+}
+
+// sortedNames tries the last map's first, since all files have the same partition columns.
+func sortedNames[V any](s *shredder, values map[string]V) []string {
+	lacks := func(name string) bool { _, found := values[name]; return !found }
+	if len(s.names) != len(values) || slices.ContainsFunc(s.names, lacks) {
+		s.names = slices.AppendSeq(s.names[:0], maps.Keys(values))
+		slices.Sort(s.names)
+	}
+	return s.names
 }
 
 // marshal writes a Go value by way of its JSON.

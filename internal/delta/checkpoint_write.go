@@ -129,7 +129,7 @@ func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time) (WrittenChe
 }
 
 // writeFiles digests the file actions that belong in the checkpoint, and gives each to the writer that has room.
-func (d *checkpointDraft) writeFiles(ctx context.Context, next func() (*actionWriter, error)) error {
+func (d *checkpointDraft) writeFiles(ctx context.Context, layout *actionLayout, next func() (*actionWriter, error)) error {
 	write := func(to func(*actionWriter) error) error {
 		writer, err := next()
 		if err != nil {
@@ -153,12 +153,17 @@ func (d *checkpointDraft) writeFiles(ctx context.Context, next func() (*actionWr
 		return write(func(w *actionWriter) error { return w.writeFile(file, true) })
 	}
 	if d.digest.stats.asJSON {
-		pass.visitWithStats = func(files []fileAction, stats *parquet.Page) error {
+		pass.prepareWithStats = func(files []fileAction, stats *parquet.Page) func() error {
+			part := fileDigest{stats: d.digest.stats}
 			for i := range files {
-				d.digest.add(&files[i].Add)
+				part.add(&files[i].Add)
 				files[i].PartitionValues = orEmpty(files[i].PartitionValues)
 			}
-			return write(func(w *actionWriter) error { return w.writeWithStats(files, stats) })
+			batch := layout.shredWithoutStats(files)
+			return func() error {
+				d.digest.adds, d.digest.sum = d.digest.adds+part.adds, d.digest.sum+part.sum
+				return write(func(w *actionWriter) error { return w.writeWithStats(batch, stats) })
+			}
 		}
 	}
 	if err := pass.run(ctx); err != nil {
@@ -169,10 +174,11 @@ func (d *checkpointDraft) writeFiles(ctx context.Context, next func() (*actionWr
 }
 
 func (d *checkpointDraft) writeClassic(ctx context.Context) error {
-	writer, err := d.snapshot.newActionWriter(d.top, d.budget, tableActionNodes())
+	layout, err := d.snapshot.newActionLayout(tableActionNodes())
 	if err != nil {
 		return err
 	}
+	writer := layout.newWriter(d.top, d.budget)
 	defer writer.abandon()
 	lines := d.snapshot.tableLines()
 	d.written.Size = int64(len(lines))
@@ -181,7 +187,7 @@ func (d *checkpointDraft) writeClassic(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := d.writeFiles(ctx, func() (*actionWriter, error) { return writer, nil }); err != nil {
+	if err := d.writeFiles(ctx, layout, func() (*actionWriter, error) { return writer, nil }); err != nil {
 		return err
 	}
 	return writer.close()
@@ -200,14 +206,17 @@ func (d *checkpointDraft) writeV2(ctx context.Context) error {
 		lines = append(lines, logLine{Sidecar: sidecar})
 		return err
 	}
-	writer, err := d.startSidecar(ctx)
+	layout, err := d.snapshot.newActionLayout(nil)
+	if err == nil {
+		writer, err = d.startSidecar(ctx, layout)
+	}
 	if err != nil {
 		return err
 	}
-	err = d.writeFiles(ctx, func() (_ *actionWriter, err error) {
+	err = d.writeFiles(ctx, layout, func() (_ *actionWriter, err error) {
 		if writer.rows >= checkpointGroupRows {
 			if err = endSidecar(); err == nil {
-				writer, err = d.startSidecar(ctx)
+				writer, err = d.startSidecar(ctx, layout)
 			}
 		}
 		return writer, err
@@ -226,14 +235,14 @@ func (d *checkpointDraft) writeV2(ctx context.Context) error {
 	return err
 }
 
-func (d *checkpointDraft) startSidecar(ctx context.Context) (*actionWriter, error) {
+func (d *checkpointDraft) startSidecar(ctx context.Context, layout *actionLayout) (*actionWriter, error) {
 	table, name := d.snapshot.Table, uuid.NewString()+".parquet"
 	upload, err := table.Store.Create(ctx, table.LogName(SidecarFolder, name))
 	if err != nil {
 		return nil, err
 	}
 	d.sidecars, d.written.Sidecars = append(d.sidecars, upload), append(d.written.Sidecars, name)
-	return d.snapshot.newActionWriter(upload, d.budget, nil)
+	return layout.newWriter(upload, d.budget), nil
 }
 
 func (d *checkpointDraft) finishSidecar(writer *actionWriter) (*sidecarJSON, error) {

@@ -55,8 +55,9 @@ type scan struct {
 	tombstone func(*Remove) error
 	// borrowsStats makes an Add's Stats and Path last only for its visit.
 	borrowsStats bool
-	// visitWithStats, if set, takes the place of visit for files whose Stats are all the values of one page.
-	visitWithStats func([]fileAction, *parquet.Page) error
+	// prepareWithStats, if set, takes files whose Stats are all the values of one page. Workers call it at the same
+	// time, and what it gives takes the place of those files' visits.
+	prepareWithStats func([]fileAction, *parquet.Page) (visitAll func() error)
 
 	// storedAdds counts the adds in the checkpoint's Parquet files, superseded or not.
 	storedAdds atomic.Int64
@@ -68,7 +69,7 @@ type scan struct {
 func (c *scan) wants(fields Fields) bool { return c.fields&fields != 0 }
 
 // deliver hands over a batch. No visit follows one that failed.
-func (c *scan) deliver(batch []fileAction, stats *parquet.Page) error {
+func (c *scan) deliver(batch []fileAction, visitAll func() error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i := 0; i < len(batch) && c.failed == nil; i++ {
@@ -76,8 +77,8 @@ func (c *scan) deliver(batch []fileAction, stats *parquet.Page) error {
 			c.failed = fmt.Errorf("the log is damaged: it gives %s a size of %d bytes", cmp.Or(file.Path, "a file"), file.Size)
 		}
 	}
-	if stats != nil && c.failed == nil {
-		c.failed = c.visitWithStats(batch, stats)
+	if visitAll != nil && c.failed == nil {
+		c.failed = visitAll()
 		return c.failed
 	}
 	for i := 0; i < len(batch) && c.failed == nil; i++ {
