@@ -131,6 +131,16 @@ func TestCheckpointKeepsTheWholeState(t *testing.T) {
 	}
 }
 
+func TestCheckpointKeepsBoundsThatComeWithoutACount(t *testing.T) {
+	const stats = `{"minValues":{"n":1},"maxValues":{"n":2}}`
+	table := New(t, Features(), MetadataOf(Struct(Column("n", "long")), nil, "delta.checkpoint.writeStatsAsJson=false"),
+		Add("a", Stats(stats)), Add("b", Stats(stats)))
+	checkpoint(t, table)
+	var found []string
+	Must(t, table.Latest().Files(t.Context(), delta.WithStats, func(file *delta.Add) error { found = append(found, file.Stats); return nil }))
+	Equal(t, "statistics", found, []string{stats, stats})
+}
+
 func TestCheckpointIsPlainWithNullsForWhatIsAbsent(t *testing.T) {
 	table := richTable(t, "delta.checkpoint.writeStatsAsStruct=true")
 	columns := secondReader(t, table, checkpoint(t, table).Files[0])
