@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
 const (
@@ -31,7 +33,7 @@ type dictionaryBuilder struct {
 	// multiplier hashes numbers. It is drawn anew if they take more probes than patience.
 	multiplier uint64
 	patience   int
-	touched    uint64 // keeps the reads of touchSlots from being optimised away
+	places     []uint32 // for prefetchSlots
 	direct     directTable
 	translator translator
 }
@@ -62,11 +64,9 @@ func (b *dictionaryBuilder) appendIndices(buf []uint32, page *Page) []uint32 {
 func (b *dictionaryBuilder) indexAll(indices []uint32, values *Values) {
 	switch b.Width {
 	case 4:
-		done := indexDirectly(b, indices, View[uint32](values.Data))
-		indexNumbers(b, indices[done:], View[uint32](values.Data)[done:])
+		indexNumbers(b, indices, View[uint32](values.Data))
 	case 8:
-		done := indexDirectly(b, indices, View[uint64](values.Data))
-		indexNumbers(b, indices[done:], View[uint64](values.Data)[done:])
+		indexNumbers(b, indices, View[uint64](values.Data))
 	default:
 		for i := range indices {
 			indices[i] = b.indexBytes(values.At(i))
@@ -75,10 +75,31 @@ func (b *dictionaryBuilder) indexAll(indices []uint32, values *Values) {
 }
 
 func indexNumbers[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, values []T) {
-	const cachedSlots = 1 << 15
-	if len(b.slots) > cachedSlots && len(values) > 1 {
-		b.touched += touchSlots(values, View[T](b.Data[:cap(b.Data)]), b.slots, b.multiplier, b.shift)
+	done := indexDirectly(b, indices, values)
+	for part := range slices.Chunk(values[done:], prefetchedAtOnce) {
+		prefetchSlots(b, part)
+		hashNumbers(b, indices[done:], part)
+		done += len(part)
 	}
+}
+
+// prefetchSlots loads what the search for each value will read first.
+func prefetchSlots[T uint32 | uint64](b *dictionaryBuilder, values []T) {
+	const cachedSlots = 1 << 15
+	if len(b.slots) <= cachedSlots {
+		return
+	}
+	b.places = resize(b.places, len(values))
+	places, multiplier, shift := b.places, b.multiplier, b.shift&63
+	for i, value := range values {
+		places[i] = uint32(uint64(value) * multiplier >> shift)
+	}
+	vector.Prefetch(b.slots, places)
+	vector.Lookup(places, b.slots, places)
+	vector.Prefetch(View[T](b.Data), places) // Each is one past its entry, which is mostly in the same cache line.
+}
+
+func hashNumbers[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, values []T) {
 	for done := 0; ; done++ {
 		found, slot := findNumbers(indices[done:], values[done:], View[T](b.Data), b.slots, b.multiplier, b.shift)
 		if done += found; done == len(values) {
@@ -90,14 +111,6 @@ func indexNumbers[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, val
 			b.rehash(len(b.slots))
 		}
 	}
-}
-
-// touchSlots reads what the search for each value will read first. Without branches, the cache misses overlap.
-func touchSlots[T uint32 | uint64](values, known []T, slots []uint32, multiplier uint64, shift uint) (sum uint64) {
-	for i := 0; i < len(values) && len(known) > 0; i++ {
-		sum += uint64(known[max(slots[uint64(values[i])*multiplier>>(shift&63)], 1)-1])
-	}
-	return sum
 }
 
 // findNumbers stops at the first value that is not known, and gives the slot where it belongs.

@@ -45,7 +45,7 @@ func indexDirectly[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, va
 			d.entries = d.entries[:0]
 			break
 		}
-		indexNumbers(b, indices[done:done+1], values[done:done+1])
+		hashNumbers(b, indices[done:done+1], values[done:done+1])
 		d.entries[at] = indices[done] + 1
 	}
 	return done

@@ -1,6 +1,10 @@
 package parquet
 
-import "github.com/laketune/laketune/internal/parquet/vector"
+import (
+	"slices"
+
+	"github.com/laketune/laketune/internal/parquet/vector"
+)
 
 // Picker takes a page's rows in any order.
 type Picker struct {
@@ -13,7 +17,7 @@ type Picker struct {
 // Picked owns the memory of some picked rows, so that a Picker can be used concurrently.
 type Picked struct {
 	Page
-	values []uint32
+	values, starts []uint32
 }
 
 // Index prepares for a page, which must not change afterwards.
@@ -22,20 +26,32 @@ func (p *Picker) Index(column *Column, page *Page) {
 	if len(page.Rep) == 0 && len(page.Def) == 0 {
 		return
 	}
+	if len(page.Rep) == 0 {
+		p.valueStarts = resize(p.valueStarts, page.Entries+1)
+		countValues(p.valueStarts, page.Def, column.MaxDef)
+		return
+	}
 	var values uint32
-	for entry := range page.Entries {
-		if page.RepLevel(entry) == 0 {
-			if p.valueStarts = append(p.valueStarts, values); len(page.Rep) > 0 {
-				p.entryStarts = append(p.entryStarts, uint32(entry))
-			}
+	for entry, rep := range page.Rep {
+		if rep == 0 {
+			p.valueStarts, p.entryStarts = append(p.valueStarts, values), append(p.entryStarts, uint32(entry))
 		}
 		if page.Level(entry, column) == column.MaxDef {
 			values++
 		}
 	}
-	if p.valueStarts = append(p.valueStarts, values); len(page.Rep) > 0 {
-		p.entryStarts = append(p.entryStarts, uint32(page.Entries))
+	p.valueStarts, p.entryStarts = append(p.valueStarts, values), append(p.entryStarts, uint32(page.Entries))
+}
+
+// countValues gives the values before each level, and then all of them.
+func countValues(before []uint32, levels []uint8, maxDef uint8) {
+	var values uint32
+	for i, level := range levels {
+		if before[i] = values; level == maxDef {
+			values++
+		}
 	}
+	before[len(levels)] = values
 }
 
 // Value gives a row of a column that is not repeated.
@@ -60,15 +76,39 @@ func (p *Picker) Pick(to *Picked, rows []uint32) {
 		values = p.pickNullable(to, rows)
 	}
 	if to.Dictionary == nil {
-		to.Values.appendIndexed(&p.page.Values, values)
+		for part := range slices.Chunk(values, prefetchedAtOnce) {
+			to.prefetch(&p.page.Values, part)
+			to.Values.appendIndexed(&p.page.Values, part)
+		}
 		return
 	}
 	to.Indices = resize(to.Indices, len(values))
+	vector.Prefetch(p.page.Indices, values)
 	vector.Lookup(to.Indices, p.page.Indices, values)
+}
+
+// prefetchedAtOnce values are still in the processor's cache when their turn comes.
+const prefetchedAtOnce = 1024
+
+func (p *Picked) prefetch(from *Values, indices []uint32) {
+	const cacheLine = 64
+	switch from.Width {
+	case 4:
+		vector.Prefetch(View[uint32](from.Data), indices)
+	case 8:
+		vector.Prefetch(View[uint64](from.Data), indices)
+	case 0:
+		p.starts = resize(p.starts, len(indices))
+		vector.Prefetch(from.Offsets, indices)
+		vector.Lookup(p.starts, from.Offsets, indices)
+		vector.Prefetch(from.Data, p.starts)
+		vector.Prefetch(from.Data[min(cacheLine-1, len(from.Data)):], p.starts)
+	}
 }
 
 func (p *Picker) pickNullable(to *Picked, rows []uint32) []uint32 {
 	to.Def, to.values = resize(to.Def, len(rows)), resize(to.values, len(rows))
+	vector.Prefetch(p.valueStarts, rows)
 	vector.Lookup(to.Def, p.page.Def, rows)
 	values, starts, count := to.values, p.valueStarts, uint32(0)
 	for _, row := range rows {

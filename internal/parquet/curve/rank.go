@@ -136,38 +136,59 @@ func (r *Ranker) Compare(a, b []byte) int {
 	return r.column.Compare(a, b)
 }
 
-func (r *Ranker) rank(value []byte) uint16 {
-	var at int
-	var equal bool
-	if len(r.numbers) > 0 {
-		at, equal = searchNumbers(r.numbers, r.sortable(value))
-	} else {
-		at, equal = slices.BinarySearchFunc(r.quantiles, value, r.column.Compare)
+// appendRanks appends those of the values that come after the ones that it has already.
+func (r *Ranker) appendRanks(ranks []uint16, values *parquet.Values) []uint16 {
+	if len(r.numbers) == 0 {
+		for i := len(ranks); i < values.Len(); i++ {
+			ranks = append(ranks, r.rankAt(slices.BinarySearchFunc(r.quantiles, values.At(i), r.column.Compare)))
+		}
+		return ranks
 	}
+	var numbers [searchesAtOnce]uint64
+	for len(ranks) < values.Len() {
+		count := min(values.Len()-len(ranks), len(numbers))
+		for i := range count {
+			numbers[i] = r.sortable(values.At(len(ranks) + i))
+		}
+		places := searchNumbers(r.numbers, &numbers)
+		for i, at := range places[:count] {
+			ranks = append(ranks, r.rankAt(at, at < len(r.numbers) && r.numbers[at] == numbers[i]))
+		}
+	}
+	return ranks
+}
+
+func (r *Ranker) rankAt(at int, equal bool) uint16 {
 	if equal {
 		return r.middles[at]
 	}
 	return r.nulls + uint16(at)
 }
 
-// searchNumbers is a binary search without the branch that a processor would guess wrong every other step.
-func searchNumbers(sorted []uint64, number uint64) (at int, equal bool) {
+const searchesAtOnce = 16
+
+// searchNumbers is binary searches that go in step, so that their cache misses overlap, and without the branch that a
+// processor would guess wrong every other time.
+func searchNumbers(sorted []uint64, numbers *[searchesAtOnce]uint64) (places [searchesAtOnce]int) {
 	for left := len(sorted); left > 0; left /= 2 {
-		_, below := bits.Sub64(sorted[at+(left-1)/2], number, 0)
-		at += (left + 1) / 2 & -int(below)
+		middles, step := sorted[(left-1)/2:], (left+1)/2
+		for i, number := range numbers {
+			_, below := bits.Sub64(middles[places[i]], number, 0)
+			places[i] += step & -int(below)
+		}
 	}
-	return at, at < len(sorted) && sorted[at] == number
+	return places
 }
 
 // Ranks fills in a rank for each row of a page, whose dictionary may have grown since the last.
 func (r *Ranker) Ranks(ranks []uint16, page *parquet.Page) {
-	if from := page.Dictionary; from != nil {
+	if from := page.Dictionary; from == nil {
+		r.ranked, r.entries = 0, r.appendRanks(r.entries[:0], &page.Values)
+	} else {
 		if r.ranked != from.Serial {
 			r.ranked, r.entries = from.Serial, r.entries[:0]
 		}
-		for i := len(r.entries); i < from.Len(); i++ {
-			r.entries = append(r.entries, r.rank(from.At(i)))
-		}
+		r.entries = r.appendRanks(r.entries, &from.Values)
 	}
 	present := 0
 	for row := range ranks {
@@ -178,7 +199,7 @@ func (r *Ranker) Ranks(ranks []uint16, page *parquet.Page) {
 		case page.Dictionary != nil:
 			ranks[row] = r.entries[page.Indices[present]]
 		default:
-			ranks[row] = r.rank(page.Values.At(present))
+			ranks[row] = r.entries[present]
 		}
 		present++
 	}

@@ -48,8 +48,8 @@ func unchecked[T any](table []T, index uint32) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(table)), uintptr(index)*unsafe.Sizeof(table[0])))
 }
 
-// Lookup fills dst with the table's entries at the indices. It does without the gather instructions, which the
-// microcode of many servers makes three times as slow as this.
+// Lookup fills dst, which may be the indices themselves, with the table's entries at them. It does without the gather
+// instructions, which the microcode of many servers makes three times as slow as this.
 func Lookup[T uint8 | uint32 | uint64](dst, table []T, indices []uint32) {
 	MustIndex(indices, len(table))
 	dst = dst[:len(indices)]

@@ -59,6 +59,17 @@ func lookupWide[T any](dst, table []T, indices []uint32) (done int) {
 	return done
 }
 
+// Prefetch starts loading the table's entries at the indices, which may lie outside it. Far more of these can be under
+// way at once than of the reads that follow.
+func Prefetch[T any](table []T, indices []uint32) {
+	if len(table) > 0 && len(indices) > 0 {
+		prefetch(unsafe.Pointer(&table[0]), int(unsafe.Sizeof(table[0])), &indices[0], len(indices))
+	}
+}
+
+//go:noescape
+func prefetch(table unsafe.Pointer, width int, indices *uint32, count int)
+
 // Each count is a multiple of eight, and not zero.
 
 //go:noescape

@@ -142,3 +142,20 @@ group:
 	JNE       group
 	VZEROUPPER
 	RET
+
+// func prefetch(table unsafe.Pointer, width int, indices *uint32, count int)
+TEXT ·prefetch(SB), NOSPLIT, $0-32
+	MOVQ    table+0(FP), DI
+	MOVQ    width+8(FP), DX
+	MOVQ    indices+16(FP), SI
+	MOVQ    count+24(FP), CX
+	PCALIGN $32
+
+entry:
+	MOVL       (SI), AX
+	IMULQ      DX, AX
+	PREFETCHT0 (DI)(AX*1)
+	ADDQ       $4, SI
+	DECQ       CX
+	JNE        entry
+	RET

@@ -12,3 +12,6 @@ func rangeWide[T int32 | int64](values []T) (low, high T, done int) { return val
 func mixedWide([]uint32) int { return 0 }
 
 func lookupWide[T any](_, _ []T, _ []uint32) (done int) { return 0 }
+
+// Prefetch is only a hint, which this processor does without.
+func Prefetch[T any](_ []T, _ []uint32) {}
