@@ -59,21 +59,23 @@ def measure(
         ours = samples[case.variants[0]]
         calls: dict[str, Contender] = {"spark": partial(_spark, case, ours), "delta-rs": partial(_deltars, case)}
         contenders[peer] = (calls | {"cp": _copy_files})[peer]
-    warm_memory.hold()
     if "spark" in peers:
         _warm_up()
 
     spent: dict[Variant | str, float] = defaultdict(float)
     with TemporaryDirectory(dir=scratch) as folder:
-        table, copies = _copy(case.workload, Path(folder)), count(1)
+        table, copies, changed = _copy(case.workload, Path(folder)), count(1), False
         for _ in range(repeats):
-            for key, contender in contenders.items():
+            # cp goes first, since it leaves the table as it was.
+            for key, contender in sorted(contenders.items(), key=lambda item: item[0] != "cp"):
                 if spent[key] > enough_seconds:
                     continue
+                warm_memory.renew()
                 started = time.monotonic()
-                if case.outcome and any(samples.values()):
+                if changed:
                     shutil.rmtree(table)
                     table = _copy(case.workload, Path(folder), next(copies))
+                changed = bool(case.outcome) and key != "cp"
                 sample = replace(contender(table, store), requests=store.requests() if store else None)
                 if case.sorted_by and inspect:
                     sample = replace(sample, skipping=skipping.measure(table, case.workload, case.sorted_by))
@@ -81,7 +83,7 @@ def measure(
                     sample = replace(sample, output=case.outcome(table))
                 samples[key].append(sample)
                 spent[key] += time.monotonic() - started
-    return {key: _summary(runs) for key, runs in samples.items()}
+    return {key: _summary(samples[key]) for key in contenders}
 
 
 def _copy(workload: str, folder: Path, number: int = 0) -> Path:

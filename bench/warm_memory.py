@@ -6,17 +6,23 @@ runs would reuse the few pages still at hand, while large ones, and peers that n
 
 import mmap
 import os
-from functools import cache
+import time
 
 # Keeping one page of each such stretch leaves the free blocks too small to be handed back.
 STRETCH = 256 << 10
+# The kernel slowly gathers the kept pages, which frees large blocks again.
+LASTS_SECONDS = 25
+
+_held: dict[mmap.mmap, float] = {}
 
 
-@cache
-def hold() -> mmap.mmap:
-    """Touches three quarters of the free memory, and frees nearly all of it again. It lasts until the process ends."""
+def renew() -> None:
+    """Touches three quarters of the free memory and frees nearly all of it again, unless that was done just now."""
+    if any(time.monotonic() < until for until in _held.values()):
+        return
+    _held.clear()
     size = os.sysconf("SC_AVPHYS_PAGES") * mmap.PAGESIZE * 3 // 4 // STRETCH * STRETCH
     touched = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE)
     for start in range(0, size, STRETCH):
         touched.madvise(mmap.MADV_DONTNEED, start + mmap.PAGESIZE, STRETCH - mmap.PAGESIZE)
-    return touched
+    _held[touched] = time.monotonic() + LASTS_SECONDS
