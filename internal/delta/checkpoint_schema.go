@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/laketune/laketune/internal/parquet"
@@ -65,6 +66,8 @@ type fileField struct {
 	write func(*shredder, *parquet.Node, *Remove)
 	// absent, if set, tells when the field is null, and write is not called.
 	absent func(*Remove) bool
+	// long, if set, gives the value of a number, so that many can be written at once.
+	long func(*Remove) *int64
 }
 
 func (f *fileField) shred(s *shredder, file *Remove) {
@@ -82,6 +85,16 @@ func (f *fileField) shredAll(s *shredder, files []fileAction) {
 		first++
 	}
 	s.nullRows(f.node, first, f.node.MaxDef-1)
+	if f.long != nil {
+		for s.scratch = s.scratch[:0]; first < len(files); first++ {
+			number := f.long(&files[first].Remove)
+			if number == nil {
+				break
+			}
+			s.scratch = binary.LittleEndian.AppendUint64(s.scratch, uint64(*number))
+		}
+		s.pages[f.node.Column.Index].AddValues(f.node.Column, s.scratch)
+	}
 	for i := first; i < len(files); i++ {
 		f.shred(s, &files[i].Remove)
 	}
@@ -89,15 +102,15 @@ func (f *fileField) shredAll(s *shredder, files []fileAction) {
 
 func textField(name string, get func(*Remove) string) fileField {
 	return fileField{
-		leafNode(name, String), func(s *shredder, node *parquet.Node, file *Remove) { s.text(node, 0, get(file)) },
-		func(file *Remove) bool { return get(file) == "" },
+		node: leafNode(name, String), write: func(s *shredder, node *parquet.Node, file *Remove) { s.text(node, 0, get(file)) },
+		absent: func(file *Remove) bool { return get(file) == "" },
 	}
 }
 
 func longField(name string, get func(*Remove) *int64) fileField {
-	return fileField{leafNode(name, Long), func(s *shredder, node *parquet.Node, file *Remove) {
+	return fileField{node: leafNode(name, Long), long: get, write: func(s *shredder, node *parquet.Node, file *Remove) {
 		s.value(node, 0, appendInteger(s.scratch[:0], node, *get(file)))
-	}, func(file *Remove) bool { return get(file) == nil }}
+	}, absent: func(file *Remove) bool { return get(file) == nil }}
 }
 
 func flagField(name string, get func(*Remove) bool) fileField {
@@ -117,8 +130,8 @@ func sharedFileFields() []fileField {
 		longField("size", func(file *Remove) *int64 { return &file.Size }),
 		flagField("dataChange", func(*Remove) bool { return false }),
 		{
-			vector, func(s *shredder, node *parquet.Node, file *Remove) { s.marshal(node, file.DeletionVector) },
-			func(file *Remove) bool { return file.DeletionVector == nil },
+			node: vector, write: func(s *shredder, node *parquet.Node, file *Remove) { s.marshal(node, file.DeletionVector) },
+			absent: func(file *Remove) bool { return file.DeletionVector == nil },
 		},
 		longField("baseRowId", func(file *Remove) *int64 { return file.BaseRowID }),
 		longField("defaultRowCommitVersion", func(file *Remove) *int64 { return file.DefaultRowCommitVersion }),
@@ -134,9 +147,9 @@ func removeFields() []fileField {
 func (s *Snapshot) addFields() ([]fileField, error) {
 	fields := append(sharedFileFields(),
 		longField("modificationTime", func(file *Remove) *int64 { return &file.ModificationTime }),
-		fileField{stringMapNode("tags"), func(s *shredder, node *parquet.Node, file *Remove) {
+		fileField{node: stringMapNode("tags"), write: func(s *shredder, node *parquet.Node, file *Remove) {
 			shredMap(s, node, file.Tags, func(value string) *string { return &value })
-		}, func(file *Remove) bool { return file.Tags == nil }},
+		}, absent: func(file *Remove) bool { return file.Tags == nil }},
 		textField("clusteringProvider", func(file *Remove) string { return file.ClusteringProvider }))
 	stats := s.Metadata.checkpointStats()
 	if stats.asJSON {

@@ -112,6 +112,13 @@ func (p *Page) AddNulls(column *Column, rows int, def uint8) {
 	}
 }
 
+// AddValues appends a row for each PLAIN value of a column that has a fixed width and is not repeated.
+func (p *Page) AddValues(column *Column, plain []byte) {
+	rows := len(plain) / column.Width()
+	p.Rows, p.Entries = p.Rows+rows, p.Entries+rows
+	p.Def, p.Values.Data = padLevels(p.Def, p.Entries, column.MaxDef), append(p.Values.Data, plain...)
+}
+
 // appendLevels adds another page's rows, but not its values.
 func (p *Page) appendLevels(from *Page, maxDef uint8) {
 	p.Rep = append(p.Rep, from.Rep...)

@@ -85,8 +85,12 @@ func codeUnit[Text string | []byte](text Text) (rune, bool) {
 // AppendQuoted writes a JSON string. Bytes that are not UTF-8 are kept as they are.
 func AppendQuoted(out, text []byte) []byte {
 	const hex = "0123456789abcdef"
-	out = append(out, '"')
-	for _, c := range text {
+	plain := 0
+	for plain < len(text) && text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\' {
+		plain++
+	}
+	out = append(append(out, '"'), text[:plain]...)
+	for _, c := range text[plain:] {
 		switch {
 		case c == '"' || c == '\\':
 			out = append(out, '\\', c)
