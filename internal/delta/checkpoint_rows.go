@@ -69,16 +69,24 @@ type actionWriter struct {
 	*actionLayout
 	out             *parquet.Writer
 	filling         *shredder
-	writing         bug.Group
 	rows, groupRows int
+	// lagging are batches whose statistics are written already. They go out together, so that few calls wait.
+	lagging                   []*shredder
+	laggingRows, laggingBytes int
+	writing                   bug.Group
+	// statsBusy says that writing may be using the column of statistics.
+	statsBusy bool
 }
 
 func (l *actionLayout) newWriter(out io.Writer, budget *memory.Budget) *actionWriter {
 	// No dictionaries: Fabric's SQL endpoint has failed on checkpoints that had them.
 	// Without a Spark version, Spark 3 refuses to read very old dates, which statistics may hold.
 	options := parquet.WriterOptions{Codec: parquet.Snappy, Budget: budget, KeyValues: map[string]string{"org.apache.spark.version": "3.5.0"}}
-	if l.stats != nil {
-		options.Opaque = l.stats.Column
+	_, partitionName, partitionValue := l.schema.Find("add", "partitionValues").MapParts()
+	for _, unordered := range []*parquet.Node{l.schema.Find("add", "path"), partitionName, partitionValue, l.stats} {
+		if unordered != nil {
+			options.Opaque = append(options.Opaque, unordered.Column)
+		}
 	}
 	return &actionWriter{actionLayout: l, out: parquet.NewWriter(out, l.schema, options), filling: l.newBatch()}
 }
@@ -110,15 +118,22 @@ func (w *actionWriter) writeFile(file *Remove, removed bool) error {
 }
 
 // writeWithStats takes a batch, and a page of its statistics that lasts only for the call.
-func (w *actionWriter) writeWithStats(batch *shredder, stats *parquet.Page) error {
-	if err := cmp.Or(w.flush(), w.writing.Wait()); err != nil {
-		return err
+func (w *actionWriter) writeWithStats(batch *shredder, stats *parquet.Page) (err error) {
+	if w.filling.rows > 0 {
+		err = w.flush()
+	}
+	if err == nil && w.statsBusy {
+		err, w.statsBusy = w.writing.Wait(), false
+	}
+	if err == nil {
+		err = w.out.Column(w.stats.Column.Index).Write(stats)
 	}
 	w.rows, w.groupRows = w.rows+batch.rows, w.groupRows+batch.rows
-	if err := w.out.Column(w.stats.Column.Index).Write(stats); err != nil {
+	w.lagging, w.laggingRows, w.laggingBytes = append(w.lagging, batch), w.laggingRows+batch.rows, w.laggingBytes+batch.bytes
+	if err != nil || w.laggingRows < 2*batchRows && w.laggingBytes < 2*batchBytes && w.groupRows < checkpointGroupRows {
 		return err
 	}
-	return w.send(batch)
+	return w.flush()
 }
 
 func (w *actionWriter) endRow() error {
@@ -130,31 +145,22 @@ func (w *actionWriter) endRow() error {
 	return w.flush()
 }
 
+// flush starts writing the rows that are held, once those before are done.
 func (w *actionWriter) flush() error {
-	batch := w.filling
-	if batch.rows == 0 {
-		return nil
-	}
-	w.filling = w.newBatch()
-	return w.send(batch)
-}
-
-// send starts writing a batch, once the one before is done.
-func (w *actionWriter) send(batch *shredder) error {
-	if err := cmp.Or(w.writing.Wait(), batch.err); err != nil {
+	if err := w.writing.Wait(); err != nil {
 		return err
 	}
-	endsGroup := w.groupRows >= checkpointGroupRows
+	batches, endsGroup := w.lagging, w.groupRows >= checkpointGroupRows
+	w.lagging, w.laggingRows, w.laggingBytes, w.statsBusy = nil, 0, 0, endsGroup || w.filling.rows > 0
+	if w.filling.rows > 0 {
+		batches, w.filling = append(batches, w.filling), w.newBatch()
+	}
 	if endsGroup {
 		w.groupRows = 0
 	}
 	w.writing.Go(func() error {
-		defer w.shredders.Put(batch)
-		for _, action := range w.schema.Root.Children {
-			batch.pad(action)
-		}
-		for i := range batch.pages {
-			if err := w.out.Column(i).Write(&batch.pages[i]); err != nil {
+		for _, batch := range batches {
+			if err := w.writeBatch(batch); err != nil {
 				return err
 			}
 		}
@@ -163,6 +169,24 @@ func (w *actionWriter) send(batch *shredder) error {
 		}
 		return nil
 	})
+	return nil
+}
+
+func (w *actionWriter) writeBatch(batch *shredder) error {
+	if batch.err != nil {
+		return batch.err
+	}
+	defer w.shredders.Put(batch)
+	for _, action := range w.schema.Root.Children {
+		batch.pad(action)
+	}
+	for i := range batch.pages {
+		if page := &batch.pages[i]; page.Rows > 0 { // Statistics that are written already have none.
+			if err := w.out.Column(i).Write(page); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 

@@ -256,6 +256,36 @@ func TestStatisticsSurviveCheckpointsThatEachDropAFewFiles(t *testing.T) {
 	}
 }
 
+// Whole pages of statistics are written ahead of the other columns, and the rows between them one by one.
+func TestColumnsStayInStepWhenOnlySomeStatisticsAreCopied(t *testing.T) {
+	const files = 130_000
+	lines := make([]string, files)
+	for i := range lines {
+		var extra string
+		if i%45_000 != 100 {
+			extra += "," + Stats(fmt.Sprintf(`{"numRecords":%d}`, i))
+		}
+		if i%30_000 > 5 {
+			extra += fmt.Sprintf(`,"baseRowId":%d`, i)
+		}
+		lines[i] = fmt.Sprintf(`{"add":{"path":"%d","size":%[1]d,"partitionValues":{}%s}}`, i, extra)
+	}
+	for _, policy := range []string{"classic", "v2"} {
+		table := New(t, append(lines, Features("+v2Checkpoint"), Metadata("delta.checkpointPolicy="+policy))...)
+		checkpoint(t, table)
+		table.WriteCommit(1, Remove("70000", time.Hour))
+		Equal(t, "files", checkpoint(t, table).Adds, files-1)
+		Must(t, table.Latest().Files(t.Context(), delta.AllFields, func(file *delta.Add) error {
+			i := file.Size
+			hasStats, hasID := i%45_000 != 100, i%30_000 > 5
+			if file.Path != fmt.Sprint(i) || hasStats != (file.NumRecords == i) || hasID != (file.BaseRowID != nil && *file.BaseRowID == i) {
+				return fmt.Errorf("the %s checkpoint has %s", policy, JSON(file))
+			}
+			return nil
+		}))
+	}
+}
+
 // swapping puts other content in the place of each finished upload.
 type swapping struct {
 	storage.Store

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/laketune/laketune/internal/parquet/snappy"
@@ -189,7 +190,7 @@ func (w *ColumnWriter) flushPending() error {
 }
 
 func (w *ColumnWriter) noteValues(page *Page, scratch *pageScratch) {
-	if w.column == w.options.Opaque {
+	if slices.Contains(w.options.Opaque, w.column) {
 		w.noted.NaN = true
 		return
 	}

@@ -32,8 +32,8 @@ type WriterOptions struct {
 	KeyValues map[string]string
 	// Budget holds a row group's pages until it ends. Nil means a budget of the default size.
 	Budget *memory.Budget
-	// Opaque, if set, is a column whose order means nothing to readers, so that it is given no bounds.
-	Opaque *Column
+	// Opaque are columns whose order means nothing to readers, so that they are given no bounds.
+	Opaque []*Column
 }
 
 // Writer writes V1 pages with PLAIN and dictionary encodings only, which every engine reads, and a page index.
