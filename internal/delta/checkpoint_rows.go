@@ -16,6 +16,8 @@ const (
 	// A batch of actions is compressed while the next is gathered.
 	batchRows  = 8192
 	batchBytes = 1 << 20
+	// mostLaggingBytes is the memory of batches that may gather before they are written.
+	mostLaggingBytes = 4 << 20
 	// checkpointGroupRows makes row groups, and sidecars, small enough for readers to share among their cores.
 	checkpointGroupRows = 100_000
 )
@@ -52,7 +54,16 @@ func (l *actionLayout) newBatch() *shredder {
 	return batch
 }
 
-// shredWithoutStats gives a batch of live files for writeWithStats.
+// shredEarly gives the batch for writeWithStats. A large one waits until it is asked for, or every core would hold one.
+func (l *actionLayout) shredEarly(files []fileAction) func() *shredder {
+	const mostEntries = 1 << 20
+	if len(files)*len(l.schema.Columns) > mostEntries {
+		return func() *shredder { return l.shredWithoutStats(files) }
+	}
+	batch := l.shredWithoutStats(files)
+	return func() *shredder { return batch }
+}
+
 func (l *actionLayout) shredWithoutStats(files []fileAction) *shredder {
 	batch := l.newBatch()
 	for _, field := range l.adds {
@@ -71,9 +82,9 @@ type actionWriter struct {
 	filling         *shredder
 	rows, groupRows int
 	// lagging are batches whose statistics are written already. They go out together, so that few calls wait.
-	lagging                   []*shredder
-	laggingRows, laggingBytes int
-	writing                   bug.Group
+	lagging      []*shredder
+	laggingBytes int
+	writing      bug.Group
 	// statsBusy says that writing may be using the column of statistics.
 	statsBusy bool
 }
@@ -129,8 +140,8 @@ func (w *actionWriter) writeWithStats(batch *shredder, stats *parquet.Page) (err
 		err = w.out.Column(w.stats.Column.Index).Write(stats)
 	}
 	w.rows, w.groupRows = w.rows+batch.rows, w.groupRows+batch.rows
-	w.lagging, w.laggingRows, w.laggingBytes = append(w.lagging, batch), w.laggingRows+batch.rows, w.laggingBytes+batch.bytes
-	if err != nil || w.laggingRows < 2*batchRows && w.laggingBytes < 2*batchBytes && w.groupRows < checkpointGroupRows {
+	w.lagging, w.laggingBytes = append(w.lagging, batch), w.laggingBytes+batch.footprint()
+	if err != nil || w.laggingBytes < mostLaggingBytes && w.groupRows < checkpointGroupRows {
 		return err
 	}
 	return w.flush()
@@ -151,7 +162,7 @@ func (w *actionWriter) flush() error {
 		return err
 	}
 	batches, endsGroup := w.lagging, w.groupRows >= checkpointGroupRows
-	w.lagging, w.laggingRows, w.laggingBytes, w.statsBusy = nil, 0, 0, endsGroup || w.filling.rows > 0
+	w.lagging, w.laggingBytes, w.statsBusy = nil, 0, endsGroup || w.filling.rows > 0
 	if w.filling.rows > 0 {
 		batches, w.filling = append(batches, w.filling), w.newBatch()
 	}

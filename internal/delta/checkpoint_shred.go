@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
 	"github.com/laketune/laketune/internal/parquet"
@@ -33,6 +34,16 @@ func (s *shredder) reset(schema *parquet.Schema) {
 	for i, column := range schema.Columns {
 		s.pages[i].Reset(column)
 	}
+}
+
+// footprint is the memory that a batch holds, which for a few rows of many columns is far more than their values.
+func (s *shredder) footprint() int {
+	size := len(s.pages) * int(unsafe.Sizeof(parquet.Page{}))
+	for i := range s.pages {
+		page := &s.pages[i]
+		size += cap(page.Rep) + cap(page.Def) + cap(page.Values.Data) + 4*cap(page.Values.Offsets)
+	}
+	return size
 }
 
 // pad makes an action null in the rows since it last had a value.

@@ -159,10 +159,10 @@ func (d *checkpointDraft) writeFiles(ctx context.Context, layout *actionLayout, 
 				part.add(&files[i].Add)
 				files[i].PartitionValues = orEmpty(files[i].PartitionValues)
 			}
-			batch := layout.shredWithoutStats(files)
+			batch := layout.shredEarly(files)
 			return func() error {
 				d.digest.adds, d.digest.sum = d.digest.adds+part.adds, d.digest.sum+part.sum
-				return write(func(w *actionWriter) error { return w.writeWithStats(batch, stats) })
+				return write(func(w *actionWriter) error { return w.writeWithStats(batch(), stats) })
 			}
 		}
 	}
