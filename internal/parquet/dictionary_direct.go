@@ -1,13 +1,21 @@
 package parquet
 
-import "slices"
+import (
+	"math"
+	"slices"
+
+	"github.com/laketune/laketune/internal/parquet/vector"
+)
 
 // maxDirectRange keeps a directTable small enough to stay in the processor's cache.
 const maxDirectRange = 1 << 18
 
 const leastDirectValues = 1024
 
-// directTable gives the index+1 of numbers that lie close together, as dates and most keys do, by their distance from
+// cachedEntries is the size of table that stays in the nearest caches while the other columns take their turns.
+const cachedEntries = 1 << 13
+
+// directTable gives the index of numbers that lie close together, as dates and most keys do, by their distance from
 // a base. That is one read of a small table, where a hash takes two of larger ones.
 type directTable struct {
 	base    uint64
@@ -15,6 +23,10 @@ type directTable struct {
 	// placed is set once the first values have decided where the table lies. It is empty if they, or later ones, are too far apart.
 	placed bool
 	seen   int // values before that
+
+	// The distances of some values, and the distances, values and indices of the new ones among them.
+	places, novel, novelIndices []uint32
+	novelValues                 []byte
 }
 
 func place[T uint32 | uint64](d *directTable, values []T) {
@@ -22,7 +34,7 @@ func place[T uint32 | uint64](d *directTable, values []T) {
 	if d.placed, d.entries = true, d.entries[:0]; high-low < maxDirectRange*2/3 {
 		slack := (high-low)/4 + 64
 		d.base, d.entries = uint64(low-slack), resize(d.entries, int(high-low+2*slack))
-		clear(d.entries)
+		fill(d.entries, untranslated)
 	}
 }
 
@@ -36,30 +48,48 @@ func indexDirectly[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, va
 		}
 		place(d, values)
 	}
-	for ; len(d.entries) > 0; done++ {
-		if done += findDirectly(indices[done:], values[done:], T(d.base), d.entries); done == len(values) {
-			break
-		}
-		at := uint64(values[done] - T(d.base))
-		if at >= uint64(len(d.entries)) {
+	for part := range slices.Chunk(values, prefetchedAtOnce) {
+		if len(d.entries) == 0 || !findPlaces(d, part) {
 			d.entries = d.entries[:0]
 			break
 		}
-		hashNumbers(b, indices[done:done+1], values[done:done+1])
-		d.entries[at] = indices[done] + 1
+		if len(d.entries) > cachedEntries {
+			vector.Prefetch(d.entries, d.places)
+		}
+		found := indices[done : done+len(part)]
+		if vector.Lookup(found, d.entries, d.places); vector.Max(found) == untranslated {
+			addNovel[T](b)
+			vector.Lookup(found, d.entries, d.places)
+		}
+		done += len(part)
 	}
 	return done
 }
 
-//go:noinline
-func findDirectly[T uint32 | uint64](indices []uint32, values []T, base T, entries []uint32) int {
-	indices = indices[:len(values)]
+// findPlaces reports whether all the values lie within the table.
+func findPlaces[T uint32 | uint64](d *directTable, values []T) bool {
+	var bits T
+	d.places = resize(d.places, len(values))
+	places, base := d.places[:len(values)], T(d.base)
 	for i, value := range values {
-		at := uint64(value - base)
-		if at >= uint64(len(entries)) || entries[at] == 0 {
-			return i
-		}
-		indices[i] = entries[at] - 1
+		places[i], bits = uint32(value-base), bits|(value-base)
 	}
-	return len(values)
+	return uint64(bits) <= math.MaxUint32 && int64(vector.Max(places)) < int64(len(d.entries))
+}
+
+// addNovel hashes the new values together, so that their cache misses overlap.
+func addNovel[T uint32 | uint64](b *dictionaryBuilder) {
+	d := &b.direct
+	d.novel = resize(d.novel, len(d.places))
+	d.novel = d.novel[:findNovel(d.novel, d.places, d.entries)]
+	d.novelValues, d.novelIndices = resize(d.novelValues, len(d.novel)*b.Width), resize(d.novelIndices, len(d.novel))
+	values := View[T](d.novelValues)
+	for i, at := range d.novel {
+		values[i] = T(d.base) + T(at)
+	}
+	prefetchSlots(b, values)
+	hashNumbers(b, d.novelIndices, values)
+	for i, at := range d.novel {
+		d.entries[at] = d.novelIndices[i]
+	}
 }
