@@ -53,8 +53,8 @@ type ColumnWriter struct {
 	splicer snappy.Splicer // has the values of pending's rows that come before its own
 	repeats []snappy.Edit  // put back the values of a page that have occurred before
 	noted   pageSummary    // of the values that were spliced or noted early, and then of the whole page
-	// notedIndices counts pending's indices that were noted early: all of them or none, as a dictionary only grows.
-	notedIndices int
+	// notesEarly is decided before pending's first value, so it holds for all of them.
+	notesEarly bool
 
 	// shrinkage is that of pending and of the dictionary.
 	shrinkage [2]shrinkage
@@ -206,24 +206,26 @@ func (w *ColumnWriter) noteValues(page *Page, scratch *pageScratch) {
 // noteEarly bounds numbers while they are at hand. Fetching them back from a large dictionary would miss the cache.
 func (w *ColumnWriter) noteEarly(next *Page) {
 	const cachedBytes = 64 << 10
-	if width := w.dictionary.Width; width != 4 && width != 8 || len(w.dictionary.Data) <= cachedBytes || w.notedIndices < w.pending.Len() {
+	if width := w.dictionary.Width; w.pending.Len() == 0 {
+		w.notesEarly = (width == 4 || width == 8) && len(w.dictionary.Data) > cachedBytes
+	}
+	if !w.notesEarly {
 		return
 	}
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
 	w.noteValues(next, scratch)
-	w.notedIndices += next.Len()
 }
 
 // emit adds a page to the chunk: as it was stored, if that is given.
 func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
-	if w.notedIndices == 0 {
+	if !w.notesEarly {
 		w.noteValues(page, scratch)
 	}
 	noted := w.noted
-	w.noted, w.notedIndices = pageSummary{Bounds: Bounds{Min: noted.Min[:0], Max: noted.Max[:0]}}, 0
+	w.noted, w.notesEarly = pageSummary{Bounds: Bounds{Min: noted.Min[:0], Max: noted.Max[:0]}}, false
 	w.summary.include(w.column, noted.Bounds)
 	for level := range w.summary.Nulls {
 		nulls := int64(countLevel(page.Def, uint8(level)))

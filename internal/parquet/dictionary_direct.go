@@ -24,9 +24,8 @@ type directTable struct {
 	placed bool
 	seen   int // values before that
 
-	// The distances of some values, and the distances, values and indices of the new ones among them.
-	places, novel, novelIndices []uint32
-	novelValues                 []byte
+	places []uint32 // the distances of some values
+	novel  novelEntries
 }
 
 func place[T uint32 | uint64](d *directTable, values []T) {
@@ -79,17 +78,14 @@ func findPlaces[T uint32 | uint64](d *directTable, values []T) bool {
 
 // addNovel hashes the new values together, so that their cache misses overlap.
 func addNovel[T uint32 | uint64](b *dictionaryBuilder) {
-	d := &b.direct
-	d.novel = resize(d.novel, len(d.places))
-	d.novel = d.novel[:findNovel(d.novel, d.places, d.entries)]
-	d.novelValues, d.novelIndices = resize(d.novelValues, len(d.novel)*b.Width), resize(d.novelIndices, len(d.novel))
-	values := View[T](d.novelValues)
-	for i, at := range d.novel {
+	d, novel := &b.direct, &b.direct.novel
+	novel.find(d.places, d.entries)
+	novel.values.Data = resize(novel.values.Data, len(novel.places)*b.Width)
+	values := View[T](novel.values.Data)
+	for i, at := range novel.places {
 		values[i] = T(d.base) + T(at)
 	}
 	prefetchSlots(b, values)
-	hashNumbers(b, d.novelIndices, values)
-	for i, at := range d.novel {
-		d.entries[at] = d.novelIndices[i]
-	}
+	hashNumbers(b, novel.indices, values)
+	novel.record(d.entries)
 }

@@ -15,9 +15,7 @@ type translator struct {
 	table   []uint32
 	leading int
 	used    []bool
-	// The entries that a page is first to use: their places in the input's dictionary, values and new indices.
-	novel, novelIndices []uint32
-	novelValues         Values
+	novel   novelEntries
 }
 
 // translate looks up all of a page's new entries together, since in a tiny file most values are new.
@@ -53,17 +51,33 @@ func (t *translator) extendLeading(page *Page, to *dictionaryBuilder) bool {
 }
 
 func (t *translator) addScattered(page *Page, to *dictionaryBuilder) {
-	t.novel = resize(t.novel, len(page.Indices))
-	t.novel = t.novel[:findNovel(t.novel, page.Indices, t.table)]
-	t.novelValues.Reset(to.Width)
-	t.novelValues.appendIndexed(&page.Dictionary.Values, t.novel)
-	t.novelIndices = resize(t.novelIndices, len(t.novel))
-	to.indexAll(t.novelIndices, &t.novelValues)
-	for i, entry := range t.novel {
-		t.table[entry] = t.novelIndices[i]
-	}
+	novel := &t.novel
+	novel.find(page.Indices, t.table)
+	novel.values.Reset(to.Width)
+	novel.values.appendIndexed(&page.Dictionary.Values, novel.places)
+	to.indexAll(novel.indices, &novel.values)
+	novel.record(t.table)
 	for t.leading < len(t.table) && t.table[t.leading] != untranslated {
 		t.leading++
+	}
+}
+
+// novelEntries are those of a table that some rows are first to use: their places in it, values and new indices.
+type novelEntries struct {
+	places, indices []uint32
+	values          Values
+}
+
+// find leaves the values and indices for the caller to fill in.
+func (n *novelEntries) find(used, table []uint32) {
+	n.places = resize(n.places, len(used))
+	n.places = n.places[:findNovel(n.places, used, table)]
+	n.indices = resize(n.indices, len(n.places))
+}
+
+func (n *novelEntries) record(table []uint32) {
+	for i, place := range n.places {
+		table[place] = n.indices[i]
 	}
 }
 
