@@ -34,7 +34,7 @@ func Stage(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (delt
 	if err != nil {
 		return delta.Transaction{}, err
 	}
-	shape, err := newShape(snapshot, likeness{codec: parquet.Snappy})
+	shape, err := newShape(snapshot, likeness{})
 	if err != nil {
 		return delta.Transaction{}, err
 	}
@@ -48,7 +48,7 @@ func Stage(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (delt
 			Amount: merge.Amount{Rows: int64(len(file.Rows))},
 			Pages:  func(column int) parquet.PageSource { return &parquet.Pages{&pages[column]} },
 		}
-		out, err := r.write(ctx, &merge.Segments{segment}, shape, file.PartitionValues, r.TargetSize, memory.Minimum)
+		out, err := r.write(ctx, &merge.Segments{segment}, shape, r.newEncoding(nil), file.PartitionValues, r.TargetSize, memory.Minimum)
 		if err != nil {
 			return delta.Transaction{}, err
 		}

@@ -54,7 +54,7 @@ func (r *run) mergeAlike(ctx context.Context, in *binInput, sorting *sorting, ro
 	if sorting != nil {
 		out, err = r.writeSorted(ctx, in, sorting, room)
 	} else {
-		out, err = r.write(ctx, in, in.shape, in.used[0].PartitionValues, r.TargetSize, room)
+		out, err = r.write(ctx, in, in.shape, in.encoding, in.used[0].PartitionValues, r.TargetSize, room)
 	}
 	if err != nil {
 		return nil, err

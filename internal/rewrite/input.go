@@ -102,11 +102,12 @@ func (f *fileRows) closeIfDone() {
 
 // binInput streams those files of a bin that can be merged with its first.
 type binInput struct {
-	run     *run
-	files   []*delta.Add
-	loader  *loader
-	shape   *shape
-	current *fileRows
+	run      *run
+	files    []*delta.Add
+	loader   *loader
+	shape    *shape
+	encoding *encoding
+	current  *fileRows
 	// only, if set, holds the only columns that will be read.
 	only     []*parquet.Column
 	progress func(bytes int64)
@@ -122,7 +123,7 @@ type binInput struct {
 }
 
 func (r *run) newBinInput(ctx context.Context, files []*delta.Add, room int64) *binInput {
-	in := &binInput{run: r, files: files, loader: r.newLoader(ctx, files, room), progress: r.Progress}
+	in := &binInput{run: r, files: files, encoding: r.newEncoding(files), loader: r.newLoader(ctx, files, room), progress: r.Progress}
 	for _, add := range files {
 		in.count(add, +1)
 	}
@@ -203,6 +204,7 @@ func (in *binInput) admit(file *inputFile) (err error) {
 	if in.only != nil {
 		in.current.wanted = in.only
 	}
+	in.encoding.observe(in.current)
 	in.used, in.sheds = append(in.used, file.add), in.sheds || plan.dropsColumns || file.add.DeletionVector != nil
 	in.seen.Rows, in.seen.Bytes = in.seen.Rows+file.Rows()-file.add.DeletedCount(), in.seen.Bytes+file.add.Size
 	return nil

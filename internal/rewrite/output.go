@@ -37,6 +37,7 @@ type output struct {
 	ctx       context.Context
 	run       *run
 	shape     *shape
+	codec     parquet.Codec
 	partition map[string]*string
 	workspace workspace
 
@@ -51,9 +52,10 @@ type output struct {
 
 // write gives files that are durable and verified, or else leaves none behind.
 func (r *run) write(
-	ctx context.Context, input merge.Input, shape *shape, partition map[string]*string, aim int64, room workspace,
+	ctx context.Context, input merge.Input, shape *shape, encoding *encoding,
+	partition map[string]*string, aim int64, room workspace,
 ) (*output, error) {
-	out := &output{run: r, shape: shape, partition: partition, workspace: room}
+	out := &output{run: r, shape: shape, codec: encoding.codec(), partition: partition, workspace: room}
 	out.checking, out.ctx = bug.WithContext(ctx)
 	// One file's read-back and its sync.
 	out.checking.SetLimit(2)
@@ -61,7 +63,7 @@ func (r *run) write(
 	options := merge.Options{
 		Schema: shape.schema,
 		Writer: parquet.WriterOptions{
-			Codec: shape.codec, DictionaryBytes: columnBytes, PageBytes: columnBytes,
+			Codec: out.codec, DictionaryBytes: columnBytes, PageBytes: columnBytes,
 			KeyValues: shape.calendar.footerKeys(), Budget: r.Budget,
 		},
 		TargetBytes: r.TargetSize, AimBytes: aim, RowGroupRows: r.RowGroupRows, HeldBytes: room.inputBytes(), Key: r.key,
@@ -88,7 +90,7 @@ func (o *output) discard() {
 }
 
 func (o *output) Create() (io.Writer, error) {
-	path := o.run.snapshot.NewFilePath(o.partition, extensions[o.shape.codec]+".parquet")
+	path := o.run.snapshot.NewFilePath(o.partition, extensions[o.codec]+".parquet")
 	name, err := o.run.snapshot.Table.FileName(path)
 	if err != nil {
 		return nil, err

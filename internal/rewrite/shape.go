@@ -14,7 +14,6 @@ import (
 type shape struct {
 	snapshot *delta.Snapshot
 	calendar calendar
-	codec    parquet.Codec
 	// fields are the table's columns that files store. The schema has a node for each, and then the row tracking columns.
 	fields []delta.Field
 	schema *parquet.Schema
@@ -23,37 +22,18 @@ type shape struct {
 	plans map[*parquet.Schema]*plan
 }
 
-var (
-	codecsByName = map[string]parquet.Codec{
-		"none": parquet.Uncompressed, "uncompressed": parquet.Uncompressed, "snappy": parquet.Snappy,
-		"gzip": parquet.Gzip, "zstd": parquet.Zstd, "lz4": parquet.LZ4Raw, "lz4_raw": parquet.LZ4Raw,
-	}
-	extensions = map[parquet.Codec]string{
-		parquet.Snappy: ".snappy", parquet.Gzip: ".gz", parquet.Zstd: ".zstd", parquet.LZ4Raw: ".lz4raw",
-	}
-)
-
 // likeness is what an output takes over from its first input, so that pages can be copied and no meaning changes.
 type likeness struct {
 	schema   *parquet.Schema // nil if there is no input
 	calendar calendar
-	codec    parquet.Codec
 }
 
 func likenessOf(footer *parquet.Footer) likeness {
-	like := likeness{footer.Schema, calendarOf(footer), parquet.Snappy}
-	if groups := footer.RowGroups; len(groups) > 0 && len(groups[0].Chunks) > 0 && groups[0].Chunks[0].Codec.Writable() {
-		like.codec = groups[0].Chunks[0].Codec
-	}
-	return like
+	return likeness{footer.Schema, calendarOf(footer)}
 }
 
 func newShape(snapshot *delta.Snapshot, like likeness) (*shape, error) {
-	s := &shape{snapshot: snapshot, calendar: like.calendar, codec: like.codec, plans: map[*parquet.Schema]*plan{}}
-	name, _ := snapshot.Metadata.Property("delta.parquet.compression.codec")
-	if codec, named := codecsByName[strings.ToLower(name)]; named {
-		s.codec = codec
-	}
+	s := &shape{snapshot: snapshot, calendar: like.calendar, plans: map[*parquet.Schema]*plan{}}
 	storesPartitions := snapshot.HasFeature("materializePartitionColumns")
 	var nodes []*parquet.Node
 	for _, field := range storedFields(snapshot.Schema.Fields) {

@@ -58,7 +58,7 @@ func (r *run) writeSorted(ctx context.Context, in *binInput, order *sorting, roo
 		return nil, err
 	}
 	defer sorted.Close()
-	out, err := r.write(ctx, sorted, in.shape, in.used[0].PartitionValues, order.Aim, writing)
+	out, err := r.write(ctx, sorted, in.shape, in.encoding, in.used[0].PartitionValues, order.Aim, writing)
 	if err != nil {
 		return nil, err
 	}
