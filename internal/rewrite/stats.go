@@ -168,3 +168,9 @@ func stringMax(value []byte, prefix int) any {
 	}
 	return nil
 }
+
+// describe sets a new file's statistics, and any tag that goes with them.
+func (r *statsRules) describe(add *delta.Add, shape *shape, file merge.File) (err error) {
+	add.Stats, err = r.stats(shape, file)
+	return err
+}
