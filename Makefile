@@ -3,7 +3,7 @@
 
 export CGO_ENABLED := 0
 export LAKETUNE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/laketune
-PEERS ?= $(LAKETUNE_CACHE)/peers
+export PEERS ?= $(LAKETUNE_CACHE)/peers
 PYTHON := $(PEERS)/venv/bin/python
 
 GOLANGCI_VERSION := 2.12.2
@@ -20,9 +20,12 @@ FAKE_GCS := $(LAKETUNE_CACHE)/fake-gcs-server/fake-gcs-server
 PACKAGES := test/interop/requirements.txt
 NOTEBOOK_PACKAGES := test/interop/requirements-notebook.txt
 NOTEBOOK := $(LAKETUNE_CACHE)/notebook
-JARS := $(PACKAGES) test/interop/install-jars test/interop/HardLinkLogStore.java
+JAR_SOURCES := test/interop/install-jars test/interop/HardLinkLogStore.java
+JARS := $(PACKAGES) $(JAR_SOURCES)
+# Each older release of a peer has a virtual environment of its own, named after its requirements file.
+OLDER_PEERS := $(basename $(notdir $(wildcard test/interop/older/*.txt)))
 
-.PHONY: fuzz release test-wine notebook-packages build test lint lint-go lint-python cross linter-from-conda interop interop-full bench python-packages page-packages peers stores azurite
+.PHONY: fuzz release test-wine notebook-packages build test lint lint-go lint-python cross linter-from-conda interop interop-full bench python-packages page-packages peers older-peers $(OLDER_PEERS) stores azurite
 
 build:
 	go build -o bin/ ./cmd/laketune
@@ -62,10 +65,10 @@ lint-python: python-packages
 	$(PYTHON) -m mypy
 
 # One table: make interop PYTEST="-k legacy_calendar"
-interop: build page-packages notebook-packages peers stores azurite
+interop: build page-packages notebook-packages peers older-peers stores azurite
 	$(PYTHON) -m pytest $(PYTEST)
 
-interop-full: build page-packages notebook-packages peers stores azurite $(FAKE_GCS)
+interop-full: build page-packages notebook-packages peers older-peers stores azurite $(FAKE_GCS)
 	$(PYTHON) -m pytest --full $(PYTEST)
 
 # Some cases: make bench BENCH="optimize-W1 'check-*' --peer delta-rs --medium tmpfs"
@@ -94,6 +97,15 @@ peers: python-packages
 	@cat $(JARS) | cksum | cmp -s - $(PEERS)/.jars || { \
 		test/interop/install-jars $(PYTHON) && \
 		cat $(JARS) | cksum >$(PEERS)/.jars; }
+
+older-peers: $(OLDER_PEERS)
+
+$(OLDER_PEERS): %: test/interop/older/%.txt
+	@cat $< $(JAR_SOURCES) | cksum | cmp -s - $(PEERS)/$@/.installed || { \
+		python3 -m venv $(PEERS)/$@ && \
+		$(PEERS)/$@/bin/python -m pip install --quiet --disable-pip-version-check -r $< && \
+		$(if $(filter spark-%,$@),test/interop/install-jars $(PEERS)/$@/bin/python &&) \
+		cat $< $(JAR_SOURCES) | cksum >$(PEERS)/$@/.installed; }
 
 # The loopback stores, and the conformance suite as a program that can be pointed at one.
 stores:

@@ -10,6 +10,7 @@ from deltalake import write_deltalake
 
 from harness import install, session
 from harness.environment import CORPUS
+from harness.judges import Judges
 from harness.spark import Spark
 
 # Spark plans each query on one thread and a stream mostly waits, so several tables at a time fill the cores.
@@ -54,6 +55,22 @@ def spark_session(pytestconfig, tmp_path_factory):
 @pytest.fixture
 def spark(spark_session):
     return Spark(spark_session())
+
+
+@pytest.fixture(scope="session")
+def judges(tmp_path_factory):
+    """Every release of Spark and delta-rs, by name. Each starts on first use."""
+    with Judges(tmp_path_factory.mktemp("judges")) as all_judges:
+        yield all_judges
+
+
+@pytest.fixture
+def judge(request, judges):
+    """The judge that a test names with `parametrize("judge", names, indirect=True)`."""
+    chosen = judges[request.param]
+    if chosen.is_spark and request.config.option.no_spark:
+        pytest.skip("needs Spark")
+    return chosen
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ CORPUS = Path(os.environ.get("LAKETUNE_SHARED") or CHECKOUT.parent / "shared") /
 CACHE = Path(
     os.environ.get("LAKETUNE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "laketune"
 )
+PEERS = Path(os.environ.get("PEERS") or CACHE / "peers")
 
 
 def cache_entry(kind: str, *inputs: bytes) -> Path:
