@@ -103,7 +103,7 @@ func (o *output) Create() (io.Writer, error) {
 	return upload, nil
 }
 
-func (o *output) Finish(file merge.File) (err error) {
+func (o *output) Finish(file merge.File) error {
 	upload, add := o.uploads[len(o.uploads)-1], o.added[len(o.added)-1]
 	for i, column := range o.shape.schema.Columns {
 		if err := checkRange(column, &file.Columns[i].Bounds); err != nil {
@@ -117,7 +117,7 @@ func (o *output) Finish(file merge.File) (err error) {
 	if o.run.tagged {
 		add.Tags = map[string]string{layout.TargetTag: strconv.FormatInt(o.run.TargetSize, 10)}
 	}
-	if add.Stats, err = o.run.stats.stats(o.shape, file); err != nil {
+	if err := o.run.stats.describe(add, o.shape, file); err != nil {
 		return err
 	}
 	o.checking.Go(upload.Sync)
