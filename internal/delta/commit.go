@@ -48,6 +48,9 @@ type Transaction struct {
 	Metadata   *Metadata
 	Domains    []DomainMetadata
 	DataChange bool
+	// RestateMetadata repeats the table's metadata, unchanged. Every transaction that is open on the table then fails
+	// with a conflict, also one whose writer would not notice that its files were replaced.
+	RestateMetadata bool
 	// Time dates the commit, for a table with a made-up past. It is now unless set.
 	Time time.Time
 
@@ -87,14 +90,14 @@ func (s *Snapshot) validate(transaction *Transaction) error {
 	if transaction.DataChange || len(transaction.Removes) == 0 {
 		return nil
 	}
-	return transaction.validateRewrite()
+	return s.validateRewrite(transaction)
 }
 
-func (transaction *Transaction) validateRewrite() error {
+func (s *Snapshot) validateRewrite(transaction *Transaction) error {
 	partitions, inputs := map[string]bool{}, map[fileKey]bool{}
 	for _, file := range transaction.Removes {
 		// The log is trusted to have a path live once, whatever its deletion vector. If not, its rows were read twice.
-		key := pathKey([]byte(file.Path))
+		key := s.Table.storedFileKey(file.Path)
 		if inputs[key] {
 			return fmt.Errorf("%s is listed twice among the files to replace", file.Path)
 		}
@@ -115,6 +118,11 @@ func (s *Snapshot) commit(ctx context.Context, transaction *Transaction) (int64,
 	head := s.head
 	head.mu.Lock()
 	defer head.mu.Unlock()
+	if len(transaction.Removes) > 0 && head.ownTxnID == "" {
+		if err := s.confirmOwnCommits(ctx); err != nil {
+			return 0, err
+		}
+	}
 	txnID := uuid.NewString()
 	for range maxLostRaces {
 		if err := s.catchUp(ctx); err != nil {
@@ -128,8 +136,11 @@ func (s *Snapshot) commit(ctx context.Context, transaction *Transaction) (int64,
 		if err != nil {
 			return 0, err
 		}
-		// The next catchUp reads this commit like any other.
-		if won, err := s.Table.putCommit(ctx, version, content, txnID); won || err != nil {
+		won, err := s.Table.putCommit(ctx, version, content, txnID)
+		if won { // The next catchUp reads this commit, and confirms that it is still ours.
+			head.ownVersion, head.ownTxnID = version, txnID
+		}
+		if won || err != nil {
 			return version, err
 		}
 	}

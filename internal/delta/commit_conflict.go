@@ -27,7 +27,12 @@ type logHead struct {
 	touched         map[fileKey]int64 // by path alone: a new deletion vector keeps the path
 	conflict        error             // with every transaction
 	metadataVersion int64             // of a change that only another change of metadata conflicts with
+	metadata        *Metadata         // the latest, if it has changed
 	vacuumed        bool
+
+	// ownVersion and ownTxnID are those of the last commit that was made through this snapshot.
+	ownVersion int64
+	ownTxnID   string
 }
 
 // catchUp reads the commits after the head. It also makes sure that the log still leads there, since a put into a gap
@@ -97,9 +102,12 @@ func (s *Snapshot) absorb(winner *actions) {
 		head.touched = map[fileKey]int64{}
 	}
 	for i := range winner.files {
-		head.touched[pathKey([]byte(winner.files[i].Path))] = version
+		head.touched[s.Table.storedFileKey(winner.files[i].Path)] = version
 	}
 	head.vacuumed = head.vacuumed || strings.HasPrefix(winner.commit.Operation, "VACUUM")
+	if head.ownTxnID != "" && version == head.ownVersion && winner.commit.txnID != head.ownTxnID && head.conflict == nil {
+		head.conflict = errOverwritten(version)
+	}
 	changed := ""
 	for _, domain := range winner.domains {
 		if domain.Domain == rowTrackingDomain {
@@ -109,8 +117,8 @@ func (s *Snapshot) absorb(winner *actions) {
 		}
 	}
 	if winner.metadata != nil {
-		var metadata Metadata
-		if head.metadataVersion = version; json.Unmarshal(winner.metadata, &metadata) != nil || !sameForWriting(metadata, s.Metadata) {
+		head.metadata, head.metadataVersion = &Metadata{}, version
+		if json.Unmarshal(winner.metadata, head.metadata) != nil || !sameForWriting(*head.metadata, s.Metadata) {
 			changed = "schema or properties"
 		}
 	}
@@ -143,7 +151,7 @@ func (s *Snapshot) checkConflicts(ctx context.Context, transaction *Transaction)
 		return fmt.Errorf("%w: version %d changed its metadata", ErrConflict, head.metadataVersion)
 	}
 	for _, file := range transaction.Removes {
-		if version, touched := head.touched[pathKey([]byte(file.Path))]; touched {
+		if version, touched := head.touched[s.Table.storedFileKey(file.Path)]; touched {
 			return fmt.Errorf("%w: version %d removed or replaced %s", ErrConflict, version, file.Path)
 		}
 	}

@@ -86,6 +86,10 @@ func (s *Snapshot) encodeCommit(transaction *Transaction, txnID string, now time
 	}
 	if transaction.Metadata != nil {
 		lines = append(lines, logLine{Metadata: new(transaction.Metadata.normalized())})
+	} else if transaction.RestateMetadata {
+		// Appends since the snapshot may have moved an identity column's high-water mark.
+		latest := cmp.Or(s.head.metadata, &s.Metadata)
+		lines = append(lines, logLine{Metadata: new(latest.normalized())})
 	}
 	for i := range transaction.Domains {
 		lines = append(lines, logLine{Domain: &transaction.Domains[i]})

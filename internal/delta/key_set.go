@@ -27,6 +27,9 @@ func (s keySet) add(key fileKey) bool {
 }
 
 func (s keySet) has(key fileKey) bool {
+	if len(s.keys) == 0 {
+		return false
+	}
 	if word, bit := s.place(key); *word&bit == 0 {
 		return false
 	}

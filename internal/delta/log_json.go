@@ -254,6 +254,10 @@ func (p *actionParser) commitInfo(text []byte, commit *Commit) {
 			commit.Operation = p.strings.keep(s.Loose())
 		case "engineInfo":
 			commit.EngineInfo = p.strings.keep(s.Loose())
+		case "clientVersion": // Older delta-rs names itself only here.
+			if commit.EngineInfo == "" {
+				commit.EngineInfo = p.strings.keep(s.Loose())
+			}
 		case "txnId":
 			commit.txnID = p.strings.keep(s.Loose())
 		}

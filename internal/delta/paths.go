@@ -2,19 +2,14 @@ package delta
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
 	"path"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/google/uuid"
 	"github.com/zeebo/xxh3"
 
 	"github.com/laketune/laketune/internal/refusal"
@@ -57,19 +52,24 @@ func isAbsolute(logPath string) bool {
 // fileKey identifies a path, or a logical file: a path with a deletion vector. At 128 bits no two collide.
 type fileKey = xxh3.Uint128
 
-// pathKey is the same for all spellings of a path.
+// pathKey identifies a path as Spark's log replay does: by its exact spelling, except that a local absolute path may
+// be written with or without "file:". Current delta-rs also compares spellings. Older releases decode them first, so
+// they hold no file live that this key does not.
 func pathKey(logPath []byte) fileKey {
-	if !bytes.HasPrefix(logPath, []byte("file:/")) && bytes.IndexByte(logPath, '%') < 0 {
+	rest, isFile := bytes.CutPrefix(logPath, []byte("file:/"))
+	if !isFile {
 		return xxh3.Hash128(logPath)
 	}
-	canonical := string(logPath)
-	if rest, isFile := strings.CutPrefix(canonical, "file:/"); isFile {
-		canonical = "/" + strings.TrimPrefix(rest, "//")
+	return xxh3.HashString128("/" + strings.TrimPrefix(string(rest), "//"))
+}
+
+// storedFileKey is the same for all spellings of a file's path, relative or absolute.
+func (t Table) storedFileKey(logPath string) fileKey {
+	name, err := t.FileName(logPath)
+	if err != nil { // A path that names no file here has only this spelling.
+		name = logPath
 	}
-	if decoded, err := url.PathUnescape(canonical); err == nil {
-		canonical = decoded
-	}
-	return xxh3.HashString128(canonical)
+	return xxh3.HashString128(name)
 }
 
 func logicalKey(key fileKey, vector *DeletionVector) fileKey {
@@ -84,65 +84,5 @@ func logicalKey(key fileKey, vector *DeletionVector) fileKey {
 	return xxh3.Hash128(id)
 }
 
-// nullPartition is Hive's folder name for a null value.
-const nullPartition = "__HIVE_DEFAULT_PARTITION__"
-
-// maxFolderName is the longest name that local file systems take.
-const maxFolderName = 255
-
-// NewFilePath gives the log's path for a new data file. The extension is such as ".snappy.parquet".
-func (s *Snapshot) NewFilePath(partitionValues map[string]*string, extension string) string {
-	name := "part-00000-" + uuid.NewString() + "-c000" + extension
-	if s.MappingMode() != MappingNone || s.Metadata.Enabled("delta.randomizeFilePrefixes") {
-		return randomFolder() + name
-	}
-	var folders string
-	for _, field := range s.partitionFields {
-		value := nullPartition
-		if given := partitionValues[field.PhysicalName]; given != nil && *given != "" {
-			value = escapeForHive(*given)
-		}
-		folder := PartitionFolderPrefix(field.PhysicalName) + value
-		if len(folder) > maxFolderName { // readers take values from the log, so any folder will do
-			return randomFolder() + name
-		}
-		folders += folder + "/"
-	}
-	return escapeForURI(folders) + name
-}
-
-func randomFolder() string { return rand.Text()[:2] + "/" }
-
-// PartitionFolderPrefix is how the names of a partition column's folders start.
-func PartitionFolderPrefix(column string) string { return escapeForHive(column) + "=" }
-
-func escapeForHive(text string) string {
-	special := `"#%'*/:=?\{[]^`
-	if runtime.GOOS == "windows" {
-		special += " <>|"
-	}
-	return percentEncode(text, func(char rune) bool {
-		return char < ' ' || char == 0x7f || strings.ContainsRune(special, char)
-	})
-}
-
-// escapeForURI follows java.net.URI, which leaves letters outside ASCII as they are.
-func escapeForURI(text string) string {
-	return percentEncode(text, func(char rune) bool {
-		return unicode.IsControl(char) || unicode.Is(unicode.Z, char) || strings.ContainsRune("\"#%<>?[\\]^`{|}", char)
-	})
-}
-
-func percentEncode(text string, needsEscape func(rune) bool) string {
-	var encoded []byte
-	for _, char := range text {
-		if !needsEscape(char) {
-			encoded = utf8.AppendRune(encoded, char)
-			continue
-		}
-		for _, b := range []byte(string(char)) {
-			encoded = fmt.Appendf(encoded, "%%%02X", b)
-		}
-	}
-	return string(encoded)
-}
+// escapeForURI returns the log's spelling of a relative name.
+func escapeForURI(name string) string { return (&url.URL{Path: name}).EscapedPath() }

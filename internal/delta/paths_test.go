@@ -14,16 +14,45 @@ import (
 	"github.com/laketune/laketune/internal/testenv"
 )
 
-func TestPartitionFoldersAreEscapedForHiveAndThenAsURIs(t *testing.T) {
+func TestPartitionFoldersAreNamedInASCIIAndThenEscapedAsURIs(t *testing.T) {
 	table := New(t, Legacy, MetadataOf(Struct(Column("P", "string"), Column("id", "long")), []string{"p"}))
 	for value, want := range map[string][2]string{
-		"a:b": {"P=a%253Ab", "P=a%3Ab"}, "a b": {"P=a%20b", "P=a b"}, "A/A": {"P=A%252FA", "P=A%2FA"}, "#": {"P=%2523", "P=%23"},
-		"é+😀": {"P=é+😀", "P=é+😀"}, "..": {"P=..", "P=.."}, "": {"P=__HIVE_DEFAULT_PARTITION__", "P=__HIVE_DEFAULT_PARTITION__"},
+		"a:b": {"P=a%253Ab", "P=a%3Ab"}, "a b": {"P=a%2520b", "P=a%20b"}, "A/A": {"P=A%252FA", "P=A%2FA"}, "#": {"P=%2523", "P=%23"},
+		"é+": {"P=%25C3%25A9%252B", "P=%C3%A9%2B"}, "..": {"P=.%252E", "P=.%2E"}, "2026-01-02": {"P=2026-01-02", "P=2026-01-02"},
+		"": {"P=__HIVE_DEFAULT_PARTITION__", "P=__HIVE_DEFAULT_PARTITION__"},
 	} {
 		logPath := table.Latest().NewFilePath(map[string]*string{"P": &value}, ".parquet")
 		name, err := table.FileName(logPath)
 		Must(t, err)
 		Equal(t, "in the log and on disk", [2]string{path.Dir(logPath), strings.TrimPrefix(path.Dir(name), table.Root+"/")}, want)
+	}
+}
+
+func TestNewPathsSurviveDeltaRSForEveryNameAndValue(t *testing.T) {
+	texts := []string{"Zürich", "東京 😀", "%20", strings.Repeat("東", 40), "_größe", "a."}
+	for char := range rune(0x100) {
+		texts = append(texts, "a"+string(char)+"b")
+	}
+	for _, name := range []string{"p", "größe", "a b", "_größe", "_p", "x:y"} {
+		snapshot := New(t, Legacy, MetadataOf(Struct(Column(name, "string"), Column("id", "long")), []string{name})).Latest()
+		for _, value := range texts {
+			logPath := snapshot.NewFilePath(map[string]*string{name: &value}, ".parquet")
+			folder, _, _ := strings.Cut(logPath, "/")
+			hidden := strings.HasPrefix(folder, "_") && !strings.HasPrefix(folder, name+"=")
+			if !delta.SurvivesDeltaRS(logPath) || strings.Count(logPath, "/") != 1 || hidden {
+				t.Errorf("%q=%q gives %s", name, value, logPath)
+			}
+		}
+	}
+}
+
+func TestPathsThatDeltaRSSpellsDifferently(t *testing.T) {
+	for logPath, want := range map[string]bool{
+		"p=1/a.parquet": true, "p=a%253Ab/a": true, "p=Z%C3%BCrich/a": true, "p=a+b&c,(d)~/a": true, "p=%7B/a": true,
+		"p=Zürich/a": false, "p=a%20b/a": false, "p=a b/a": false, "p=a%3Ab/a": false, "p=Z%c3%bc/a": false, "p=*/a": false,
+		"100%": false, "a%2": false,
+	} {
+		Equal(t, logPath, delta.SurvivesDeltaRS(logPath), want)
 	}
 }
 

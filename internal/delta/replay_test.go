@@ -42,14 +42,14 @@ func TestFileIsIdentifiedByPathAndVectorInEitherOrder(t *testing.T) {
 	}
 }
 
-func TestSpellingsOfOnePathMatch(t *testing.T) {
+func TestARemoveMatchesOnlyTheSpellingsThatSparkMatches(t *testing.T) {
 	for _, withCheckpoint := range []bool{false, true} {
 		table := New(t, Legacy, Metadata(), Add("p=é/a"), Add("/t/b"), Add("c+d"), Add("e%253A"))
 		if withCheckpoint {
 			checkpoint(t, table)
 		}
 		table.WriteCommit(1, Remove("p=%C3%A9/a", 0), Remove("file:///t/b", 0), Remove("c%20d", 0), Remove("e%3A", 0))
-		Equal(t, "live", table.LivePaths(), "c+d e%253A")
+		Equal(t, "live", table.LivePaths(), "c+d e%253A p=é/a")
 	}
 }
 

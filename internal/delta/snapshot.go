@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/laketune/laketune/internal/parquet"
 )
@@ -36,6 +37,9 @@ type Snapshot struct {
 	replayedKeys    keySet                   // whatever the checkpoint says about these is out of date
 	loaded          map[string]*parquet.File // small checkpoint files, by their name in the log folder
 	head            *logHead
+	mismatches      mismatchCache
+	// removedFileReappears is set once a remove is seen to be followed by another action on the same file.
+	removedFileReappears atomic.Bool
 }
 
 // Snapshot reads the latest version.
@@ -163,6 +167,9 @@ func (s *Snapshot) reconcileFiles() {
 		superseded := make([]bool, len(found.files))
 		for i := len(found.files) - 1; i >= 0; i-- {
 			superseded[i] = !s.replayedKeys.add(found.files[i].key)
+			if superseded[i] && found.files[i].removed {
+				s.removedFileReappears.Store(true)
+			}
 		}
 		found.drop(superseded)
 	}

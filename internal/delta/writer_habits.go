@@ -1,0 +1,109 @@
+package delta
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/bug"
+)
+
+// ByDeltaRS reports whether delta-rs wrote the commit, as it does for Polars, pandas and Python notebooks.
+func (c *Commit) ByDeltaRS() bool { return strings.HasPrefix(c.EngineInfo, "delta-rs") }
+
+// MissesConflicts reports whether the commit is of a kind that delta-rs lets through although a rewrite has replaced
+// its files since it read them: an overwrite or a delete of the whole table, or a compaction. Both sets of rows are
+// then live. delta-rs does notice the conflict in operations that have a predicate, and in MERGE.
+func (c *Commit) MissesConflicts() bool {
+	if !c.ByDeltaRS() || c.Version == 0 {
+		return false
+	}
+	switch c.Operation {
+	case "OPTIMIZE":
+		return true
+	case "DELETE":
+		return c.Details().Parameters["predicate"] == ""
+	default:
+		return c.isOverwrite()
+	}
+}
+
+const (
+	// SampleCommits takes the latest commits, and the largest of the others.
+	latestSampled  = 100
+	largestSampled = 32
+	// Of a commit above wholeCommitBytes, only the first commitStartBytes are read.
+	wholeCommitBytes = 256 << 10
+	commitStartBytes = 16 << 10
+)
+
+// SampleCommits returns enough commits to tell who writes the table and how, oldest first: all since the checkpoint,
+// the latest hundred, and the largest of the rest. Overwrites and compactions name many files, so they are among the
+// largest even if a stream has committed thousands of times since. Only the commitInfo of a commit is reliable.
+func (s *Snapshot) SampleCommits(ctx context.Context) ([]Commit, error) {
+	if s.Segment.Checkpoint == nil {
+		return slices.Clone(s.Commits), nil
+	}
+	log, err := s.Table.ListLog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files := slices.DeleteFunc(filesOfKind(log, KindCommit), func(file LogFile) bool { return file.Version > s.Segment.Checkpoint.Version })
+	latest := min(len(files), max(0, latestSampled-len(s.Commits)))
+	older := files[:len(files)-latest]
+	slices.SortFunc(older, func(a, b LogFile) int { return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Version, b.Version)) })
+	files = files[max(0, len(older)-largestSampled):]
+	slices.SortFunc(files, func(a, b LogFile) int { return cmp.Compare(a.Version, b.Version) })
+	commits, err := s.Table.readCommitInfos(ctx, files)
+	return append(commits, s.Commits...), err
+}
+
+// CommitsAfter returns the commits that follow a version, oldest first. Only their commitInfo is reliable.
+func (t Table) CommitsAfter(ctx context.Context, version int64) ([]Commit, error) {
+	log, err := t.listLogFrom(ctx, version+1)
+	if err != nil {
+		return nil, err
+	}
+	return t.readCommitInfos(ctx, filesOfKind(log, KindCommit))
+}
+
+func (t Table) readCommitInfos(ctx context.Context, files []LogFile) ([]Commit, error) {
+	commits := make([]Commit, len(files))
+	group, ctx := bug.WithContext(ctx)
+	group.SetLimit(t.Parallelism())
+	for i, file := range files {
+		group.Go(func() error {
+			content, err := t.readCommitStart(ctx, file)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) { // A log clean-up may be under way.
+				return err
+			}
+			// A damaged commit that a checkpoint covers stops no reader, and tells nothing about its writer.
+			if found, err := new(actionParser).parse(content, false); err == nil {
+				commits[i] = found.commit
+			}
+			commits[i].Version = file.Version
+			return nil
+		})
+	}
+	return commits, group.Wait()
+}
+
+// readCommitStart returns a small commit whole, and the first lines of a large one, where writers put the commitInfo.
+func (t Table) readCommitStart(ctx context.Context, file LogFile) ([]byte, error) {
+	if file.Size <= wholeCommitBytes {
+		return t.Store.Read(ctx, t.LogName(file.Name), nil)
+	}
+	opened, err := t.Store.Open(ctx, t.LogName(file.Name))
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	start := make([]byte, commitStartBytes)
+	_, err = io.ReadFull(io.NewSectionReader(opened, 0, commitStartBytes), start)
+	return start[:bytes.LastIndexByte(start, '\n')+1], err
+}
