@@ -1,0 +1,133 @@
+// Package writers keeps a rewrite safe from other writers that would miss their conflict with it.
+//
+// delta-rs commits an overwrite, a full delete or a compaction even if a rewrite has replaced the files that it read,
+// which leaves both sets of rows live. It does fail cleanly if the rewrite's commit restates the table's metadata, but
+// so does every other open transaction, and a stream that fails stays down. So on a table whose history shows such a
+// writer, a commit restates the metadata or, beside a live stream, lands in the gap after that writer's last commit.
+package writers
+
+import (
+	"context"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/refusal"
+)
+
+const (
+	// The log is read again after a fiftieth of the time that is being waited, within these bounds.
+	shortestPoll = 50 * time.Millisecond
+	longestPoll  = 2 * time.Second
+)
+
+// Guard follows one table's writers during a rewrite. It is not safe for concurrent use.
+type Guard struct {
+	table   delta.Table
+	version int64
+	history history
+	clock   clock
+}
+
+// clock is replaced in tests.
+type clock struct {
+	now   func() time.Time
+	sleep func(context.Context, time.Duration) error
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
+}
+
+// Watch reads enough of a table's history to know its writers.
+func Watch(ctx context.Context, snapshot *delta.Snapshot) (*Guard, error) {
+	commits, err := snapshot.SampleCommits(ctx)
+	if err != nil {
+		return nil, err
+	}
+	guard := &Guard{table: snapshot.Table, version: snapshot.Version, clock: clock{time.Now, sleep}}
+	guard.history.add(commits)
+	return guard, nil
+}
+
+// Check returns a refusal if a rewrite that started now could not be committed soon, so that no work is wasted.
+func (g *Guard) Check() error {
+	now := g.clock.now()
+	stream := g.history.stream(now)
+	if !stream.live {
+		return nil
+	}
+	if gap := g.history.gapAt(now); !gap.open && !gap.opensSoon() {
+		return g.noGap()
+	}
+	return nil
+}
+
+// CheckHandover returns a refusal unless another engine, whose commit restates nothing, may start a rewrite now.
+func (g *Guard) CheckHandover() error {
+	if g.history.gapAt(g.clock.now()).open {
+		return nil
+	}
+	last := g.history.lastCareless()
+	return refusal.New("delta-rs may be repeating its %s (last at version %d), and would double rows that another engine "+
+		"rewrites meanwhile: run this just after it has committed", last.Operation, last.Version)
+}
+
+// Protect makes a rewrite's transaction safe to commit at once. It may wait for a gap, and returns a refusal if none comes.
+func (g *Guard) Protect(ctx context.Context, transaction *delta.Transaction) error {
+	if len(g.history.careless) == 0 {
+		return nil
+	}
+	var deadline time.Time
+	for {
+		// Finished work is committed even after an interruption. Only the waiting stops.
+		if err := g.catchUp(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+		now := g.clock.now()
+		stream, gap := g.history.stream(now), g.history.gapAt(now)
+		wait := stream.unconfirmedFor
+		switch {
+		case !stream.live && wait == 0:
+			transaction.RestateMetadata = true
+			return nil
+		case !stream.live:
+		case gap.open:
+			return nil
+		default:
+			if deadline.IsZero() {
+				deadline = now.Add(gap.closedFor)
+			}
+			if !gap.opensSoon() || now.After(deadline) {
+				return g.noGap()
+			}
+			wait = gap.closedFor
+		}
+		if err := g.clock.sleep(ctx, min(max(wait/50, shortestPoll), longestPoll)); err != nil {
+			return err
+		}
+	}
+}
+
+func (g *Guard) catchUp(ctx context.Context) error {
+	commits, err := g.table.CommitsAfter(ctx, g.version)
+	if err != nil || len(commits) == 0 {
+		return err
+	}
+	g.version = commits[len(commits)-1].Version
+	g.history.add(commits)
+	for _, commit := range commits {
+		g.history.sawWrite = g.history.sawWrite || commit.DataChange
+	}
+	return nil
+}
+
+func (g *Guard) noGap() error {
+	last := g.history.lastCareless()
+	return refusal.New("delta-rs may be repeating its %s (last at version %d) and would double rewritten rows, and stopping it "+
+		"would also stop the table's stream: run this just after it has committed", last.Operation, last.Version)
+}
