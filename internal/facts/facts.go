@@ -36,11 +36,13 @@ type Table struct {
 	Footers     Footers
 	History     History
 	Reclaimable Reclaimable
+	LogFaults   LogFaults
 	// ExpiredLog is what a log clean-up would delete. It is left at zero where that is under MinExpiredLogFiles.
 	ExpiredLog layout.Tally
 
 	// flawed is told of single files, by several goroutines.
-	flawed func(*delta.Add, finding.Flaw)
+	flawed    func(*delta.Add, finding.Flaw)
+	spellings *delta.SpellingScreen
 }
 
 // Options say what is read.
@@ -61,7 +63,11 @@ func Gather(ctx context.Context, table target.Table, options Options) (*Table, e
 	}
 	garbage := newGarbage(known)
 	log := known.listLog(ctx)
-	known.readHistory(ctx, log, garbage.observeRemoved)
+	removes := known.Snapshot.NewRemoveScreen()
+	known.readHistory(ctx, log, func(file *delta.Remove) {
+		garbage.observeRemoved(file)
+		removes.Observe(file)
+	})
 
 	fields := delta.WithSampledStats
 	if options.Deep {
@@ -75,10 +81,14 @@ func Gather(ctx context.Context, table target.Table, options Options) (*Table, e
 		clues.Observe(file)
 	}, func(file *delta.Remove) error {
 		garbage.observeRemoved(file)
+		known.spellings.Observe(file.Path)
 		return nil
 	})
 	if footers.finish(); err == nil {
 		err = known.measureSkipping(ctx, &clues)
+	}
+	if err == nil {
+		err = known.findLogFaults(ctx, removes)
 	}
 	if err != nil {
 		return nil, err
@@ -116,6 +126,7 @@ func newTable(table target.Table, snapshot *delta.Snapshot, options Options) *Ta
 		Targets:       options.Choices.For(&snapshot.Metadata),
 		Deep:          options.Deep,
 		CannotRewrite: cmp.Or(table.CheckWritable(), snapshot.CheckSupported(delta.OpRewrite)),
+		spellings:     snapshot.NewSpellingScreen(),
 		flawed:        func(*delta.Add, finding.Flaw) {},
 	}
 	maps.Copy(known.Properties, snapshot.Metadata.Configuration)
@@ -134,6 +145,7 @@ func (t *Table) scan(
 		sizes.observe(file)
 		partitions.observe(file)
 		t.Deletions.observe(file)
+		t.observePath(file)
 		if flaw := t.Stats.observe(file, stats); flaw != "" {
 			t.flawed(file, flaw)
 		}

@@ -44,10 +44,11 @@ const (
 	ThinRowGroups Flaw = "small-row-groups"
 	NoStats       Flaw = "missing-stats"
 	FalseStats    Flaw = "invalid-stats"
+	UnsafePath    Flaw = "unsafe-paths"
 )
 
 // Flaws lists every flaw.
-var Flaws = []Flaw{TooLarge, ThinRowGroups, NoStats, FalseStats}
+var Flaws = []Flaw{TooLarge, ThinRowGroups, NoStats, FalseStats, UnsafePath}
 
 // Repair is the work that would clear a finding.
 type Repair struct {

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/laketune/laketune/internal/delta/deltatest"
@@ -21,7 +22,7 @@ func TestPublicTablesRaiseNoFalseAlarm(t *testing.T) {
 			continue
 		}
 		for _, found := range Diagnose(known) {
-			if found.Check == invalidStats.Name || found.Check == missingFiles.Name {
+			if slices.Contains([]string{invalidStats.Name, missingFiles.Name, missedConflict.Name, pathMismatch.Name}, found.Check) {
 				accused = append(accused, entry.ID+" "+found.Check)
 			}
 		}

@@ -27,7 +27,7 @@ func (s *Step) Choose(bins [][]delta.Add, rules layout.Rules, hot HotZone, appro
 		for i := range bin {
 			switch file := &bin[i]; {
 			case !s.covers(file.PartitionKey()):
-			case hot.holds(file):
+			case hot.holds(file) && !s.rescues(file):
 				deferred.Count(file.Size)
 			default:
 				cold = append(cold, *file)
@@ -65,6 +65,12 @@ func (s *Step) Choose(bins [][]delta.Add, rules layout.Rules, hot HotZone, appro
 		}
 	}
 	return paths
+}
+
+// rescues reports whether the step moves a file whose rows the next MERGE, UPDATE or DELETE would double. A conflict
+// with that statement is the lesser harm.
+func (s *Step) rescues(file *delta.Add) bool {
+	return slices.Contains(s.Flaws(nil), finding.UnsafePath) && !delta.SurvivesDeltaRS(file.Path)
 }
 
 // within keeps the first files of each partition that fit the step's figures for it.

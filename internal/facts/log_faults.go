@@ -1,0 +1,99 @@
+package facts
+
+import (
+	"context"
+	"slices"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
+)
+
+// LogFaults is what other writers have done to the log by mistake, or are about to.
+type LogFaults struct {
+	// Mismatches holds the live files that the log also names under another spelling.
+	Mismatches []delta.PathMismatch
+	// StaleRemoves holds the commits that removed files which were no longer live, oldest first.
+	StaleRemoves []delta.StaleRemove
+	// UnsafePaths counts the live files that delta-rs would remove under another spelling, and Movable those of them
+	// that laketune may rewrite. Neither counts a mismatch.
+	UnsafePaths Faults
+	Movable     layout.Tally
+	// WrittenByDeltaRS is set if delta-rs made any of the commits that were read.
+	WrittenByDeltaRS bool
+}
+
+// observePath takes note of a live file's path.
+func (t *Table) observePath(file *delta.Add) {
+	if delta.IsPlainPath(file.Path) {
+		return
+	}
+	t.spellings.Observe(file.Path)
+	if delta.SurvivesDeltaRS(file.Path) {
+		return
+	}
+	t.LogFaults.UnsafePaths.add(file.Path, "")
+	if layout.ClassOf(file) == layout.Plain {
+		t.LogFaults.Movable.Count(file.Size)
+		t.flawed(file, finding.UnsafePath)
+	}
+}
+
+// findLogFaults follows the pass over the files. It reads the log again only if that pass saw a sign of a fault.
+func (t *Table) findLogFaults(ctx context.Context, removes *delta.RemoveScreen) (err error) {
+	faults := &t.LogFaults
+	faults.Mismatches, err = t.Snapshot.PathMismatches(ctx, t.spellings)
+	if err == nil && len(faults.Mismatches) > 0 {
+		err = t.recountUnsafePaths(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if faults.UnsafePaths.Files > 0 {
+		t.findDeltaRS(ctx)
+	}
+	if t.Deep || removes.Suspicious() {
+		t.findStaleRemoves(ctx)
+	}
+	return nil
+}
+
+// recountUnsafePaths leaves out the files whose path has already been mismatched.
+func (t *Table) recountUnsafePaths(ctx context.Context) error {
+	mismatched, err := t.Snapshot.MismatchedPaths(ctx)
+	if err != nil {
+		return err
+	}
+	t.LogFaults.UnsafePaths, t.LogFaults.Movable = Faults{}, layout.Tally{}
+	return t.Snapshot.Files(ctx, delta.WithPath|delta.WithTags, func(file *delta.Add) error {
+		if !mismatched[file.Path] {
+			t.observePath(file)
+		}
+		return nil
+	})
+}
+
+func (t *Table) findDeltaRS(ctx context.Context) {
+	byDeltaRS := func(commit delta.Commit) bool { return commit.ByDeltaRS() }
+	t.LogFaults.WrittenByDeltaRS = slices.ContainsFunc(t.History.Commits, byDeltaRS)
+	if t.LogFaults.WrittenByDeltaRS {
+		return
+	}
+	commits, err := t.Snapshot.SampleCommits(ctx)
+	if err != nil {
+		t.note("Older commits were not searched for delta-rs: %s", err)
+	}
+	t.LogFaults.WrittenByDeltaRS = slices.ContainsFunc(commits, byDeltaRS)
+}
+
+func (t *Table) findStaleRemoves(ctx context.Context) {
+	var from int64
+	if checkpoint := t.Snapshot.Segment.Checkpoint; checkpoint != nil && !t.Deep {
+		from = checkpoint.Version - RecentCommits
+	}
+	stale, err := t.Snapshot.StaleRemoves(ctx, from)
+	if err != nil {
+		t.note("The commits were not searched for missed conflicts: %s", err)
+	}
+	t.LogFaults.StaleRemoves = stale
+}

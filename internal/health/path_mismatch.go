@@ -1,0 +1,41 @@
+package health
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+)
+
+var pathMismatch = &Check{
+	Name:    "path-mismatch",
+	Summary: "A live file that the log also names under another spelling",
+	Explanation: `Spark and current delta-rs match a remove to its add by the exact spelling of the path. If a writer spelled
+it differently, they still read the file, beside the one that was meant to replace it: deleted rows are back and others
+are there twice. Older delta-rs takes the file for removed. Any such file is critical; unsafe-paths gives the usual cause.
+
+laketune counts the file as live. It neither rewrites nor vacuums it, and its checkpoints keep both spellings, because
+any repair changes what some reader sees.`,
+	Run: func(table *facts.Table) []finding.Finding {
+		mismatches := table.LogFaults.Mismatches
+		if len(mismatches) == 0 {
+			return nil
+		}
+		// A URL's query may hold a signature.
+		live, _, _ := strings.Cut(mismatches[0].Live, "?")
+		other, _, _ := strings.Cut(mismatches[0].Other, "?")
+		verb := "removed"
+		if mismatches[0].OtherIsLive {
+			verb = "added again"
+		}
+		return only(finding.Finding{
+			Severity: finding.Critical,
+			Message: fmt.Sprintf("The log spells the path of %s in two ways, so rows may be doubled: %s was %s as %s",
+				finding.Count(len(mismatches), "live file"), live, verb, other),
+			Evidence: finding.Evidence{"files": len(mismatches), "example": live, "other_spelling": other},
+			Remedy: "In Spark, RESTORE the version before the commit that has the second spelling, run " + fixCommand(table) +
+				", and repeat the writes since",
+		})
+	},
+}

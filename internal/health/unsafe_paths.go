@@ -1,0 +1,42 @@
+package health
+
+import (
+	"fmt"
+
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
+)
+
+var unsafePaths = &Check{
+	Name:    string(finding.UnsafePath),
+	Summary: "File paths that make delta-rs double rows",
+	Explanation: `When delta-rs removes a file, it spells the path by its own rules. Spark leaves letters outside ASCII
+unescaped, which delta-rs escapes, and releases of delta-rs differ on spaces. The remove then matches no add, the file
+stays live, and the next DELETE, UPDATE, MERGE, overwrite or compaction doubles its rows.
+
+Any live file with such a path is a warning if the history shows that delta-rs writes the table. fix moves the rows to
+files whose paths every engine repeats exactly. It cannot move V-Ordered files, and Spark's next write to such a
+partition makes another unsafe path.`,
+	Run: func(table *facts.Table) []finding.Finding {
+		faults := &table.LogFaults
+		if faults.UnsafePaths.Files == 0 || !faults.WrittenByDeltaRS {
+			return nil
+		}
+		found := finding.Finding{
+			Severity: finding.Warning,
+			Message: fmt.Sprintf("delta-rs writes this table, and would double the rows of %s by misspelling paths such as %s",
+				finding.Count(faults.UnsafePaths.Files, "file"), faults.UnsafePaths.Path),
+			Evidence: finding.Evidence{"files": faults.UnsafePaths.Files, "example": faults.UnsafePaths.Path},
+			Remedy:   "Delete, update, merge, overwrite and compact these partitions with Spark, and let delta-rs only append",
+		}
+		if movable := faults.Movable; movable.Files > 0 && table.CannotRewrite == nil {
+			found.Remedy = fixCommand(table)
+			found.Repair = &finding.Repair{
+				Action: finding.Optimize, Engine: finding.Local, Files: movable.Files, Bytes: movable.Bytes,
+				Outputs: layout.Outputs(movable.Bytes, table.TargetSize), Benefit: float64(movable.Bytes) * secondsPerByte,
+			}
+		}
+		return only(found)
+	},
+}
