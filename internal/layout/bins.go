@@ -61,7 +61,7 @@ func (r Rules) Narrow(bins [][]delta.Add, keep func(*delta.Add) bool) (narrowed 
 }
 
 func (r Rules) worthRewriting(order *Order, files []delta.Add) bool {
-	return len(files) > 1 || len(files) == 1 && (r.takesAlone(&files[0]) || order != nil && r.mustSort(order, &files[0]))
+	return len(files) > 1 || len(files) == 1 && (r.TakesAlone(&files[0]) || order != nil && r.mustSort(order, &files[0]))
 }
 
 // cut divides the files of one partition into bins of about most bytes. One under least joins its neighbour.

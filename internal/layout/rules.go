@@ -24,10 +24,11 @@ type Rules struct {
 
 // Takes reports whether a file would gain from a rewrite, given another file to merge with.
 func (r Rules) Takes(file *delta.Add) bool {
-	return r.takesAlone(file) || !r.Purge && isSmall(file, r.Target, r.EarliestTarget)
+	return r.TakesAlone(file) || !r.Purge && isSmall(file, r.Target, r.EarliestTarget)
 }
 
-func (r Rules) takesAlone(file *delta.Add) bool {
+// TakesAlone reports whether a file would gain from a rewrite by itself.
+func (r Rules) TakesAlone(file *delta.Add) bool {
 	deleted := file.DeletionVector
 	if r.Flawed[file.Path] || r.Purge && deleted != nil {
 		return true

@@ -49,7 +49,7 @@ func (r Rules) sortBins(order *Order, files []delta.Add) (bins [][]delta.Add) {
 		switch file := &files[i]; {
 		case r.mustSort(order, file), r.Takes(file) && (isSmall(file, r.Target, r.EarliestTarget) || LiveBytes(file) < SmallBelow(r.Target)):
 			fresh, hasNew = append(fresh, *file), hasNew || !order.Holds(file)
-		case r.takesAlone(file):
+		case r.TakesAlone(file):
 			shedding = append(shedding, *file)
 		case order.Holds(file):
 			settled = append(settled, *file)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/memory"
 )
 
 // A batch is committed when it reaches any of these, so that an interruption or a conflict loses little.
@@ -37,6 +38,11 @@ func (b *batch) add(ctx context.Context, finished replacement, leftAlone []LeftA
 	if finished.output == nil {
 		return nil
 	}
+	// A bin's commit is estimated before it is written, but one file can become any number.
+	if bytes := finished.commitBytes(); !memory.Fits(bytes, memory.Half) {
+		finished.discard()
+		return memory.Refuse("reading the commit of so many new files", bytes, memory.Half)
+	}
 	b.pending = append(b.pending, finished)
 	b.inputs, b.newBytes = b.inputs+len(finished.removed), b.newBytes+sizeOf(finished.added)
 	if ctx.Err() != nil || time.Since(b.started) < batchInterval && b.inputs < batchFiles && b.newBytes/batchTargets < b.run.TargetSize {
@@ -45,13 +51,37 @@ func (b *batch) add(ctx context.Context, finished replacement, leftAlone []LeftA
 	return b.commit(ctx)
 }
 
-// commit is not interrupted: that could only turn finished work into an unknown outcome.
+// commit commits all that is pending, in as few commits as keep within their size.
+// It is not interrupted: that could only turn finished work into an unknown outcome.
 func (b *batch) commit(ctx context.Context) error {
-	if len(b.pending) == 0 {
-		return nil
+	defer func() { b.started, b.pending, b.inputs, b.newBytes = time.Now(), nil, 0, 0 }()
+	for len(b.pending) > 0 {
+		if err := b.commitTogether(ctx, b.takeOneCommit()); err != nil {
+			b.discard()
+			return err
+		}
 	}
+	return nil
+}
+
+// takeOneCommit removes the first replacements from pending and returns them: at least one, and as many as fit.
+func (b *batch) takeOneCommit() []replacement {
+	count, bytes := 1, b.pending[0].commitBytes()
+	for ; count < len(b.pending); count++ {
+		bytes += b.pending[count].commitBytes()
+		if bytes > b.run.mostCommitBytes() {
+			break
+		}
+	}
+	taken := b.pending[:count]
+	b.pending = b.pending[count:]
+	return taken
+}
+
+// commitTogether makes one commit. It deletes the new files if that is known to have failed.
+func (b *batch) commitTogether(ctx context.Context, replacements []replacement) error {
 	transaction := delta.Transaction{Operation: b.run.Operation, Parameters: b.run.Parameters}
-	for _, finished := range b.pending {
+	for _, finished := range replacements {
 		transaction.Adds = append(transaction.Adds, finished.added...)
 		transaction.Removes = append(transaction.Removes, finished.removed...)
 	}
@@ -61,9 +91,8 @@ func (b *batch) commit(ctx context.Context) error {
 	}
 	version, err := b.run.snapshot.Commit(context.WithoutCancel(ctx), transaction)
 	if err != nil && !errors.Is(err, delta.ErrOutcomeUnknown) {
-		b.discard()
+		discardAll(replacements)
 	}
-	b.started, b.pending, b.inputs, b.newBytes = time.Now(), nil, 0, 0
 	if err != nil {
 		return err
 	}
@@ -77,8 +106,10 @@ func (b *batch) commit(ctx context.Context) error {
 	return nil
 }
 
-func (b *batch) discard() {
-	for _, finished := range b.pending {
+func (b *batch) discard() { discardAll(b.pending) }
+
+func discardAll(replacements []replacement) {
+	for _, finished := range replacements {
 		finished.discard()
 	}
 }

@@ -32,6 +32,9 @@ type Options struct {
 	Budget *memory.Budget
 	// Rules are those that chose the bins. They say which are sorted, and how.
 	Rules layout.Rules
+	// MustNotGrow, if set, reports the files that are left alone rather than replaced by noticeably larger ones.
+	// It does not apply to sorted bins.
+	MustNotGrow func(*delta.Add) bool
 	// Operation and Parameters go into the history.
 	Operation  string
 	Parameters map[string]string
@@ -50,8 +53,6 @@ type Result struct {
 
 // LeftAlone is a file that turned out not to be for rewriting.
 type LeftAlone struct{ Path, Reason string }
-
-const reasonAlone = "the other small files of the partition are V-Ordered or use another of Spark's calendars"
 
 type run struct {
 	Options
@@ -95,6 +96,7 @@ func Run(ctx context.Context, snapshot *delta.Snapshot, bins [][]delta.Add, opti
 		err = r.checkWidth()
 	}
 	if err == nil {
+		bins = r.splitByCommitSize(bins)
 		err = r.checkDisks(ctx, bins)
 	}
 	if err != nil {

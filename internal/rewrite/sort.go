@@ -38,27 +38,30 @@ func (r *run) sortingOf(bin []delta.Add) *sorting {
 	return nil
 }
 
-// writeSorted reads the files twice: their sort columns, to rank the values, and then everything.
-// The input has its first file open.
-func (r *run) writeSorted(ctx context.Context, in *binInput, order *sorting, room workspace) (*output, error) {
+// writeSorted writes the rows in order, and marks the files as sorted.
+func (r *run) writeSorted(ctx context.Context, in *passInput, order *sorting, room workspace) (*output, error) {
 	schema, writing := in.shape.schema, room/2
 	options := merge.SortOptions{
 		Schema: schema, Budget: r.Budget, Key: r.key, Strips: order.Strips, HeldBytes: writing.inputBytes(),
 		BlockBytes: min(int64(room)/blocksHeld, sortBlockBytes(sizeOf(in.files))), DictionaryBytes: writing.columnBytes(len(schema.Columns)),
 	}
 	for _, column := range order.Columns {
-		options.By = append(options.By, schema.Find(column.Physical...).Column)
+		if node := schema.Find(column.Physical...); node != nil {
+			options.By = append(options.By, node.Column)
+		} else {
+			options.Strips = nil // The column is kept absent, so it has one value in all these rows.
+		}
 	}
-	rankers, err := r.rank(ctx, in.files, options)
-	if err != nil {
-		return nil, err
+	var rows merge.Input = in
+	if len(options.By) > 0 {
+		sorted, err := r.sortRows(ctx, in, options)
+		if err != nil {
+			return nil, err
+		}
+		defer sorted.Close()
+		rows = sorted
 	}
-	sorted, err := merge.Sort(ctx, in, rankers, options)
-	if err != nil {
-		return nil, err
-	}
-	defer sorted.Close()
-	out, err := r.write(ctx, sorted, in.shape, in.encoding, in.used[0].PartitionValues, order.Aim, writing)
+	out, err := r.write(ctx, rows, in.shape, in.encoding, in.used[0].PartitionValues, order.Aim, writing)
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +69,15 @@ func (r *run) writeSorted(ctx context.Context, in *binInput, order *sorting, roo
 		order.Mark(add, r.Rules.Run)
 	}
 	return out, nil
+}
+
+// sortRows reads the files twice: their sort columns, to rank the values, and then everything.
+func (r *run) sortRows(ctx context.Context, in *passInput, options merge.SortOptions) (*merge.Sorted, error) {
+	rankers, err := r.rank(ctx, in.files, options)
+	if err != nil {
+		return nil, err
+	}
+	return merge.Sort(ctx, in, rankers, options)
 }
 
 func (r *run) rank(ctx context.Context, files []*delta.Add, options merge.SortOptions) ([]*curve.Ranker, error) {

@@ -37,7 +37,9 @@ type OptimizeOptions struct {
 	// asked for and for a clustered table.
 	sortsNew *bool
 	// flawed holds the paths of files to rewrite whatever their size.
-	flawed     map[string]bool
+	flawed map[string]bool
+	// incorrect holds those of them that can make an engine's answers wrong. They are rewritten even if they grow.
+	incorrect  map[string]bool
 	CountsOnly bool
 	DryRun     bool
 	// VOrder asks for V-Order in every file of the partitions, but for the tolerated share of their bytes.
@@ -61,7 +63,8 @@ func (r Runner) Optimize(ctx context.Context, table target.Table, options Optimi
 		result:   OptimizeResult{Subject: subject(table), Rows: new(int64), DryRun: options.DryRun},
 		id:       uuid.NewString(),
 		written:  map[string]delta.Add{},
-		declined: map[string]string{},
+		declined: map[string]declinedFile{},
+		tried:    map[binID]bool{},
 	}
 	err := job.attempt(ctx)
 	for conflicts := 0; errors.Is(err, delta.ErrConflict) && conflicts < maxConflicts; conflicts++ {
@@ -88,8 +91,15 @@ type optimization struct {
 	id string
 	// written holds the files that we added and have not removed again, by path.
 	written map[string]delta.Add
-	// declined gives the engine's reason for each path that it would not rewrite.
-	declined map[string]string
+	// declined holds the files of other writers that the engine would not rewrite, by path.
+	declined map[string]declinedFile
+	// tried holds the bins that the engine has dealt with.
+	tried map[binID]bool
+}
+
+type declinedFile struct {
+	file   delta.Add
+	reason string
 }
 
 // choose selects files from the latest version, unless the caller has just done so.
@@ -135,37 +145,6 @@ func (o *optimization) attempt(ctx context.Context) error {
 	return o.mergeRemainders(ctx)
 }
 
-// mergeRemainders merges the small files that several bins of one partition have left, so that another run finds
-// nothing to do. It takes only our own files: with others appending, the work would otherwise never end.
-func (o *optimization) mergeRemainders(ctx context.Context) error {
-	rules := o.selection.rules
-	rules.Sorting = layout.KeepOrder
-	for previous := len(o.written) + 1; len(o.written) < previous; {
-		previous = len(o.written)
-		if bins, _ := rules.Bins(slices.Collect(maps.Values(o.written))); len(bins) == 0 {
-			break
-		}
-		snapshot, err := openFor(ctx, o.table, delta.OpRewrite)
-		if err != nil {
-			return err
-		}
-		var live []delta.Add
-		_, err = facts.Sum(ctx, snapshot, delta.AllFields, func(file *delta.Add) {
-			if _, ours := o.written[file.Path]; ours {
-				live = append(live, *file.Clone())
-			}
-		})
-		if err != nil {
-			return err
-		}
-		bins, _ := rules.Bins(live)
-		if err := o.rewrite(ctx, snapshot, bins); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (o *optimization) rewrite(ctx context.Context, snapshot *delta.Snapshot, bins [][]delta.Add) error {
 	if len(bins) == 0 {
 		return nil
@@ -177,8 +156,15 @@ func (o *optimization) rewrite(ctx context.Context, snapshot *delta.Snapshot, bi
 	done, err := rewrite.Run(ctx, snapshot, bins, rewrite.Options{
 		TargetSize: size, RowGroupRows: o.selection.rowGroupRows, CountsOnly: o.options.CountsOnly, Budget: o.Budget,
 		Rules: o.selection.rules, Operation: operation, Parameters: parameters, Progress: advance,
+		MustNotGrow: o.options.mustNotGrow(&o.selection),
 	})
 	o.record(done)
+	o.recordDeclined(bins, done.LeftAlone)
+	if err == nil {
+		for _, bin := range bins {
+			o.tried[identify(bin)] = true
+		}
+	}
 	return err
 }
 
@@ -207,6 +193,7 @@ func (o *optimization) record(done rewrite.Result) {
 		result.Version = done.Version
 	}
 	for _, file := range done.Removed {
+		delete(o.declined, file.Path)
 		if _, ours := o.written[file.Path]; ours {
 			delete(o.written, file.Path)
 		} else {
@@ -222,8 +209,20 @@ func (o *optimization) record(done rewrite.Result) {
 		result.BytesAdded += file.Size
 		*result.Rows += file.NumRecords
 	}
-	for _, left := range done.LeftAlone {
-		o.declined[left.Path] = left.Reason
+}
+
+func (o *optimization) recordDeclined(bins [][]delta.Add, leftAlone []rewrite.LeftAlone) {
+	reasons := map[string]string{}
+	for _, left := range leftAlone {
+		reasons[left.Path] = left.Reason
+	}
+	for _, bin := range bins {
+		for i := range bin {
+			path := bin[i].Path
+			if _, ours := o.written[path]; !ours && reasons[path] != "" {
+				o.declined[path] = declinedFile{bin[i], reasons[path]}
+			}
+		}
 	}
 }
 
@@ -251,8 +250,8 @@ func (o *optimization) leftAlone() []LeftAlone {
 	for class, tally := range o.selection.leftAlone {
 		files[class.WhyLeftAlone()] += tally.Files
 	}
-	for _, reason := range o.declined {
-		files[reason]++
+	for _, declined := range o.declined {
+		files[declined.reason]++
 	}
 	left := []LeftAlone{}
 	for _, reason := range slices.Sorted(maps.Keys(files)) {

@@ -1,0 +1,196 @@
+package rewrite
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/parquet/merge"
+)
+
+// mostGrowth is how many times the size of its input a compaction's output may be.
+const mostGrowth = 1.1
+
+const reasonGrowth = "a rewrite here would be more than 10% larger"
+
+// What a rewrite adds on purpose, and is allowed beyond mostGrowth.
+const (
+	rowIDBytes = 16 // a row's id and commit version
+	// columnFooterBytes is for a column's entries in the footer and the page index, with their statistics.
+	columnFooterBytes = 512
+)
+
+const (
+	// A bin is judged before its end only from an output of leastSampleBytes and of 1/sampleShare of its input.
+	leastSampleBytes = 256 << 10
+	sampleShare      = 16
+	// The output is measured once, and only while that costs under 1/measuredShare of compressing all of it.
+	measuredShare = 8
+	// measuredMargin allows for a measurement of unfinished pages, which errs high.
+	measuredMargin = 1.2
+)
+
+// growthError ends a pass whose output is, or would become, too large.
+type growthError struct{ bytes, rows int64 }
+
+func (*growthError) Error() string { return reasonGrowth }
+
+// writeGuarded writes the rows as they lie. It returns a *growthError, and leaves nothing behind, if they would take
+// too much more room than they did.
+func (r *run) writeGuarded(ctx context.Context, in *passInput, room workspace) (*output, error) {
+	guard := &growthGuard{passInput: in, exempt: !slices.ContainsFunc(in.files, r.mustNotGrow)}
+	out, err := r.write(ctx, guard, in.shape, in.encoding, in.used[0].PartitionValues, r.TargetSize, room)
+	if err != nil {
+		return nil, err
+	}
+	var all replaced
+	for _, file := range in.used {
+		guard.include(&all, file)
+	}
+	all.rows = in.seen.Rows
+	size := sizeOf(out.added)
+	if guard.exempt || size <= guard.allowed(all) {
+		return out, nil
+	}
+	out.discard()
+	return nil, &growthError{size, rowsOf(out.added)}
+}
+
+func (r *run) mustNotGrow(file *delta.Add) bool { return r.MustNotGrow != nil && r.MustNotGrow(file) }
+
+// replaced sums up some input files. A file counts with all that it takes in the store: the share of its live rows
+// cannot be known, since the footer and the dictionaries serve all rows and the deleted ones may be the short ones.
+type replaced struct{ bytes, rows, flawedFiles int64 }
+
+// growthGuard is an input that compares the output with the files that have gone into it.
+type growthGuard struct {
+	*passInput
+	exempt   bool
+	measured bool
+
+	// sample covers the files of which a row has been written, and ahead holds the others that have been handed out.
+	sample replaced
+	ahead  []*fileRows
+}
+
+func (g *growthGuard) Next() (*merge.Segment, error) {
+	previous := g.reading
+	segment, err := g.passInput.Next()
+	if err == nil && !g.exempt && g.reading != previous {
+		g.ahead = append(g.ahead, g.reading)
+		g.exempt = g.changesToNamedCodec(&g.reading.Footer)
+	}
+	return segment, err
+}
+
+// changesToNamedCodec reports whether the table asks for another codec than the file has.
+func (g *growthGuard) changesToNamedCodec(footer *parquet.Footer) bool {
+	name, _ := g.run.snapshot.Metadata.Property("delta.parquet.compression.codec")
+	codec, named := codecsByName[strings.ToLower(name)]
+	return named && slices.ContainsFunc(footer.RowGroups[0].Chunks, func(chunk parquet.Chunk) bool { return chunk.Codec != codec })
+}
+
+// include adds a file, but not its rows, which the log may not know.
+func (g *growthGuard) include(sum *replaced, file *delta.Add) {
+	sum.bytes += storedBytes(file)
+	if g.run.Rules.Flawed[file.Path] {
+		sum.flawedFiles++
+	}
+}
+
+// allowed returns the most bytes that may take the place of some files.
+func (g *growthGuard) allowed(files replaced) int64 {
+	footerBytes := int64(len(g.shape.schema.Columns)) * columnFooterBytes
+	allowed := int64(mostGrowth*float64(files.bytes)) + files.flawedFiles*footerBytes
+	if _, _, tracked := g.run.snapshot.RowTrackingColumns(); tracked {
+		allowed += files.rows*rowIDBytes + 2*columnFooterBytes
+	}
+	return allowed
+}
+
+func storedBytes(file *delta.Add) int64 {
+	if file.DeletionVector == nil {
+		return file.Size
+	}
+	return file.Size + int64(file.DeletionVector.SizeInBytes)
+}
+
+// Watch implements merge.Watcher. It stops a bin from a sample, because every later run meets the bin again.
+func (g *growthGuard) Watch(written merge.Written) error {
+	for len(g.ahead) > 0 && g.sample.rows < written.Rows {
+		file := g.ahead[0]
+		g.include(&g.sample, file.add)
+		g.sample.rows += file.Rows() - file.add.DeletedCount()
+		g.ahead = g.ahead[1:]
+	}
+	if g.exempt || !g.willGrow(written.AtMost) {
+		return nil
+	}
+	sure := g.willGrow(written.AtLeast)
+	if !sure && (g.measured || g.sample.bytes*measuredShare > g.whole().Bytes) {
+		return nil
+	}
+	g.measured = true
+	size, err := written.Measure()
+	if err == nil && (sure || g.willGrow(int64(float64(size)/measuredMargin))) {
+		return &growthError{size, written.Rows}
+	}
+	return err
+}
+
+// whole estimates all the files of the pass.
+func (g *growthGuard) whole() merge.Amount {
+	unopened := g.binInput.Left()
+	if g.current != nil {
+		rest := g.current.Left()
+		unopened.Rows, unopened.Bytes = unopened.Rows-rest.Rows, unopened.Bytes-rest.Bytes
+	}
+	return merge.Amount{Rows: g.seen.Rows + unopened.Rows, Bytes: g.seen.Bytes + unopened.Bytes}
+}
+
+// willGrow reports whether the bin will grow too much if the sample takes size bytes. The other files are taken to
+// grow as much as the sample, or to take as much for a row, whichever is less.
+func (g *growthGuard) willGrow(size int64) bool {
+	allowed, whole := g.allowed(g.sample), g.whole()
+	if size <= allowed || size < max(leastSampleBytes, whole.Bytes/sampleShare) {
+		return false
+	}
+	byBytes := max(float64(whole.Bytes)/float64(max(g.sample.bytes, 1)), 1)
+	byRows := max(float64(whole.Rows)/float64(max(g.sample.rows, 1)), 1)
+	return float64(size)*min(byBytes, byRows) > float64(allowed)*byBytes
+}
+
+// setAsideDense leaves alone the files of a pass that hold a row in fewer bytes than its output did. It returns the
+// others for another pass, so that a few tightly packed files do not keep a partition's tiny ones from being merged.
+func (in *passInput) setAsideDense(grown *growthError) (others []*delta.Add) {
+	settled := map[string]bool{}
+	for _, file := range in.unlike {
+		settled[file.Path] = true
+	}
+	for _, left := range in.leftAlone {
+		settled[left.Path] = true
+	}
+	files := slices.DeleteFunc(slices.Clone(in.files), func(file *delta.Add) bool { return settled[file.Path] })
+	rowBytes := float64(grown.bytes) / float64(max(grown.rows, 1))
+	isDense := func(file *delta.Add) bool {
+		live := file.NumRecords - file.DeletedCount()
+		return in.run.mustNotGrow(file) && (file.NumRecords < 0 || float64(storedBytes(file)) < rowBytes*float64(live))
+	}
+	if !slices.ContainsFunc(files, isDense) {
+		isDense = in.run.mustNotGrow
+	}
+	for _, file := range files {
+		if isDense(file) {
+			in.leaveAlone(file, reasonGrowth)
+		} else {
+			others = append(others, file)
+		}
+	}
+	if len(others) == 1 && in.run.mustNotGrow(others[0]) && !in.run.Rules.TakesAlone(others[0]) {
+		in.leaveAlone(others[0], reasonGrowth)
+		return nil
+	}
+	return others
+}
