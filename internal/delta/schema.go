@@ -1,5 +1,7 @@
 package delta
 
+import "regexp"
+
 // Kind is a Delta data type, without its parameters.
 type Kind uint8
 
@@ -51,4 +53,14 @@ type Field struct {
 	PhysicalName string
 	// ID is the column mapping id, or nil where there is no column mapping.
 	ID *int32
+}
+
+// nullLiteral matches the ways in which Spark spells a constant null, such as CAST(NULL AS DECIMAL(9,2)).
+var nullLiteral = regexp.MustCompile(`(?i)^\s*(null|cast\(null as \w+(\([\d, ]+\))?\))\s*$`)
+
+// HasExistenceDefault reports whether Spark reads anything but null from a file that lacks the field. It does so with
+// or without the feature allowColumnDefaults.
+func (f *Field) HasExistenceDefault() bool {
+	expression, declared := f.Metadata["EXISTS_DEFAULT"].(string)
+	return declared && !nullLiteral.MatchString(expression)
 }

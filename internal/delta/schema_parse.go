@@ -70,7 +70,9 @@ func (p *schemaParser) dataType() (t Type) {
 		return primitiveType(string(p.Text()))
 	}
 	var stored *Type
+	keys := 0
 	for key := range p.Fields {
+		keys++
 		switch string(key) {
 		case "type":
 			t.Name = string(p.Text())
@@ -100,6 +102,9 @@ func (p *schemaParser) dataType() (t Type) {
 		t.Kind = Map
 	case t.Name == "udt" && stored != nil:
 		return *stored
+	case keys == 1:
+		// The protocol's example of a variant inside an array spells it {"type":"variant"}.
+		return primitiveType(t.Name)
 	}
 	return t
 }
