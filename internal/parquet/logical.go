@@ -105,7 +105,7 @@ func (l Logical) encode(w *thrift.Writer) {
 		case LogicalDecimal:
 			w.I32(1, l.Scale)
 			w.I32(2, l.Precision)
-		case LogicalTimestamp:
+		case LogicalTimestamp, LogicalTime:
 			w.Bool(1, l.UTC)
 			w.Struct(2, func() { w.Struct(int(l.Unit), nil) })
 		case LogicalInteger:

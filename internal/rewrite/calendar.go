@@ -15,7 +15,6 @@ const (
 	keyTimeZone       = "org.apache.spark.timeZone"
 
 	// prolepticVersion tells Spark that a file's calendar is today's unless a legacy key says otherwise.
-	// With no version at all, Spark 3 fails on dates before 1582.
 	prolepticVersion = "3.5.0"
 )
 
@@ -34,29 +33,32 @@ const secondsPerDay = 86_400
 type calendar struct {
 	legacyDateTime bool // dates and INT64 timestamps are hybrid Julian
 	legacyINT96    bool
-	int96          bool // timestamps stay INT96, because Spark has a key for each physical type
+	int96          bool // timestamps stay INT96, because Spark has a key and a setting for each physical type
 	zone           string
-	unversioned    bool // Spark ignores the legacy keys in a file without a version
+	// unversioned is set if the footer names no Spark version. Spark then ignores the legacy keys, and goes by the
+	// session's rebase modes: by default, Spark 3 fails on an old value and Spark 4 takes it as proleptic.
+	unversioned bool
 }
 
+// calendarOf returns the calendar that a footer declares, without regard to whether the file has any old value.
 func calendarOf(footer *parquet.Footer) calendar {
 	version, versioned := footer.KeyValues[keyVersion]
 	_, dateTimeKey := footer.KeyValues[keyLegacyDateTime]
 	_, int96Key := footer.KeyValues[keyLegacyINT96]
 	// Spark compares versions as text.
 	dateTime, int96 := dateTimeKey || versioned && version < "3.0.0", int96Key || versioned && version < "3.1.0"
-	if !dateTime && !int96 {
+	if versioned && !dateTime && !int96 {
 		return calendar{}
 	}
 	has := func(match func(*parquet.Column) bool) bool { return slices.ContainsFunc(footer.Schema.Columns, match) }
 	hasINT96 := has(func(c *parquet.Column) bool { return c.Type == parquet.Int96 })
 	hasINT64 := has(func(c *parquet.Column) bool { return c.Logical.Kind == parquet.LogicalTimestamp })
 	hasDates := has(func(c *parquet.Column) bool { return c.Logical.Kind == parquet.LogicalDate })
-	found := calendar{legacyDateTime: dateTime && (hasDates || hasINT64), legacyINT96: int96 && hasINT96}
+	found := calendar{legacyDateTime: dateTime && (hasDates || hasINT64), legacyINT96: int96 && hasINT96, unversioned: !versioned}
 	if found == (calendar{}) {
 		return found
 	}
-	found.int96, found.unversioned = hasINT96, !versioned
+	found.int96 = hasINT96
 	if hasINT96 || hasINT64 {
 		found.zone = footer.KeyValues[keyTimeZone]
 	}
@@ -82,18 +84,29 @@ func (c calendar) footerKeys() map[string]string {
 
 func (c calendar) legacyTimestamps() bool { return c.legacyINT96 || c.legacyDateTime && !c.int96 }
 
-// prolepticDay gives the day that has the same year, month and day of month as a day of the hybrid Julian calendar.
-// A leap day that only the Julian calendar has becomes 1 March, as in Spark.
-func prolepticDay(day int64) int64 {
-	if day >= firstSharedDay {
-		return day
+// isRebased reports whether Spark's choice of calendar applies to a stored leaf. Spark reads no nanoseconds.
+func isRebased(stored *parquet.Node) bool {
+	switch logical := stored.Logical; stored.Type {
+	case parquet.Int32:
+		return logical.Kind == parquet.LogicalDate
+	case parquet.Int64:
+		return logical.Kind == parquet.LogicalTimestamp && (logical.Unit == parquet.Millis || logical.Unit == parquet.Micros)
+	default:
+		return stored.Type == parquet.Int96
 	}
-	// Years are counted from March, so that the leap day ends each cycle of four.
-	const julianMarchOfYear0, daysPerCycle = -719470, 4*365 + 1
-	cycle := floorDivide(day-julianMarchOfYear0, daysPerCycle)
-	dayOfCycle := day - julianMarchOfYear0 - cycle*daysPerCycle
-	year := min(dayOfCycle/365, 3)
-	return time.Date(int(4*cycle+year), time.March, 1+int(dayOfCycle-365*year), 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
+}
+
+// isOld reports whether the two calendars disagree on a value of a column that isRebased.
+func isOld(column *parquet.Column, value []byte) bool {
+	switch {
+	case column.Type == parquet.Int96:
+		return parquet.Int96Micros(value) < firstSharedMicro
+	case column.Type == parquet.Int32:
+		return parquet.Integer(value) < firstSharedDay
+	case column.Logical.Unit == parquet.Millis:
+		return parquet.Integer(value) < firstSharedMicro/1000
+	}
+	return parquet.Integer(value) < firstSharedMicro
 }
 
 func floorDivide(a, b int64) int64 {

@@ -15,7 +15,7 @@ import (
 var errOutOfRange = errors.New("a stored value does not fit the column's type")
 
 // conversion gives nil if a stored leaf's values are already right for the output, and an error if they cannot be made so.
-func conversion(of *delta.Type, to, from *parquet.Node, calendar calendar) (parquet.Conversion, error) {
+func conversion(of *delta.Type, to, from *parquet.Node) (parquet.Conversion, error) {
 	plain := from.Logical.Kind == parquet.LogicalNone
 	integer := (from.Type == parquet.Int32 || from.Type == parquet.Int64) && (plain || from.Logical.Kind == parquet.LogicalInteger)
 	bytes := from.Type == parquet.ByteArray || from.Type == parquet.FixedLenByteArray
@@ -39,7 +39,7 @@ func conversion(of *delta.Type, to, from *parquet.Node, calendar calendar) (parq
 		}
 		return nil, errUnlike(of, from)
 	case delta.Timestamp, delta.TimestampNTZ:
-		if convert, ok := timestampConversion(to, from, calendar); ok {
+		if convert, ok := timestampConversion(to, from); ok {
 			return convert, nil
 		}
 		return nil, errUnlike(of, from)
@@ -127,22 +127,15 @@ func toDouble(from *parquet.Node) parquet.Conversion {
 	})
 }
 
-func timestampConversion(to, from *parquet.Node, calendar calendar) (_ parquet.Conversion, ok bool) {
+func timestampConversion(to, from *parquet.Node) (_ parquet.Conversion, ok bool) {
 	kind, unit := from.Logical.Kind, from.Logical.Unit
 	switch {
-	case to.Type == parquet.Int96:
-		return nil, from.Type == parquet.Int96
+	case to.Type == parquet.Int96 || to.Logical.Kind == parquet.LogicalDate:
+		return nil, from.Type == to.Type
 	case from.Type == parquet.Int96:
 		return eachNumber(func(value []byte) (int64, bool) { return parquet.Int96Micros(value), true }), true
 	case kind == parquet.LogicalDate && from.Type == parquet.Int32 && !to.Logical.UTC:
-		// Spark rebases a legacy date as it widens it, and never rebases the result.
-		return eachNumber(func(value []byte) (int64, bool) {
-			day := parquet.Integer(value)
-			if calendar.legacyDateTime && !calendar.unversioned {
-				day = prolepticDay(day)
-			}
-			return multiply(day, parquet.MicrosPerDay)
-		}), true
+		return eachNumber(func(value []byte) (int64, bool) { return multiply(parquet.Integer(value), parquet.MicrosPerDay) }), true
 	case from.Type != parquet.Int64 || kind != parquet.LogicalTimestamp && kind != parquet.LogicalNone:
 		return nil, false
 	case unit == parquet.Millis:

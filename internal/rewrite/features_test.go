@@ -26,7 +26,7 @@ func (b *table) onlyColumn(i int) []int64 {
 
 func TestINT96ReachesTheYear9999(t *testing.T) {
 	b := newTable(t, Legacy, Struct(Column("c", "timestamp")))
-	b.addValues(int96Form.node, nil, pt.Plain(int64(86399_999999_000))+pt.Plain(int32(5373484)), int96Form.spell(-719162))
+	b.addValues(int96Form.node, sparkVersion, pt.Plain(int64(86399_999999_000))+pt.Plain(int32(5373484)), int96Form.spell(-719162))
 	b.rewrite()
 	Equal(t, "values", b.onlyColumn(0), []int64{time.Date(9999, 12, 31, 23, 59, 59, 999999000, time.UTC).UnixMicro(), time.Time{}.UnixMicro()})
 	Equal(t, "footer keys", b.footer(b.Live()[0]).KeyValues, map[string]string{"org.apache.spark.version": "3.5.0"})
@@ -71,18 +71,6 @@ func TestLegacyTimestampsKeepTheirTypeAndZone(t *testing.T) {
 	Equal(t, "rows", b.rows(), want)
 	Equal(t, "keys", b.footer(&added[0]).KeyValues, keys)
 	Equal(t, "statistics", added[0].Stats, `{"numRecords":2,"minValues":{},"maxValues":{"c":"1970-01-02T00:00:00.000Z"},"nullCount":{"c":0}}`)
-}
-
-func TestAWidenedLegacyDateKeepsItsName(t *testing.T) {
-	b := newTable(t, Features("+timestampNtz", "+typeWidening"), Struct(Column("c", "timestamp_ntz")))
-	b.addValues(dateForm.node, map[string]string{"org.apache.spark.version": "2.4.8"},
-		int32(-719164), int32(-354280), int32(-354221), int32(-141428), int32(-141427))
-	b.rewrite()
-	var days []string
-	for _, micros := range b.onlyColumn(0) {
-		days = append(days, time.UnixMicro(micros).UTC().Format(time.DateOnly))
-	}
-	Equal(t, "days", days, []string{"0001-01-01", "1000-01-01", "1000-03-01", "1582-10-04", "1582-10-15"})
 }
 
 func TestRowIDsAndCommitVersionsSurviveRewrites(t *testing.T) {

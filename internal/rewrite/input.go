@@ -72,7 +72,7 @@ func (f *fileRows) bytesOf(rows int64) int64 {
 	return int64(float64(f.add.Size) * (float64(rows) / float64(max(f.Rows(), 1))))
 }
 
-func (f *fileRows) deletedIn(group *rowGroup) (dropped parquet.RowMask, live int64) {
+func (f *inputFile) deletedIn(group *rowGroup) (dropped parquet.RowMask, live int64) {
 	live = group.rows()
 	if f.deleted == nil {
 		return nil, live
@@ -182,17 +182,19 @@ func (in *binInput) advance() error {
 	return nil
 }
 
-func (in *binInput) admit(file *inputFile) (err error) {
+func (in *binInput) admit(file *inputFile) error {
 	if strings.EqualFold(file.KeyValues["com.microsoft.parquet.vorder.enabled"], "true") {
 		in.leftAlone = append(in.leftAlone, LeftAlone{file.add.Path, layout.VOrdered.WhyLeftAlone()})
 		in.progress(file.add.Size)
 		return nil
 	}
+	shape, err := in.run.shapeFor(file)
+	if err != nil {
+		return err
+	}
 	if in.shape == nil {
-		if in.shape, err = in.run.shapeLike(likenessOf(&file.Footer)); err != nil {
-			return err
-		}
-	} else if calendarOf(&file.Footer) != in.shape.calendar {
+		in.shape = shape
+	} else if shape.kind != in.shape.kind {
 		in.unlike = append(in.unlike, file.add)
 		return nil
 	}

@@ -102,7 +102,7 @@ func (p *planner) root(from *parquet.Node) error {
 
 	to := p.schema.Root.Children
 	for i, field := range p.fields {
-		if p.snapshot.IsPartitionColumn(field.Name) {
+		if p.snapshot.IsPartitionColumn(field.Name) && !p.copiesPartitionColumn(field, from) {
 			p.partitionColumn(field, to[i].Column)
 		} else if err := p.member(field, to[i], from, nil); err != nil {
 			return err
@@ -158,7 +158,7 @@ func (p *planner) value(of *delta.Type, to, from *parquet.Node, parents descent)
 	case of.Kind == delta.Variant:
 		return p.variant(of, to, from, path)
 	}
-	convert, err := conversion(of, to, from, p.calendar)
+	convert, err := conversion(of, to, from)
 	adapter := p.adapter(to, from, path)
 	adapter.Convert = convert
 	p.read(adapter)
@@ -205,9 +205,16 @@ func (p *planner) structure(of *delta.Type, to, from *parquet.Node, path descent
 	if !hasIDs && slices.ContainsFunc(of.Fields, p.findsByID) {
 		return refusal.New("the table maps columns by id, and the file has no ids for this struct's fields")
 	}
-	p.noteDropped(from, of.Fields, nil)
-	for i, field := range storedFields(of.Fields) {
-		if err := p.member(field, to.Children[i], from, path); err != nil {
+	p.noteDropped(from, of.Fields, []*parquet.Node{from.Child(placeholderName)})
+	if placeholder := to.Child(placeholderName); placeholder != nil && of.PhysicalField(placeholderName) == nil {
+		return p.absent(placeholder, from, path)
+	}
+	for _, field := range storedFields(of.Fields) {
+		member := p.find(to, field)
+		if member == nil {
+			continue
+		}
+		if err := p.member(field, member, from, path); err != nil {
 			return err
 		}
 	}
@@ -215,20 +222,29 @@ func (p *planner) structure(of *delta.Type, to, from *parquet.Node, path descent
 }
 
 func (p *planner) list(of *delta.Type, to, from *parquet.Node, path descent) error {
-	repeated, element := from.ListParts()
+	repeated, element := listParts(of, from)
 	if repeated == nil {
 		return errUnlike(of, from)
 	}
 	toRepeated, toElement := to.ListParts()
-	// A repeated group of one leaf is either a struct or a wrapper. The format goes by its name; the table's type is surer.
-	if len(repeated.Children) == 1 && !repeated.Children[0].Group && repeated.Children[0].Repetition != parquet.Repeated {
-		if !toElement.Group {
-			element = repeated.Children[0]
-		} else if repeated.Children[0].Logical.Kind != parquet.LogicalNull {
-			element = repeated
-		}
-	}
 	return p.value(of.Element, toElement, element, path.then(repeated.MaxDef, toRepeated.MaxDef))
+}
+
+// listParts returns the repeated field and the element of a stored list, or nils if it is none.
+func listParts(of *delta.Type, stored *parquet.Node) (repeated, element *parquet.Node) {
+	repeated, element = stored.ListParts()
+	if repeated == nil || len(repeated.Children) != 1 {
+		return repeated, element
+	}
+	// A repeated group of one leaf is either a struct or a wrapper. The format goes by its name; the table's type is surer.
+	switch only := repeated.Children[0]; {
+	case only.Group || only.Repetition == parquet.Repeated:
+	case of.Element.ParquetLeaf() != nil:
+		element = only
+	case only.Logical.Kind != parquet.LogicalNull:
+		element = repeated
+	}
+	return repeated, element
 }
 
 func (p *planner) mapping(of *delta.Type, to, from *parquet.Node, path descent) error {
@@ -253,6 +269,10 @@ func (p *planner) variant(of *delta.Type, to, from *parquet.Node, path descent) 
 	if metadata == nil || len(from.Children) < 2 {
 		return errUnlike(of, from)
 	}
+	if to.Child("typed_value") != nil {
+		p.copyMembers(to, from, path)
+		return nil
+	}
 	if err := p.value(binary, to.Child("metadata"), metadata, path); err != nil {
 		return err
 	}
@@ -265,6 +285,19 @@ func (p *planner) variant(of *delta.Type, to, from *parquet.Node, path descent) 
 		return adapter.Apply(variant.Unshred(from, group.pages))
 	}
 	return nil
+}
+
+// copyMembers reads a group that the output stores just as the file does.
+func (p *planner) copyMembers(to, from *parquet.Node, parents descent) {
+	for i, member := range to.Children {
+		stored := from.Children[i]
+		path := parents.then(stored.MaxDef, member.MaxDef)
+		if member.Group {
+			p.copyMembers(member, stored, path)
+		} else {
+			p.read(p.adapter(member, stored, path))
+		}
+	}
 }
 
 func errUnlike(of *delta.Type, from *parquet.Node) error {

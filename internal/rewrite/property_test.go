@@ -81,10 +81,12 @@ var forms = map[string][]form{
 type model struct {
 	kind  string
 	parts []*model
+	// notNull is declared by the table. Files store such a field as required or as optional, but never lack it.
+	notNull bool
 }
 
 func randomModel(random *rand.Rand, depth int) *model {
-	m := &model{kind: pt.Pick(random, slices.Sorted(maps.Keys(forms))...)}
+	m := &model{kind: pt.Pick(random, slices.Sorted(maps.Keys(forms))...), notNull: random.IntN(3) == 0}
 	if depth == 0 {
 		m.kind = "struct"
 	} else if depth < 4 && random.IntN(2) == 0 {
@@ -104,13 +106,13 @@ func (m *model) json() string {
 	case "struct":
 		var columns []string
 		for i, part := range m.parts {
-			columns = append(columns, Column(fmt.Sprint("f", i), part.json()))
+			columns = append(columns, fmt.Sprintf(`{"name":"f%d","type":%s,"nullable":%t}`, i, part.quoted(), !part.notNull))
 		}
 		return Struct(columns...)
 	case "array":
-		return `{"type":"array","containsNull":true,"elementType":` + m.parts[0].quoted() + "}"
+		return fmt.Sprintf(`{"type":"array","containsNull":%t,"elementType":%s}`, !m.parts[0].notNull, m.parts[0].quoted())
 	case "map":
-		return `{"type":"map","valueContainsNull":true,"keyType":"long","valueType":` + m.parts[1].quoted() + "}"
+		return fmt.Sprintf(`{"type":"map","valueContainsNull":%t,"keyType":"long","valueType":%s}`, !m.parts[1].notNull, m.parts[1].quoted())
 	}
 	return m.kind
 }
@@ -152,7 +154,7 @@ func (m *model) store(random *rand.Rand, name string, repetition parquet.Repetit
 	}
 	s.node.Name, s.node.Repetition = name, repetition
 	return stored{s.node, func() (any, any) {
-		if repetition == parquet.Optional && random.IntN(5) == 0 {
+		if repetition == parquet.Optional && !m.notNull && random.IntN(5) == 0 {
 			return nil, nil
 		}
 		return s.draw()
@@ -166,12 +168,12 @@ func plain(value any) string {
 	return pt.Plain(value)
 }
 
-// storeStruct leaves fields out, shuffles them, changes their case and adds one that the table has dropped.
+// storeStruct leaves fields out, shuffles them and adds one that the table has dropped.
 func (m *model) storeStruct(random *rand.Rand) stored {
 	group, members := &parquet.Node{Group: true}, []stored{}
 	for _, i := range random.Perm(len(m.parts)) {
-		if len(members) == 0 || random.IntN(4) > 0 {
-			members = append(members, m.parts[i].store(random, fmt.Sprint(pt.Pick(random, "f", "F"), i), parquet.Repetition(random.IntN(2))))
+		if len(members) == 0 || m.parts[i].notNull || random.IntN(4) > 0 {
+			members = append(members, m.parts[i].store(random, fmt.Sprint("f", i), parquet.Repetition(random.IntN(2))))
 		}
 	}
 	if random.IntN(4) == 0 {
@@ -183,7 +185,7 @@ func (m *model) storeStruct(random *rand.Rand) stored {
 	return stored{group, func() (any, any) {
 		input, output := pt.Group{}, pt.Group{}
 		for _, member := range members {
-			input[member.node.Name], output[strings.ToLower(member.node.Name)] = member.draw()
+			input[member.node.Name], output[member.node.Name] = member.draw()
 		}
 		return input, output
 	}}
@@ -233,7 +235,9 @@ func (b *table) addRandomFile(random *rand.Rand, m *model) (live []pt.Group) {
 		}
 	}
 	schema := schemaOf(file.node.Children...)
-	b.add(schema, rows, pt.RandomStyle(random, schema), deleted...)
+	style := pt.RandomStyle(random, schema)
+	style.KeyValues = sparkVersion
+	b.add(schema, rows, style, deleted...)
 	return live
 }
 

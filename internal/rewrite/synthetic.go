@@ -15,6 +15,18 @@ type failing struct{ err error }
 func (f failing) Next() (*parquet.Page, error) { return nil, f.err }
 func (f failing) Close()                       {}
 
+// storesPartitionColumns reports whether the table asks for its partition columns in data files too.
+func storesPartitionColumns(snapshot *delta.Snapshot) bool {
+	return snapshot.HasFeature("materializePartitionColumns") || snapshot.Metadata.Enabled("delta.writePartitionColumnsToParquet")
+}
+
+// copiesPartitionColumn reports whether a partition column's value comes from the file. The log's text does not say
+// which zone or calendar a moment is to be stored in.
+func (s *shape) copiesPartitionColumn(field delta.Field, root *parquet.Node) bool {
+	isMoment := field.Type.Kind == delta.Timestamp || field.Type.Kind == delta.Date
+	return isMoment && s.find(root, field) != nil
+}
+
 // partitionColumn takes its value from the log, which is what readers trust.
 func (p *planner) partitionColumn(field delta.Field, to *parquet.Column) {
 	p.columns[to.Index] = func(group *rowGroup) parquet.PageSource {

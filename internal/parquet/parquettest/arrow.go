@@ -117,6 +117,8 @@ func arrowLogical(logical parquet.Logical) schema.LogicalType {
 		return schema.NewListLogicalType()
 	case parquet.LogicalMap:
 		return schema.MapLogicalType{}
+	case parquet.LogicalVariant:
+		return schema.VariantLogicalType{}
 	case parquet.LogicalDate:
 		return schema.DateLogicalType{}
 	case parquet.LogicalDecimal:

@@ -68,6 +68,12 @@ func primitiveEncoder(node *parquet.Node) encoder {
 	return nil
 }
 
+// CanCopy reports whether a leaf of a shredded variant has a type that shredding allows and that a Writer can store.
+func CanCopy(leaf *parquet.Node) bool {
+	isLooseDecimal := leaf.Type == parquet.ByteArray && leaf.Logical.Kind == parquet.LogicalDecimal
+	return primitiveEncoder(leaf) != nil && !isLooseDecimal
+}
+
 // fixedTag is for the types whose PLAIN bytes are also their bytes in a variant.
 func fixedTag(node *parquet.Node) (byte, bool) {
 	type stored struct {
