@@ -18,6 +18,9 @@ type Store interface {
 	Resolve(uri *url.URL) (string, bool)
 	// Remote reports whether each read costs a network round trip.
 	Remote() bool
+	// ClockLag is how far the store's clock has been seen to be behind this machine's. It is zero until the store has
+	// dated something, and makes no request.
+	ClockLag() time.Duration
 
 	// Read fetches a whole file, into buf if it is large enough. It refuses one that is larger than the memory budget.
 	Read(ctx context.Context, name string, buf []byte) ([]byte, error)
@@ -31,7 +34,7 @@ type Store interface {
 	// PutIfAbsent publishes a file atomically and durably unless the name is taken.
 	// With an error the outcome is Unknown, or Absent if the store is sure that nothing was published.
 	PutIfAbsent(ctx context.Context, name string, content io.ReadSeeker) (Outcome, error)
-	// Replace overwrites a small file atomically. Only hints may be replaced, never commits or data.
+	// Replace overwrites a small file atomically. Only hints and manifests may be replaced, never commits or data.
 	Replace(ctx context.Context, name string, content []byte) error
 	// Delete removes a file or an empty folder.
 	Delete(ctx context.Context, name string) error

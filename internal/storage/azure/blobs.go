@@ -59,7 +59,7 @@ func (b blobs) List(ctx context.Context, prefix, _, token string) (page object.P
 	if segment == nil {
 		return page, object.ErrNoListing
 	}
-	page.Next = value(got.NextMarker)
+	page.Next, page.Date = value(got.NextMarker), value(got.Date)
 	for _, folder := range segment.BlobPrefixes {
 		name := strings.TrimSuffix(strings.TrimPrefix(value(folder.Name), prefix), "/")
 		modified := value(value(folder.Properties).LastModified)

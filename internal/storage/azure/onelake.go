@@ -131,6 +131,7 @@ func (w *workspace) List(ctx context.Context, prefix, _, token string) (page obj
 	}
 	page.Entries = []storage.Entry{{}} // The folder exists.
 	page.Next = cmp.Or(response.Header.Get("x-ms-continuation"), listed.ContinuationToken)
+	page.Date, _ = http.ParseTime(response.Header.Get("Date"))
 	for _, found := range listed.Paths {
 		if strings.EqualFold(found.Name, folder) { // The listing of a file is that file.
 			return object.Page{}, nil

@@ -74,6 +74,7 @@ func (b *bucket) List(ctx context.Context, prefix, from, token string) (page obj
 		page.Entries = append(page.Entries, storage.Entry{Name: strings.TrimPrefix(item.Name, prefix), Size: size, Modified: item.Updated})
 	}
 	page.Next = listed.NextPageToken
+	page.Date, _ = http.ParseTime(response.Header.Get("Date"))
 	return page, nil
 }
 

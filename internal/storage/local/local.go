@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/storage"
@@ -18,12 +19,22 @@ type store struct {
 	mu sync.Mutex
 	// newFolders were made by this store, and their entries in their parents are not durable yet.
 	newFolders map[string]bool
+	// models holds the model for new files in each folder that has been written to.
+	models   map[string]*model
+	clockLag time.Duration
 }
 
 // New returns the store. Its names are absolute paths with forward slashes.
-func New() storage.Store { return &store{newFolders: map[string]bool{}} }
+func New() storage.Store { return &store{newFolders: map[string]bool{}, models: map[string]*model{}} }
 
 func (*store) Remote() bool { return false }
+
+// ClockLag is more than zero only on a network file system, whose server dates the files.
+func (s *store) ClockLag() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.clockLag
+}
 
 func (*store) Read(ctx context.Context, name string, buf []byte) ([]byte, error) {
 	if err := ctx.Err(); err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/storage"
@@ -37,23 +38,48 @@ func (s *store) Create(ctx context.Context, name string) (storage.Upload, error)
 	return &upload{File: created, store: s}, nil
 }
 
+// create makes a file, and the folders above it, as open as their neighbours in the table are, whatever the umask.
+// It holds the lock so that nothing half made is taken for a model.
 func (s *store) create(osPath string) (*os.File, error) {
-	if err := s.makeFolders(filepath.Dir(osPath)); err != nil {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	folder := filepath.Dir(osPath)
+	if err := s.makeFolders(folder); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(osPath, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	if takesModels && s.models[folder] == nil {
+		s.models[folder] = modelForFile(folder)
+	}
+	before := time.Now()
+	file, err := createLike(osPath, s.models[folder])
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err == nil {
+		s.clockLag = max(s.clockLag, before.Sub(info.ModTime()))
+	}
+	return file, nil
 }
 
 func (s *store) makeFolders(folder string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for missing := folder; missing != filepath.Dir(missing); missing = filepath.Dir(missing) {
-		if _, err := os.Stat(missing); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		s.newFolders[missing] = true
+	_, err := os.Stat(folder)
+	parent := filepath.Dir(folder)
+	if !errors.Is(err, fs.ErrNotExist) || parent == folder {
+		return err
 	}
-	return os.MkdirAll(folder, 0o777)
+	if err := s.makeFolders(parent); err != nil {
+		return err
+	}
+	var like *model
+	if takesModels {
+		like = modelForFolder(parent)
+	}
+	s.newFolders[folder] = true
+	err = makeFolderLike(folder, like)
+	if errors.Is(err, fs.ErrExist) { // Another writer has just made it.
+		return nil
+	}
+	return err
 }
 
 // syncEntry makes a file's name durable, with those of the folders that were made to hold it.

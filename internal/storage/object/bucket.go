@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/laketune/laketune/internal/storage"
 )
@@ -43,6 +44,8 @@ type Page struct {
 	Entries []storage.Entry
 	// Next is empty on the last page.
 	Next string
+	// Date is the server's time, or zero if it did not say.
+	Date time.Time
 }
 
 // Parts is an object being uploaded. Any call may be repeated.

@@ -12,6 +12,7 @@ import (
 	"path"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/laketune/laketune/internal/storage"
 	"github.com/laketune/laketune/internal/web"
@@ -45,6 +46,7 @@ type store struct {
 	bucket   Bucket
 	options  Options
 	answered atomic.Bool
+	clockLag atomic.Int64
 }
 
 // New gives the store over a bucket.
@@ -82,6 +84,8 @@ func (s *store) Resolve(uri *url.URL) (string, bool) {
 
 func (*store) Remote() bool { return true }
 
+func (s *store) ClockLag() time.Duration { return time.Duration(s.clockLag.Load()) }
+
 func (s *store) List(ctx context.Context, folder string, options storage.ListOptions) iter.Seq2[storage.Entry, error] {
 	return func(yield func(storage.Entry, error) bool) {
 		if err := s.list(ctx, folder, options.After, yield); err != nil {
@@ -108,7 +112,11 @@ func (s *store) list(ctx context.Context, folder, after string, yield func(stora
 			if after != "" {
 				from = prefix + after
 			}
+			asked := time.Now()
 			page, err = s.bucket.List(ctx, prefix, from, token)
+			if !page.Date.IsZero() {
+				s.clockLag.Store(int64(max(asked.Sub(page.Date), 0)))
+			}
 			return err
 		})
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
@@ -63,6 +64,7 @@ func (b *bucket) List(ctx context.Context, prefix, from, token string) (page obj
 			storage.Entry{Name: nameOf(found.Key), Size: aws.ToInt64(found.Size), Modified: aws.ToTime(found.LastModified)})
 	}
 	page.Next = aws.ToString(got.NextContinuationToken)
+	page.Date, _ = middleware.GetServerTime(got.ResultMetadata)
 	return page, nil
 }
 

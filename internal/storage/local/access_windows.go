@@ -1,0 +1,22 @@
+package local
+
+import (
+	"io/fs"
+	"os"
+)
+
+const openOwnFolder = os.O_RDONLY
+
+// takesModels is false, since a new file inherits its folder's ACL.
+const takesModels = false
+
+type accessList []byte
+
+func readACL(string) accessList { return nil }
+
+func accessOf(fs.FileInfo) access { return access{} }
+
+func (*model) applyTo(*os.File) error { return nil }
+
+// AreDistinct reports whether two files are certainly not the same, which a mapped drive can always hide.
+func AreDistinct(_, _ fs.FileInfo) bool { return false }

@@ -1,0 +1,61 @@
+//go:build unix
+
+package local
+
+import (
+	"cmp"
+	"slices"
+)
+
+// aclEntry is one line of a POSIX access ACL, in the layout in which Linux stores it.
+type aclEntry struct {
+	Tag, Permissions uint16
+	ID               uint32
+}
+
+// The tags of entries, in the order in which they are stored.
+const (
+	aclOwner = 1 << iota
+	aclNamedUser
+	aclGroup
+	aclNamedGroup
+	aclMask
+	aclOthers
+)
+
+// aclNoID is the ID of an entry that names nobody.
+const aclNoID = ^uint32(0)
+
+// accessList is nil for a file that has only its mode.
+type accessList []aclEntry
+
+// movedTo returns the list under which a file with the owner and group of to is as open as one with this list and the
+// access of from.
+func (l accessList) movedTo(from, to access) accessList {
+	if l != nil && from.user == to.user && from.group == to.group {
+		return l
+	}
+	owner, mask, others := uint16(from.mode>>6&7), uint16(from.mode>>3&7), uint16(from.mode&7)
+	group := mask
+	moved := accessList{{aclOwner, owner, aclNoID}, {aclOthers, others, aclNoID}}
+	for _, entry := range l {
+		entry.Permissions &= mask
+		switch {
+		case entry.Tag == aclGroup:
+			group = entry.Permissions
+		case entry.Tag == aclNamedUser && int(entry.ID) != from.user, entry.Tag == aclNamedGroup && int(entry.ID) != from.group:
+			moved = append(moved, entry)
+		}
+	}
+	if to.user != from.user {
+		moved = append(moved, aclEntry{aclNamedUser, owner, uint32(from.user)})
+		mask |= owner
+	}
+	if to.group != from.group {
+		moved = append(moved, aclEntry{aclNamedGroup, group, uint32(from.group)})
+		group &= others
+	}
+	moved = append(moved, aclEntry{aclGroup, group, aclNoID}, aclEntry{aclMask, mask, aclNoID})
+	slices.SortFunc(moved, func(a, b aclEntry) int { return cmp.Or(cmp.Compare(a.Tag, b.Tag), cmp.Compare(a.ID, b.ID)) })
+	return moved
+}
