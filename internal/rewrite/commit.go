@@ -89,6 +89,12 @@ func (b *batch) commitTogether(ctx context.Context, replacements []replacement) 
 	if _, _, tracked := b.run.snapshot.RowTrackingColumns(); tracked {
 		transaction.Tags = map[string]string{delta.TagRowIDsPreserved: "true"}
 	}
+	if b.run.BeforeCommit != nil {
+		if err := b.run.BeforeCommit(ctx, &transaction); err != nil {
+			discardAll(replacements)
+			return err
+		}
+	}
 	version, err := b.run.snapshot.Commit(context.WithoutCancel(ctx), transaction)
 	if err != nil && !errors.Is(err, delta.ErrOutcomeUnknown) {
 		discardAll(replacements)

@@ -38,6 +38,8 @@ type Options struct {
 	// Operation and Parameters go into the history.
 	Operation  string
 	Parameters map[string]string
+	// BeforeCommit, if set, may amend or delay each commit. If it fails, the work that is not yet committed is discarded.
+	BeforeCommit func(context.Context, *delta.Transaction) error
 	// Progress, if set, is told of each amount of input that has been read. It is called from several goroutines.
 	Progress func(inputBytes int64)
 }

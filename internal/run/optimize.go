@@ -18,6 +18,7 @@ import (
 	"github.com/laketune/laketune/internal/rewrite"
 	"github.com/laketune/laketune/internal/sql"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/writers"
 )
 
 // OptimizeOptions say which files to rewrite, and how.
@@ -87,6 +88,7 @@ type optimization struct {
 	options   OptimizeOptions
 	result    OptimizeResult
 	selection selection
+	guard     *writers.Guard
 	// id tells the files that this call sorts from all others.
 	id string
 	// written holds the files that we added and have not removed again, by path.
@@ -139,10 +141,25 @@ func (o *optimization) attempt(ctx context.Context) error {
 		o.estimate()
 		return nil
 	}
+	if len(o.selection.bins) == 0 && len(o.written) == 0 {
+		return nil
+	}
+	if err := o.watchWriters(ctx, snapshot); err != nil {
+		return err
+	}
 	if err := o.rewrite(ctx, snapshot, o.selection.bins); err != nil {
 		return err
 	}
 	return o.mergeRemainders(ctx)
+}
+
+// watchWriters returns a refusal if another writer would keep the work from being committed safely.
+func (o *optimization) watchWriters(ctx context.Context, snapshot *delta.Snapshot) (err error) {
+	o.guard, err = writers.Watch(ctx, snapshot)
+	if err != nil {
+		return err
+	}
+	return o.guard.Check()
 }
 
 func (o *optimization) rewrite(ctx context.Context, snapshot *delta.Snapshot, bins [][]delta.Add) error {
@@ -156,7 +173,7 @@ func (o *optimization) rewrite(ctx context.Context, snapshot *delta.Snapshot, bi
 	done, err := rewrite.Run(ctx, snapshot, bins, rewrite.Options{
 		TargetSize: size, RowGroupRows: o.selection.rowGroupRows, CountsOnly: o.options.CountsOnly, Budget: o.Budget,
 		Rules: o.selection.rules, Operation: operation, Parameters: parameters, Progress: advance,
-		MustNotGrow: o.options.mustNotGrow(&o.selection),
+		MustNotGrow: o.options.mustNotGrow(&o.selection), BeforeCommit: o.guard.Protect,
 	})
 	o.record(done)
 	o.recordDeclined(bins, done.LeftAlone)
@@ -249,6 +266,9 @@ func (o *optimization) leftAlone() []LeftAlone {
 	files := map[string]int64{}
 	for class, tally := range o.selection.leftAlone {
 		files[class.WhyLeftAlone()] += tally.Files
+	}
+	if o.selection.mismatched > 0 {
+		files[reasonMismatched] = o.selection.mismatched
 	}
 	for _, declined := range o.declined {
 		files[declined.reason]++

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
@@ -20,7 +21,11 @@ type selection struct {
 	rowGroupRows int64
 	bins         [][]delta.Add
 	leftAlone    map[layout.Class]layout.Tally
+	// mismatched counts the files that were left out for reasonMismatched.
+	mismatched int64
 }
+
+const reasonMismatched = "the log also names them under another spelling, so readers disagree about their rows"
 
 // selectFiles takes the id of the run, if it may have sorted some files already.
 func selectFiles(ctx context.Context, snapshot *delta.Snapshot, options OptimizeOptions, run string) (selection, error) {
@@ -46,6 +51,10 @@ func selectFiles(ctx context.Context, snapshot *delta.Snapshot, options Optimize
 			files = append(files, *file.Clone())
 		}
 	})
+	gathered := len(files)
+	if err == nil && gathered > 0 {
+		files, err = withoutMismatched(ctx, snapshot, files)
+	}
 	if err == nil && readFooters {
 		rules.Flawed, err = findDroppedColumns(ctx, snapshot, rules, files)
 	}
@@ -60,9 +69,17 @@ func selectFiles(ctx context.Context, snapshot *delta.Snapshot, options Optimize
 		return selection{}, err
 	}
 	bins, leftAlone := rules.Bins(files)
-	selected := selection{snapshot, totals, rules, targets.RowGroupRows, bins, leftAlone}
+	selected := selection{snapshot, totals, rules, targets.RowGroupRows, bins, leftAlone, int64(gathered - len(files))}
 	selected.keepOnly(options.Paths)
 	return selected, nil
+}
+
+func withoutMismatched(ctx context.Context, snapshot *delta.Snapshot, files []delta.Add) ([]delta.Add, error) {
+	mismatched, err := snapshot.MismatchedPaths(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(files, func(file delta.Add) bool { return mismatched[file.Path] }), nil
 }
 
 // keepOnly takes nil for all paths.
