@@ -32,8 +32,8 @@ func (s *Snapshot) Recent(ctx context.Context, earlier []LogFile, visit func(*Re
 	return append(commits, s.Commits...), nil
 }
 
-// FooterBound spells a bound from a Parquet footer as the log's statistics would, with times cut to the millisecond.
-// It gives nothing for a bound that it cannot be sure of.
+// FooterBound spells a bound from a Parquet footer as the log's statistics would.
+// It returns nothing for a bound that it cannot be sure of.
 func FooterBound(kind *Type, column *parquet.Column, value []byte) []byte {
 	width, fixed := map[parquet.PhysicalType]int{
 		parquet.Boolean: 1, parquet.Int32: 4, parquet.Float: 4, parquet.Int64: 8, parquet.Double: 8,

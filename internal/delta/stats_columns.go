@@ -13,6 +13,9 @@ type StatsLeaf struct {
 	Path []string // physical names
 }
 
+// Is reports whether two leaves are the same column.
+func (l StatsLeaf) Is(other StatsLeaf) bool { return slices.Equal(l.Path, other.Path) }
+
 // StatsLeaves gives, in the schema's order, the leaves that the table's properties or its clustering choose.
 func (s *Snapshot) StatsLeaves() ([]StatsLeaf, error) {
 	named, namedErr := s.Metadata.StatsColumns()

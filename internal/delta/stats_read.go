@@ -15,6 +15,7 @@ import (
 const (
 	secondsPerDay  = 24 * 60 * 60
 	localLayout    = "2006-01-02T15:04:05.000"
+	microsLayout   = localLayout + "000"
 	maxDecimalSize = 38
 )
 
@@ -53,8 +54,16 @@ func leadingCount(stats []byte, prefix string) (count int64) {
 }
 
 // appendBound spells a minimum or maximum from stats_parsed as JSON. It appends nothing for a bound that it cannot
-// be sure of, which is always safe.
+// be sure of, such as a time before 1900 in a file whose calendar is unknown.
 func appendBound(out []byte, kind *Type, column *parquet.Column, value []byte) []byte {
+	if kind.Kind.isTime() && !isPortableTime(storedTime(column, value)) {
+		return out
+	}
+	return appendProlepticBound(out, kind, column, value)
+}
+
+// appendProlepticBound is appendBound for a file that is known to use the proleptic Gregorian calendar.
+func appendProlepticBound(out []byte, kind *Type, column *parquet.Column, value []byte) []byte {
 	integer, isInteger := plainInteger(column, value)
 	switch kind.Kind {
 	case Boolean:
@@ -75,7 +84,7 @@ func appendBound(out []byte, kind *Type, column *parquet.Column, value []byte) [
 			return strconv.AppendInt(out, integer, 10)
 		}
 	case Date, Timestamp, TimestampNTZ:
-		return appendTime(out, kind.Kind, column, value)
+		return appendTime(out, kind.Kind, storedTime(column, value))
 	}
 	return out
 }
@@ -105,14 +114,26 @@ func appendFloat(out []byte, kind Kind, value []byte) []byte {
 	if len(value) == 8 {
 		number = math.Float64frombits(binary.LittleEndian.Uint64(value))
 	}
-	if math.IsNaN(number) || math.IsInf(number, 0) || kind != Float && kind != Double {
+	switch {
+	case kind != Float && kind != Double:
 		return out
+	case math.IsNaN(number):
+		return append(out, `"NaN"`...)
+	case math.IsInf(number, 1):
+		return append(out, `"Infinity"`...)
+	case math.IsInf(number, -1):
+		return append(out, `"-Infinity"`...)
 	}
 	return strconv.AppendFloat(out, number, 'e', -1, 64)
 }
 
-func appendTime(out []byte, kind Kind, column *parquet.Column, value []byte) []byte {
-	var moment time.Time
+func (k Kind) isTime() bool { return k == Date || k == Timestamp || k == TimestampNTZ }
+
+var beforeYearOne = time.Time{}.AddDate(-1, 0, 0)
+
+// storedTime returns the time that a stored value stands for, or one before the year 1 if it is no time.
+func storedTime(column *parquet.Column, value []byte) time.Time {
+	moment := beforeYearOne
 	switch integer, isInteger := plainInteger(column, value); {
 	case column.Type == parquet.Int96:
 		moment = time.UnixMicro(parquet.Int96Micros(value))
@@ -126,16 +147,26 @@ func appendTime(out []byte, kind Kind, column *parquet.Column, value []byte) []b
 	case column.Logical.Unit == parquet.Nanos:
 		moment = time.Unix(0, integer)
 	}
-	if moment = moment.UTC(); !isPortableTime(moment) {
+	return moment.UTC()
+}
+
+// appendTime keeps microseconds, because older delta-rs takes a maximum for exact.
+func appendTime(out []byte, kind Kind, moment time.Time) []byte {
+	if moment.Year() < 1 || moment.Year() > 9999 {
 		return out
 	}
-	switch kind {
-	case Date:
-		return moment.AppendFormat(out, `"`+time.DateOnly+`"`)
-	case Timestamp:
-		return moment.AppendFormat(out, `"`+localLayout+`Z"`)
+	layout := microsLayout
+	switch {
+	case kind == Date:
+		layout = time.DateOnly
+	case moment.Nanosecond()%int(time.Millisecond) == 0:
+		layout = localLayout
 	}
-	return moment.AppendFormat(out, `"`+localLayout+`"`)
+	out = moment.AppendFormat(append(out, '"'), layout)
+	if kind == Timestamp {
+		out = append(out, 'Z')
+	}
+	return append(out, '"')
 }
 
 // isPortableTime reports whether a value means the same in both of Spark's calendars and has a four-digit year.

@@ -13,6 +13,8 @@ import (
 type StatsReader struct {
 	// SaidAnything is set if the statistics mention any column, and Wide if their bounds cover deleted rows too.
 	SaidAnything, Wide bool
+	// HasBounds is set if they have minValues or maxValues, however empty.
+	HasBounds bool
 
 	root    ColumnStats
 	watched []*ColumnStats
@@ -46,7 +48,7 @@ func (r *StatsReader) Read(stats string) error {
 	for _, column := range r.watched {
 		column.Min, column.Max, column.nulls = nil, nil, nil
 	}
-	r.text, r.SaidAnything, r.Wide = append(r.text[:0], stats...), false, false
+	r.text, r.SaidAnything, r.Wide, r.HasBounds = append(r.text[:0], stats...), false, false, false
 	s := jsonscan.New(r.text)
 	if s.Null() {
 		return nil
@@ -58,8 +60,10 @@ func (r *StatsReader) Read(stats string) error {
 				return fmt.Errorf("it has %d rows", count)
 			}
 		case "minValues":
+			r.HasBounds = true
 			r.read(&s, &r.root, func(column *ColumnStats) *[]byte { return &column.Min })
 		case "maxValues":
+			r.HasBounds = true
 			r.read(&s, &r.root, func(column *ColumnStats) *[]byte { return &column.Max })
 		case "nullCount":
 			r.read(&s, &r.root, func(column *ColumnStats) *[]byte { return &column.nulls })

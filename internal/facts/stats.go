@@ -14,6 +14,9 @@ import (
 type Stats struct {
 	// Absent holds the files without so much as a row count.
 	Absent layout.Tally
+	// Withheld counts the files that lack statistics, or some bounds, on purpose. They are in no other figure but
+	// Impossible.
+	Withheld int64
 	// Examined counts the other files whose statistics were parsed. CountOnly are those among them that say nothing
 	// of any column, though the table asks for it.
 	Examined, CountOnly int64
@@ -29,6 +32,8 @@ func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw finding.Flaw
 		fault = reader.impossibility(file)
 	}
 	switch {
+	case layout.BoundsWithheld(file):
+		s.Withheld++
 	case file.NumRecords < 0:
 		s.Absent.Count(file.Size)
 		flaw = finding.NoStats

@@ -24,7 +24,7 @@ Files with only a row count are estimated from the sample that invalid-stats des
 		finding.Percent(maxUnskippableShare), layout.MinTableFiles),
 	Run: func(table *facts.Table) []finding.Finding {
 		stats := &table.Stats
-		counted := table.Files - stats.Absent.Files
+		counted := table.Files - stats.Absent.Files - stats.Withheld
 		countOnly := int64(math.Round(share(stats.CountOnly, stats.Examined) * float64(counted)))
 		files, estimated := stats.Absent.Files+countOnly, countOnly > 0 && stats.Examined < counted
 		if table.Files < 2 || share(files, table.Files) <= maxUnskippableShare || table.Owner.Compacts() {

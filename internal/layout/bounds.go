@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,11 @@ type bounds struct {
 	min, max point
 	// known is false where a reader cannot skip the file, and empty is set where it always can: all are null.
 	known, empty bool
+}
+
+// isUnbounded reports whether some column has values but no bounds.
+func (e extent) isUnbounded() bool {
+	return slices.ContainsFunc(e.bounds, func(b bounds) bool { return !b.known && !b.empty })
 }
 
 func boundsOf(stats *delta.ColumnStats, kind delta.Kind, rows int64) bounds {
@@ -51,7 +57,8 @@ func parsePoint(kind delta.Kind, bound []byte) (point, bool) {
 		return point{number: float64(moment.UnixMilli())}, err == nil
 	}
 	number, err := strconv.ParseFloat(text, 64)
-	return point{number: number}, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
+	// An infinity counts as the furthest number, so that values between the bounds can be worked out.
+	return point{number: min(max(number, -math.MaxFloat64), math.MaxFloat64)}, err == nil && !math.IsNaN(number)
 }
 
 // between gives a value that lies a share of the way from the minimum to the maximum.

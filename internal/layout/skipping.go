@@ -71,8 +71,12 @@ func NewSkippingGauge(order *Order, files int64) *SkippingGauge {
 	}
 }
 
-// Observe takes a live file with its statistics and tags.
+// Observe takes a live file with its statistics and tags. It passes over a file whose statistics are withheld, which
+// no sort would let a reader skip.
 func (g *SkippingGauge) Observe(file *delta.Add) {
+	if g.order.cannotNarrow(file) {
+		return
+	}
 	key := file.PartitionKey()
 	partition := g.partitions[key]
 	if partition == nil {
@@ -88,7 +92,7 @@ func (g *SkippingGauge) Observe(file *delta.Add) {
 	}
 }
 
-// Skipping leaves out booleans and binaries, for which the log holds no bounds.
+// Skipping leaves out booleans and binaries, by whose bounds Spark skips no file.
 func (g *SkippingGauge) Skipping(target int64) Skipping {
 	sums := make([]ColumnSkipping, len(g.order.Columns))
 	var total float64

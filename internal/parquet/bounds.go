@@ -10,7 +10,7 @@ import (
 	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
-// Bounds are the least and greatest of some values, as PLAIN bytes without a length.
+// Bounds are the least and greatest of some values, as PLAIN bytes without a length. -0.0 counts as less than 0.0.
 type Bounds struct {
 	Min, Max []byte
 	// Any is set if there was a value.
@@ -28,10 +28,10 @@ func (b *Bounds) include(column *Column, other Bounds) {
 	if !other.Any {
 		return
 	}
-	if !b.Any || column.Compare(other.Min, b.Min) < 0 {
+	if !b.Any || column.compareBounds(other.Min, b.Min) < 0 {
 		b.Min = append(b.Min[:0], other.Min...)
 	}
-	if !b.Any || column.Compare(other.Max, b.Max) > 0 {
+	if !b.Any || column.compareBounds(other.Max, b.Max) > 0 {
 		b.Max = append(b.Max[:0], other.Max...)
 	}
 	b.Any = true
@@ -54,6 +54,16 @@ func (c *Column) Compare(a, b []byte) int {
 		return cmp.Compare(int8(a[0]), int8(b[0]))
 	}
 	return bytes.Compare(a, b)
+}
+
+// compareBounds is Compare, except that it orders the two zeros.
+func (c *Column) compareBounds(a, b []byte) int {
+	order := c.Compare(a, b)
+	if order == 0 && c.isFloating() {
+		// Equal numbers can differ only in the sign, which is the top bit of the last byte.
+		return cmp.Compare(b[len(b)-1], a[len(a)-1])
+	}
+	return order
 }
 
 func compareAs[T Number](a, b []byte) int { return cmp.Compare(View[T](a)[0], View[T](b)[0]) }
@@ -82,9 +92,9 @@ func (f *boundsFinder) find(column *Column, page *Page) Bounds {
 	case Int64:
 		return numberBounds(vector.Range(View[int64](values.Data)))
 	case Float:
-		return floatBounds(View[float32](values.Data))
+		return floatBounds(View[float32](values.Data), View[int32](values.Data))
 	case Double:
-		return floatBounds(View[float64](values.Data))
+		return floatBounds(View[float64](values.Data), View[int64](values.Data))
 	case ByteArray:
 		return byteArrayBounds(values)
 	}
@@ -133,7 +143,8 @@ func numberBounds[T Number](low, high T) Bounds {
 	return Bounds{Min: reinterpret[byte]([]T{low}), Max: reinterpret[byte]([]T{high}), Any: true}
 }
 
-func floatBounds[T float32 | float64](values []T) Bounds {
+// floatBounds takes the same values twice: as numbers, and as the signed integers that their bits make.
+func floatBounds[T float32 | float64, Bits int32 | int64](values []T, bits []Bits) Bounds {
 	low, high := values[0], values[0]
 	for _, value := range values {
 		switch {
@@ -146,12 +157,16 @@ func floatBounds[T float32 | float64](values []T) Bounds {
 			return Bounds{NaN: true}
 		}
 	}
-	// The two zeros are equal here but not in every engine, so a zero bound covers both.
+	if low != 0 && high != 0 {
+		return numberBounds(low, high)
+	}
+	// The comparisons above take the two zeros for equal. The bits tell whether any value has each sign.
+	lowestBits, highestBits := vector.Range(bits)
 	if low == 0 {
-		low = T(math.Copysign(0, -1))
+		low = T(math.Copysign(0, float64(lowestBits)))
 	}
 	if high == 0 {
-		high = 0
+		high = T(math.Copysign(0, float64(highestBits)))
 	}
 	return numberBounds(low, high)
 }
@@ -233,6 +248,9 @@ func (b Bounds) TellingBytes() int {
 
 // shortened gives a copy that is fit for a footer: looser if the values are long, and still valid UTF-8 if they were.
 func (b Bounds) shortened(column *Column) Bounds {
+	if column.isFloating() && b.Any {
+		return b.coveringBothZeros()
+	}
 	const usualBytes = 64
 	boundBytes := max(usualBytes, b.TellingBytes())
 	if column.Type == ByteArray && len(b.Min) > boundBytes {
@@ -252,5 +270,21 @@ func (b Bounds) shortened(column *Column) Bounds {
 		}
 	}
 	b.Max = bytes.Clone(b.Max)
+	return b
+}
+
+// coveringBothZeros returns a copy of floating-point bounds in which a zero minimum is -0.0 and a zero maximum is 0.0,
+// as Parquet asks of a footer.
+func (b Bounds) coveringBothZeros() Bounds {
+	const signBit = 0x80
+	b.Min, b.Max = bytes.Clone(b.Min), bytes.Clone(b.Max)
+	last := len(b.Min) - 1
+	isZero := func(value []byte) bool { return value[last]&^signBit == 0 && bytes.Count(value[:last], []byte{0}) == last }
+	if isZero(b.Min) {
+		b.Min[last] = signBit
+	}
+	if isZero(b.Max) {
+		b.Max[last] = 0
+	}
 	return b
 }

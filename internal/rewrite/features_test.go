@@ -56,7 +56,7 @@ func TestFilesAreMergedOnlyWithTheirOwnCalendar(t *testing.T) {
 	Equal(t, "files", len(added), 2)
 	Equal(t, "legacy keys", b.footer(&added[0]).KeyValues, map[string]string{version: "3.5.0", legacy: ""})
 	Equal(t, "legacy days", longsOf(b.columns(&added[0])[0]), []int64{-719164, 0})
-	Equal(t, "legacy statistics", added[0].Stats, `{"numRecords":2,"minValues":{},"maxValues":{"c":"1970-01-01"},"nullCount":{"c":0}}`)
+	Equal(t, "legacy statistics", added[0].Stats, `{"numRecords":2,"minValues":{"c":"0001-01-01"},"maxValues":{"c":"1970-01-01"},"nullCount":{"c":0}}`)
 	Equal(t, "proleptic days", longsOf(b.columns(&added[1])[0]), []int64{-719162, 1})
 	Equal(t, "files that a second run adds", len(b.rewrite().Added), 0)
 }
@@ -70,7 +70,7 @@ func TestLegacyTimestampsKeepTheirTypeAndZone(t *testing.T) {
 	added := b.rewrite().Added
 	Equal(t, "rows", b.rows(), want)
 	Equal(t, "keys", b.footer(&added[0]).KeyValues, keys)
-	Equal(t, "statistics", added[0].Stats, `{"numRecords":2,"minValues":{},"maxValues":{"c":"1970-01-02T00:00:00.000Z"},"nullCount":{"c":0}}`)
+	Equal(t, "statistics", added[0].Stats, `{"numRecords":2,"minValues":{"c":"0000-12-28T00:00:00.000000Z"},"maxValues":{"c":"1970-01-02T00:00:00.000000Z"},"nullCount":{"c":0}}`)
 }
 
 func TestRowIDsAndCommitVersionsSurviveRewrites(t *testing.T) {
