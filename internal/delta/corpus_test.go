@@ -27,16 +27,20 @@ var corpusCauses = map[string]string{
 	"delta-golden/no-delta-log-folder":                                            "not a Delta table",
 	"delta-golden/versions-not-contiguous":                                        "commit 1 is missing",
 	"delta-kernel-rs/crc-malformed":                                               "not a Delta table",
-	"delta-kernel-rs/table-with-geo":                                              "geospatial",
-	"delta-kernel-rs-branches/timestamp-nanos":                                    "timestampNanos",
 	"delta-rs-branches/simple_table_missing_commit":                               "commit 2 is missing",
 	"delta-rs/err_logs-table_c":                                                   "commit 12 is missing",
-	"delta-rs/err_logs-table_d":                                                   "catalogOwned",
-	"delta-rs/err_logs-table_e":                                                   "catalogOwned",
-	"delta-rs/err_logs-table_f":                                                   "catalogOwned",
-	"delta-rs/err_logs-table_h":                                                   "catalogOwned",
-	"delta-rs/err_logs-table_i":                                                   "catalogOwned",
 	"delta-rs/simple_table_features":                                              "reader version 5",
+}
+
+// readOnlyCorpus holds the tables that can be read but not changed, each with the feature that stands in the way.
+var readOnlyCorpus = map[string]string{
+	"delta-kernel-rs/table-with-geo":           "geospatial",
+	"delta-kernel-rs-branches/timestamp-nanos": "timestampNanos",
+	"delta-rs/err_logs-table_d":                "catalogOwned",
+	"delta-rs/err_logs-table_e":                "catalogOwned",
+	"delta-rs/err_logs-table_f":                "catalogOwned",
+	"delta-rs/err_logs-table_h":                "catalogOwned",
+	"delta-rs/err_logs-table_i":                "catalogOwned",
 }
 
 func TestCorpus(t *testing.T) {
@@ -44,7 +48,7 @@ func TestCorpus(t *testing.T) {
 		t.Run(entry.ID, func(t *testing.T) {
 			snapshot, err := Open(t, entry.Path).Snapshot(t.Context())
 			switch {
-			case entry.Status == "invalid" || entry.Status == "unsupported":
+			case entry.Status == "invalid" || entry.Status == "unsupported" && readOnlyCorpus[entry.ID] == "":
 				Fails(t, err, corpusCauses[entry.ID])
 				Equal(t, "has a known cause", corpusCauses[entry.ID] != "", true)
 				if entry.Status == "unsupported" && !refusal.Is(err) {
@@ -75,7 +79,10 @@ func checkTableState(t *testing.T, entry CorpusTable, snapshot *delta.Snapshot) 
 	Equal(t, "transactions", versions, want.Txns)
 	Equal(t, "domains", fmt.Sprint(slices.Sorted(maps.Keys(snapshot.Domains))), fmt.Sprint(want.Domains))
 	if entry.Status == "catalog-managed" {
-		Fails(t, snapshot.CheckSupported(delta.OpCheckpoint), "catalogManaged")
+		Fails(t, snapshot.CheckSupported(delta.OpRewrite), "catalogManaged")
+	}
+	if feature, found := readOnlyCorpus[entry.ID]; found {
+		Fails(t, snapshot.CheckSupported(delta.OpCheckpoint), feature)
 	}
 	history, err := snapshot.Table.History(t.Context(), 0)
 	Must(t, err)

@@ -27,15 +27,21 @@ var legacyWriterFeatures = [writerFeaturesVersion][]string{
 	6: {"identityColumns"},
 }
 
-// knownFeatures are all that laketune can read. CheckSupported says which it can also maintain.
-var knownFeatures = []string{
+// writableFeatures are those whose rules for writers laketune knows. CheckSupported says what each of them allows.
+var writableFeatures = []string{
 	"allowColumnDefaults", "appendOnly", "catalogManaged", "changeDataFeed", "checkConstraints",
 	"checkpointProtection", "clustering", "collations", "collations-preview", "columnMapping", "deletionVectors",
 	"domainMetadata", "generatedColumns", "icebergCompatV1", "icebergCompatV2", "identityColumns",
-	"inCommitTimestamp", "invariants", "materializePartitionColumns", "rowTracking", "timestampNtz", "typeWidening",
-	"typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck", "variantShredding", "variantShredding-preview",
-	"variantType", "variantType-preview",
+	"inCommitTimestamp", "inCommitTimestamp-preview", "invariants", "materializePartitionColumns", "rowTracking",
+	"timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck", "variantShredding",
+	"variantShredding-preview", "variantType", "variantType-preview",
 }
+
+// readableFeatures adds the reader features that are known to leave log replay as it is. Any other may change which
+// files are live, as adaptiveMetadata-preview and redirectReaderWriter-preview do.
+var readableFeatures = slices.Concat(writableFeatures, []string{
+	"catalogOwned", "catalogOwned-preview", "geospatial", "geospatial-dev", "timestampNanos", "timestampWithoutTimezone",
+})
 
 func (p Protocol) readerFeatures() []string {
 	if p.MinReaderVersion == 2 {
@@ -65,9 +71,9 @@ func (s *Snapshot) HasFeature(name string) bool {
 		slices.ContainsFunc(s.Protocol.readerFeatures(), matches)
 }
 
-// unknownFeatures gives the names joined for a message, or nothing.
-func unknownFeatures(features []string) string {
-	isKnown := func(feature string) bool { return slices.Contains(knownFeatures, feature) }
+// unknownFeatures returns the features that are not among the known ones, joined for a message.
+func unknownFeatures(features, known []string) string {
+	isKnown := func(feature string) bool { return slices.Contains(known, feature) }
 	return strings.Join(slices.DeleteFunc(slices.Clone(features), isKnown), ", ")
 }
 
@@ -76,7 +82,7 @@ func (p Protocol) checkReadable() error {
 		return refusal.New("the table needs reader version %d, and laketune supports up to %d",
 			p.MinReaderVersion, readerFeaturesVersion)
 	}
-	if unknown := unknownFeatures(p.ReaderFeatures); unknown != "" {
+	if unknown := unknownFeatures(p.ReaderFeatures, readableFeatures); unknown != "" {
 		return refusal.New("the table has a reader feature that laketune does not support: %s", unknown)
 	}
 	return nil
@@ -85,6 +91,15 @@ func (p Protocol) checkReadable() error {
 // assignsRowIDs reports whether each new file needs a base row id, which starts before row tracking is enabled.
 func (s *Snapshot) assignsRowIDs() bool {
 	return s.HasFeature("rowTracking") && !s.Metadata.Enabled("delta.rowTrackingSuspended")
+}
+
+// assignsCommitVersions reports whether each new file needs a default row commit version. Under the preview of type
+// widening, Delta 3.2 uses it to tell which files predate a change of type.
+func (s *Snapshot) assignsCommitVersions() bool {
+	if s.HasFeature("rowTracking") {
+		return s.assignsRowIDs()
+	}
+	return slices.Contains(s.Protocol.WriterFeatures, "typeWidening-preview")
 }
 
 // RowTrackingColumns names the hidden columns that a rewrite must fill, if row tracking is enabled.
@@ -96,6 +111,12 @@ func (s *Snapshot) RowTrackingColumns() (rowID, commitVersion string, enabled bo
 		s.Metadata.Configuration["delta.rowTracking.materializedRowCommitVersionColumnName"], true
 }
 
+// hasInCommitTimestamps reports whether each commit must hold its own time. Delta 3.2 has preview names for both the
+// feature and its property.
 func (s *Snapshot) hasInCommitTimestamps() bool {
-	return s.HasFeature("inCommitTimestamp") && s.Metadata.Enabled("delta.enableInCommitTimestamps")
+	const property = "delta.enableInCommitTimestamps"
+	if slices.Contains(s.Protocol.WriterFeatures, "inCommitTimestamp-preview") && s.Metadata.Enabled(property+"-preview") {
+		return true
+	}
+	return s.HasFeature("inCommitTimestamp") && s.Metadata.Enabled(property)
 }

@@ -26,6 +26,9 @@ const (
 // CheckSupported refuses an operation that is not known to be safe on this table.
 func (s *Snapshot) CheckSupported(operation Operation) error {
 	obstacle := s.writeObstacle()
+	if obstacle == "" && operation != OpCheckpoint { // A checkpoint only restates a version that is already published.
+		obstacle = s.outsideStateObstacle()
+	}
 	if obstacle == "" {
 		obstacle = s.operationObstacle(operation)
 	}
@@ -38,8 +41,7 @@ func (s *Snapshot) CheckSupported(operation Operation) error {
 // writeObstacle says why nothing in the table may be changed, or is empty.
 func (s *Snapshot) writeObstacle() string {
 	protocol, mode := s.Protocol, s.Metadata.mappingProperty()
-	unknown := unknownFeatures(protocol.WriterFeatures)
-	formats := strings.TrimSpace(s.Metadata.Configuration["delta.universalFormat.enabledFormats"])
+	unknown := unknownFeatures(protocol.Features(), writableFeatures)
 	mappable := slices.Contains(protocol.readerFeatures(), "columnMapping") &&
 		slices.Contains(protocol.writerFeatures(), "columnMapping")
 	switch {
@@ -48,14 +50,21 @@ func (s *Snapshot) writeObstacle() string {
 			protocol.MinWriterVersion, writerFeaturesVersion)
 	case unknown != "":
 		return "it has a writer feature that laketune does not support: " + unknown
-	case s.HasFeature("catalogManaged"):
-		return "it has the feature catalogManaged, so only its catalog may change it"
-	case formats != "":
-		return "UniForm keeps a copy of its metadata for " + formats + ", which would go stale"
 	case mode != MappingNone && mode != MappingName && mode != MappingID:
 		return fmt.Sprintf("its columnMapping mode %q is unknown", mode)
 	case mode != MappingNone && !mappable:
 		return "its columnMapping mode is set but its protocol lacks that feature, so engines read it differently"
+	}
+	return ""
+}
+
+// outsideStateObstacle names a record of the table, outside its log, that a change would leave behind.
+func (s *Snapshot) outsideStateObstacle() string {
+	if s.HasFeature("catalogManaged") {
+		return "it has the feature catalogManaged, so only its catalog may change it"
+	}
+	if formats := strings.TrimSpace(s.Metadata.Configuration["delta.universalFormat.enabledFormats"]); formats != "" {
+		return "UniForm keeps a copy of its metadata for " + formats + ", which would go stale"
 	}
 	return ""
 }
@@ -80,9 +89,9 @@ func (s *Snapshot) operationObstacle(operation Operation) string {
 }
 
 func (s *Snapshot) rewriteObstacle() string {
-	for _, feature := range []string{"icebergCompatV1", "icebergCompatV2"} {
-		if s.HasFeature(feature) {
-			return "it has the feature " + feature + "; run OPTIMIZE in Spark"
+	for _, version := range []string{"V1", "V2"} {
+		if s.Metadata.Enabled("delta.enableIcebergCompat" + version) {
+			return "it has icebergCompat" + version + " enabled; run OPTIMIZE in Spark"
 		}
 	}
 	rowID, commitVersion, tracked := s.RowTrackingColumns()

@@ -1,6 +1,7 @@
 package delta_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -11,6 +12,7 @@ import (
 func TestGate(t *testing.T) {
 	all := []delta.Operation{delta.OpRewrite, delta.OpVacuum, delta.OpCheckpoint, delta.OpCleanLog, delta.OpSetProperties}
 	rewrite := all[:1]
+	allButCheckpoint := slices.Concat(all[:2], all[3:])
 	of := func(columns ...string) string { return MetadataOf(Struct(columns...), nil) }
 	changed := func(from, to string) string {
 		return of(Column("c", to, `"delta.typeChanges":[{"fromType":"`+from+`","toType":"`+to+`"}]`))
@@ -23,17 +25,23 @@ func TestGate(t *testing.T) {
 		{Features("+deletionVectors", "+columnMapping", "rowTracking", "changeDataFeed", "inCommitTimestamp", "+timestampNtz",
 			"+variantType", "+variantShredding-preview", "+v2Checkpoint", "generatedColumns", "identityColumns",
 			"allowColumnDefaults", "materializePartitionColumns", "collations", "checkpointProtection"), Metadata(), "", nil},
+		{Features("icebergCompatV1", "icebergCompatV2"), Metadata("delta.enableIcebergCompatV2=false"), "", nil},
+		{Features("inCommitTimestamp-preview"), Metadata(), "", nil},
 		{Features("+typeWidening"), changed("integer", "decimal(12,2)"), "", nil},
 		{Legacy, of(Column("id", "long"), Column("v", "void"), Column("u", `{"type":"udt","sqlType":"binary"}`)), "", nil},
 
 		{`{"protocol":{"minReaderVersion":1,"minWriterVersion":8}}`, Metadata(), "writer version 8", all},
 		{Features("+vacuumProtocolCheck", "future"), Metadata(), "future", all},
 		{Features("liquid"), Metadata(), "liquid", all},
-		{Features("+catalogManaged"), Metadata(), "catalogManaged", all},
-		{Features("icebergCompatV2"), Metadata("delta.universalFormat.enabledFormats=iceberg"), "UniForm", all},
+		{Features("+catalogManaged"), Metadata(), "catalogManaged", allButCheckpoint},
+		{Features("+catalogOwned-preview"), Metadata(), "catalogOwned-preview", all},
+		{Features("+geospatial"), of(Column("g", "geometry(OGC:CRS84)")), "geospatial", all},
+		{Features("+timestampWithoutTimezone"), Metadata(), "timestampWithoutTimezone", all},
+		{`{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["geospatial"],"writerFeatures":[]}}`, Metadata(), "geospatial", all},
+		{Features("icebergCompatV2"), Metadata("delta.universalFormat.enabledFormats=iceberg"), "UniForm", allButCheckpoint},
 		{Legacy, Metadata("delta.columnMapping.mode=name"), "columnMapping", all},
-		{Features("icebergCompatV1"), Metadata(), "icebergCompatV1", rewrite},
-		{Features("icebergCompatV2"), Metadata(), "icebergCompatV2", rewrite},
+		{Features("icebergCompatV1"), Metadata("delta.enableIcebergCompatV1=true"), "icebergCompatV1", rewrite},
+		{Features("icebergCompatV2"), Metadata("delta.enableIcebergCompatV2=true"), "icebergCompatV2", rewrite},
 		{Features("icebergCompatV3"), Metadata(), "icebergCompatV3", all},
 		{Features("icebergCompatV2", "icebergWriterCompatV1"), Metadata(), "icebergWriterCompatV1", all},
 		{Features("rowTracking"), Metadata("delta.enableRowTracking=true"), "hidden columns", rewrite},
@@ -54,7 +62,7 @@ func TestGate(t *testing.T) {
 		}
 		Equal(t, test.protocol+test.metadata, refused, test.refused)
 		_, err := snapshot.Commit(t.Context(), delta.Transaction{})
-		Equal(t, "commit is refused", refusal.Is(err), len(refused) == len(all))
+		Equal(t, "commit is refused", refusal.Is(err), len(refused) >= len(allButCheckpoint))
 	}
 }
 

@@ -53,7 +53,9 @@ var (
 
 // unreadableFeatures gives what the table uses and the engine cannot read.
 func unreadableFeatures(snapshot *delta.Snapshot, engine string) (features []string) {
-	for _, feature := range []string{"v2Checkpoint", "timestampNtz", "variantType", "collations", "catalogManaged"} {
+	for _, feature := range []string{
+		"v2Checkpoint", "timestampNtz", "timestampWithoutTimezone", "variantType", "collations", "catalogManaged", "catalogOwned",
+	} {
 		if snapshot.HasFeature(feature) {
 			features = append(features, feature)
 		}
