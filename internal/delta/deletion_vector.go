@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/storage"
 )
 
 // A vector's file is a version byte and then, for each vector, a size, a bitmap and a checksum.
@@ -64,10 +65,9 @@ func (t Table) DeletedRows(ctx context.Context, file *Add) (*roaring64.Bitmap, e
 }
 
 func (t Table) readVector(ctx context.Context, vector *DeletionVector) ([]byte, error) {
-	size := int64(vector.SizeInBytes)
 	if vector.StorageType == "i" {
 		padded, err := decodeZ85(vector.PathOrInlineDV)
-		return padded[:min(int(size), len(padded))], err
+		return padded[:min(int(vector.SizeInBytes), len(padded))], err
 	}
 	name, err := t.vectorFileName(vector)
 	if err != nil {
@@ -78,12 +78,33 @@ func (t Table) readVector(ctx context.Context, vector *DeletionVector) ([]byte, 
 		return nil, err
 	}
 	defer file.Close()
-	offset := int64(1)
+	serialized, err := readStoredVector(file, vector)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", t.Store.Location(name), err)
+	}
+	return serialized, nil
+}
+
+// readStoredVector returns a vector's serialized bitmap, once its file's version, its size and its checksum are right.
+func readStoredVector(file storage.File, vector *DeletionVector) ([]byte, error) {
+	size := int64(vector.SizeInBytes)
+	start, err := io.ReadAll(io.NewSectionReader(file, 0, min(file.Size(), 1)))
+	if err != nil {
+		return nil, err
+	}
+	// With no offset the protocol reads from 0, where only a file without a version byte can have a vector.
+	// delta-rs reads from just after that byte.
+	offset := int64(0)
 	if vector.Offset != nil {
 		offset = int64(*vector.Offset)
+	} else if len(start) > 0 && start[0] == vectorFileVersion {
+		offset = 1
 	}
 	if offset+size+8 > file.Size() {
-		return nil, fmt.Errorf("%s is cut short", t.Store.Location(name))
+		return nil, errors.New("the file is cut short")
+	}
+	if offset > 0 && start[0] != vectorFileVersion {
+		return nil, fmt.Errorf("the file has format version %d, and laketune reads version %d", start[0], vectorFileVersion)
 	}
 	if !memory.Fits(size, memory.Quarter) {
 		return nil, memory.Refuse("it", size, memory.Quarter)
@@ -94,7 +115,7 @@ func (t Table) readVector(ctx context.Context, vector *DeletionVector) ([]byte, 
 	}
 	serialized := framed[4 : 4+size]
 	if !bytes.Equal(framed, appendFramed(nil, serialized)) {
-		return nil, fmt.Errorf("%s has the wrong size or checksum", t.Store.Location(name))
+		return nil, errors.New("the file has the wrong size or checksum")
 	}
 	return serialized, nil
 }
