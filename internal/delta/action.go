@@ -108,6 +108,9 @@ type Metadata struct {
 	PartitionColumns []string          `json:"partitionColumns"` // logical names
 	Configuration    map[string]string `json:"configuration"`
 	CreatedTime      *int64            `json:"createdTime,omitempty"`
+
+	// The keys whose value is null in the log. They read as empty strings.
+	nullProperties, nullOptions []string
 }
 
 // Format is the encoding of the data files.
@@ -134,7 +137,9 @@ type SetTransaction struct {
 type Commit struct {
 	Version int64
 	// Timestamp is the in-commit timestamp or else commitInfo's. History falls back on the file's time.
-	Timestamp  time.Time
+	Timestamp time.Time
+	// Committed is the time by which time travel finds the version. Only Table.History sets it.
+	Committed  time.Time
 	Operation  string
 	EngineInfo string
 	// Info is the whole commitInfo as JSON, or empty. Details parses it.

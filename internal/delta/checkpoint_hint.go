@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"path"
+	"slices"
 )
 
 const hintName = "_last_checkpoint"
@@ -15,25 +17,81 @@ type hintJSON struct {
 	Parts         int   `json:"parts,omitempty"`
 	SizeInBytes   int64 `json:"sizeInBytes,omitempty"`
 	NumOfAddFiles int64 `json:"numOfAddFiles"`
+	V2Checkpoint  struct {
+		Path string `json:"path"`
+	} `json:"v2Checkpoint,omitzero"`
 }
 
-// hintedVersion gives -1 if the hint is absent or damaged.
-func (t Table) hintedVersion(ctx context.Context) (int64, error) {
+// readHint returns nil if there is no hint. A damaged hint has the version -1.
+func (t Table) readHint(ctx context.Context) (*hintJSON, error) {
 	content, err := t.Store.Read(ctx, t.LogName(hintName), nil)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return -1, err
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	hint := struct{ Version int64 }{-1}
-	if json.Unmarshal(content, &hint) != nil {
-		return -1, nil
+	if err != nil {
+		return nil, err
+	}
+	hint := &hintJSON{Version: -1}
+	if json.Unmarshal(content, hint) != nil {
+		hint = &hintJSON{Version: -1}
+	}
+	return hint, nil
+}
+
+// hintedVersion returns -1 if the hint is absent or damaged.
+func (t Table) hintedVersion(ctx context.Context) (int64, error) {
+	hint, err := t.readHint(ctx)
+	if hint == nil {
+		return -1, err
 	}
 	return hint.Version, nil
 }
 
-// raiseHint points the hint at a checkpoint, unless it names that version or a later one.
-func (t Table) raiseHint(ctx context.Context, checkpoint WrittenCheckpoint) error {
-	if hinted, err := t.hintedVersion(ctx); err != nil || hinted >= checkpoint.Version {
-		return err
+// names reports whether the hint's version, number of parts and file name, as far as it has them, are the checkpoint's.
+func (h *hintJSON) names(checkpoint *Checkpoint) bool {
+	if name := h.V2Checkpoint.Path; name != "" && path.Base(name) != checkpoint.Files[0] {
+		return false
+	}
+	return h.Version == checkpoint.Version && max(h.Parts, 1) == len(checkpoint.Files)
+}
+
+// checkpointsFrom returns the complete checkpoints of a version and of later ones. Call it after reading the hint:
+// a writer publishes its checkpoint before its hint, so the listing then has whatever a sound hint names.
+func (t Table) checkpointsFrom(ctx context.Context, version int64) ([]*Checkpoint, error) {
+	files, err := t.listLogFrom(ctx, version)
+	return completeCheckpoints(files, latestVersion(files)), err
+}
+
+// DanglingHint returns the version that _last_checkpoint names if the log has no checkpoint of that version or a later
+// one, and otherwise nil. delta-rs cannot open such a table.
+func (s *Snapshot) DanglingHint(ctx context.Context) (*int64, error) {
+	hinted, err := s.Table.hintedVersion(ctx)
+	if err != nil || hinted <= s.Version-s.Segment.Commits {
+		return nil, err
+	}
+	found, err := s.Table.checkpointsFrom(ctx, hinted)
+	if err != nil || len(found) > 0 {
+		return nil, err
+	}
+	return &hinted, nil
+}
+
+// updateHint points the hint at the snapshot's checkpoint, unless it rightly names one of that version or a later one.
+// It reports whether the hint that it replaced was wrong, and not just old.
+func (s *Snapshot) updateHint(ctx context.Context, checkpoint WrittenCheckpoint) (repaired bool, err error) {
+	old, err := s.Table.readHint(ctx)
+	if err != nil {
+		return false, err
+	}
+	if old != nil && old.Version >= checkpoint.Version {
+		found, err := s.Table.checkpointsFrom(ctx, old.Version)
+		if err != nil || slices.ContainsFunc(found, old.names) {
+			return false, err
+		}
+		// The old hint's count may be the only evidence that the checkpoint has lost files.
+		if err := s.CheckWhole(ctx); err != nil {
+			return false, err
+		}
 	}
 	hint := hintJSON{Version: checkpoint.Version, Size: checkpoint.Size, SizeInBytes: checkpoint.Bytes, NumOfAddFiles: checkpoint.Adds}
 	if len(checkpoint.Files) > 1 {
@@ -41,7 +99,10 @@ func (t Table) raiseHint(ctx context.Context, checkpoint WrittenCheckpoint) erro
 	}
 	content, err := json.Marshal(hint)
 	if err != nil {
-		return err
+		return false, err
 	}
-	return t.Store.Replace(ctx, t.LogName(hintName), content)
+	if err := s.Table.Store.Replace(ctx, s.Table.LogName(hintName), content); err != nil {
+		return false, err
+	}
+	return old != nil && (old.Version < 0 || old.Version >= checkpoint.Version), nil
 }

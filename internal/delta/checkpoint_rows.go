@@ -27,6 +27,7 @@ type actionLayout struct {
 	schema        *parquet.Schema
 	adds, removes []fileField
 	stats         *parquet.Node // nil if they are not written as text
+	codec         parquet.Codec
 	shredders     sync.Pool
 }
 
@@ -36,6 +37,10 @@ func (s *Snapshot) newActionLayout(otherActions []*parquet.Node) (*actionLayout,
 		return nil, err
 	}
 	layout := &actionLayout{adds: adds, removes: removeFields(), shredders: sync.Pool{New: func() any { return new(shredder) }}}
+	layout.codec = parquet.Snappy
+	if codec, named := s.Metadata.Codec(); named {
+		layout.codec = codec
+	}
 	add, remove := groupNode("add"), groupNode("remove")
 	for _, field := range layout.adds {
 		add.Children = append(add.Children, field.node)
@@ -92,7 +97,7 @@ type actionWriter struct {
 func (l *actionLayout) newWriter(out io.Writer, budget *memory.Budget) *actionWriter {
 	// No dictionaries: Fabric's SQL endpoint has failed on checkpoints that had them.
 	// Without a Spark version, Spark 3 refuses to read very old dates, which statistics may hold.
-	options := parquet.WriterOptions{Codec: parquet.Snappy, Budget: budget, KeyValues: map[string]string{"org.apache.spark.version": "3.5.0"}}
+	options := parquet.WriterOptions{Codec: l.codec, Budget: budget, KeyValues: map[string]string{"org.apache.spark.version": "3.5.0"}}
 	_, partitionName, partitionValue := l.schema.Find("add", "partitionValues").MapParts()
 	for _, unordered := range []*parquet.Node{l.schema.Find("add", "path"), partitionName, partitionValue, l.stats} {
 		if unordered != nil {

@@ -164,6 +164,9 @@ func (f *fileColumns) read(row int64, file *fileAction) bool {
 	}
 	logPath, _ := f.path.bytesAt(row)
 	if replayed := f.scan.snapshot.replayedKeys; len(replayed.keys) > 0 && replayed.has(logicalKey(pathKey(logPath), file.DeletionVector)) {
+		if f.removed {
+			f.scan.snapshot.removedFileReappears.Store(true)
+		}
 		return false
 	}
 	if f.lender != nil {

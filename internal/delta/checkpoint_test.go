@@ -374,7 +374,12 @@ func TestCorpusSurvivesACheckpoint(t *testing.T) {
 			}
 			before := state(t, table, fields)
 			table.WriteCommit(snapshot.Version + 1)
-			checkpoint(t, table)
+			now := time.Now()
+			if _, expires := snapshot.Metadata.Property("delta.setTransactionRetentionDuration"); expires {
+				now = time.UnixMilli(0) // before any txn has expired
+			}
+			_, err := table.Latest().WriteCheckpoint(t.Context(), now)
+			Must(t, err)
 			Equal(t, "commits replayed", table.Latest().Segment.Commits, 0)
 			Equal(t, "state", state(t, table, fields), before)
 		})

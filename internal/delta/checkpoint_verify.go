@@ -27,7 +27,7 @@ func (d *checkpointDraft) verify(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read it back: %w", err)
 	}
-	if digest.totals != d.digest.totals || !reflect.DeepEqual(readBack.tableLines(), d.snapshot.tableLines()) {
+	if digest.totals != d.digest.totals || !reflect.DeepEqual(readBack.tableLines(), d.lines) {
 		return errors.New("it read back differently from the table's state, and was not published")
 	}
 	return nil

@@ -24,7 +24,9 @@ const checkpointBudget = 768 << 20
 type WrittenCheckpoint struct {
 	Checkpoint
 	// Existed says that the version had a checkpoint already. Bytes is then 0.
-	Existed                bool
+	Existed bool
+	// HintRepaired says that _last_checkpoint was damaged or named a checkpoint that the log lacks, and was replaced.
+	HintRepaired           bool
 	Adds, Tombstones, Size int64 // Size counts all actions
 	Bytes                  int64
 }
@@ -50,7 +52,7 @@ func (s *Snapshot) WriteCheckpoint(ctx context.Context, now time.Time) (WrittenC
 		written, err = s.newCheckpoint(ctx, now)
 	}
 	if err == nil {
-		err = s.Table.raiseHint(ctx, written)
+		written.HintRepaired, err = s.updateHint(ctx, written)
 	}
 	if err != nil {
 		return written, fmt.Errorf("checkpoint version %d: %w", s.Version, err)
@@ -80,10 +82,24 @@ func (s *Snapshot) tableLines() []logLine {
 	return lines
 }
 
+// checkpointLines returns tableLines without the txn actions that are past delta.setTransactionRetentionDuration.
+// A txn with no time stays, and so do all if the property is unset or does not parse: losing one can repeat a write.
+func (s *Snapshot) checkpointLines(now time.Time) []logLine {
+	retention, err := ParseInterval(s.Metadata.Configuration["delta.setTransactionRetentionDuration"])
+	if err != nil {
+		return s.tableLines()
+	}
+	expiry := now.Add(-retention).UnixMilli()
+	return slices.DeleteFunc(s.tableLines(), func(line logLine) bool {
+		return line.Transaction != nil && line.Transaction.LastUpdated != nil && *line.Transaction.LastUpdated <= expiry
+	})
+}
+
 // checkpointDraft is a checkpoint that no reader can find yet.
 type checkpointDraft struct {
 	snapshot *Snapshot
-	expiry   int64 // tombstones before it are dropped
+	lines    []logLine // the actions that are not about files
+	expiry   int64     // tombstones before it are dropped
 	budget   *memory.Budget
 	top      storage.Draft
 	sidecars []storage.Upload
@@ -98,7 +114,7 @@ func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time) (WrittenChe
 	}
 	budget := memory.Of(min(checkpointBudget, memory.Limit()))
 	draft := &checkpointDraft{
-		snapshot: s, expiry: now.Add(-retention).UnixMilli(), budget: budget,
+		snapshot: s, lines: s.checkpointLines(now), expiry: now.Add(-retention).UnixMilli(), budget: budget,
 		digest: fileDigest{stats: s.Metadata.checkpointStats()}, written: WrittenCheckpoint{Checkpoint: Checkpoint{Version: s.Version}},
 	}
 	write, name := draft.writeClassic, versionPrefix(s.Version)+".checkpoint.parquet"
@@ -112,6 +128,9 @@ func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time) (WrittenChe
 	draft.written.Files = []string{name}
 	if err = write(ctx); err == nil {
 		err = draft.verify(ctx)
+	}
+	if err == nil {
+		err = s.confirmOwnCommits(ctx)
 	}
 	outcome := storage.Absent
 	if err == nil {
@@ -147,7 +166,10 @@ func (d *checkpointDraft) writeFiles(ctx context.Context, layout *actionLayout, 
 	}
 	pass.tombstone = func(file *Remove) error {
 		if file.DeletionTimestamp < d.expiry {
-			return nil
+			needed, err := d.snapshot.isMismatchedTombstone(ctx, file)
+			if err != nil || !needed {
+				return err
+			}
 		}
 		d.digest.remove(file)
 		return write(func(w *actionWriter) error { return w.writeFile(file, true) })
@@ -180,9 +202,8 @@ func (d *checkpointDraft) writeClassic(ctx context.Context) error {
 	}
 	writer := layout.newWriter(d.top, d.budget)
 	defer writer.abandon()
-	lines := d.snapshot.tableLines()
-	d.written.Size = int64(len(lines))
-	for _, line := range lines {
+	d.written.Size = int64(len(d.lines))
+	for _, line := range d.lines {
 		if err := writer.writeLine(line); err != nil {
 			return err
 		}
@@ -194,7 +215,7 @@ func (d *checkpointDraft) writeClassic(ctx context.Context) error {
 }
 
 func (d *checkpointDraft) writeV2(ctx context.Context) error {
-	lines := append([]logLine{{CheckpointMetadata: &checkpointMetadataJSON{d.written.Version}}}, d.snapshot.tableLines()...)
+	lines := append([]logLine{{CheckpointMetadata: &checkpointMetadataJSON{d.written.Version}}}, d.lines...)
 	var writer *actionWriter
 	defer func() {
 		if writer != nil {

@@ -22,6 +22,8 @@ type CheckpointResult struct {
 	Files        int64  `json:"files"`  // live data files
 	Tombstones   int64  `json:"tombstones"`
 	BytesWritten int64  `json:"bytes_written"`
+	// HintRepaired says that _last_checkpoint was wrong, and was replaced.
+	HintRepaired bool `json:"hint_repaired"`
 }
 
 // Checkpoint gives the table's latest version a checkpoint.
@@ -36,7 +38,7 @@ func Checkpoint(ctx context.Context, table delta.Table, options CheckpointOption
 	}
 	result := CheckpointResult{
 		Version: snapshot.Version, Written: !checkpoint.Existed, Format: "classic",
-		Files: checkpoint.Adds, Tombstones: checkpoint.Tombstones, BytesWritten: checkpoint.Bytes,
+		Files: checkpoint.Adds, Tombstones: checkpoint.Tombstones, BytesWritten: checkpoint.Bytes, HintRepaired: checkpoint.HintRepaired,
 	}
 	if checkpoint.V2 {
 		result.Format = "v2"

@@ -1,0 +1,18 @@
+package delta
+
+import (
+	"strings"
+
+	"github.com/laketune/laketune/internal/parquet"
+)
+
+var codecsByName = map[string]parquet.Codec{
+	"none": parquet.Uncompressed, "uncompressed": parquet.Uncompressed, "snappy": parquet.Snappy,
+	"gzip": parquet.Gzip, "zstd": parquet.Zstd, "lz4": parquet.LZ4Raw, "lz4_raw": parquet.LZ4Raw,
+}
+
+// Codec returns the codec that the table names for new data files and checkpoints, if it names one that can be written.
+func (m *Metadata) Codec() (codec parquet.Codec, named bool) {
+	codec, named = codecsByName[strings.ToLower(m.Configuration["delta.parquet.compression.codec"])]
+	return codec, named
+}
