@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
 )
@@ -19,11 +20,37 @@ func (t Table) History(ctx context.Context, limit int) ([]Commit, error) {
 		return nil, t.notATable()
 	}
 	files = filesOfKind(files, KindCommit)
+	fileTimes := risingFileTimes(files)
 	slices.Reverse(files)
+	slices.Reverse(fileTimes)
 	if limit > 0 {
 		files = files[:min(limit, len(files))]
 	}
-	return t.readCommits(ctx, files, func(*actions) error { return nil })
+	commits, err := t.readCommits(ctx, files, func(*actions) error { return nil })
+	// In-commit timestamps count only back to the version that last enabled them, and not at all once they are off.
+	inCommit := true
+	for i := range commits {
+		commit := &commits[i]
+		inCommit = inCommit && commit.inCommitTimestamp != 0
+		commit.Committed = fileTimes[i]
+		if inCommit || commit.Committed.IsZero() {
+			commit.Committed = commit.Timestamp
+		}
+	}
+	return commits, err
+}
+
+// risingFileTimes returns the times of commit files, oldest first, as Spark's time travel takes them: in whole
+// milliseconds, and each at least one later than the one before.
+func risingFileTimes(commits []LogFile) []time.Time {
+	times := make([]time.Time, len(commits))
+	for i, file := range commits {
+		times[i] = file.Modified.UTC().Truncate(time.Millisecond)
+		if i > 0 && !times[i].IsZero() && !times[i].After(times[i-1]) {
+			times[i] = times[i-1].Add(time.Millisecond)
+		}
+	}
+	return times
 }
 
 // readCommits calls use for one commit at a time, in any order.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/laketune/laketune/internal/run"
 )
@@ -43,6 +44,10 @@ func (s *Screen) Describe(table run.Description) {
 	s.Line("")
 	s.grid([]string{"COLUMN", "TYPE"}, rows)
 	s.properties(table.Properties)
+	for _, note := range table.Notes {
+		s.Line("")
+		s.paragraph(faint("note: "), note)
+	}
 }
 
 func (s *Screen) properties(properties map[string]string) {
@@ -56,12 +61,15 @@ func (s *Screen) properties(properties map[string]string) {
 	}
 }
 
+// exactClock includes the milliseconds, without which TIMESTAMP AS OF would find the version before.
+func exactClock(t time.Time) string { return t.Format(time.DateTime + ".000") }
+
 // History shows a line for each commit.
 func (s *Screen) History(result run.HistoryResult) {
 	var rows [][]any
 	for _, commit := range result.Commits {
 		rows = append(rows, []any{
-			commit.Version, optional(commit.Timestamp, clock), optional(commit.Operation, plain),
+			commit.Version, optional(commit.Timestamp, exactClock), optional(commit.Operation, plain),
 			number(int64(commit.FilesAdded)), number(int64(commit.FilesRemoved)), size(commit.BytesAdded),
 			optional(commit.Engine, plain),
 		})

@@ -27,6 +27,8 @@ type Description struct {
 	MinReaderVersion  int               `json:"min_reader_version"`
 	MinWriterVersion  int               `json:"min_writer_version"`
 	Features          []string          `json:"features"`
+	// Notes say why the figures may not be the table's latest.
+	Notes []string `json:"notes"`
 }
 
 // Column is a top-level column, with its type as Spark SQL nests it.
@@ -47,6 +49,7 @@ func Describe(ctx context.Context, table target.Table) (Description, error) {
 	if described.Totals, err = facts.Sum(ctx, snapshot, 0, nil); err != nil {
 		return Description{}, err
 	}
+	described.Notes = facts.CatalogNotes(ctx, snapshot)
 	clustering, err := snapshot.ClusteringColumns()
 	if err != nil {
 		return Description{}, err
@@ -56,7 +59,7 @@ func Describe(ctx context.Context, table target.Table) (Description, error) {
 	}
 	latest, err := table.History(ctx, 1)
 	if len(latest) > 0 {
-		described.LastModified = moment(latest[0].Timestamp)
+		described.LastModified = moment(latest[0].Committed)
 	}
 	return described, err
 }

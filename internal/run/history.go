@@ -15,20 +15,22 @@ type HistoryResult struct {
 
 // Commit is a row of DESCRIBE HISTORY, with the file actions counted. What its writer left out is nil.
 type Commit struct {
-	Version        int64             `json:"version"`
-	Timestamp      *time.Time        `json:"timestamp"`
-	Operation      *string           `json:"operation"`
-	Parameters     map[string]string `json:"parameters"`
-	Metrics        map[string]string `json:"metrics"`
-	FilesAdded     int               `json:"files_added"`
-	FilesRemoved   int               `json:"files_removed"`
-	BytesAdded     int64             `json:"bytes_added"`
-	Engine         *string           `json:"engine"`
-	UserName       *string           `json:"user_name"`
-	UserMetadata   *string           `json:"user_metadata"`
-	ReadVersion    *int64            `json:"read_version"`
-	IsolationLevel *string           `json:"isolation_level"`
-	IsBlindAppend  *bool             `json:"is_blind_append"`
+	Version int64 `json:"version"`
+	// Timestamp is the time that TIMESTAMP AS OF goes by. WriterTimestamp is by the writer's clock, if it gave one.
+	Timestamp       *time.Time        `json:"timestamp"`
+	WriterTimestamp *time.Time        `json:"writer_timestamp"`
+	Operation       *string           `json:"operation"`
+	Parameters      map[string]string `json:"parameters"`
+	Metrics         map[string]string `json:"metrics"`
+	FilesAdded      int               `json:"files_added"`
+	FilesRemoved    int               `json:"files_removed"`
+	BytesAdded      int64             `json:"bytes_added"`
+	Engine          *string           `json:"engine"`
+	UserName        *string           `json:"user_name"`
+	UserMetadata    *string           `json:"user_metadata"`
+	ReadVersion     *int64            `json:"read_version"`
+	IsolationLevel  *string           `json:"isolation_level"`
+	IsBlindAppend   *bool             `json:"is_blind_append"`
 }
 
 // History reads the newest commits, or all of them if limit is 0.
@@ -39,7 +41,8 @@ func History(ctx context.Context, table target.Table, limit int) (HistoryResult,
 		commit := &commits[i]
 		details := commit.Details()
 		result.Commits[i] = Commit{
-			Version: commit.Version, Timestamp: moment(commit.Timestamp), Operation: known(commit.Operation),
+			Version: commit.Version, Timestamp: moment(commit.Committed), WriterTimestamp: moment(commit.Timestamp),
+			Operation:  known(commit.Operation),
 			Parameters: neverNil(details.Parameters), Metrics: neverNil(details.Metrics),
 			FilesAdded: commit.FilesAdded, FilesRemoved: commit.FilesRemoved, BytesAdded: commit.BytesAdded,
 			Engine: known(commit.EngineInfo), UserName: known(details.UserName), UserMetadata: known(details.UserMetadata),
