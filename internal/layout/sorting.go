@@ -51,7 +51,7 @@ func (r Rules) sortBins(order *Order, files []delta.Add) (bins [][]delta.Add) {
 			fresh, hasNew = append(fresh, *file), hasNew || !order.Holds(file)
 		case r.TakesAlone(file):
 			shedding = append(shedding, *file)
-		case order.Holds(file):
+		case order.Holds(file) && !order.cannotNarrow(file):
 			settled = append(settled, *file)
 		}
 	}

@@ -104,6 +104,7 @@ func Run(ctx context.Context, snapshot *delta.Snapshot, bins [][]delta.Add, opti
 	if err != nil {
 		return Result{Version: snapshot.Version}, err
 	}
+	r.stats.observeInputs(snapshot, bins, options.Rules.Flawed)
 	r.tagged, r.batch = true, batch{run: r, started: time.Now(), result: Result{Version: snapshot.Version}}
 	err = r.rewriteBins(ctx, bins)
 	if err == nil || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
