@@ -62,6 +62,12 @@ func (m *Metadata) CheckpointsProtectedBefore() (int64, error) {
 	return property(m, "delta.requireCheckpointProtectionBeforeVersion", 0, integerFrom(0))
 }
 
+// The properties that choose the forms in which a checkpoint holds statistics.
+const (
+	StatsAsJSONProperty   = "delta.checkpoint.writeStatsAsJson"
+	StatsAsStructProperty = "delta.checkpoint.writeStatsAsStruct"
+)
+
 // IndexedColumns is how many leading leaf columns get statistics; negative means all.
 func (m *Metadata) IndexedColumns() (int64, error) {
 	return property(m, "delta.dataSkippingNumIndexedCols", 32, integerFrom(-1))

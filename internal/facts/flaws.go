@@ -15,6 +15,13 @@ import (
 func FindFlawed(ctx context.Context, table target.Table, snapshot *delta.Snapshot, options Options, flaws []finding.Flaw) (map[string]bool, error) {
 	options.Deep = slices.Contains(flaws, finding.ThinRowGroups) || options.Deep && slices.Contains(flaws, finding.FalseStats)
 	known := newTable(table, snapshot, options)
+	if slices.Contains(flaws, finding.FalseStats) {
+		commits, err := snapshot.SampleCommits(ctx)
+		if err != nil {
+			return nil, err
+		}
+		known.Stats.mendsMisleading = OlderDeltaRS(commits) != ""
+	}
 	var mutex sync.Mutex
 	paths := map[string]bool{}
 	known.flawed = func(file *delta.Add, flaw finding.Flaw) {

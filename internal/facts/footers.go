@@ -44,6 +44,16 @@ type Footers struct {
 	Contradicted Faults
 	// Miscounted counts those among them that have another number of rows. A rewrite refuses such a file.
 	Miscounted int64
+
+	hasUnreadable bool
+}
+
+// FilesMatchLog reports whether every live file was seen to be there, with the size and the rows that the log gives it,
+// in a log that all readers agree on and that no catalog can be ahead of. Only a deep reading can show that.
+func (t *Table) FilesMatchLog() bool {
+	footers, faults := &t.Footers, &t.LogFaults
+	return t.Deep && footers.Read == t.Files && !footers.hasUnreadable && footers.MissingVectors.Files == 0 &&
+		footers.Miscounted+t.Stats.Miscounted == 0 && len(faults.Mismatches)+len(faults.StaleRemoves) == 0 && !t.Snapshot.HasCatalog()
 }
 
 // RowGroups counts row groups and their rows.
@@ -111,6 +121,7 @@ func (r *footerReader) finish() {
 			finding.Number(footers.Read), finding.Count(r.table.Files, "file"))
 	}
 	if r.unreadable.Files > 0 {
+		footers.hasUnreadable = true
 		r.table.note("%s could not be read, such as %s: %s", finding.Count(r.unreadable.Files, "file"), r.unreadable.Path, r.unreadable.Detail)
 	}
 }

@@ -24,6 +24,13 @@ type Stats struct {
 	Impossible Faults
 	// Miscounted counts those among them that have fewer rows than are deleted.
 	Miscounted int64
+	// Lost counts the files that laketune wrote, and so had statistics, but that have none any more.
+	Lost int64
+	// Misleading files have statistics from an earlier laketune that are true, but that older delta-rs misreads.
+	Misleading Faults
+
+	// mendsMisleading makes the misleading files count as flawed.
+	mendsMisleading bool
 }
 
 func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw finding.Flaw) {
@@ -44,6 +51,13 @@ func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw finding.Flaw
 			flaw = finding.NoStats
 		}
 	}
+	if len(file.Tags) > 0 && file.Tags[layout.TargetTag] != "" && !layout.BoundsWithheld(file) {
+		if flaw == finding.NoStats {
+			s.Lost++
+		} else if file.Stats != "" && fault == "" {
+			flaw = s.observeMisleading(file, reader)
+		}
+	}
 	if file.NumRecords >= 0 && file.DeletedCount() > file.NumRecords {
 		fault = fmt.Sprintf("%d of its %d rows are deleted", file.DeletedCount(), file.NumRecords)
 		s.Miscounted++
@@ -61,6 +75,8 @@ type statsReader struct {
 	delta.StatsReader
 	leaves       []statsColumn
 	wantsColumns bool
+	// needBounds are the leaves for which older delta-rs must find exact bounds.
+	needBounds []statsColumn
 }
 
 type statsColumn struct {
@@ -74,6 +90,7 @@ func newStatsReader(snapshot *delta.Snapshot) *statsReader {
 	wanted, _ := snapshot.StatsLeaves() // Properties that do not parse ask for nothing.
 	r := &statsReader{wantsColumns: slices.ContainsFunc(wanted, func(leaf delta.StatsLeaf) bool { return hasBounds(leaf.Type.Kind) })}
 	r.watchAll(statsColumn{}, snapshot.Schema.Fields)
+	r.needBounds = r.leavesThatNeedBounds(snapshot)
 	return r
 }
 

@@ -13,11 +13,14 @@ const minTruncatedBytes = 12
 
 // contradiction says how a footer disproves a file's statistics, or nothing. Bounds that are too wide are no fault.
 func (r *statsReader) contradiction(file *delta.Add, footer *parquet.Footer) string {
-	if file.NumRecords < 0 || r.impossibility(file) != "" {
+	if file.NumRecords < 0 {
 		return ""
 	}
 	if rows := footer.Rows(); rows != file.NumRecords {
 		return fmt.Sprintf("the log counts %d rows, and the footer %d", file.NumRecords, rows)
+	}
+	if r.impossibility(file) != "" {
+		return ""
 	}
 	if file.DeletionVector != nil && !r.Wide { // Tight bounds leave out the deleted rows, which a footer cannot.
 		return ""

@@ -55,7 +55,7 @@ func TestLargeFiles(t *testing.T) {
 	newTable(t).with(files{count: 1, size: 2 * gib}).expect(largeFiles, "")
 	table := newTable(t).with(files{count: 1, size: 2*gib + 1})
 	table.expect(largeFiles, "warning", "1 file above 2.0 GiB", "laketune fix TABLE")
-	newTable(t).with(files{count: 1, size: 3 * gib, fields: `"tags":{"VORDER":"true"}`}).expect(largeFiles, "warning", "INSERT OVERWRITE delta.`TABLE`")
+	newTable(t).with(files{count: 1, size: 3 * gib, fields: `"tags":{"VORDER":"true"}`}).expect(largeFiles, "warning", "laketune check TABLE --deep")
 	table.chosen(policy.Choices{TargetSize: 2 * gib}).expect(largeFiles, "")
 	newTable(t).in(warehouse).with(files{count: 1, size: 4 * gib}).expect(largeFiles, "")
 	newTable(t).in(warehouse).with(files{count: 1, size: 4*gib + 1}).expect(largeFiles, "warning", "The warehouse")
@@ -193,5 +193,5 @@ func TestImpossibleStats(t *testing.T) {
 	stating(`{"numRecords":-2}`).expect(invalidStats, "critical")
 	stating(`{"numRecords":2,`).expect(invalidStats, "critical", "do not parse")
 	newTable(t).with(files{count: 1, size: 9, rows: 5, deleted: 5}).expect(invalidStats, "")
-	newTable(t).with(files{count: 1, size: 9, rows: 5, deleted: 6}).expect(invalidStats, "critical", "6 of its 5 rows", "INSERT OVERWRITE")
+	newTable(t).with(files{count: 1, size: 9, rows: 5, deleted: 6}).expect(invalidStats, "critical", "6 of its 5 rows", "laketune check TABLE --deep")
 }

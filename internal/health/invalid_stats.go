@@ -22,7 +22,11 @@ A plain check parses the statistics of the first 1,024 files of each part of the
 says so when that is not all. --deep parses all.
 
 fix rewrites such files, unless the log has the wrong number of rows for one: it may then not be the file that was
-committed.`,
+committed.
+
+Where the recent history shows a delta-rs before 1.6, the check also warns of files from an earlier laketune in which
+such a release misses rows: those that lack a bound, or have a timestamp's maximum cut to the millisecond. fix rewrites
+them too.`,
 	Run: func(table *facts.Table) (findings []finding.Finding) {
 		remedy := overwriteRemedy(table, collectStats+" and spark.databricks.delta.stats.skipping to false")
 		for _, kind := range []struct {
@@ -42,8 +46,28 @@ committed.`,
 				findings = append(findings, found)
 			}
 		}
-		return findings
+		return append(findings, misleadingStats(table)...)
 	},
+}
+
+func misleadingStats(table *facts.Table) []finding.Finding {
+	faults := table.Stats.Misleading
+	if faults.Files == 0 {
+		return nil
+	}
+	release := facts.OlderDeltaRS(table.History.Commits)
+	if release == "" {
+		return nil
+	}
+	found := finding.Finding{
+		Severity: finding.Warning,
+		Message: fmt.Sprintf("%s writes this table, and may miss rows by the statistics of %s, such as %s: %s",
+			release, finding.Count(faults.Files, "file"), faults.Path, faults.Detail),
+		Evidence: faultEvidence(faults),
+		Remedy:   "Upgrade deltalake to 1.6 or later",
+	}
+	found.Evidence["writer"] = release
+	return only(mended(table, found, typical(table, faults.Files)))
 }
 
 func faultEvidence(faults facts.Faults) finding.Evidence {

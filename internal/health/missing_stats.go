@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
@@ -20,7 +21,11 @@ is read by every query. Fabric's writeHeavy profile has at times turned their co
 
 The check reports when more than %s of the files have no statistics, or only a row count though the table asks for more.
 It is a warning from %d such files, except for Direct Lake, which skips nothing. A table of one file is passed over.
-Files with only a row count are estimated from the sample that invalid-stats describes.`,
+Files with only a row count are estimated from the sample that invalid-stats describes. Files whose
+bounds laketune withheld on purpose, as for a NaN, do not count.
+
+Where the table's checkpoints drop statistics, a rewrite would help only until the next one, so the remedy is to change
+the property first.`,
 		finding.Percent(maxUnskippableShare), layout.MinTableFiles),
 	Run: func(table *facts.Table) []finding.Finding {
 		stats := &table.Stats
@@ -30,7 +35,7 @@ Files with only a row count are estimated from the sample that invalid-stats des
 		if table.Files < 2 || share(files, table.Files) <= maxUnskippableShare || table.Owner.Compacts() {
 			return nil
 		}
-		return only(mended(table, finding.Finding{
+		found := finding.Finding{
 			Severity: warningIf(files >= layout.MinTableFiles && table.Choices.Consumer != policy.DirectLake),
 			Message: fmt.Sprintf("%s%s of %s cannot be skipped, for want of column statistics", about(estimated),
 				finding.Number(files), finding.Count(table.Files, "file")),
@@ -38,8 +43,21 @@ Files with only a row count are estimated from the sample that invalid-stats des
 				"files_without_stats": stats.Absent.Files, "files_with_count_only": countOnly, "estimated": estimated,
 			},
 			Remedy: "Compaction gives statistics to the files that it merges. For the rest: " + overwriteRemedy(table, collectStats),
-		}, typical(table, files)))
+		}
+		if checkpointsDropStats(table) {
+			found.Remedy = "The table's checkpoints drop statistics, so a rewrite would not last. To keep them, run this and then fix: " +
+				finding.Command("set", location(table), delta.StatsAsJSONProperty+"=true")
+			return only(found)
+		}
+		return only(mended(table, found, typical(table, files)))
 	},
+}
+
+// checkpointsDropStats reports whether the table's next checkpoint would hold no statistics. Where the struct form is
+// left to the writer, Spark writes it and delta-rs does not, so it goes by whether any have been lost before.
+func checkpointsDropStats(table *facts.Table) bool {
+	metadata := &table.Snapshot.Metadata
+	return metadata.Disabled(delta.StatsAsJSONProperty) && (metadata.Disabled(delta.StatsAsStructProperty) || table.Stats.Lost > 0)
 }
 
 const collectStats = "set spark.databricks.delta.stats.collect to true"

@@ -26,7 +26,13 @@ const (
 
 func location(table *facts.Table) string { return table.Snapshot.Table.Location() }
 
-func sqlName(table *facts.Table) string { return "delta." + sql.QuoteName(location(table)) }
+// sqlName returns the table's name in a statement, or a placeholder if Spark may reach it only through its catalog.
+func sqlName(table *facts.Table) string {
+	if table.Snapshot.HasCatalog() {
+		return "<catalog.schema.table>"
+	}
+	return "delta." + sql.QuoteName(location(table))
+}
 
 // rewriteRepair routes a rewrite of files of one class.
 func rewriteRepair(table *facts.Table, class layout.Class, repair finding.Repair) *finding.Repair {
@@ -105,7 +111,17 @@ func typical(table *facts.Table, files int64) layout.Tally {
 }
 
 // overwriteRemedy is for files that a compaction would leave alone. The preparation says what to set first.
+// An overwrite keeps only the rows that Spark reads, so it is offered only if the files were seen to match the log.
 func overwriteRemedy(table *facts.Table, preparation string) string {
+	switch {
+	case table.Snapshot.HasCatalog():
+		return "Have the files written again through the table's catalog, which may know of later versions"
+	case !table.Deep:
+		return "Spark can write the files again, but would lose rows if they do not match the log. To find out, run: " +
+			finding.Command("check", location(table), "--deep")
+	case !table.FilesMatchLog():
+		return "Some files could not be read or do not match the log. Mend those first, or load the table again from its source"
+	}
 	return fmt.Sprintf("In Spark, %s and run: INSERT OVERWRITE %s SELECT * FROM %[2]s", preparation, sqlName(table))
 }
 

@@ -27,6 +27,12 @@ const (
 	liquidProvider = "liquid"
 )
 
+// isClusteredByDatabricks reports whether a file belongs to a clustering whose state only Databricks can keep up. It
+// may name the same provider as Spark's cubes do.
+func isClusteredByDatabricks(file *delta.Add) bool {
+	return len(file.Tags) > 0 && file.Tags["LIQUID_METADATA_ID"] != ""
+}
+
 // Column is a column that rows can be sorted by.
 type Column struct {
 	Logical, Physical []string

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 )
 
@@ -67,6 +68,11 @@ func (d *delegatedRewrite) confirmVOrder(ctx context.Context, added, untouched f
 	}
 	if absence == "" {
 		return nil
+	}
+	// An overwrite keeps only the rows that Spark reads, so it is suggested only if the files match the log.
+	known, err := facts.Gather(ctx, d.job.Table, facts.Options{Deep: true})
+	if err != nil || !known.FilesMatchLog() {
+		return noEffect{fmt.Errorf("fabric reported success, but V-Order is absent from %s", absence)}
 	}
 	return noEffect{fmt.Errorf("fabric reported success, but V-Order is absent from %s. An overwrite would V-Order every file, "+
 		"but it is a data change that stops the streams that read the table, so it was not run: %s", absence, d.job.Overwrite())}
