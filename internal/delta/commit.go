@@ -139,6 +139,7 @@ func (s *Snapshot) commit(ctx context.Context, transaction *Transaction) (int64,
 		won, err := s.Table.putCommit(ctx, version, content, txnID)
 		if won { // The next catchUp reads this commit, and confirms that it is still ours.
 			head.ownVersion, head.ownTxnID = version, txnID
+			_ = s.Table.writeChecksum(ctx, version, content) // Readers do without it, and the commit stands.
 		}
 		if won || err != nil {
 			return version, err

@@ -107,6 +107,9 @@ func (s *Snapshot) encodeCommit(transaction *Transaction, txnID string, now time
 		adds[i] = newFileJSON(file, transaction.DataChange)
 		adds[i].ModificationTime = new(cmp.Or(file.ModificationTime, now.UnixMilli()))
 		adds[i].Stats, adds[i].ClusteringProvider = file.Stats, file.ClusteringProvider
+		if s.assignsCommitVersions() {
+			adds[i].DefaultRowCommitVersion = cmp.Or(file.DefaultRowCommitVersion, new(s.head.version+1))
+		}
 		lines = append(lines, logLine{Add: adds[i]})
 	}
 	if len(adds) > 0 && s.assignsRowIDs() {
@@ -166,7 +169,6 @@ func (s *Snapshot) assignRowIDs(files []*Add, adds []*fileJSON) (*DomainMetadata
 		mark = *state.HighWaterMark
 	}
 	for i, file := range files {
-		adds[i].DefaultRowCommitVersion = cmp.Or(file.DefaultRowCommitVersion, new(s.head.version+1))
 		if file.BaseRowID != nil {
 			continue
 		}

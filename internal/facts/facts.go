@@ -37,6 +37,8 @@ type Table struct {
 	History     History
 	Reclaimable Reclaimable
 	LogFaults   LogFaults
+	// DanglingHint is the version that _last_checkpoint names, if the log has no such checkpoint and no later one.
+	DanglingHint *int64
 	// ExpiredLog is what a log clean-up would delete. It is left at zero where that is under MinExpiredLogFiles.
 	ExpiredLog layout.Tally
 
@@ -61,6 +63,7 @@ func Gather(ctx context.Context, table target.Table, options Options) (*Table, e
 	if err != nil {
 		return nil, err
 	}
+	known.DanglingHint = known.inspectLog(ctx)
 	garbage := newGarbage(known)
 	log := known.listLog(ctx)
 	removes := known.Snapshot.NewRemoveScreen()
@@ -160,7 +163,7 @@ func (t *Table) scan(
 	t.Fragmentation = survey.Judge(t.TargetSize)
 	sizes.finish()
 	partitions.finish()
-	if withStats := t.Files - t.Stats.Absent.Files; t.Stats.Examined < withStats {
+	if withStats := t.Files - t.Stats.Absent.Files - t.Stats.Withheld; t.Stats.Examined < withStats {
 		t.note("Column statistics were examined for %s of %s; --deep examines all.",
 			finding.Number(t.Stats.Examined), finding.Count(withStats, "file"))
 	}

@@ -30,13 +30,18 @@ func sum(
 	err := snapshot.Scan(ctx, fields|delta.WithNumRecords, func(file *delta.Add) error {
 		totals.Count(file.Size)
 		totals.DeletedRows += file.DeletedCount()
-		rows += file.NumRecords
+		rows += max(file.NumRecords, 0)
 		counted = counted && file.NumRecords >= 0
 		if observe != nil {
 			observe(file)
 		}
 		return nil
 	}, tombstone)
+	if err == nil && !counted {
+		var withheld int64
+		withheld, counted, err = countWithheld(ctx, snapshot)
+		rows += withheld
+	}
 	if counted {
 		totals.Rows = new(rows - totals.DeletedRows)
 	}
