@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -81,6 +83,39 @@ func (m *Metadata) StringPrefixLength() (int64, error) {
 // StatsColumns gives the logical path of each column in delta.dataSkippingStatsColumns, or nil if it is not set.
 func (m *Metadata) StatsColumns() ([][]string, error) {
 	return property(m, "delta.dataSkippingStatsColumns", nil, ParseColumnList)
+}
+
+// The properties that direct writers of Parquet.
+const (
+	CodecProperty         = "delta.parquet.compression.codec"
+	FormatVersionProperty = "delta.parquet.format.version"
+)
+
+// ParquetCodec returns the name of the codec that the table asks for, in lower case, or "".
+func (m *Metadata) ParquetCodec() (string, error) { return property(m, CodecProperty, "", ParseCodec) }
+
+// ParquetFormatVersion returns the version of Parquet's data pages that the table asks for.
+func (m *Metadata) ParquetFormatVersion() (string, error) {
+	return property(m, FormatVersionProperty, "1.0.0", ParseFormatVersion)
+}
+
+// ParseCodec returns in lower case the name of a codec that the protocol lists.
+func ParseCodec(text string) (string, error) {
+	name := strings.ToLower(text)
+	if _, known := codecsByName[name]; !known {
+		return "", errors.New("expected one of " + strings.Join(slices.Sorted(maps.Keys(codecsByName)), ", "))
+	}
+	return name, nil
+}
+
+var formatVersion = regexp.MustCompile(`^(1\.0\.0|2\.\d{1,9}\.\d{1,9})$`)
+
+// ParseFormatVersion returns its argument if the protocol allows that version of Parquet.
+func ParseFormatVersion(text string) (string, error) {
+	if !formatVersion.MatchString(text) {
+		return "", errors.New("expected 1.0.0, or 2.12.0 or another version that starts with 2")
+	}
+	return text, nil
 }
 
 func integerFrom(lowest int64) func(string) (int64, error) {

@@ -1,9 +1,7 @@
 package delta
 
 import (
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -63,21 +61,4 @@ func (c *ColumnStats) LacksBound(kind Kind, rows int64) bool {
 		}
 	}
 	return isUnusable(c.Min) || isUnusable(c.Max)
-}
-
-var deltaRSVersion = regexp.MustCompile(`^delta-rs[.:](py-)?(\d+)\.(\d+)`)
-
-// ByOlderDeltaRS reports whether a release of delta-rs before Python's 1.6, which is the crate's 0.32, wrote the commit.
-func (c *Commit) ByOlderDeltaRS() bool {
-	match := deltaRSVersion.FindStringSubmatch(c.EngineInfo)
-	if match == nil {
-		return false
-	}
-	major, _ := strconv.Atoi(match[2]) // Too many digits give the largest number.
-	minor, _ := strconv.Atoi(match[3])
-	firstRight := []int{0, 32}
-	if match[1] != "" {
-		firstRight = []int{1, 6}
-	}
-	return slices.Compare([]int{major, minor}, firstRight) < 0
 }

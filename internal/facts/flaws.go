@@ -20,7 +20,7 @@ func FindFlawed(ctx context.Context, table target.Table, snapshot *delta.Snapsho
 		if err != nil {
 			return nil, err
 		}
-		known.Stats.mendsMisleading = OlderDeltaRS(commits) != ""
+		known.Stats.mendsMisleading = delta.ReadsAbsentBounds.EarlierWriter(commits) != ""
 	}
 	var mutex sync.Mutex
 	paths := map[string]bool{}

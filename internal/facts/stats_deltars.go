@@ -2,22 +2,10 @@ package facts
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/finding"
 )
-
-// OlderDeltaRS returns the name of the last release of delta-rs to have made one of some commits, among those that
-// misread some statistics, or "".
-func OlderDeltaRS(commits []delta.Commit) string {
-	for i := range slices.Backward(commits) {
-		if commits[i].ByOlderDeltaRS() {
-			return commits[i].EngineInfo
-		}
-	}
-	return ""
-}
 
 // leavesThatNeedBounds returns none where statistics pass through a checkpoint's struct. Other engines cut timestamps
 // and drop booleans there, so that a rewrite would not last.

@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 
+	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 )
@@ -55,7 +56,7 @@ func misleadingStats(table *facts.Table) []finding.Finding {
 	if faults.Files == 0 {
 		return nil
 	}
-	release := facts.OlderDeltaRS(table.History.Commits)
+	release := delta.ReadsAbsentBounds.EarlierWriter(table.History.Commits)
 	if release == "" {
 		return nil
 	}

@@ -78,3 +78,17 @@ func TestStatisticsThatOlderDeltaRSMisreads(t *testing.T) {
 	table(old, "timestamp", cut, "").expect(invalidStats, "")
 	table(old, "double", "", `"tags":{"LAKETUNE_TARGET_SIZE":"1","LAKETUNE_BOUNDS_WITHHELD":"2"}`).expect(invalidStats, "")
 }
+
+func TestPropertiesThatSparkCannotParse(t *testing.T) {
+	table := func(property string) *fixture {
+		schema := deltatest.Struct(deltatest.Column("id", "long"), deltatest.Column("order-id", "long"))
+		return newTable(t).defined(deltatest.Legacy, deltatest.MetadataOf(schema, nil, property)).with()
+	}
+	found := table(statsColumnsProperty+"=id, order-id").expect(tableProperties, "warning", "backquotes")
+	deltatest.Equal(t, "repair", found.Repair.Properties, map[string]string{statsColumnsProperty: "id,`order-id`"})
+	table(statsColumnsProperty+"=id, `order-id`").expect(tableProperties, "")
+	table("delta.parquet.format.version=2").expect(tableProperties, "warning", "expected 1.0.0")
+	table("delta.parquet.format.version=2.12.0").expect(tableProperties, "")
+	table("delta.parquet.compression.codec=zip").expect(tableProperties, "warning", "expected one of gzip")
+	table("delta.parquet.compression.codec=ZSTD").expect(tableProperties, "")
+}

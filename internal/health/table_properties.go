@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/policy"
 )
 
@@ -18,6 +20,7 @@ const (
 	optimizeWriteProperty = "delta.autoOptimize.optimizeWrite"
 	fileRetentionProperty = "delta.deletedFileRetentionDuration"
 	logRetentionProperty  = "delta.logRetentionDuration"
+	statsColumnsProperty  = "delta.dataSkippingStatsColumns"
 
 	minMutations     = 5
 	minMutationShare = 0.25
@@ -37,13 +40,13 @@ protocol, which pipelines and Python notebooks cannot read, so laketune never tu
 
 Removed files that are kept for under 7 days are for information, and a warning for Direct Lake, whose model reads the
 version of its last refresh. Also for information: keeping them for longer than the log, which is then too short to
-travel back by, or for over %s on a bronze table. A value that does not parse is a warning. No repair shortens a
-retention.`, minMutations, finding.Percent(minMutationShare), finding.Span(longRetention)),
+travel back by, or for over %s on a bronze table. A value that does not parse, here or in Spark, is a warning. No repair
+shortens a retention.`, minMutations, finding.Percent(minMutationShare), finding.Span(longRetention)),
 	Run: func(table *facts.Table) []finding.Finding {
 		if table.Owner != "" {
 			return nil
 		}
-		return slices.Concat(unreadableProperties(table), writeProperties(table), deletionVectorsAdvice(table), retentionAdvice(table))
+		return slices.Concat(unreadableProperties(table), unquotedStatsColumns(table), writeProperties(table), deletionVectorsAdvice(table), retentionAdvice(table))
 	},
 }
 
@@ -52,6 +55,7 @@ func unreadableProperties(table *facts.Table) (findings []finding.Finding) {
 	for _, err := range []error{
 		failure(metadata.DeletedFileRetention), failure(metadata.LogRetention), failure(metadata.CheckpointInterval),
 		failure(metadata.IndexedColumns), failure(metadata.StatsColumns), failure(metadata.StringPrefixLength),
+		failure(metadata.ParquetCodec), failure(metadata.ParquetFormatVersion),
 	} {
 		if err != nil {
 			findings = append(findings, finding.Finding{
@@ -61,6 +65,30 @@ func unreadableProperties(table *facts.Table) (findings []finding.Finding) {
 		}
 	}
 	return findings
+}
+
+var (
+	quotedName = regexp.MustCompile("`[^`]*`")
+	// Delta 3.2 takes no other letters than these outside backquotes.
+	unquotedNames = regexp.MustCompile(`^[A-Za-z0-9_.,\s]*$`)
+)
+
+// unquotedStatsColumns finds a list of columns that laketune can read and Spark cannot.
+func unquotedStatsColumns(table *facts.Table) []finding.Finding {
+	value := table.Properties[statsColumnsProperty]
+	if unquotedNames.MatchString(quotedName.ReplaceAllString(value, "")) || failure(table.Snapshot.Metadata.StatsColumns) != nil {
+		return nil
+	}
+	found := finding.Finding{
+		Severity: finding.Warning,
+		Message:  fmt.Sprintf("The table property %s is %q, on which Spark may fail for want of backquotes", statsColumnsProperty, value),
+		Evidence: finding.Evidence{"value": value},
+		Remedy:   "Give it a valid value with " + finding.Command("set", location(table), "KEY=VALUE"),
+	}
+	if quoted, err := maintain.SpellStatsColumns(table.Snapshot, value); err == nil {
+		found = withProperties(table, found, map[string]string{statsColumnsProperty: quoted})
+	}
+	return only(found)
 }
 
 func failure[T any](read func() (T, error)) error {

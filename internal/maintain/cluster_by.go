@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/refusal"
 )
@@ -38,8 +39,12 @@ func clusterOnce(ctx context.Context, table delta.Table, columns [][]string) (Cl
 	}
 	before, _ := layout.Clustering(snapshot) // Columns that cannot be used are a reason to change them.
 	result := ClusterByResult{snapshot.Version, false, append([]string{}, before.Names()...), append([]string{}, order.Names()...)}
-	if current, err := snapshot.ClusteringColumns(); err == nil && slices.EqualFunc(current, physical, slices.Equal) {
+	current, err := snapshot.ClusteringColumns()
+	if err == nil && slices.EqualFunc(current, physical, slices.Equal) {
 		return result, nil
+	}
+	if err := checkFilesHaveStats(ctx, snapshot, order, current); err != nil {
+		return ClusterByResult{}, err
 	}
 	result.Version, err = snapshot.Commit(ctx, delta.Transaction{
 		Operation: "CLUSTER BY", Domains: []delta.DomainMetadata{delta.ClusteringDomain(physical)},
@@ -55,6 +60,9 @@ func clusteringOf(snapshot *delta.Snapshot, columns [][]string) (order *layout.O
 	if order, err = layout.OrderBy(snapshot, columns); order == nil || err != nil {
 		return nil, nil, err
 	}
+	if len(snapshot.Metadata.PartitionColumns) > 0 {
+		return nil, nil, refusal.New("a table cannot be both partitioned and clustered")
+	}
 	if !snapshot.HasFeature("clustering") {
 		return nil, nil, refusal.New("CLUSTER BY would add the feature clustering to the table's protocol, which laketune never "+
 			"changes. %s", alterInSpark(snapshot, "CLUSTER BY ("+strings.Join(order.Names(), ", ")+")"))
@@ -66,4 +74,29 @@ func clusteringOf(snapshot *delta.Snapshot, columns [][]string) (order *layout.O
 		physical = append(physical, column.Physical)
 	}
 	return order, physical, nil
+}
+
+// checkFilesHaveStats refuses a new clustering column for which some file has no statistics, as the protocol requires.
+func checkFilesHaveStats(ctx context.Context, snapshot *delta.Snapshot, order *layout.Order, current [][]string) error {
+	if order == nil {
+		return nil
+	}
+	var added []layout.Column
+	var leaves []delta.StatsLeaf
+	for _, column := range order.Columns {
+		if !slices.ContainsFunc(current, func(path []string) bool { return slices.Equal(path, column.Physical) }) {
+			added, leaves = append(added, column), append(leaves, delta.StatsLeaf{Path: column.Physical})
+		}
+	}
+	return eachLeafsStats(ctx, snapshot, leaves, func(file *delta.Add, _ *delta.StatsReader, leaf int, stats *delta.ColumnStats) error {
+		_, counted := stats.NullCount()
+		if counted || stats.Min != nil || file.NumRecords == 0 || layout.BoundsWithheld(file) {
+			return nil
+		}
+		advice := alterInSpark(snapshot, "CLUSTER BY ("+strings.Join(order.Names(), ", ")+")")
+		if len(current) > 0 {
+			advice = "To give them some, run: " + finding.Command("optimize", snapshot.Table.Location(), "--full")
+		}
+		return refusal.New("some files have no statistics for %s, which a clustering column must have. %s", added[leaf], advice)
+	})
 }

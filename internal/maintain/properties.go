@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -63,12 +64,15 @@ func setOnce(ctx context.Context, table delta.Table, options PropertyOptions) (P
 	if err := snapshot.CheckSupported(delta.OpSetProperties); err != nil {
 		return PropertiesResult{}, err
 	}
-	metadata := snapshot.Metadata
-	if metadata.Configuration, err = changedProperties(snapshot, options); err != nil {
+	metadata, err := changedMetadata(snapshot, options)
+	if err != nil {
 		return PropertiesResult{}, err
 	}
-	result := PropertiesResult{Version: snapshot.Version, Changes: differences(snapshot.Metadata.Configuration, metadata.Configuration)}
+	result := PropertiesResult{Version: snapshot.Version, Changes: differences(&snapshot.Metadata, &metadata)}
 	if err := cmp.Or(checkRetentions(&metadata, result.Changes), checkClusteringStats(snapshot, &metadata, result.Changes)); err != nil {
+		return PropertiesResult{}, err
+	}
+	if err := checkOlderDeltaRS(ctx, snapshot, &metadata, result.Changes); err != nil {
 		return PropertiesResult{}, err
 	}
 	if len(result.Changes) == 0 || options.DryRun {
@@ -86,52 +90,68 @@ func setOnce(ctx context.Context, table delta.Table, options PropertyOptions) (P
 	return result, nil
 }
 
-func changedProperties(snapshot *delta.Snapshot, options PropertyOptions) (map[string]string, error) {
+// changedMetadata returns a copy of the table's metadata with the properties set and unset.
+func changedMetadata(snapshot *delta.Snapshot, options PropertyOptions) (metadata delta.Metadata, err error) {
+	metadata = snapshot.Metadata
 	properties := map[string]string{}
-	maps.Copy(properties, snapshot.Metadata.Configuration)
+	maps.Copy(properties, metadata.Configuration)
+	metadata.Configuration = properties
 	wasSet := map[string]bool{}
 	for _, given := range slices.Sorted(maps.Keys(options.Set)) {
 		key, value, err := checkSet(snapshot, given, options.Set[given])
 		if err != nil {
-			return nil, err
+			return metadata, err
 		}
 		if wasSet[key] {
-			return nil, fmt.Errorf("%s is given twice", key)
+			return metadata, fmt.Errorf("%s is given twice", key)
 		}
 		properties[key], wasSet[key] = value, true
+		if key == commentKey {
+			metadata.Description = &value
+			delete(properties, key)
+		}
 	}
 	for _, given := range options.Unset {
 		key, err := checkUnset(snapshot, given)
 		if err != nil {
-			return nil, err
+			return metadata, err
 		}
 		if wasSet[key] {
-			return nil, fmt.Errorf("%s cannot be both set and unset", key)
+			return metadata, fmt.Errorf("%s cannot be both set and unset", key)
 		}
 		if _, asGiven := properties[given]; asGiven { // another writer may have stored it in another letter case
 			key = given
 		}
-		if _, found := snapshot.Metadata.Configuration[key]; !found && options.MustExist {
-			return nil, fmt.Errorf("the table has no property %s", key)
+		if options.MustExist && valueOf(&snapshot.Metadata, key) == nil {
+			return metadata, fmt.Errorf("the table has no property %s", key)
 		}
 		delete(properties, key)
+		if key == commentKey {
+			metadata.Description = nil
+		}
 	}
-	return properties, nil
+	return metadata, nil
 }
 
-func differences(before, after map[string]string) []PropertyChange {
-	lookUp := func(properties map[string]string, key string) *string {
-		if value, found := properties[key]; found {
-			return &value
-		}
-		return nil
+// valueOf returns a property, or nil. The comment is the description, unless a writer has stored it as a property.
+func valueOf(metadata *delta.Metadata, key string) *string {
+	if value, found := metadata.Property(key); found {
+		return &value
 	}
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	if key == commentKey {
+		return metadata.Description
+	}
+	return nil
+}
+
+func differences(before, after *delta.Metadata) []PropertyChange {
+	keys := slices.AppendSeq([]string{commentKey}, maps.Keys(before.Configuration))
+	keys = slices.AppendSeq(keys, maps.Keys(after.Configuration))
 	slices.Sort(keys)
 	changes := []PropertyChange{}
 	for _, key := range slices.Compact(keys) {
-		change := PropertyChange{key, lookUp(before, key), lookUp(after, key)}
-		if change.Before == nil || change.After == nil || *change.Before != *change.After {
+		change := PropertyChange{key, valueOf(before, key), valueOf(after, key)}
+		if !reflect.DeepEqual(change.Before, change.After) || key == commentKey && !reflect.DeepEqual(before.Description, after.Description) {
 			changes = append(changes, change)
 		}
 	}

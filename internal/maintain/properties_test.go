@@ -31,7 +31,7 @@ func TestSetKeepsTheRestOfTheMetadata(t *testing.T) {
 	Must(t, err)
 	want.Configuration = map[string]string{
 		"delta.appendOnly": "true", "delta.autoOptimize.autoCompact": "true", "delta.targetFileSize": "134217728",
-		logRetentionKey: "interval 60 days", fileRetentionKey: "interval 36 hours", "delta.dataSkippingStatsColumns": "S.a", "Team": " x ",
+		logRetentionKey: "interval 60 days", fileRetentionKey: "interval 36 hours", "delta.dataSkippingStatsColumns": "s.a", "Team": " x ",
 	}
 	Equal(t, "metadata", table.Latest().Metadata, want)
 	Equal(t, "last change", JSON(result.Changes[6:]), `[{"key":"owner","before":"me","after":null}]`)

@@ -12,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/sql"
@@ -23,6 +22,8 @@ const (
 	logRetentionKey  = "delta.logRetentionDuration"
 	statsColumnsKey  = "delta.dataSkippingStatsColumns"
 	statsCountKey    = "delta.dataSkippingNumIndexedCols"
+	// commentKey stands for the table's description, as in Spark.
+	commentKey = "comment"
 )
 
 // valueRule gives a value as Spark reads it, or says what is wrong with it.
@@ -40,7 +41,18 @@ var tunable = map[string]valueRule{
 	"delta.checkpointInterval":             integerValue(1),
 	statsCountKey:                          integerValue(-1),
 	"delta.dataSkippingStringPrefixLength": integerValue(0),
-	statsColumnsKey:                        statsColumnsValue,
+	statsColumnsKey:                        SpellStatsColumns,
+	delta.StatsAsJSONProperty:              flagValue,
+	delta.StatsAsStructProperty:            flagValue,
+	delta.CodecProperty:                    parsedBy(delta.ParseCodec),
+	delta.FormatVersionProperty:            parsedBy(delta.ParseFormatVersion),
+}
+
+// reserved has the names under which Spark shows parts of a table that are no properties, and what changes each.
+var reserved = map[string]string{
+	"provider":          "a Delta table's provider cannot be changed",
+	"location":          "use ALTER TABLE ... SET LOCATION in Spark",
+	"clusteringColumns": "use ALTER TABLE ... CLUSTER BY",
 }
 
 // findRule gives a key its usual letter case. The rule is nil for a user's own property.
@@ -61,6 +73,8 @@ func checkSet(snapshot *delta.Snapshot, given, value string) (string, string, er
 		return "", "", refuseProperty(snapshot, key, "SET TBLPROPERTIES ("+sqlString(key)+" = "+sqlString(value)+")")
 	case key == "" || !utf8.ValidString(key) || !utf8.ValidString(value):
 		return "", "", errors.New("a property needs a name, and both it and the value must be UTF-8")
+	case reserved[key] != "":
+		return "", "", fmt.Errorf("%s is a name that Spark reserves: %s", key, reserved[key])
 	case rule == nil:
 		return key, value, nil
 	}
@@ -99,6 +113,10 @@ func flagValue(_ *delta.Snapshot, value string) (string, error) {
 	return value, nil
 }
 
+func parsedBy(parse func(string) (string, error)) valueRule {
+	return func(_ *delta.Snapshot, value string) (string, error) { return parse(value) }
+}
+
 // sizeValue gives plain bytes, the one spelling that delta-rs and Spark both read.
 func sizeValue(_ *delta.Snapshot, value string) (string, error) {
 	size, err := policy.ParseSize(value)
@@ -132,34 +150,6 @@ func intervalValue(_ *delta.Snapshot, value string) (string, error) {
 	return "", errors.New("expected whole seconds")
 }
 
-// statsColumnsValue rejects what Spark would, since its next write would fail on it.
-func statsColumnsValue(snapshot *delta.Snapshot, value string) (string, error) {
-	columns, err := delta.ParseColumnList(value)
-	if err != nil {
-		return "", err
-	}
-	var seen []string
-	for _, column := range columns {
-		name, field := strings.Join(column, "."), &delta.Field{Type: snapshot.Schema}
-		for _, step := range column {
-			if field = field.Type.Field(step); field == nil {
-				return "", fmt.Errorf("the table has no column %s", name)
-			}
-		}
-		id := strings.ToLower(strings.Join(column, "\x00")) + "\x00"
-		switch kind := field.Type.Kind; {
-		case len(column) == 1 && snapshot.IsPartitionColumn(field.Name):
-			return "", fmt.Errorf("%s is a partition column, which has no statistics", name)
-		case kind == delta.Boolean || kind == delta.Binary || kind != delta.Struct && field.Type.ParquetLeaf() == nil:
-			return "", fmt.Errorf("%s has the type %s, by which files cannot be skipped", name, field.Type.Name)
-		case slices.ContainsFunc(seen, func(other string) bool { return strings.HasPrefix(id, other) || strings.HasPrefix(other, id) }):
-			return "", fmt.Errorf("%s is named twice", name)
-		}
-		seen = append(seen, id)
-	}
-	return value, nil
-}
-
 // checkRetentions keeps the commits that date a removed file for as long as the file itself.
 func checkRetentions(metadata *delta.Metadata, changes []PropertyChange) error {
 	if !changesAny(changes, fileRetentionKey, logRetentionKey) {
@@ -171,24 +161,6 @@ func checkRetentions(metadata *delta.Metadata, changes []PropertyChange) error {
 		return err
 	}
 	return refusal.New("%s (%s) must be at least %s (%s): set both", logRetentionKey, hours(log), fileRetentionKey, hours(files))
-}
-
-// checkClusteringStats keeps the statistics that the protocol requires of clustering columns. Spark writes only those
-// that the properties choose.
-func checkClusteringStats(snapshot *delta.Snapshot, metadata *delta.Metadata, changes []PropertyChange) error {
-	order, _ := layout.Clustering(snapshot) // Columns that cannot be used have nothing to lose.
-	if order == nil || !changesAny(changes, statsColumnsKey, statsCountKey) {
-		return nil
-	}
-	unclustered := *snapshot
-	unclustered.Metadata, unclustered.Domains = *metadata, nil
-	leaves, err := unclustered.StatsLeaves()
-	for _, column := range order.Columns {
-		if err == nil && !slices.ContainsFunc(leaves, func(leaf delta.StatsLeaf) bool { return slices.Equal(leaf.Path, column.Physical) }) {
-			err = refusal.New("the table is clustered by %s, which must keep its statistics: name it in %s", column, statsColumnsKey)
-		}
-	}
-	return err
 }
 
 func changesAny(changes []PropertyChange, keys ...string) bool {
