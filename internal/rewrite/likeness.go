@@ -62,18 +62,11 @@ func hasZonelessPartition(snapshot *delta.Snapshot, add *delta.Add) bool {
 	})
 }
 
-// kindOf returns a text that is equal for two shapes only if their calendars and fields are.
-func kindOf(calendar calendar, fields []*parquet.Node) string {
-	var kind strings.Builder
-	fmt.Fprint(&kind, calendar)
-	var describe func([]*parquet.Node)
-	describe = func(nodes []*parquet.Node) {
-		for _, node := range nodes {
-			fmt.Fprintf(&kind, "(%q %d %d %d %v", node.Name, node.Repetition, node.Type, node.Length, node.Logical)
-			describe(node.Children)
-			kind.WriteByte(')')
-		}
+// describeFields returns a text that is equal for two lists of fields only if they store their values alike.
+func describeFields(fields []*parquet.Node) string {
+	var text strings.Builder
+	for _, node := range fields {
+		fmt.Fprintf(&text, "(%q %d %d %d %v %s)", node.Name, node.Repetition, node.Type, node.Length, node.Logical, describeFields(node.Children))
 	}
-	describe(fields)
-	return kind.String()
+	return text.String()
 }

@@ -105,6 +105,24 @@ func TestAMissingColumnWithADefaultStaysAbsent(t *testing.T) {
 	}
 }
 
+func TestAnAbsentColumnGetsNoStatisticsEvenIfTheRowsAreSortedByIt(t *testing.T) {
+	for name, test := range map[string]struct {
+		by  [][]string
+		ids []int64
+	}{
+		"alone":        {[][]string{{"c"}}, []int64{9, 8}},
+		"with another": {[][]string{{"c"}, {"id"}}, []int64{8, 9}},
+	} {
+		b := withDefault(t, "42")
+		result, err := b.rewriteVia(b.Store, rewrite.Options{Rules: b.sortingBy(test.by...)})
+		Must(t, err)
+		Equal(t, name, b.liveContents(), []string{"id[1 1]/1", "id[1 1]/1 c[0 0]/1"})
+		lacking := &result.Added[0]
+		Equal(t, name, longsOf(b.columns(lacking)[0]), test.ids)
+		Equal(t, name, lacking.Stats, `{"numRecords":2,"minValues":{"id":8},"maxValues":{"id":9},"nullCount":{"id":0}}`)
+	}
+}
+
 func TestAMissingNestedFieldWithADefaultStaysAbsent(t *testing.T) {
 	item := Struct(Column("a", "long"), Column("b", "long", `"EXISTS_DEFAULT":"42"`), Column("c", "long"))
 	b := newTable(t, Legacy, Struct(Column("s", item), Column("l", `{"type":"array","containsNull":true,"elementType":`+item+"}")))
@@ -199,6 +217,16 @@ func TestOldValuesWithoutASparkVersionGetNone(t *testing.T) {
 	}
 }
 
+func TestADroppedColumnDoesNotDecideTheCalendar(t *testing.T) {
+	b := newTable(t, Legacy, Struct(Column("c", "long")))
+	schema, rows := schemaOf(optional("c", long), optional("dropped", dateForm.node)), []pt.Group{{"dropped": pt.Plain(int32(-719164))}}
+	for _, keys := range []map[string]string{{versionKey: "2.4.8"}, nil, sparkVersion} {
+		b.add(schema, rows, pt.Style{KeyValues: keys})
+	}
+	b.converge()
+	Equal(t, "contents", b.liveContents(), []string{"c[0 0 0]/1"})
+}
+
 func TestOldLocalTimestampsNeedNoCalendar(t *testing.T) {
 	b := newTable(t, Features("+timestampNtz"), Struct(Column("c", "timestamp_ntz")))
 	local := forms["timestamp_ntz"][0]
@@ -218,6 +246,7 @@ func TestAWidenedDateStaysADateWhereTheCalendarMatters(t *testing.T) {
 		Equal(t, "files", len(added), 2)
 		Equal(t, "old days", longsOf(b.columns(&added[0])[0]), []int64{-719164, -141428})
 		Equal(t, "old type", b.footer(&added[0]).Schema.Columns[0].Logical, dateForm.node.Logical)
+		Equal(t, "old statistics name the column", strings.Contains(added[0].Stats, `"c"`), false)
 		Equal(t, "modern microseconds", longsOf(b.columns(&added[1])[0]), []int64{-141427 * parquet.MicrosPerDay, parquet.MicrosPerDay})
 	}
 }

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -46,7 +47,7 @@ func newShape(snapshot *delta.Snapshot, like likeness) (*shape, error) {
 	if len(nodes) == 0 {
 		return nil, refusal.New("none of the table's columns is in the file or can be stored in one")
 	}
-	s.kind = kindOf(s.calendar, nodes)
+	description := describeFields(nodes)
 	// No reader minds whether a top-level column is required, so it follows the input, whose pages can then be copied.
 	for i, field := range s.fields {
 		if stored := s.find(root, field); stored == nil || stored.Repetition != parquet.Required {
@@ -60,7 +61,13 @@ func newShape(snapshot *delta.Snapshot, like likeness) (*shape, error) {
 	}
 	var err error
 	s.schema, err = parquet.NewSchema(nodes...)
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	// The output has the calendar that a later run will find in it, even if the input's came from a dropped column.
+	s.calendar = calendarOf(&parquet.Footer{Schema: s.schema, KeyValues: like.calendar.footerKeys()})
+	s.kind = fmt.Sprint(s.calendar, description)
+	return s, nil
 }
 
 func storedFields(fields []delta.Field) []delta.Field {
