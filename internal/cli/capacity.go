@@ -9,14 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/laketune/laketune/internal/capacity"
+	"github.com/laketune/laketune/internal/diagnose/capacitydiag"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
-	"github.com/laketune/laketune/internal/run"
 )
 
 func (a *app) capacityCommand() *cobra.Command {
-	var options run.CapacityOptions
+	var options capacitydiag.Options
 	var sku policy.SKU
 	var failOn finding.Severity
 	command := &cobra.Command{
@@ -30,7 +30,7 @@ you can see on its capacity. With none, Fabric is asked for your only capacity, 
   laketune capacity sessions.csv --sku F16 --at 2026-03-02T06:05Z`,
 		RunE: func(command *cobra.Command, args []string) error {
 			options.SKU = string(cmp.Or(sku, a.policy.SKU))
-			result, err := a.runner().Capacity(command.Context(), a.targets.Access, args, options)
+			result, err := capacitydiag.Diagnose(command.Context(), a.runner().Progress, a.targets.Access, args, options)
 			if err == nil {
 				err = show(a, result, (*report.Screen).Capacity)
 			}
@@ -61,7 +61,7 @@ func sparkSKUs() []policy.SKU {
 }
 
 // capacityFlags adds the flags that say what no list of sessions can.
-func capacityFlags(command *cobra.Command, options *run.CapacityOptions) {
+func capacityFlags(command *cobra.Command, options *capacitydiag.Options) {
 	flags := command.Flags()
 	flags.StringVar(&options.Capacity, "capacity", "", "the capacity's `NAME` or id, where there are several")
 	flags.BoolVar(&options.NoJobBurst, "no-job-burst", false, "one job may use only the SKU's base cores")

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/deploy"
 	"github.com/laketune/laketune/internal/fabric/definition"
 	"github.com/laketune/laketune/internal/onelake"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
-	"github.com/laketune/laketune/internal/run"
 )
 
 func (a *app) fabricCommand() *cobra.Command {
@@ -49,7 +49,7 @@ func (a *app) exportCommand() *cobra.Command {
 		if err := flags.settle(a.policy.Calendar); err != nil {
 			return err
 		}
-		return a.showDeployment(a.runner().Export(command.Context(), a.targets, args[0], strings.TrimSpace(*lakehouse), flags.DeployOptions))
+		return a.showDeployment(deploy.Export(command.Context(), a.policy, a.targets, args[0], strings.TrimSpace(*lakehouse), flags.Options))
 	}
 	return command
 }
@@ -68,7 +68,7 @@ func (a *app) deployCommand() *cobra.Command {
 		if err := flags.settle(a.policy.Calendar); err != nil {
 			return err
 		}
-		return a.showDeployment(a.runner().Deploy(command.Context(), a.targets, args[0], flags.DeployOptions))
+		return a.showDeployment(deploy.Deploy(command.Context(), a.policy, a.targets, args[0], flags.Options))
 	}
 	return command
 }
@@ -80,7 +80,7 @@ func (a *app) removeCommand() *cobra.Command {
 		Short: "Delete what deploy made for a lakehouse, and keep the reports",
 		Args:  needs("LAKEHOUSE"),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.showDeployment(a.runner().Remove(command.Context(), a.targets, args[0], dryRun))
+			return a.showDeployment(deploy.Remove(command.Context(), a.targets, args[0], dryRun))
 		},
 	}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what would be deleted, and change nothing")
@@ -88,7 +88,7 @@ func (a *app) removeCommand() *cobra.Command {
 }
 
 // showDeployment also shows what was done before a failure.
-func (a *app) showDeployment(result run.DeployResult, err error) error {
+func (a *app) showDeployment(result deploy.Result, err error) error {
 	if err != nil && len(result.Changes) == 0 {
 		return err
 	}
@@ -97,7 +97,7 @@ func (a *app) showDeployment(result run.DeployResult, err error) error {
 
 // deploying holds the flags that export and deploy share.
 type deploying struct {
-	run.DeployOptions
+	deploy.Options
 	// schedule is nil for that of the policy.
 	schedule *policy.Schedule
 }

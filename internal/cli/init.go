@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/inspect"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
@@ -43,7 +44,7 @@ func (a *app) initCommand() *cobra.Command {
 			return fmt.Errorf("%s is there already, and init never overwrites: edit it, or name a new file with --out", path)
 		}
 		checked := a.check(ctx, args, choices)
-		survey := checked.Survey(choices)
+		survey := inspect.Survey(checked, choices)
 		if len(survey.Tables) == 0 || ctx.Err() != nil {
 			return exitForTables(checked.Errors(), statusFailed)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/diagnose/settingsdiag"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
@@ -21,7 +22,7 @@ import (
 )
 
 func (a *app) settingsCommand() *cobra.Command {
-	var options run.SettingsOptions
+	var options settingsdiag.Options
 	var failOn finding.Severity
 	var only []string
 	command := &cobra.Command{
@@ -61,7 +62,7 @@ or folder, an event log, - for standard input, or fabric://WORKSPACE/ENVIRONMENT
 		}
 		options.Choices = options.Choices.Over(a.policy.Defaults.Choices)
 		options.Choices.SKU = cmp.Or(options.Choices.SKU, a.policy.SKU)
-		result, err := a.runner().Settings(ctx, a.targets.Access, args, options)
+		result, err := settingsdiag.Diagnose(ctx, a.runner().Progress, a.targets.Access, args, options)
 		if err != nil {
 			return err
 		}
@@ -90,7 +91,7 @@ func statusFor(findings []finding.Finding, failOn finding.Severity) exitStatus {
 	return statusDone
 }
 
-func (a *app) applySettings(ctx context.Context, result *run.SettingsResult, approved bool) (err error) {
+func (a *app) applySettings(ctx context.Context, result *settingsdiag.Result, approved bool) (err error) {
 	switch {
 	case result.Environment() == "":
 		return usagef("--apply changes an environment in Fabric: give fabric://WORKSPACE/ENVIRONMENT")
@@ -112,13 +113,13 @@ func (a *app) applySettings(ctx context.Context, result *run.SettingsResult, app
 			return err
 		}
 	}
-	return a.runner().ApplySettings(ctx, result)
+	return result.Apply(ctx, a.runner().Progress)
 }
 
 var runtimePattern = regexp.MustCompile(`^[1-9]\.[0-9]$`)
 
 // settingsFlags adds the flags that say what no source of settings can.
-func settingsFlags(command *cobra.Command, options *run.SettingsOptions) {
+func settingsFlags(command *cobra.Command, options *settingsdiag.Options) {
 	listFlag(command, &options.Uses, "used-for", "USES", settings.Uses, "the workload, as any of writes, spark, sql, directlake")
 	funcFlag(command, "runtime", "VERSION", "Fabric's runtime, such as 1.3 or 2.0", func(text string) error {
 		if options.Runtime = strings.TrimSpace(text); !runtimePattern.MatchString(options.Runtime) {

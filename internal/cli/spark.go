@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/diagnose/sparkdiag"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
@@ -26,11 +27,11 @@ one from Fabric: RUN is a Livy id, an application id, or the name of a notebook 
 		Example: "  laketune spark eventLogs-application_1_0001.zip\n  laketune spark 'fabric://Contoso/Load orders' --format html >run.html",
 		Args:    needs("LOG..."),
 		RunE: func(command *cobra.Command, args []string) error {
-			result := a.runner().Spark(command.Context(), a.targets.Access, args, minSaving)
+			result := sparkdiag.Diagnose(command.Context(), a.runner().Progress, a.targets.Access, args, minSaving)
 			if err := showDocument(a, result, (*report.Screen).Spark, report.SparkDocument); err != nil {
 				return err
 			}
-			if failOn != 0 && slices.ContainsFunc(result.Applications, func(one run.SparkApplication) bool { return one.Worst() >= failOn }) {
+			if failOn != 0 && slices.ContainsFunc(result.Applications, func(one sparkdiag.Application) bool { return one.Worst() >= failOn }) {
 				return exitForLogs(result.Errors, statusFindings)
 			}
 			return exitForLogs(result.Errors, statusDone)
@@ -46,7 +47,7 @@ one from Fabric: RUN is a Livy id, an application id, or the name of a notebook 
 	return command
 }
 
-func exitForLogs(errs []run.LogError, otherwise exitStatus) error {
+func exitForLogs(errs []sparkdiag.LogError, otherwise exitStatus) error {
 	var told []run.TableError
 	for _, log := range errs {
 		if log.Error.Interrupted() {

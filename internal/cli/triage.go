@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/diagnose/triagediag"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/triage"
@@ -18,7 +19,7 @@ import (
 const maxPastedError = 1 << 20
 
 func (a *app) triageCommand() *cobra.Command {
-	var options run.TriageOptions
+	var options triagediag.Options
 	command := &cobra.Command{
 		Use:   "triage --symptom SYMPTOM [TARGET...]",
 		Short: "Go from a symptom or an error to its likeliest cause",
@@ -61,7 +62,7 @@ A SYMPTOM is the text of an error, - to read one from standard input, or one of:
 			options.Tables = a.discover(ctx, args)
 		}
 		options.Config.Choices.SKU = cmp.Or(options.Config.Choices.SKU, a.policy.SKU)
-		result := a.runner().Triage(ctx, a.targets.Access, symptom, options)
+		result := triagediag.Diagnose(ctx, a.runner(), a.targets.Access, symptom, options)
 		if err := show(a, result, (*report.Screen).Triage); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/diagnose/sparkdiag"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/spark/workload"
 )
@@ -29,7 +30,7 @@ func (a *app) withWorkload(command *cobra.Command) *cobra.Command {
 		} else if targets > 0 {
 			args, logs = args[:targets], slices.Concat(logs, args[targets:])
 		}
-		applications, errs := a.runner().ReadEventLogs(command.Context(), a.targets.Access, logs)
+		applications, errs := sparkdiag.ReadLogs(command.Context(), a.runner().Progress, a.targets.Access, logs)
 		if len(errs) > 0 {
 			return exitForLogs(errs, statusDone)
 		}

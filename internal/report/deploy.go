@@ -1,13 +1,13 @@
 package report
 
-import "github.com/laketune/laketune/internal/run"
+import "github.com/laketune/laketune/internal/deploy"
 
 // Deployment shows what happened to each item, file and schedule.
-func (s *Screen) Deployment(result run.DeployResult) {
+func (s *Screen) Deployment(result deploy.Result) {
 	var rows [][]any
 	for _, change := range result.Changes {
 		what := string(change.Change)
-		if result.DryRun && change.Change != run.Unchanged {
+		if result.DryRun && change.Change != deploy.Unchanged {
 			what = "would be " + what
 		}
 		rows = append(rows, []any{change.Kind, change.Name, what, change.Detail})

@@ -1,9 +1,9 @@
 package report
 
-import "github.com/laketune/laketune/internal/run"
+import "github.com/laketune/laketune/internal/inspect"
 
 // Metrics shows a line for each column.
-func (s *Screen) Metrics(result run.MetricsResult) {
+func (s *Screen) Metrics(result inspect.MetricsResult) {
 	var rows [][]any
 	for _, metric := range result {
 		if metric.Value == nil {

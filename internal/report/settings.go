@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/laketune/laketune/internal/diagnose/settingsdiag"
 	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/settings"
 )
 
 // Settings shows the effective values, the findings, and the changes that would clear them.
-func (s *Screen) Settings(result run.SettingsResult) {
+func (s *Screen) Settings(result settingsdiag.Result) {
 	var rows [][]any
 	for _, value := range result.Effective {
 		rows = append(rows, []any{value.Key, optional(value.Value, plain), faint(value.Source)})

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/laketune/laketune/internal/diagnose/sparkdiag"
 	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/spark"
 )
 
-func sparkTitle(app run.SparkApplication) string {
+func sparkTitle(app sparkdiag.Application) string {
 	title := app.ID
 	if app.Attempt != nil {
 		title += ", attempt " + *app.Attempt
@@ -21,9 +21,9 @@ func sparkTitle(app run.SparkApplication) string {
 	return title
 }
 
-func sparkHealth(app run.SparkApplication) string { return cmp.Or(app.Worst().String(), "healthy") }
+func sparkHealth(app sparkdiag.Application) string { return cmp.Or(app.Worst().String(), "healthy") }
 
-func sparkFigures(app run.SparkApplication) string {
+func sparkFigures(app sparkdiag.Application) string {
 	t := app.Totals
 	figures := fmt.Sprintf("%s on %s: %s, %s, %s", spark.Seconds(app.Seconds.Seconds()), finding.Count(t.PeakCores, "core"),
 		finding.Count(t.Jobs, "job"), finding.Count(t.Stages, "stage"), finding.Count(t.Tasks, "task"))
@@ -64,7 +64,7 @@ func tuningRows(tuning *spark.Tuning) (rows [][]any) {
 }
 
 // Spark shows each run's findings, and the settings that suit them all.
-func (s *Screen) Spark(result run.SparkResult) {
+func (s *Screen) Spark(result sparkdiag.Result) {
 	for _, app := range result.Applications {
 		s.Line("%s  %s", bold(sparkTitle(app)), coloured(sparkHealth(app)))
 		s.paragraph("", sparkFigures(app))
@@ -95,12 +95,12 @@ func (s *Screen) Spark(result run.SparkResult) {
 }
 
 // SparkDocument lays out every run and every finding.
-func SparkDocument(result run.SparkResult) Document {
+func SparkDocument(result sparkdiag.Result) Document {
 	view := sparkView{result}
 	return Document{records: view.records, markdown: view.markdown, template: "spark.html", view: view}
 }
 
-type sparkView struct{ run.SparkResult }
+type sparkView struct{ sparkdiag.Result }
 
 // records gives a row for each finding, and one for each run or unread log that has none.
 func (v sparkView) records() [][]any {

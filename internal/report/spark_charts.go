@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/laketune/laketune/internal/diagnose/sparkdiag"
 	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/spark"
 	"github.com/laketune/laketune/internal/spark/eventlog"
 )
@@ -18,7 +18,7 @@ const (
 )
 
 type stageMark struct {
-	run.SparkStage
+	sparkdiag.Stage
 	// Class is "failed", "flagged" for a stage that a finding names, or empty.
 	Class, Label string
 	X, Width     float64
@@ -36,13 +36,13 @@ type stageCharts struct {
 	Rows []stageMark
 }
 
-func stageChartsOf(app run.SparkApplication) *stageCharts {
+func stageChartsOf(app sparkdiag.Application) *stageCharts {
 	if len(app.Stages) == 0 {
 		return nil
 	}
 	charts, across := &stageCharts{}, func(part, whole eventlog.Millis) float64 { return scaled(int64(part), int64(whole), 1000) / 10 }
 	var laneEnds []eventlog.Millis
-	for _, stage := range slices.SortedStableFunc(slices.Values(app.Stages), func(a, b run.SparkStage) int { return cmp.Compare(a.Start, b.Start) }) {
+	for _, stage := range slices.SortedStableFunc(slices.Values(app.Stages), func(a, b sparkdiag.Stage) int { return cmp.Compare(a.Start, b.Start) }) {
 		lane := slices.IndexFunc(laneEnds, func(end eventlog.Millis) bool { return end <= stage.Start })
 		if lane < 0 && len(laneEnds) < maxLanes {
 			lane, laneEnds = len(laneEnds), append(laneEnds, 0)
@@ -52,7 +52,7 @@ func stageChartsOf(app run.SparkApplication) *stageCharts {
 		laneEnds[lane] = stage.Start + stage.Seconds
 		tasks := stage.Durations
 		drawn := stageMark{
-			SparkStage: stage, X: across(stage.Start, app.Seconds), Width: max(across(stage.Seconds, app.Seconds), 0.2), Y: lane * laneHeight,
+			Stage: stage, X: across(stage.Start, app.Seconds), Width: max(across(stage.Seconds, app.Seconds), 0.2), Y: lane * laneHeight,
 			Label: fmt.Sprintf("Stage %d, %s: %s, %s", stage.ID, stage.Name, lasting(stage.Seconds), finding.Count(stage.Tasks, "task")),
 			Box:   across(tasks.P75-tasks.P25, tasks.Max),
 		}

@@ -3,12 +3,12 @@ package report
 import (
 	"strings"
 
-	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/diagnose/triagediag"
 	"github.com/laketune/laketune/internal/triage"
 )
 
 // Triage shows the likeliest cause in full, the others in brief, and what would settle it.
-func (s *Screen) Triage(result run.TriageResult) {
+func (s *Screen) Triage(result triagediag.Result) {
 	if cause := result.Likeliest; cause == nil && result.Otherwise == nil {
 		s.Heading("There was nothing to check for " + result.Symptom + ".")
 	} else if cause == nil {

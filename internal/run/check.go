@@ -8,6 +8,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/health"
+	"github.com/laketune/laketune/internal/parallel"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/spark/workload"
 	"github.com/laketune/laketune/internal/target"
@@ -38,6 +39,9 @@ type CheckedTable struct {
 	rule   policy.Rule
 }
 
+// Target returns the table that was checked.
+func (c *CheckedTable) Target() target.Table { return c.target }
+
 // CheckOptions say how tables are diagnosed.
 type CheckOptions struct {
 	// Choices gives what was chosen for one table. The policy fills in what it leaves open.
@@ -62,7 +66,7 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckO
 		checked[i] = CheckedTable{Subject: subject(table), Findings: []finding.Finding{}, target: table, rule: r.Policy.For(table)}
 	}
 	matchWorkload(checked, options.Workload)
-	errs := inParallelBy(ctx, readersFor(tables), len(tables), func(i int) error {
+	errs := parallel.Each(ctx, ReadersFor(tables), len(tables), func(i int) error {
 		defer advance(1)
 		return checked[i].diagnose(ctx, choicesFor(options.Choices(tables[i]), checked[i].rule), options.Deep || r.Policy.Deep)
 	})

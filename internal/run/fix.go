@@ -12,6 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/parallel"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/refusal"
 )
@@ -150,7 +151,7 @@ func (r Runner) repairAll(ctx, inTime context.Context, repairs []tableRepair) {
 			workers = cmp.Or(r.engines().FabricJobs, engine.DefaultFabricJobs)
 		}
 		group.Go(func() {
-			for i, err := range inParallelBy(ctx, workers, len(queue), func(i int) error { return queue[i].run(ctx, inTime) }) {
+			for i, err := range parallel.Each(ctx, workers, len(queue), func(i int) error { return queue[i].run(ctx, inTime) }) {
 				queue[i].abandon(err)
 			}
 		})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/parallel"
 	"github.com/laketune/laketune/internal/plan"
 )
 
@@ -57,7 +58,7 @@ func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, option
 	advance, finish := r.show("planning "+finding.Count(len(ailing), "table"), int64(len(ailing)))
 	defer finish()
 	tables := make([]plan.Table, len(ailing))
-	for i, err := range inParallel(ctx, len(ailing), func(i int) (err error) {
+	for i, err := range parallel.Each(ctx, parallel.Cores(), len(ailing), func(i int) (err error) {
 		defer advance(1)
 		tables[i], err = planTable(ctx, ailing[i], saved.Created, options)
 		return err

@@ -68,6 +68,9 @@ func (p Policy) For(table target.Table) policy.Rule {
 	return rule
 }
 
+// Covers reports whether a table or a folder lies under one of the policy's targets.
+func (p Policy) Covers(table target.Table) bool { return table.IsUnder(p.roots) }
+
 // Discover finds the tables under some locations, or else under the policy's targets, but for those that it excludes.
 func (p Policy) Discover(ctx context.Context, stores target.Options, locations ...string) []target.Table {
 	if len(locations) == 0 {

@@ -5,14 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/parallel"
 	"github.com/laketune/laketune/internal/target"
 	"github.com/laketune/laketune/internal/web"
 )
@@ -31,11 +28,16 @@ type Runner struct {
 // Progress starts showing a piece of work. Its caller may advance the work from any goroutine, and must finish it.
 type Progress func(label string, total int64) (advance func(int64), finish func())
 
-func (r Runner) show(label string, total int64) (advance func(int64), finish func()) {
-	if r.Progress == nil {
+// Start calls p. If p is nil, it returns functions that do nothing.
+func (p Progress) Start(label string, total int64) (advance func(int64), finish func()) {
+	if p == nil {
 		return func(int64) {}, func() {}
 	}
-	return r.Progress(label, total)
+	return p(label, total)
+}
+
+func (r Runner) show(label string, total int64) (advance func(int64), finish func()) {
+	return r.Progress.Start(label, total)
 }
 
 // Problem is an error in a result. In JSON it is its message.
@@ -63,36 +65,20 @@ func problem(err error) *Problem {
 	return &Problem{err}
 }
 
-// inParallel calls work for each of count tables and gives each call's error. One bad table never stops the others.
-func inParallel(ctx context.Context, count int, work func(i int) error) []error {
-	return inParallelBy(ctx, runtime.GOMAXPROCS(0), count, work)
+// NilIfEmpty returns a pointer to text, or nil if it is empty, for a field that is null in JSON when unknown.
+func NilIfEmpty(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
 }
 
-// remoteReaders is how many remote tables are read at once, however few the cores: each mostly waits.
-const remoteReaders = 8
-
-func readersFor(tables []target.Table) int {
+// ReadersFor returns how many of some tables to read at once.
+func ReadersFor(tables []target.Table) int {
 	if slices.ContainsFunc(tables, func(table target.Table) bool { return table.Err == nil && table.Store.Remote() }) {
-		return max(remoteReaders, runtime.GOMAXPROCS(0))
+		return max(parallel.RemoteWorkers, parallel.Cores())
 	}
-	return runtime.GOMAXPROCS(0)
-}
-
-func inParallelBy(ctx context.Context, workers, count int, work func(i int) error) []error {
-	errs := make([]error, count)
-	var group errgroup.Group
-	group.SetLimit(workers)
-	for i := range count {
-		group.Go(func() error {
-			defer bug.Catch(&errs[i])
-			if errs[i] = ctx.Err(); errs[i] == nil {
-				errs[i] = work(i)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return errs
+	return parallel.Cores()
 }
 
 // Subject names the table that a result is about.

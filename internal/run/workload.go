@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// maxWorkloadVersions bounds the earlier versions of a table that are read, to count their files.
-	maxWorkloadVersions = 8
 	// minAdviceQueries is how many queries make advice a warning.
 	minAdviceQueries = 3
 	clusteringCheck  = "poor-clustering"
@@ -47,7 +45,8 @@ func (c *CheckedTable) weighWorkload(ctx context.Context, known *facts.Table) er
 	}
 	match := *c.reads
 	c.Workload = match.Usage(workload.Table{
-		Size: sizesAt(ctx, known, match.Versions()), Column: func(path string) string { return columnIn(&known.Snapshot.Schema, path) },
+		Size:   known.TotalsAt(ctx, match.Versions()).Nearest,
+		Column: func(path string) string { return columnIn(&known.Snapshot.Schema, path) },
 	})
 	note := func(format string, args ...any) {
 		c.Profile.Notes = append(c.Profile.Notes, fmt.Sprintf(format, args...))
@@ -90,16 +89,11 @@ func (c *CheckedTable) adviseOrder(ctx context.Context, known *facts.Table, orde
 	isClustering := func(found finding.Finding) bool { return found.Check == clusteringCheck }
 	at := slices.IndexFunc(c.Findings, isClustering)
 	if !order.SameColumns(known.MeasuredOrder) {
-		measured := *known
-		if measured.MeasuredOrder = order; order.SameColumns(known.Order) {
-			measured.MeasuredOrder = known.Order
-		}
-		gauge := layout.NewSkippingGauge(measured.MeasuredOrder, known.Files)
-		if _, err := facts.Sum(ctx, known.Snapshot, delta.AllFields, gauge.Observe); err != nil {
+		measured, err := known.MeasuredBy(ctx, order)
+		if err != nil {
 			return err
 		}
-		measured.Skipping = new(gauge.Skipping(known.TargetSize))
-		findings := health.Diagnose(&measured)
+		findings := health.Diagnose(measured)
 		if at = slices.IndexFunc(findings, isClustering); at >= 0 {
 			findings[at].Repair = nil
 			at, c.Findings = len(c.Findings), append(c.Findings, findings[at])
@@ -122,34 +116,6 @@ func (c *CheckedTable) adviseOrder(ctx context.Context, known *facts.Table, orde
 // Queries spells a number of them.
 func Queries(n int64) string {
 	return strings.Replace(finding.Count(n, "query"), "querys", "queries", 1)
-}
-
-// sizesAt lets the nearest version that could be read stand for any other.
-func sizesAt(ctx context.Context, known *facts.Table, versions []int64) func(int64) (files, rows int64) {
-	sizes := []facts.Totals{known.Totals}
-	for _, version := range versions[:min(len(versions), maxWorkloadVersions)] {
-		if version >= known.Version {
-			continue
-		}
-		if snapshot, err := known.Snapshot.Table.SnapshotAt(ctx, version); err == nil {
-			if totals, err := facts.Sum(ctx, snapshot, 0, func(*delta.Add) {}); err == nil {
-				sizes = append(sizes, totals)
-			}
-		}
-	}
-	return func(version int64) (files, rows int64) {
-		distance := func(t facts.Totals) int64 { return max(t.Version-version, version-t.Version) }
-		nearest := sizes[0]
-		for _, size := range sizes {
-			if version >= 0 && distance(size) < distance(nearest) {
-				nearest = size
-			}
-		}
-		if nearest.Rows != nil {
-			rows = *nearest.Rows
-		}
-		return nearest.Files, rows
-	}
 }
 
 func columnIn(schema *delta.Type, text string) string {

@@ -1,4 +1,4 @@
-package run
+package deploy
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/onelake"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/target"
 )
 
@@ -36,7 +37,7 @@ func wholeLakehouse(ctx context.Context, targets target.Options, location string
 }
 
 // sparkTables gives the tables that Spark is to optimize. It has none of laketune's guards, so they are applied here.
-func (r Runner) sparkTables(ctx context.Context, targets target.Options, lakehouse onelake.Address, names []string, result *DeployResult) ([]definition.Table, error) {
+func sparkTables(ctx context.Context, rules run.Policy, targets target.Options, lakehouse onelake.Address, names []string, result *Result) ([]definition.Table, error) {
 	var tables []definition.Table
 	unmatched := slices.Clone(names)
 	for _, found := range targets.Discover(ctx, lakehouse.String()) {
@@ -55,7 +56,7 @@ func (r Runner) sparkTables(ctx context.Context, targets target.Options, lakehou
 		if unmatched = slices.DeleteFunc(unmatched, isThis); len(names) > 0 && !slices.ContainsFunc(names, isThis) {
 			continue
 		}
-		rule := r.Policy.For(found)
+		rule := rules.For(found)
 		table.NeverVacuum = slices.Contains(rule.Deny, finding.Vacuum) || rule.Retention > 0 // Spark knows only the table's own retention.
 		switch why := whyNotForSpark(found, table, rule); {
 		case why == nil:
@@ -84,7 +85,7 @@ func whyNotForSpark(found target.Table, table definition.Table, rule policy.Rule
 	return found.CheckWritable()
 }
 
-func (r *DeployResult) noteConnection(suite definition.Suite) {
+func (r *Result) noteConnection(suite definition.Suite) {
 	if !suite.Connected() {
 		r.note("The lakehouse's SQL analytics endpoint is not known, so the pipeline's check is inactive: " +
 			"choose its connection and activate it, or give --connection.")

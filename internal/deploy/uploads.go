@@ -1,4 +1,4 @@
-package run
+package deploy
 
 import (
 	"archive/zip"
@@ -12,6 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/web"
 )
 
@@ -36,9 +37,9 @@ func (u uploads) wheelName() string {
 	return ""
 }
 
-func (r Runner) uploads(wheel string) (files uploads, err error) {
+func readUploads(rules run.Policy, wheel string) (files uploads, err error) {
 	files = uploads{}
-	if files[policyUpload], err = r.sharedPolicy(); err != nil || wheel == "" {
+	if files[policyUpload], err = sharedPolicy(rules); err != nil || wheel == "" {
 		return files, err
 	}
 	files[filepath.Base(wheel)], err = readWheel(wheel)
@@ -46,14 +47,14 @@ func (r Runner) uploads(wheel string) (files uploads, err error) {
 }
 
 // sharedPolicy gives the policy file as it is, for a place where others can read it.
-func (r Runner) sharedPolicy() ([]byte, error) {
-	if r.Policy.Path == "" {
+func sharedPolicy(rules run.Policy) ([]byte, error) {
+	if rules.Path == "" {
 		return fmt.Appendf(nil, "version: %d\n", policy.FormatVersion), nil
 	}
-	content, err := os.ReadFile(r.Policy.Path)
-	if err == nil && (r.Policy.Webhook.URL != "" || web.HoldsSecret(string(content))) {
+	content, err := os.ReadFile(rules.Path)
+	if err == nil && (rules.Webhook.URL != "" || web.HoldsSecret(string(content))) {
 		err = refusal.New("%s holds a secret, which every reader of the lakehouse would see: "+
-			"give a webhook by url_env, and targets without a signature", r.Policy.Path)
+			"give a webhook by url_env, and targets without a signature", rules.Path)
 	}
 	return content, err
 }

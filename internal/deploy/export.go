@@ -1,4 +1,4 @@
-package run
+package deploy
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/laketune/laketune/internal/fabric"
 	"github.com/laketune/laketune/internal/fabric/definition"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/storage"
 	"github.com/laketune/laketune/internal/target"
 	"github.com/laketune/laketune/internal/version"
@@ -15,8 +16,8 @@ import (
 
 // Export writes the items into a folder, in Fabric's Git format. The lakehouse may be a URL, which is looked up, or
 // just a name, or empty.
-func (r Runner) Export(ctx context.Context, targets target.Options, folder, lakehouse string, options DeployOptions) (DeployResult, error) {
-	result, err := startDeployResult(targets.Access, options.DryRun)
+func Export(ctx context.Context, rules run.Policy, targets target.Options, folder, lakehouse string, options Options) (Result, error) {
+	result, err := newResult(targets.Access, options.DryRun)
 	if err != nil {
 		return result, err
 	}
@@ -24,7 +25,7 @@ func (r Runner) Export(ctx context.Context, targets target.Options, folder, lake
 	if err != nil {
 		return result, err
 	}
-	suite, err := r.exportedSuite(ctx, targets, lakehouse, options, &result)
+	suite, err := exportedSuite(ctx, rules, targets, lakehouse, options, &result)
 	if err != nil {
 		return result, err
 	}
@@ -49,7 +50,7 @@ func (r Runner) Export(ctx context.Context, targets target.Options, folder, lake
 	return result, err
 }
 
-func (r Runner) exportedSuite(ctx context.Context, targets target.Options, lakehouse string, options DeployOptions, result *DeployResult) (definition.Suite, error) {
+func exportedSuite(ctx context.Context, rules run.Policy, targets target.Options, lakehouse string, options Options, result *Result) (definition.Suite, error) {
 	suite := definition.Suite{Connection: options.Connection, Wheel: "laketune-" + version.Number + "-py3-none-manylinux_2_17_x86_64.whl"}
 	if strings.ContainsAny(lakehouse, `/\`) {
 		found, address, err := wholeLakehouse(ctx, targets, lakehouse)
@@ -57,7 +58,7 @@ func (r Runner) exportedSuite(ctx context.Context, targets target.Options, lakeh
 			return suite, err
 		}
 		suite.Lakehouse, result.Lakehouse = found.Lakehouse, new(address.String())
-		suite.Tables, err = r.sparkTables(ctx, targets, address, options.Tables, result)
+		suite.Tables, err = sparkTables(ctx, rules, targets, address, options.Tables, result)
 		return suite, err
 	}
 	suite.Lakehouse.DisplayName = strings.TrimSuffix(lakehouse, ".Lakehouse")

@@ -1,4 +1,5 @@
-package run
+// Package deploy sets up unattended maintenance inside Fabric: the notebooks, the pipeline, their files and a schedule.
+package deploy
 
 import (
 	"cmp"
@@ -11,11 +12,12 @@ import (
 	"github.com/laketune/laketune/internal/fabric/definition"
 	"github.com/laketune/laketune/internal/onelake"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/target"
 )
 
-// DeployOptions say what is deployed or exported.
-type DeployOptions struct {
+// Options say what is deployed or exported.
+type Options struct {
 	// Tables are those for the pipeline and the PySpark notebook. Without any, they get all that may be optimized.
 	Tables     []string
 	Connection string
@@ -39,7 +41,7 @@ type deployment struct {
 	made  map[definition.Role]fabric.Item
 }
 
-func openDeployment(ctx context.Context, targets target.Options, location string, result *DeployResult) (*deployment, error) {
+func openDeployment(ctx context.Context, targets target.Options, location string, result *Result) (*deployment, error) {
 	lakehouse, address, err := wholeLakehouse(ctx, targets, location)
 	if err != nil {
 		return nil, err
@@ -63,12 +65,12 @@ func openDeployment(ctx context.Context, targets target.Options, location string
 
 // Deploy makes a lakehouse's items, files and schedule what the options say. It changes nothing if anything that it
 // did not make is in the way. It puts files before the items that read them, and deletes what is outdated last.
-func (r Runner) Deploy(ctx context.Context, targets target.Options, location string, options DeployOptions) (DeployResult, error) {
-	result, err := startDeployResult(targets.Access, options.DryRun)
+func Deploy(ctx context.Context, rules run.Policy, targets target.Options, location string, options Options) (Result, error) {
+	result, err := newResult(targets.Access, options.DryRun)
 	if err != nil {
 		return result, err
 	}
-	uploads, err := r.uploads(options.Wheel)
+	uploads, err := readUploads(rules, options.Wheel)
 	if err != nil {
 		return result, err
 	}
@@ -76,10 +78,10 @@ func (r Runner) Deploy(ctx context.Context, targets target.Options, location str
 	if err != nil {
 		return result, err
 	}
-	if err := r.checkPolicyIsMeant(ctx, targets, d, uploads[policyUpload]); err != nil {
+	if err := checkPolicyIsMeant(ctx, rules, targets, d, uploads[policyUpload]); err != nil {
 		return result, err
 	}
-	if d.suite.Tables, err = r.sparkTables(ctx, targets, d.address, options.Tables, &result); err != nil {
+	if d.suite.Tables, err = sparkTables(ctx, rules, targets, d.address, options.Tables, &result); err != nil {
 		return result, err
 	}
 	d.suite.Connection, d.suite.Wheel = options.Connection, cmp.Or(uploads.wheelName(), d.files.record.Wheel)
@@ -89,7 +91,7 @@ func (r Runner) Deploy(ctx context.Context, targets target.Options, location str
 		if options.Timing != nil && options.Scheduled == definition.Fix {
 			return result, fmt.Errorf("the schedule is for the Python notebook, which needs --wheel: give it, or --scheduled %s", definition.Pipeline)
 		}
-		if r.Policy.Path == "" {
+		if rules.Path == "" {
 			uploads = nil
 		}
 		roles = slices.DeleteFunc(slices.Clone(roles), func(role definition.Role) bool { return role == definition.Fix })
@@ -117,19 +119,19 @@ func (r Runner) Deploy(ctx context.Context, targets target.Options, location str
 }
 
 // checkPolicyIsMeant keeps a deployment made from the wrong folder from dropping exclusions, or from spreading consent.
-func (r Runner) checkPolicyIsMeant(ctx context.Context, targets target.Options, d *deployment, content []byte) error {
-	if earlier := d.files.record.Files[policyUpload]; r.Policy.Path == "" && len(earlier) > 0 && earlier[0] != checksum(content) {
+func checkPolicyIsMeant(ctx context.Context, rules run.Policy, targets target.Options, d *deployment, content []byte) error {
+	if earlier := d.files.record.Files[policyUpload]; rules.Path == "" && len(earlier) > 0 && earlier[0] != checksum(content) {
 		return refusal.New("a policy was deployed earlier, and none is given now: give it with --config, or run fabric remove first")
 	}
-	if !r.Policy.Found {
+	if !rules.Found {
 		return nil
 	}
 	tables, err := targets.Resolve(ctx, d.address.Join("Tables").String())
 	if err != nil {
 		return err
 	}
-	if !tables.IsUnder(r.Policy.roots) {
-		return refusal.New("no target of %s holds this whole lakehouse: to deploy it all the same, name it with --config", r.Policy.Path)
+	if !rules.Covers(tables) {
+		return refusal.New("no target of %s holds this whole lakehouse: to deploy it all the same, name it with --config", rules.Path)
 	}
 	return nil
 }
@@ -167,8 +169,8 @@ func (d *deployment) itemStep(ctx context.Context, role definition.Role) (deploy
 }
 
 // Remove deletes the items that Deploy made, with their schedules, and then its files. Reports stay.
-func (Runner) Remove(ctx context.Context, targets target.Options, location string, dryRun bool) (DeployResult, error) {
-	result, err := startDeployResult(targets.Access, dryRun)
+func Remove(ctx context.Context, targets target.Options, location string, dryRun bool) (Result, error) {
+	result, err := newResult(targets.Access, dryRun)
 	if err != nil {
 		return result, err
 	}

@@ -1,4 +1,4 @@
-package run
+package deploy
 
 import (
 	"context"
@@ -20,8 +20,8 @@ const (
 	Kept      Change = "kept"
 )
 
-// DeployResult is what a deployment, an export or a removal did, or would do.
-type DeployResult struct {
+// Result is what a deployment, an export or a removal did, or would do.
+type Result struct {
 	Lakehouse *string    `json:"lakehouse"`
 	DryRun    bool       `json:"dry_run"`
 	Changes   []Deployed `json:"changes"`
@@ -37,7 +37,7 @@ type Deployed struct {
 	Detail string `json:"detail"`
 }
 
-func (r *DeployResult) note(format string, args ...any) {
+func (r *Result) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
@@ -48,7 +48,7 @@ type deployStep struct {
 }
 
 // carryOut stops at the first failure, and records only what was done.
-func (r *DeployResult) carryOut(ctx context.Context, steps []deployStep) error {
+func (r *Result) carryOut(ctx context.Context, steps []deployStep) error {
 	for _, step := range steps {
 		if step.do != nil && !r.DryRun {
 			if err := ctx.Err(); err != nil {
@@ -63,8 +63,8 @@ func (r *DeployResult) carryOut(ctx context.Context, steps []deployStep) error {
 	return nil
 }
 
-func startDeployResult(access target.Access, dryRun bool) (DeployResult, error) {
-	result := DeployResult{DryRun: dryRun, Changes: []Deployed{}, Notes: []string{}}
+func newResult(access target.Access, dryRun bool) (Result, error) {
+	result := Result{DryRun: dryRun, Changes: []Deployed{}, Notes: []string{}}
 	if access.ReadOnly && !dryRun {
 		return result, refusal.New("--read-only forbids every change: add --dry-run to see what would be done")
 	}

@@ -1,4 +1,4 @@
-package run
+package deploy
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 )
 
 // scheduleSteps leaves the schedules that users have added, and does not resume one that is paused.
-func (d *deployment) scheduleSteps(ctx context.Context, options DeployOptions) (steps []deployStep, err error) {
+func (d *deployment) scheduleSteps(ctx context.Context, options Options) (steps []deployStep, err error) {
 	for _, role := range definition.Roles {
 		item, exists := d.made[role]
 		wanted, ownID := options.Timing != nil && role == options.Scheduled, d.files.record.Schedules[role]

@@ -1,4 +1,5 @@
-package run
+// Package inspect reads what a table is and has been, without diagnosing or changing it.
+package inspect
 
 import (
 	"context"

@@ -1,16 +1,17 @@
-package run
+package inspect
 
 import (
 	"cmp"
 	"slices"
 
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/run"
 )
 
-// Survey gives what a first policy file should know of the tables that could be read. It has no targets yet.
-func (c CheckResult) Survey(named policy.Choices) policy.Survey {
+// Survey returns what a starter policy file says about the tables that could be read. The caller adds the targets.
+func Survey(checked run.CheckResult, named policy.Choices) policy.Survey {
 	survey, skus := policy.Survey{Choices: named}, map[policy.SKU]bool{}
-	for _, table := range c.Tables {
+	for _, table := range checked.Tables {
 		if table.Error != nil {
 			continue
 		}
