@@ -15,9 +15,11 @@ import (
 	"github.com/laketune/laketune/internal/onelake"
 )
 
-// Directory remembers what Fabric's API says of workspaces. Its zero value is ready, and safe for concurrent use.
+// Directory remembers, for one run, what Fabric's API says of workspaces, and which shallow clones there are.
+// Its zero value is ready, and safe for concurrent use.
 type Directory struct {
-	workspaces memo[*workspace]
+	workspaces    memo[*workspace]
+	neighbourhood neighbourhood
 }
 
 // memo works out a value once for each key.

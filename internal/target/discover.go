@@ -56,6 +56,9 @@ func (o Options) under(ctx context.Context, location string) []Table {
 		return []Table{{Name: redact(location), Location: redact(location), Err: err}}
 	}
 	tables := o.search(ctx, top)
+	for _, table := range tables { // Those that a filter leaves out may be clones too.
+		o.Directory.remember(table)
+	}
 	if len(tables) == 0 {
 		top.Err = fmt.Errorf("no Delta table in %s", top.Location)
 		return []Table{top}

@@ -24,13 +24,15 @@ type Table struct {
 
 	// home is nil outside OneLake.
 	home *home
+	// directory is that of the options by which the table was found, and may be nil.
+	directory *Directory
 }
 
 // Options say how tables are found.
 type Options struct {
 	Access
 	Filter
-	// Directory may be nil, and then Fabric is asked anew for each location.
+	// Directory may be nil, and then Fabric is asked anew for each location, and clones are looked for anew each time.
 	Directory *Directory
 	// Unchanged, unless nil, is asked first about each folder, by several goroutines. One that it vouches for is taken
 	// for a table without a look at it, and so cannot be written in OneLake.
@@ -48,6 +50,7 @@ func (o Options) One(location string) (Table, error) {
 		root = path.Dir(root)
 	}
 	table := at(store, root, path.Base(root))
+	table.directory = o.Directory
 	if address, err := onelake.Parse(location); err == nil {
 		if path.Base(address.Path) == logFolder {
 			address.Path = path.Dir(address.Path)
@@ -62,6 +65,7 @@ func (o Options) Resolve(ctx context.Context, location string) (table Table, err
 	defer bug.Catch(&err)
 	if table, err = o.locate(ctx, location); err == nil {
 		table.inspect(ctx)
+		o.Directory.remember(table)
 	}
 	return table, err
 }
@@ -73,6 +77,7 @@ func at(store storage.Store, root, name string) Table {
 // child gives a folder in this one.
 func (t Table) child(folder, name string) Table {
 	child := at(t.Store, path.Join(t.Root, folder), name)
+	child.directory = t.directory
 	if t.home != nil {
 		child.home = new(*t.home)
 		child.home.address = t.home.address.Join(folder)

@@ -1,0 +1,234 @@
+package symlink
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/bug"
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/target"
+)
+
+const (
+	// enabledProperty makes Spark write the manifests of the partitions that each commit changes.
+	enabledProperty = "delta.compatibility.symlinkFormatManifest.enabled"
+	manifestName    = "manifest"
+	nullPartition   = "__HIVE_DEFAULT_PARTITION__"
+	// maxRounds bounds how often the manifests are written again because another writer has committed meanwhile.
+	maxRounds = 5
+)
+
+// Follow brings a table's manifests in line with a committed rewrite of a snapshot's files.
+//
+// Under the property, the manifests of the rewritten partitions come to list the live files, as after a commit by
+// Spark. Without it they are a state that somebody chose to publish, so one is changed only where the new files hold
+// exactly the rows of files that it lists. A manifest that is left as it is gives its readers the same rows as before,
+// because a vacuum keeps the files that it names.
+func Follow(ctx context.Context, table target.Table, snapshot *delta.Snapshot, removed, added []delta.Add) error {
+	if len(removed) == 0 || snapshot.MappingMode() != delta.MappingNone { // Such readers know nothing of column mapping.
+		return nil
+	}
+	ctx = context.WithoutCancel(ctx) // The rewrite is committed, and this is its last step.
+	u := &update{table: table, columns: snapshot.PartitionFields(), existing: map[string][]string{}}
+	err := readAll(ctx, table.Table, func(name string, lines []string) { u.existing[name] = lines })
+	switch {
+	case err != nil:
+	case snapshot.Metadata.Enabled(enabledProperty):
+		err = u.generate(ctx, removed)
+	case len(u.existing) > 0:
+		err = u.write(ctx, u.substitute(removed, added))
+	}
+	if err != nil {
+		return fmt.Errorf("the rewrite is committed, but symlink manifests still list the files that it replaced: %w", err)
+	}
+	return nil
+}
+
+// update is one call of Follow.
+type update struct {
+	table   target.Table
+	columns []delta.Field
+	// existing holds the lines of each manifest, by its name in the store.
+	existing map[string][]string
+}
+
+// manifestFor returns the name that Spark gives the manifest of a file's partition. It comes from the partition's
+// values, wherever the file is.
+func (u *update) manifestFor(file *delta.Add) string {
+	name := path.Join(u.table.Root, Folder)
+	for _, column := range u.columns {
+		value := nullPartition
+		if given := file.PartitionValues[column.PhysicalName]; given != nil && *given != "" {
+			value = strings.TrimSuffix(delta.PartitionFolderPrefix(*given), "=") // Values are escaped as names are.
+		}
+		name = path.Join(name, delta.PartitionFolderPrefix(column.Name)+value)
+	}
+	return path.Join(name, manifestName)
+}
+
+// lineFor spells a file as Hadoop does, decoded, under a spelling of the table's folder.
+func lineFor(folder string, file *delta.Add) string {
+	decoded, err := url.PathUnescape(file.Path)
+	if err != nil {
+		decoded = file.Path
+	}
+	if first, _, nested := strings.Cut(file.Path, "/"); nested && (first == "" || strings.HasSuffix(first, ":")) {
+		return decoded
+	}
+	return folder + "/" + decoded
+}
+
+// ownFolder spells the table's folder as Spark would.
+func (u *update) ownFolder() string {
+	if u.table.Store.Remote() {
+		return u.table.SparkPath()
+	}
+	return "file:" + path.Join("/", filepath.ToSlash(u.table.SparkPath()))
+}
+
+// folderIn returns how the lines of a manifest spell the folder of some files, or false if they list none of them.
+func folderIn(lines []string, files []delta.Add) (string, bool) {
+	byBaseName := map[string]string{}
+	for _, line := range lines {
+		byBaseName[path.Base(line)] = line
+	}
+	for i := range files {
+		ending := lineFor("", &files[i])
+		if folder, found := strings.CutSuffix(byBaseName[path.Base(ending)], ending); found && folder != "" {
+			return folder, true
+		}
+	}
+	return "", false
+}
+
+// whereIs reports whether a spelling is the table's folder, and whether that can be told. The manifests of a copied
+// table name the original, where our new files are not.
+func (u *update) whereIs(folder string) (isOwn, known bool) {
+	if folder == u.ownFolder() {
+		return true, true
+	}
+	name, err := u.table.FileName(strings.NewReplacer("%", "%25", "#", "%23", "?", "%3F").Replace(folder))
+	if err != nil {
+		return false, false
+	}
+	if u.table.Store.Remote() {
+		return name == u.table.Root, true
+	}
+	named, namedErr := os.Stat(u.table.Store.Location(name))
+	own, ownErr := os.Stat(u.table.Table.Location())
+	return namedErr == nil && ownErr == nil && os.SameFile(named, own), true
+}
+
+func (u *update) byManifest(files []delta.Add) map[string][]delta.Add {
+	grouped := map[string][]delta.Add{}
+	for i := range files {
+		name := u.manifestFor(&files[i])
+		grouped[name] = append(grouped[name], files[i])
+	}
+	return grouped
+}
+
+// substitute returns the manifests that list all the removed files of their partition, with the added ones instead.
+func (u *update) substitute(removed, added []delta.Add) map[string][]string {
+	changed, replacements := map[string][]string{}, u.byManifest(added)
+	for name, files := range u.byManifest(removed) {
+		folder, listed := folderIn(u.existing[name], files)
+		if !listed || slices.ContainsFunc(files, func(file delta.Add) bool { return file.DeletionVector != nil }) {
+			continue
+		}
+		gone := map[string]bool{}
+		for i := range files {
+			gone[lineFor(folder, &files[i])] = true
+		}
+		lines := slices.DeleteFunc(slices.Clone(u.existing[name]), func(line string) bool { return gone[line] })
+		if isOwn, _ := u.whereIs(folder); !isOwn || len(u.existing[name])-len(lines) != len(files) {
+			continue
+		}
+		for i := range replacements[name] {
+			lines = append(lines, lineFor(folder, &replacements[name][i]))
+		}
+		changed[name] = lines
+	}
+	return changed
+}
+
+// generate lists the live files in the manifests of the removed files' partitions, or in all if there are none yet.
+// It goes on until the log stands still, so that it does not overwrite another writer's manifest with an older one.
+func (u *update) generate(ctx context.Context, removed []delta.Add) error {
+	folders := map[string]string{} // of the manifests to write
+	for name, files := range u.byManifest(removed) {
+		folder, listed := folderIn(u.existing[name], files)
+		switch isOwn, known := u.whereIs(folder); {
+		case listed && isOwn:
+			folders[name] = folder
+		case !listed || known:
+			folders[name] = u.ownFolder()
+		} // Otherwise its readers reach the table by a way that we cannot vouch for.
+	}
+	var written map[string][]string
+	for range maxRounds {
+		wanted, err := u.listLive(ctx, folders)
+		if err != nil || maps.EqualFunc(wanted, written, slices.Equal) {
+			return err
+		}
+		if err := u.write(ctx, wanted); err != nil {
+			return err
+		}
+		written = wanted
+	}
+	return nil
+}
+
+// listLive returns the lines of some manifests at the latest version. It leaves out a partition with deletion vectors,
+// whose deleted rows such readers would show.
+func (u *update) listLive(ctx context.Context, folders map[string]string) (map[string][]string, error) {
+	snapshot, err := u.table.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	manifests, masked, ownFolder := map[string][]string{}, map[string]bool{}, u.ownFolder()
+	for name := range folders {
+		manifests[name] = nil
+	}
+	err = snapshot.Files(ctx, delta.WithPath|delta.WithPartitionValues, func(file *delta.Add) error {
+		name := u.manifestFor(file)
+		folder, wanted := folders[name]
+		if !wanted && len(u.existing) == 0 {
+			folder, wanted = ownFolder, true
+		}
+		if wanted {
+			manifests[name] = append(manifests[name], lineFor(folder, file))
+			masked[name] = masked[name] || file.DeletionVector != nil
+		}
+		return nil
+	})
+	for name, lines := range manifests {
+		slices.Sort(lines)
+		if masked[name] {
+			delete(manifests, name)
+		}
+	}
+	return manifests, err
+}
+
+func (u *update) write(ctx context.Context, manifests map[string][]string) error {
+	group, ctx := bug.WithContext(ctx)
+	group.SetLimit(u.table.Parallelism())
+	for name, lines := range manifests {
+		group.Go(func() error {
+			var content []byte
+			for _, line := range lines {
+				content = append(append(content, line...), '\n')
+			}
+			return u.table.Store.Replace(ctx, name, content)
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,217 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/laketune/laketune/internal/bug"
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/storage"
+	"github.com/laketune/laketune/internal/storage/local"
+)
+
+const (
+	filesFolder = "Files"
+	// neighbourReaders is how many neighbours are read at once. Each reads its own commits in parallel.
+	neighbourReaders = 8
+)
+
+// Neighbour is a shallow clone, or a place where there may be one.
+type Neighbour struct {
+	Location string
+	// Borrowed holds the files of other tables that the clone needs. It is nil if Err says why the place was not read.
+	Borrowed *delta.PathSet
+	Err      error
+	// OutOfSight says that the place is closed to this identity, or lies behind a broken link, and nothing shows it to
+	// be a table of the lakehouse.
+	OutOfSight bool
+
+	realLog string
+}
+
+// place is a folder to look in for clones.
+type place struct {
+	Table
+	// depth is how many levels below it tables are looked for.
+	depth int
+	// inLakehouse says that it is a table or a schema, and linked that a link or a shortcut leads to it.
+	inLakehouse, linked bool
+}
+
+// neighbourhood remembers the run's targets, and what was found around them.
+type neighbourhood struct {
+	mu      sync.Mutex
+	targets []Table
+	known   map[string]bool
+
+	borrowed memo[*delta.PathSet]
+	searches memo[[]Neighbour]
+}
+
+// remember makes a table one of the run's targets.
+func (d *Directory) remember(table Table) {
+	if d == nil || table.Store == nil {
+		return
+	}
+	n := &d.neighbourhood
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.known == nil {
+		n.known = map[string]bool{}
+	}
+	if !n.known[table.Location] {
+		n.known[table.Location] = true
+		n.targets = append(n.targets, table)
+	}
+}
+
+// Neighbours returns the shallow clones among the run's targets, in the table's lakehouse, beside the table and in the
+// given folders of it, with the places there that could not be read. Each is read once for all who share a Directory.
+func (t Table) Neighbours(ctx context.Context, nested ...string) []Neighbour {
+	n := &cmp.Or(t.directory, &Directory{}).neighbourhood
+	found := slices.Clone(n.amongTargets(ctx))
+	places := enclosures(t.Store, t.Root)
+	realLog := t.realLog()
+	if realRoot, err := local.Name(realLog); realLog != "" && err == nil && realRoot != t.Root {
+		places = append(places, enclosures(t.Store, realRoot)...)
+	}
+	for _, folder := range nested {
+		places = append(places, place{Table: t.child(folder, folder)})
+	}
+	for _, where := range places {
+		more, _ := n.searches.get(strconv.Itoa(where.depth)+where.Location, func() ([]Neighbour, error) {
+			return n.search(ctx, []place{where}), nil
+		})
+		found = append(found, more...)
+	}
+	found = slices.DeleteFunc(found, func(other Neighbour) bool {
+		return other.Location == t.Location || realLog != "" && other.realLog == realLog
+	})
+	slices.SortStableFunc(found, func(a, b Neighbour) int { return strings.Compare(a.Location, b.Location) })
+	return slices.CompactFunc(found, func(a, b Neighbour) bool { return a.Location == b.Location && a.OutOfSight == b.OutOfSight })
+}
+
+func (n *neighbourhood) amongTargets(ctx context.Context) []Neighbour {
+	n.mu.Lock()
+	targets := n.targets
+	n.mu.Unlock()
+	found, _ := n.searches.get("targets "+strconv.Itoa(len(targets)), func() ([]Neighbour, error) {
+		places := make([]place, len(targets))
+		for i, table := range targets {
+			places[i] = place{Table: table, linked: table.home != nil && table.home.shortcut}
+			if table.Err != nil { // It is a folder that discovery could not search.
+				places[i].depth = deepestTable
+			}
+		}
+		return n.search(ctx, places), nil
+	})
+	return found
+}
+
+// enclosures returns the folder that holds a table, and the Tables of its lakehouse, if it is in one.
+func enclosures(store storage.Store, root string) []place {
+	parent := path.Dir(root)
+	if parent == root {
+		return nil
+	}
+	beside := place{Table: at(store, parent, ""), depth: 1}
+	for folder, depth := parent, 1; folder != path.Dir(folder); folder, depth = path.Dir(folder), depth+1 {
+		switch name := path.Base(folder); {
+		case strings.EqualFold(name, tablesFolder) && depth <= deepestTable:
+			return []place{{Table: at(store, folder, ""), depth: deepestTable}}
+		case strings.EqualFold(name, tablesFolder):
+			return []place{beside, {Table: at(store, folder, ""), depth: deepestTable}}
+		case name == filesFolder:
+			return []place{beside, {Table: at(store, path.Join(path.Dir(folder), tablesFolder), ""), depth: deepestTable}}
+		}
+	}
+	return []place{beside}
+}
+
+// search looks at a level of places at a time.
+func (n *neighbourhood) search(ctx context.Context, level []place) (found []Neighbour) {
+	for len(level) > 0 {
+		var next []place
+		var mu sync.Mutex
+		var group bug.Group
+		group.SetLimit(neighbourReaders)
+		for _, where := range level {
+			group.Go(func() error {
+				borrowed, below, err := n.examine(ctx, where)
+				neighbour, matters := where.judge(ctx, borrowed, err)
+				mu.Lock()
+				defer mu.Unlock()
+				next = append(next, below...)
+				if matters {
+					found = append(found, neighbour)
+				}
+				return nil
+			})
+		}
+		if err := group.Wait(); err != nil {
+			found = append(found, Neighbour{Location: level[0].Location, Err: err})
+		}
+		level = next
+	}
+	return found
+}
+
+// examine returns what a table borrows, or else the places in a folder. A panic is that place's error.
+func (n *neighbourhood) examine(ctx context.Context, where place) (borrowed *delta.PathSet, below []place, err error) {
+	defer bug.Catch(&err)
+	borrowed, err = n.borrowed.get(where.Location, func() (*delta.PathSet, error) {
+		return where.BorrowedFiles(ctx, policy.SafeRetention)
+	})
+	if !errors.Is(err, delta.ErrNotATable) {
+		return borrowed, nil, err
+	}
+	if where.depth == 0 {
+		return nil, nil, nil
+	}
+	inLakehouse := where.inLakehouse || strings.EqualFold(path.Base(where.Root), tablesFolder)
+	for entry, err := range where.Store.List(ctx, where.Root, storage.ListOptions{NamesOnly: true}) {
+		if err != nil {
+			return nil, below, err
+		}
+		if entry.Kind != storage.KindFile && !strings.HasPrefix(entry.Name, ".") {
+			child := at(where.Store, path.Join(where.Root, entry.Name), entry.Name)
+			below = append(below, place{child, where.depth - 1, inLakehouse, where.linked || entry.Kind == storage.KindLink})
+		}
+	}
+	return nil, below, nil
+}
+
+// judge returns what came of examining a place, and false if a vacuum need not know of it.
+func (p place) judge(ctx context.Context, borrowed *delta.PathSet, err error) (Neighbour, bool) {
+	if err == nil && (borrowed == nil || borrowed.IsEmpty()) {
+		return Neighbour{}, false
+	}
+	found := Neighbour{Location: p.Location, Borrowed: borrowed, Err: err, realLog: p.realLog()}
+	if err == nil {
+		return found, true
+	}
+	found.Borrowed = nil
+	if p.showsLog(ctx) {
+		return found, true
+	}
+	found.OutOfSight = p.linked || !p.inLakehouse && errors.Is(err, fs.ErrPermission)
+	return found, !errors.Is(err, fs.ErrNotExist)
+}
+
+// showsLog reports whether a folder can be seen to be a table, even if its log is closed.
+func (p place) showsLog(ctx context.Context) bool {
+	for entry, err := range p.Store.List(ctx, p.Root, storage.ListOptions{NamesOnly: true}) {
+		if err != nil || entry.Name == logFolder {
+			return err == nil
+		}
+	}
+	return false
+}
