@@ -19,7 +19,8 @@ func (a *app) vacuumCommand() *cobra.Command {
 		Short: "Delete the files that no version within retention needs",
 		Long: `Delete the files that no version within retention needs.
 
-Time travel to older versions ends. So can shallow clones of the table, which its log knows nothing of.`,
+Time travel to older versions ends. Files are kept for shallow clones in the same lakehouse or folder, and for the
+table's symlink manifests and Iceberg metadata.`,
 		Example: "  laketune vacuum ./lakehouse/orders --retain 14d --dry-run",
 		Args:    needs("TABLE"),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -36,6 +37,8 @@ Time travel to older versions ends. So can shallow clones of the table, which it
 	shortRetentionFlag(command, &options)
 	command.Flags().BoolVar(&options.Lite, "lite", false, "delete only files that the log names, unless it has forgotten some: then do a full vacuum")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "list the files that would be deleted, and change nothing")
+	command.Flags().BoolVar(&options.UnsafeSkipUnreadable, "unsafe-skip-unreadable", false,
+		"go on if a table nearby cannot be read, which breaks it if it is a shallow clone of this one")
 	return command
 }
 

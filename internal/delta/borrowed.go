@@ -15,6 +15,17 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
+// Neighbour is a shallow clone, or a place where there may be one.
+type Neighbour struct {
+	Location string
+	// Borrowed holds the files of other tables that the clone needs. It is nil if Err says why the place was not read.
+	Borrowed *PathSet
+	Err      error
+	// OutOfSight says that the place is closed to this identity, or lies behind a broken link, and nothing shows it to
+	// be a table of the lakehouse.
+	OutOfSight bool
+}
+
 // BorrowedFiles returns the data files and deletion vectors outside its own folder that a table needs, as a shallow
 // clone does: those that are live, and those removed within its retention, which counts as no less than minRetention.
 //

@@ -15,6 +15,8 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/maintain"
+	"github.com/laketune/laketune/internal/storage"
+	"github.com/laketune/laketune/internal/target"
 )
 
 // SampledTombstones is how many expired files a plain check looks for, since a vacuum need not leave a trace in the log.
@@ -34,11 +36,15 @@ type Reclaimable struct {
 	Retention time.Duration
 	// Unseen says that files may have expired which the log, as far as it was read, no longer names.
 	Unseen bool
+	// Kept holds the expired files that clones, manifests or Iceberg metadata need. They are not in Removed or Orphans.
+	Kept layout.Tally
 }
 
 // garbage finds the files that no version within retention needs.
 type garbage struct {
 	table *Table
+	// target finds the table's clones.
+	target target.Table
 	// wanted is false for a table that may not be vacuumed.
 	wanted  bool
 	cutoff  int64
@@ -69,14 +75,18 @@ func newGarbage(table *Table) *garbage {
 	retention, _ := table.Snapshot.Metadata.DeletedFileRetention() // The gate refuses one that does not parse.
 	table.Reclaimable.Retention = max(retention, maintain.SafeRetention, table.Choices.Retention)
 	return &garbage{
-		table: table, expired: sample{limit: SampledTombstones},
+		target: target.Table{Table: table.Snapshot.Table, Location: table.Snapshot.Table.Location()},
+		table:  table, expired: sample{limit: SampledTombstones},
 		wanted: table.Owner == "" && table.Snapshot.CheckSupported(delta.OpVacuum) == nil,
-		cutoff: table.Now.Add(-table.Reclaimable.Retention).UnixMilli(),
+		cutoff: storage.Time(table.Snapshot.Table.Store, table.Now).Add(-table.Reclaimable.Retention).UnixMilli(),
 	}
 }
 
+// hashOfPath is the same however often a path is percent-encoded.
+func hashOfPath(logPath string) uint64 { return xxh3.HashString(delta.LoosePath(logPath)) }
+
 func (g *garbage) observeLive(file *delta.Add) {
-	g.needed.add(xxh3.HashString(file.Path))
+	g.needed.add(hashOfPath(file.Path))
 }
 
 func (g *garbage) observeRemoved(file *delta.Remove) {
@@ -98,41 +108,131 @@ func (g *garbage) finish(ctx context.Context) {
 	}
 }
 
+func (g *garbage) vacuumOptions() maintain.VacuumOptions {
+	return maintain.VacuumOptions{Now: g.table.Now, AtLeast: g.table.Choices.Retention, Neighbours: g.target.Neighbours}
+}
+
 func (g *garbage) list(ctx context.Context) {
-	plan, err := maintain.PlanVacuum(ctx, g.table.Snapshot, maintain.VacuumOptions{Now: g.table.Now, AtLeast: g.table.Choices.Retention})
+	plan, err := maintain.PlanVacuum(ctx, g.table.Snapshot, g.vacuumOptions())
 	if err != nil {
 		g.table.note("Reclaimable space is unknown, since a vacuum would fail: %s", err)
 	}
-	g.table.Reclaimable.Removed, g.table.Reclaimable.Orphans = layout.Tally(plan.Tombstoned), layout.Tally(plan.Orphans)
+	found := &g.table.Reclaimable
+	found.Removed, found.Orphans = layout.Tally(plan.Tombstoned), layout.Tally(plan.Orphans)
+	for _, kept := range plan.Kept {
+		found.Kept.Add(layout.Tally(kept.Total))
+	}
+	g.table.Notes = append(g.table.Notes, plan.Notes...)
+}
+
+// probed is a sampled file that is still there.
+type probed struct {
+	hash     uint64
+	relative string
+	size     int64
+	// weight is how many files it stands for.
+	weight float64
 }
 
 func (g *garbage) probe(ctx context.Context) {
+	found := &g.table.Reclaimable
+	commits, created := g.table.History.Commits, g.table.Snapshot.Metadata.CreatedTime
+	found.Unseen = len(commits) > 0 && commits[0].Version > 0 && (created == nil || *created < g.cutoff)
+	found.Estimated = !g.expired.complete()
+	present := g.findPresent(ctx)
+	if len(present) == 0 {
+		return
+	}
+	if err := g.observeRecentRemovals(ctx); err != nil {
+		g.table.note("Removals were dated by their writers' clocks: %s", err)
+	}
+	present = slices.DeleteFunc(present, func(file probed) bool { return g.needed.contains(file.hash) })
+	if len(present) > 0 {
+		found.Removed = estimate(g.setAsideHeld(ctx, present))
+	}
+}
+
+// findPresent looks for the sampled files. One that cannot be opened counts as gone: the figure is a lower bound anyway.
+func (g *garbage) findPresent(ctx context.Context) (present []probed) {
 	table := g.table.Snapshot.Table
-	var (
-		group        errgroup.Group
-		mu           sync.Mutex
-		files, bytes float64
-	)
+	var group errgroup.Group
+	var mu sync.Mutex
 	for file, weight := range g.expired.drawn {
 		name, err := table.FileName(file.Path)
-		if err != nil || !isInside(table, name) {
+		relative, inside := relativeTo(table, name)
+		if err != nil || !inside {
 			continue
 		}
 		group.Go(func() error {
-			// A file that cannot be opened counts as gone: the figure is a lower bound anyway.
-			if size, err := sizeOf(ctx, table, name); err == nil && !g.needed.contains(xxh3.HashString(file.Path)) {
+			size, err := sizeOf(ctx, table, name)
+			if err == nil {
 				mu.Lock()
 				defer mu.Unlock()
-				files, bytes = files+weight, bytes+weight*float64(size)
+				present = append(present, probed{hashOfPath(file.Path), relative, size, weight})
 			}
 			return nil
 		})
 	}
 	_ = group.Wait()
-	found := &g.table.Reclaimable
-	found.Removed, found.Estimated = layout.Tally{Files: whole(files), Bytes: whole(bytes)}, !g.expired.complete()
-	commits, created := g.table.History.Commits, g.table.Snapshot.Metadata.CreatedTime
-	found.Unseen = len(commits) > 0 && commits[0].Version > 0 && (created == nil || *created < g.cutoff)
+	return present
+}
+
+// observeRecentRemovals counts files as needed if a recent commit removed them and the store dates it within retention.
+func (g *garbage) observeRecentRemovals(ctx context.Context) error {
+	table := g.table.Snapshot.Table
+	log, err := table.ListLog(ctx)
+	if err != nil {
+		return err
+	}
+	removing := map[int64]bool{}
+	for _, commit := range g.table.History.Commits {
+		removing[commit.Version] = commit.FilesRemoved > 0
+	}
+	commits := delta.CommitsSince(log, time.UnixMilli(g.cutoff))
+	commits = slices.DeleteFunc(commits, func(file delta.LogFile) bool { return !removing[file.Version] })
+	return table.VisitRemoves(ctx, commits, func(file *delta.Remove) error {
+		g.observeLive(&file.Add)
+		return nil
+	})
+}
+
+// setAsideHeld counts the files that others need as kept, and returns the rest.
+func (g *garbage) setAsideHeld(ctx context.Context, files []probed) (unheld []probed) {
+	holders, err := maintain.FindHolders(ctx, g.table.Snapshot.Table, g.vacuumOptions())
+	if err != nil {
+		g.table.note("A vacuum would fail: %s", err)
+		return files
+	}
+	held := map[maintain.Holder][]probed{}
+	for _, file := range files {
+		if holder, isHeld := holders.Of(file.relative); isHeld {
+			held[holder] = append(held[holder], file)
+		} else {
+			unheld = append(unheld, file)
+		}
+	}
+	var notes []string
+	for holder, files := range held {
+		kept := estimate(files)
+		g.table.Reclaimable.Kept.Add(kept)
+		sentence := maintain.Kept{Holder: holder, Total: maintain.Total(kept)}.Sentence()
+		if g.table.Reclaimable.Estimated {
+			sentence += " That is an estimate."
+		}
+		notes = append(notes, sentence)
+	}
+	slices.Sort(notes)
+	g.table.Notes = slices.Concat(g.table.Notes, holders.Notes, notes)
+	return unheld
+}
+
+func estimate(sampled []probed) layout.Tally {
+	var files, bytes float64
+	for _, file := range sampled {
+		files += file.weight
+		bytes += file.weight * float64(file.size)
+	}
+	return layout.Tally{Files: whole(files), Bytes: whole(bytes)}
 }
 
 // findExpiredLog asks for a dry run, which reads a checkpoint, only if the listing shows enough old files.
@@ -141,7 +241,8 @@ func (t *Table) findExpiredLog(ctx context.Context, log []delta.LogFile) {
 		return
 	}
 	retention, _ := t.Snapshot.Metadata.LogRetention() // The gate refuses one that does not parse.
-	cutoff, beforeOldCheckpoint := t.Now.Add(-max(retention, t.Choices.Retention)), 0
+	now := storage.Time(t.Snapshot.Table.Store, t.Now)
+	cutoff, beforeOldCheckpoint := now.Add(-max(retention, t.Choices.Retention)), 0
 	for i, file := range log {
 		if file.Kind == delta.KindCommit && file.Modified.After(cutoff) {
 			break
@@ -160,9 +261,13 @@ func (t *Table) findExpiredLog(ctx context.Context, log []delta.LogFile) {
 	t.ExpiredLog = layout.Tally{Files: result.FilesDeleted, Bytes: result.BytesDeleted}
 }
 
-func isInside(table delta.Table, name string) bool {
+// relativeTo returns a name's path from the table's folder, or false if it lies outside.
+func relativeTo(table delta.Table, name string) (string, bool) {
 	root := path.Clean(table.Root)
-	return root == "." || strings.HasPrefix(name, strings.TrimSuffix(root, "/")+"/")
+	if root == "." {
+		return name, true
+	}
+	return strings.CutPrefix(name, strings.TrimSuffix(root, "/")+"/")
 }
 
 func sizeOf(ctx context.Context, table delta.Table, name string) (int64, error) {

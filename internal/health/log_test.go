@@ -67,7 +67,9 @@ func (f *fixture) discard(age time.Duration, count, size int) *fixture {
 		f.Age(60*day, name)
 		removes = append(removes, deltatest.Remove(name, age, fmt.Sprintf(`"size":%d`, size)))
 	}
-	return f.commit(age, "DELETE", "", removes...)
+	f.commit(age, "DELETE", "", removes...)
+	f.Age(age, deltatest.LogName(f.versions-1, "json"))
+	return f
 }
 
 func TestVacuumDue(t *testing.T) {

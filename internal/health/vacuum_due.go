@@ -27,7 +27,10 @@ The check reports from %s of the table's size, %s, or %s files. It warns from %[
 With --deep the figures are exactly those of a vacuum, orphans included. A plain check knows only the files that the
 last checkpoint and the last %[4]d commits name, and looks for up to %d of them to see whether they are still there.
 Checkpoints forget expired files, so it also reports an older table whose recent commits remove files and include no
-vacuum within retention, without a figure.`, finding.Percent(minReclaimableShare), finding.Size(muchReclaimable),
+vacuum within retention, without a figure.
+
+A removal is as recent as the store dates its commit. Files that a shallow clone, a symlink manifest or Iceberg metadata
+needs are not counted, since a vacuum keeps them.`, finding.Percent(minReclaimableShare), finding.Size(muchReclaimable),
 		finding.Number(manyReclaimable), facts.RecentCommits, facts.SampledTombstones),
 	Run: func(table *facts.Table) []finding.Finding {
 		found := &table.Reclaimable
@@ -40,6 +43,7 @@ vacuum within retention, without a figure.`, finding.Percent(minReclaimableShare
 			Evidence: finding.Evidence{
 				"reclaimable_files": total.Files, "reclaimable_bytes": total.Bytes, "orphan_files": nil, "orphan_bytes": nil,
 				"retention_seconds": found.Retention.Seconds(), "estimated": found.Estimated,
+				"kept_files": found.Kept.Files, "kept_bytes": found.Kept.Bytes,
 			},
 			Remedy: finding.Command("vacuum", location(table)),
 			Repair: upkeep(table, delta.OpVacuum, finding.Repair{Action: finding.Vacuum, Files: total.Files, Bytes: total.Bytes, Lite: !table.Deep}),

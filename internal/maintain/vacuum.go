@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/storage"
 )
 
 const (
 	operationStart = "VACUUM START"
 	operationEnd   = "VACUUM END"
-	// partialParameter marks a lite vacuum that could not know of every removed file.
+	// partialParameter marks a vacuum that left removed files: it could not know of them all, or others need some.
 	partialParameter = "partial"
 	// endTimeout bounds the commit that records an interrupted vacuum.
 	endTimeout = 30 * time.Second
@@ -34,7 +35,11 @@ type VacuumOptions struct {
 	// removed files, the vacuum is a full one after all, unless SpareOrphans is set.
 	Lite, SpareOrphans bool
 	DryRun             bool
-	// Now is when retention is counted back from. Zero means the clock.
+	// Neighbours finds the table's shallow clones, as target.Table's method does. If it is nil, none are looked for.
+	Neighbours func(ctx context.Context, nested ...string) []delta.Neighbour
+	// UnsafeSkipUnreadable takes a neighbour that cannot be read to be no clone.
+	UnsafeSkipUnreadable bool
+	// Now is when retention is counted back from, by this machine's clock. Zero means the present.
 	Now time.Time
 	// Progress, if set, is told the number of files to delete, and gives a function to call, concurrently, after each.
 	Progress func(files int64) (deleted func())
@@ -63,7 +68,11 @@ func Vacuum(ctx context.Context, table delta.Table, options VacuumOptions) (Vacu
 	if err != nil {
 		return result, err
 	}
-	if result.VacuumPlan, err = PlanVacuum(ctx, snapshot, options); err != nil {
+	if !options.DryRun {
+		storage.ReadClock(ctx, table.Store, table.LogName("clock"))
+	}
+	result.VacuumPlan, err = PlanVacuum(ctx, snapshot, options)
+	if err != nil {
 		return result, err
 	}
 	if options.DryRun {
@@ -157,7 +166,7 @@ func (p *VacuumPlan) stillUnneeded(ctx context.Context, table delta.Table) ([]Fi
 	}
 	named.keepTargets(p.links)
 	return slices.DeleteFunc(slices.Clone(p.Candidates), func(file File) bool {
-		return named.needs(file.Path, named.standing[file.Path])
+		return named.needs(file.Path, named.standingOf(file.Path))
 	}), nil
 }
 

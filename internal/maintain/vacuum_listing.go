@@ -13,14 +13,11 @@ import (
 
 	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/storage"
 )
 
-const (
-	rootFolder = "."
-	// icebergFolder holds the metadata of Iceberg and UniForm.
-	icebergFolder = "metadata"
-)
+const rootFolder = "."
 
 type listedFile struct {
 	File
@@ -41,6 +38,7 @@ type listing struct {
 	emptyFolders []listedFile
 	passedOver   map[string]bool // hidden names, links and other tables
 	links        map[string]bool
+	nestedTables []string
 	folders      int64
 	hazard       string
 }
@@ -54,7 +52,7 @@ func newListing(snapshot *delta.Snapshot, named *namedFiles, cutoff time.Time) *
 }
 
 func (l *listing) isHidden(name string) bool {
-	if name == "_change_data" || slices.ContainsFunc(l.visiblePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+	if name == "_change_data" || name == indexFolder || slices.ContainsFunc(l.visiblePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 		return false
 	}
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
@@ -73,7 +71,7 @@ func (l *listing) walk(ctx context.Context) error {
 		group, ctx := bug.WithContext(ctx)
 		group.SetLimit(l.table.Parallelism())
 		for _, folder := range level {
-			if l.only != nil && !l.only[folder.Path] {
+			if !l.enters(folder.Path) {
 				continue
 			}
 			group.Go(func() error {
@@ -95,6 +93,13 @@ func (l *listing) walk(ctx context.Context) error {
 	return nil
 }
 
+func (l *listing) enters(folder string) bool {
+	if path.Base(folder) == indexFolder {
+		return true
+	}
+	return l.only == nil || l.only[folder]
+}
+
 func (l *listing) list(ctx context.Context, folder string) (entries []storage.Entry, err error) {
 	for entry, err := range l.table.Store.List(ctx, storeName(l.table, folder), storage.ListOptions{}) {
 		if errors.Is(err, fs.ErrNotExist) && len(entries) == 0 { // deleted since its parent was listed
@@ -113,11 +118,13 @@ func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders [
 	l.folders++
 	if folder.Path != rootFolder && slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name == delta.LogFolder }) {
 		l.passedOver[folder.Path], l.hazard = true, "another table lies in its folder "+folder.Path
+		l.nestedTables = append(l.nestedTables, folder.Path)
 		return nil
 	}
 	if len(entries) == 0 && !folder.modified.IsZero() {
 		l.emptyFolders = append(l.emptyFolders, folder)
 	}
+	holdsIndexes := path.Base(folder.Path) == indexFolder
 	for _, entry := range entries {
 		relative := path.Join(folder.Path, entry.Name)
 		found := listedFile{File{Path: relative, Bytes: entry.Size}, entry.Modified, l.named.standing[relative]}
@@ -126,12 +133,13 @@ func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders [
 			l.named.standing[found.Path] = liveAndListed
 		case entry.Kind == storage.KindLink:
 			l.passedOver[found.Path], l.links[found.Path], l.hazard = true, true, found.Path+" in its folder is a shortcut or a link"
-		case entry.Name == icebergFolder:
+		case entry.Name == iceberg.Folder:
 			l.passedOver[found.Path], l.hazard = true, "it may not spare "+found.Path+" in the table's folder"
-		case entry.Kind == storage.KindFolder && l.isHidden(entry.Name):
+		case entry.Kind == storage.KindFolder && (holdsIndexes || l.isHidden(entry.Name)):
 			l.passedOver[found.Path] = true
 		case entry.Kind == storage.KindFolder:
 			folders = append(folders, found)
+		case holdsIndexes && (subjectOf(relative) == relative || l.named.standingOf(relative) >= retained):
 		case !l.isHidden(entry.Name) && isBefore(entry, l.cutoff) && found.standing < retained:
 			l.unneeded = append(l.unneeded, found)
 		}

@@ -37,6 +37,13 @@ type namedFiles struct {
 	// elsewhere has the base names of needed files that seem to lie outside the table. A mount, a link or another
 	// host name can hide that they are inside, so files of those names are kept too.
 	elsewhere map[string]bool
+	// decoded has the fully decoded paths of needed files that are spelled with a percent sign, since readers differ in
+	// how often they decode one.
+	decoded map[string]bool
+	// recent has the versions that the store dates within retention. It is filled only when removals are to be dated.
+	recent map[int64]bool
+	// backdated says that one of those versions dates a removal before the cutoff.
+	backdated bool
 	hazard    string
 }
 
@@ -47,6 +54,7 @@ func readNamedFiles(ctx context.Context, snapshot *delta.Snapshot, cutoff time.T
 	}
 	named := &namedFiles{
 		table: snapshot.Table, cutoff: cutoff.UnixMilli(), standing: make(map[string]standing, expected), elsewhere: map[string]bool{},
+		decoded: map[string]bool{}, recent: map[int64]bool{},
 	}
 	if root := path.Clean(snapshot.Table.Root); root != "." {
 		named.prefix = strings.TrimSuffix(root, "/") + "/"
@@ -62,6 +70,12 @@ func (n *namedFiles) noteRemoved(file *delta.Remove) error {
 		n.removals++
 		return n.note(&file.Add, expired)
 	}
+	return n.note(&file.Add, retained)
+}
+
+// noteRecentlyRemoved keeps a file whose commit the store dates within retention, whatever its writer's clock said.
+func (n *namedFiles) noteRecentlyRemoved(file *delta.Remove) error {
+	n.backdated = n.backdated || file.DeletionTimestamp < n.cutoff
 	return n.note(&file.Add, retained)
 }
 
@@ -103,6 +117,9 @@ func (n *namedFiles) notePath(logPath string, now standing) error {
 	}
 	if relative != "" {
 		n.standing[relative] = max(n.standing[relative], now)
+		if now >= retained && strings.Contains(logPath, "%") {
+			n.decoded[delta.LoosePath(relative)] = true
+		}
 	} else if uri, err := url.Parse(logPath); err == nil && now >= retained {
 		n.elsewhere[path.Base(uri.Path)] = true
 	}
@@ -132,6 +149,9 @@ func (n *namedFiles) readPast(ctx context.Context, version int64) (delta.Past, e
 		return nil
 	}, func(at int64, file *delta.Remove) error {
 		note(mention{at, false}, file.Path)
+		if n.recent[at] {
+			return n.noteRecentlyRemoved(file)
+		}
 		return n.noteRemoved(file)
 	})
 	if err != nil {
@@ -169,8 +189,19 @@ func (n *namedFiles) keepTargets(links map[string]bool) {
 	}
 }
 
+// standingOf returns a file's standing. An index has that of its data file.
+func (n *namedFiles) standingOf(relative string) standing {
+	if subject := subjectOf(relative); subject != relative {
+		return max(n.standing[relative], n.standing[subject])
+	}
+	return n.standing[relative]
+}
+
+// needs reports whether a version within retention needs a file of a known standing, under any spelling.
 func (n *namedFiles) needs(relative string, known standing) bool {
-	return known >= retained || len(n.elsewhere) > 0 && n.elsewhere[path.Base(relative)]
+	subject := subjectOf(relative)
+	loose := delta.LoosePath(subject)
+	return known >= retained || n.elsewhere[path.Base(subject)] || n.decoded[loose] || loose != subject && n.standing[loose] >= retained
 }
 
 // foldersOfExpired gives the folders that hold expired files, and those above them.

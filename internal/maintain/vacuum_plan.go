@@ -12,6 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/storage"
 )
 
 const (
@@ -28,6 +29,8 @@ type VacuumPlan struct {
 	// Tombstoned files were removed, or written as change data, by a commit. Orphans are the rest.
 	Tombstoned Total `json:"tombstoned"`
 	Orphans    Total `json:"orphans"`
+	// Kept counts the files that are past retention, but that others need.
+	Kept []Kept `json:"kept,omitempty"`
 	// Notes are sentences for the user.
 	Notes []string `json:"notes"`
 	// Candidates are the files, a folder after another.
@@ -46,10 +49,16 @@ type VacuumPlan struct {
 // PlanVacuum reads the log and lists the table, and changes nothing. Options.Now should not be later than the moment
 // at which the snapshot was read, if retention is short.
 func PlanVacuum(ctx context.Context, snapshot *delta.Snapshot, options VacuumOptions) (VacuumPlan, error) {
-	planner := &vacuumPlanner{snapshot: snapshot, now: nowOr(options.Now), lite: options.Lite, sparesOrphans: options.SpareOrphans}
+	localNow := nowOr(options.Now)
+	now := storage.Time(snapshot.Table.Store, localNow)
+	planner := &vacuumPlanner{snapshot: snapshot, options: options, now: now, lite: options.Lite}
 	planner.Notes = []string{}
 	if err := planner.chooseRetention(options); err != nil {
 		return VacuumPlan{}, err
+	}
+	if lag := localNow.Sub(now); lag > 0 {
+		note := fmt.Sprintf("This machine's clock is %s ahead of the store's, by which retention was counted.", lag.Round(time.Minute))
+		planner.Notes = append(planner.Notes, note)
 	}
 	if err := planner.plan(ctx); err != nil {
 		return VacuumPlan{}, err
@@ -59,13 +68,16 @@ func PlanVacuum(ctx context.Context, snapshot *delta.Snapshot, options VacuumOpt
 
 type vacuumPlanner struct {
 	VacuumPlan
-	snapshot      *delta.Snapshot
-	now           time.Time
-	lite          bool
-	sparesOrphans bool
-	ownRetention  time.Duration
-	named         *namedFiles
-	past          *delta.Past
+	snapshot     *delta.Snapshot
+	now          time.Time
+	lite         bool
+	options      VacuumOptions
+	ownRetention time.Duration
+	named        *namedFiles
+	past         *delta.Past
+	// stored has the store's time for each commit, and recent those within retention. Both are nil until listLog.
+	stored map[int64]time.Time
+	recent []delta.LogFile
 }
 
 func (p *vacuumPlanner) chooseRetention(options VacuumOptions) (err error) {
@@ -101,7 +113,7 @@ func (p *vacuumPlanner) plan(ctx context.Context) (err error) {
 		const gap = "Commits have been cleaned from the log since the last vacuum, so "
 		switch {
 		case p.historyIsVacuumed():
-		case p.sparesOrphans:
+		case p.options.SpareOrphans:
 			p.partial, p.Notes = true, append(p.Notes, gap+"files that they removed may be left. A full vacuum finds those.")
 		default:
 			p.lite, p.Notes = false, append(p.Notes, gap+"a lite vacuum would miss files. The whole table was listed instead.")
@@ -117,30 +129,28 @@ func (p *vacuumPlanner) plan(ctx context.Context) (err error) {
 	if missing := found.missingLiveFile(); missing != "" && !p.lite {
 		return fmt.Errorf("nothing was deleted: the log says that %s is part of the table, but it is not there", missing)
 	}
-	// The checkpoint may have dropped the tombstones of files that look like orphans.
-	if !p.lite && p.past == nil && slices.ContainsFunc(found.unneeded, func(file listedFile) bool { return file.standing != expired }) {
-		if err := p.readHistory(ctx); err != nil {
+	if err := p.dateRemovals(ctx, found.unneeded); err != nil {
+		return err
+	}
+	p.choose(found)
+	if len(p.Candidates) > 0 && p.hasLostTheStoresTime() {
+		p.Candidates = nil
+		p.Notes = append(p.Notes, "Nothing is deleted yet: a writer's clock is behind the store's, and the commits that remain do not "+
+			"reach back over the retention, so it is unknown when files left the table.")
+	}
+	if len(p.Candidates) > 0 {
+		if err := p.spareHeld(ctx, found.nestedTables); err != nil {
 			return err
 		}
-		for i, file := range found.unneeded {
-			found.unneeded[i].standing = p.named.standing[file.Path]
-		}
 	}
-	if p.choose(found); len(p.Candidates) == 0 {
+	if len(p.Candidates) == 0 {
 		return nil
 	}
+	p.count()
 	if err := p.snapshot.CheckWhole(ctx); err != nil {
 		return fmt.Errorf("nothing was deleted: %w", err)
 	}
 	return p.checkOrphansCanBeDated(ctx)
-}
-
-func (p *vacuumPlanner) readHistory(ctx context.Context) error {
-	past, err := p.named.readPast(ctx, p.snapshot.Version)
-	if p.past = &past; err != nil {
-		return fmt.Errorf("nothing was deleted: %w", err)
-	}
-	return nil
 }
 
 func (p *vacuumPlanner) choose(found *listing) {
@@ -148,15 +158,14 @@ func (p *vacuumPlanner) choose(found *listing) {
 	p.named.keepTargets(found.links)
 	p.Candidates = slices.Grow(p.Candidates, len(found.unneeded))
 	for _, file := range found.unneeded {
+		file.standing = p.named.standingOf(file.Path)
 		switch {
 		case p.named.needs(file.Path, file.standing):
 			p.Hazard = file.Path + " may be needed, though the table's latest state does not name it"
 		case file.standing == expired:
-			p.Tombstoned.include(file.Bytes)
 			p.Candidates = append(p.Candidates, file.File)
 		case !p.lite && file.modified.Before(orphanCutoff):
 			file.Orphan = true
-			p.Orphans.include(file.Bytes)
 			p.Candidates = append(p.Candidates, file.File)
 		}
 	}
@@ -168,53 +177,12 @@ func (p *vacuumPlanner) choose(found *listing) {
 	p.foldersListed, p.links, p.Hazard = found.folders, found.links, cmp.Or(found.hazard, p.named.hazard, p.Hazard)
 }
 
-// unbrokenHistory is the commits that run without a gap up to the latest.
-func (p *vacuumPlanner) unbrokenHistory() []delta.Commit {
-	commits := p.past.Commits
-	first := max(len(commits)-1, 0)
-	for first > 0 && commits[first-1].Version == commits[first].Version-1 {
-		first--
-	}
-	return commits[first:]
-}
-
-// historyReaches reports whether every removal since a moment is in a commit that remains.
-func (p *vacuumPlanner) historyReaches(moment time.Time) bool {
-	commits := p.unbrokenHistory()
-	return len(commits) > 0 && (commits[0].Version == 0 || !commits[0].Timestamp.After(moment))
-}
-
-// historyIsVacuumed reports whether a completed vacuum has dealt with whatever the commits that are gone removed.
-func (p *vacuumPlanner) historyIsVacuumed() bool {
-	var started, covered time.Time
-	for _, commit := range p.unbrokenHistory() {
-		switch commit.Operation {
-		case operationStart:
-			parameters := commit.Details().Parameters
-			millis, err := strconv.ParseInt(cmp.Or(parameters["specifiedRetentionMillis"], parameters["defaultRetentionMillis"]), 10, 64)
-			if started = (time.Time{}); err == nil && parameters[partialParameter] == "" {
-				started = time.UnixMilli(commit.Timestamp.UnixMilli() - millis)
-			}
-		case operationEnd:
-			if commit.Details().Parameters["status"] == "COMPLETED" && started.After(covered) {
-				covered = started
-			}
+func (p *VacuumPlan) count() {
+	for _, file := range p.Candidates {
+		if file.Orphan {
+			p.Orphans.include(file.Bytes)
+		} else {
+			p.Tombstoned.include(file.Bytes)
 		}
 	}
-	return p.historyReaches(covered)
-}
-
-// checkOrphansCanBeDated refuses to promise a retention for which neither the checkpoint nor the commits can vouch.
-func (p *vacuumPlanner) checkOrphansCanBeDated(ctx context.Context) error {
-	if p.Orphans.Files == 0 || p.historyReaches(p.cutoff) {
-		return nil
-	}
-	// Raising the retention brings back no tombstone that a checkpoint has dropped.
-	remembered, err := p.past.ShortestFileRetention(ctx)
-	if remembered = min(remembered, p.ownRetention); err != nil || p.retention <= remembered {
-		return err
-	}
-	return refusal.New("the log remembers removed files for only %s, so it cannot show that %d files which it no longer names "+
-		"left the table more than %s ago: use --retain %s, with --unsafe-short-retention if that is under 7 days or the table's own",
-		hours(remembered), p.Orphans.Files, hours(p.retention), hours(remembered))
 }

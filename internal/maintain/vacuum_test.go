@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -38,8 +40,25 @@ func remaining(table *Table) string {
 	return strings.Join(slices.DeleteFunc(table.Names(""), func(name string) bool { return strings.HasPrefix(name, "_delta_log/") }), " ")
 }
 
+var statedTime = regexp.MustCompile(`"(?:timestamp|deletionTimestamp)":(\d+)`)
+
+// agreeClocks makes the store date each commit at the earliest time that it states.
+func agreeClocks(table *Table) {
+	for _, name := range table.Names("_delta_log") {
+		var age time.Duration
+		for _, match := range statedTime.FindAllStringSubmatch(table.Read("_delta_log/"+name), -1) {
+			millis, _ := strconv.ParseInt(match[1], 10, 64)
+			age = max(age, time.Since(time.UnixMilli(millis)))
+		}
+		if age > 0 {
+			table.Age(age, "_delta_log/"+name)
+		}
+	}
+}
+
 func vacuum(t *testing.T, table *Table, options VacuumOptions) VacuumResult {
 	t.Helper()
+	agreeClocks(table)
 	result, err := Vacuum(t.Context(), table.Table, options)
 	Must(t, err)
 	return result
@@ -47,6 +66,7 @@ func vacuum(t *testing.T, table *Table, options VacuumOptions) VacuumResult {
 
 func mustKeepAll(t *testing.T, table *Table, options VacuumOptions, cause string) error {
 	t.Helper()
+	agreeClocks(table)
 	before := table.Names("")
 	_, err := Vacuum(t.Context(), table.Table, options)
 	Fails(t, err, cause)
@@ -71,6 +91,7 @@ func mixedTable(t *testing.T) *Table {
 	table.WriteCommit(1, Remove("p/recent", time.Hour), Remove("p/expired", 8*day), Remove("long-gone", 8*day))
 	put(table, 30*day, "live", "p/recent", "p/expired", "q/orphan")
 	put(table, 6*day, "uncommitted")
+	agreeClocks(table)
 	return table
 }
 

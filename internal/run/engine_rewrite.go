@@ -10,6 +10,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
@@ -39,6 +40,9 @@ const maxNamedPartitions = 100
 func prepareRewrite(ctx context.Context, table target.Table, options OptimizeOptions, route plan.Route) (*delegatedRewrite, error) {
 	snapshot, err := table.Snapshot(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := iceberg.CheckRewrite(ctx, snapshot); err != nil { // No engine's OPTIMIZE updates such metadata.
 		return nil, err
 	}
 	targets, columns := options.Choices.For(&snapshot.Metadata), snapshot.PartitionFields()

@@ -77,7 +77,7 @@ func (r Runner) vacuumBy(ctx context.Context, table target.Table, options mainta
 func rehearseVacuum(
 	ctx context.Context, table target.Table, options maintain.VacuumOptions, route plan.Route,
 ) (dry maintain.VacuumResult, job engine.Job, _ plan.Route, err error) {
-	options.DryRun = true
+	options.DryRun, options.Neighbours = true, table.Neighbours
 	if dry, err = maintain.Vacuum(ctx, table.Table, options); err != nil {
 		return dry, job, route, err
 	}
@@ -114,7 +114,7 @@ func rehearseVacuum(
 func confirmVacuum(
 	ctx context.Context, table target.Table, options maintain.VacuumOptions, before maintain.VacuumResult, by finding.Engine,
 ) (maintain.VacuumResult, error) {
-	options.DryRun = true
+	options.DryRun, options.Neighbours = true, table.Neighbours
 	after, err := maintain.Vacuum(ctx, table.Table, options)
 	if err != nil {
 		return maintain.VacuumResult{}, fmt.Errorf("after %s's vacuum, another dry run failed (%w)", by, err)

@@ -19,6 +19,7 @@ func (r Runner) Vacuum(ctx context.Context, table target.Table, options maintain
 	if err := table.CheckWritable(); err != nil {
 		return VacuumResult{}, err
 	}
+	options.Neighbours = table.Neighbours
 	finish := func() {}
 	defer func() { finish() }()
 	options.Progress = func(files int64) func() {

@@ -52,12 +52,21 @@ func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (
 			task.order, task.wantedOrder = wanted, wanted
 		}
 	}
-	if err := s.prepareHandover(ctx, task, approved); err != nil || task.Engine != finding.Local || task.Refused {
+	if held, err := s.holdForIceberg(ctx, task); held || err != nil {
 		return err
+	}
+	if err := s.prepareHandover(ctx, task, approved); err != nil || task.Refused {
+		return err
+	}
+	if task.Engine != finding.Local {
+		return s.holdForWriters(ctx, task)
 	}
 	switch task.Action {
 	case finding.Purge, finding.Optimize:
 		err = s.chooseFiles(ctx, task, approved)
+		if err == nil && task.Files > 0 {
+			err = s.holdForWriters(ctx, task)
+		}
 	case finding.Vacuum:
 		var dry maintain.VacuumResult
 		dry, err = maintain.Vacuum(ctx, s.target.Table, task.vacuumOptions(true))
@@ -80,6 +89,10 @@ func (s tableState) size(ctx context.Context, task *task, approved *plan.Step) (
 func (s tableState) chooseFiles(ctx context.Context, task *task, approved *plan.Step) (err error) {
 	if flaws := task.Flaws(approved); len(flaws) > 0 {
 		if task.flawed, err = facts.FindFlawed(ctx, s.target, s.snapshot, facts.Options{Choices: task.choices, Deep: s.deep}, flaws); err != nil {
+			return err
+		}
+		task.incorrect, err = s.findIncorrect(ctx, task, flaws)
+		if err != nil {
 			return err
 		}
 		if task.OnlyMends() {

@@ -20,6 +20,8 @@ type task struct {
 	now time.Time
 	// paths holds the files of a local rewrite, and flawed those that it takes whatever their size.
 	paths, flawed map[string]bool
+	// incorrect holds those flawed files that can make an answer wrong.
+	incorrect map[string]bool
 	// selected is what paths were chosen from.
 	selected *selection
 	// sorts says that unsorted files are taken too. Order is the table's own, and newOrder the one for a table without.
@@ -38,7 +40,7 @@ func (t *task) needed() bool {
 func (t *task) optimizeOptions() OptimizeOptions {
 	options := OptimizeOptions{
 		Choices: t.choices, Purge: t.Action == finding.Purge, Partitions: t.Partitions, Paths: t.paths, sortsNew: &t.sorts,
-		flawed: t.flawed,
+		flawed: t.flawed, incorrect: t.incorrect,
 	}
 	if t.wantedOrder != nil {
 		options.ZOrder = t.wantedOrder.Paths()
@@ -49,5 +51,7 @@ func (t *task) optimizeOptions() OptimizeOptions {
 }
 
 func (t *task) vacuumOptions(dryRun bool) maintain.VacuumOptions {
-	return maintain.VacuumOptions{Lite: t.Lite, SpareOrphans: t.Lite, Now: t.now, DryRun: dryRun, AtLeast: t.choices.Retention}
+	return maintain.VacuumOptions{
+		Lite: t.Lite, SpareOrphans: t.Lite, Now: t.now, DryRun: dryRun, AtLeast: t.choices.Retention, Neighbours: t.table.Neighbours,
+	}
 }

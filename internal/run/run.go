@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parallel"
 	"github.com/laketune/laketune/internal/target"
@@ -95,7 +96,11 @@ func openFor(ctx context.Context, table target.Table, operation delta.Operation)
 	if err != nil {
 		return nil, err
 	}
-	return snapshot, checkSafe(table, snapshot, operation)
+	err = checkSafe(table, snapshot, operation)
+	if err == nil && operation == delta.OpRewrite {
+		err = iceberg.CheckRewrite(ctx, snapshot)
+	}
+	return snapshot, err
 }
 
 func checkSafe(table target.Table, snapshot *delta.Snapshot, operation delta.Operation) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,19 +25,6 @@ const (
 	neighbourReaders = 8
 )
 
-// Neighbour is a shallow clone, or a place where there may be one.
-type Neighbour struct {
-	Location string
-	// Borrowed holds the files of other tables that the clone needs. It is nil if Err says why the place was not read.
-	Borrowed *delta.PathSet
-	Err      error
-	// OutOfSight says that the place is closed to this identity, or lies behind a broken link, and nothing shows it to
-	// be a table of the lakehouse.
-	OutOfSight bool
-
-	realLog string
-}
-
 // place is a folder to look in for clones.
 type place struct {
 	Table
@@ -53,7 +41,7 @@ type neighbourhood struct {
 	known   map[string]bool
 
 	borrowed memo[*delta.PathSet]
-	searches memo[[]Neighbour]
+	searches memo[[]delta.Neighbour]
 }
 
 // remember makes a table one of the run's targets.
@@ -75,7 +63,7 @@ func (d *Directory) remember(table Table) {
 
 // Neighbours returns the shallow clones among the run's targets, in the table's lakehouse, beside the table and in the
 // given folders of it, with the places there that could not be read. Each is read once for all who share a Directory.
-func (t Table) Neighbours(ctx context.Context, nested ...string) []Neighbour {
+func (t Table) Neighbours(ctx context.Context, nested ...string) []delta.Neighbour {
 	n := &cmp.Or(t.directory, &Directory{}).neighbourhood
 	found := slices.Clone(n.amongTargets(ctx))
 	places := enclosures(t.Store, t.Root)
@@ -87,23 +75,26 @@ func (t Table) Neighbours(ctx context.Context, nested ...string) []Neighbour {
 		places = append(places, place{Table: t.child(folder, folder)})
 	}
 	for _, where := range places {
-		more, _ := n.searches.get(strconv.Itoa(where.depth)+where.Location, func() ([]Neighbour, error) {
+		more, _ := n.searches.get(strconv.Itoa(where.depth)+where.Location, func() ([]delta.Neighbour, error) {
 			return n.search(ctx, []place{where}), nil
 		})
 		found = append(found, more...)
 	}
-	found = slices.DeleteFunc(found, func(other Neighbour) bool {
-		return other.Location == t.Location || realLog != "" && other.realLog == realLog
+	found = slices.DeleteFunc(found, func(other delta.Neighbour) bool {
+		if other.Location == t.Location {
+			return true
+		}
+		return realLog != "" && filepath.IsAbs(other.Location) && at(t.Store, other.Location, "").realLog() == realLog
 	})
-	slices.SortStableFunc(found, func(a, b Neighbour) int { return strings.Compare(a.Location, b.Location) })
-	return slices.CompactFunc(found, func(a, b Neighbour) bool { return a.Location == b.Location && a.OutOfSight == b.OutOfSight })
+	slices.SortStableFunc(found, func(a, b delta.Neighbour) int { return strings.Compare(a.Location, b.Location) })
+	return slices.CompactFunc(found, func(a, b delta.Neighbour) bool { return a.Location == b.Location && a.OutOfSight == b.OutOfSight })
 }
 
-func (n *neighbourhood) amongTargets(ctx context.Context) []Neighbour {
+func (n *neighbourhood) amongTargets(ctx context.Context) []delta.Neighbour {
 	n.mu.Lock()
 	targets := n.targets
 	n.mu.Unlock()
-	found, _ := n.searches.get("targets "+strconv.Itoa(len(targets)), func() ([]Neighbour, error) {
+	found, _ := n.searches.get("targets "+strconv.Itoa(len(targets)), func() ([]delta.Neighbour, error) {
 		places := make([]place, len(targets))
 		for i, table := range targets {
 			places[i] = place{Table: table, linked: table.home != nil && table.home.shortcut}
@@ -137,7 +128,7 @@ func enclosures(store storage.Store, root string) []place {
 }
 
 // search looks at a level of places at a time.
-func (n *neighbourhood) search(ctx context.Context, level []place) (found []Neighbour) {
+func (n *neighbourhood) search(ctx context.Context, level []place) (found []delta.Neighbour) {
 	for len(level) > 0 {
 		var next []place
 		var mu sync.Mutex
@@ -157,7 +148,7 @@ func (n *neighbourhood) search(ctx context.Context, level []place) (found []Neig
 			})
 		}
 		if err := group.Wait(); err != nil {
-			found = append(found, Neighbour{Location: level[0].Location, Err: err})
+			found = append(found, delta.Neighbour{Location: level[0].Location, Err: err})
 		}
 		level = next
 	}
@@ -190,11 +181,11 @@ func (n *neighbourhood) examine(ctx context.Context, where place) (borrowed *del
 }
 
 // judge returns what came of examining a place, and false if a vacuum need not know of it.
-func (p place) judge(ctx context.Context, borrowed *delta.PathSet, err error) (Neighbour, bool) {
+func (p place) judge(ctx context.Context, borrowed *delta.PathSet, err error) (delta.Neighbour, bool) {
 	if err == nil && (borrowed == nil || borrowed.IsEmpty()) {
-		return Neighbour{}, false
+		return delta.Neighbour{}, false
 	}
-	found := Neighbour{Location: p.Location, Borrowed: borrowed, Err: err, realLog: p.realLog()}
+	found := delta.Neighbour{Location: p.Location, Borrowed: borrowed, Err: err}
 	if err == nil {
 		return found, true
 	}

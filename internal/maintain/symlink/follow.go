@@ -13,7 +13,6 @@ import (
 
 	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/target"
 )
 
 const (
@@ -25,19 +24,20 @@ const (
 	maxRounds = 5
 )
 
-// Follow brings a table's manifests in line with a committed rewrite of a snapshot's files.
+// Follow brings a table's manifests in line with a committed rewrite of a snapshot's files. SparkPath is how
+// Hadoop spells the table's folder.
 //
 // Under the property, the manifests of the rewritten partitions come to list the live files, as after a commit by
 // Spark. Without it they are a state that somebody chose to publish, so one is changed only where the new files hold
 // exactly the rows of files that it lists. A manifest that is left as it is gives its readers the same rows as before,
 // because a vacuum keeps the files that it names.
-func Follow(ctx context.Context, table target.Table, snapshot *delta.Snapshot, removed, added []delta.Add) error {
+func Follow(ctx context.Context, snapshot *delta.Snapshot, sparkPath string, removed, added []delta.Add) error {
 	if len(removed) == 0 || snapshot.MappingMode() != delta.MappingNone { // Such readers know nothing of column mapping.
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx) // The rewrite is committed, and this is its last step.
-	u := &update{table: table, columns: snapshot.PartitionFields(), existing: map[string][]string{}}
-	err := readAll(ctx, table.Table, func(name string, lines []string) { u.existing[name] = lines })
+	u := &update{table: snapshot.Table, sparkPath: sparkPath, columns: snapshot.PartitionFields(), existing: map[string][]string{}}
+	err := readAll(ctx, u.table, func(name string, lines []string) { u.existing[name] = lines })
 	switch {
 	case err != nil:
 	case snapshot.Metadata.Enabled(enabledProperty):
@@ -53,8 +53,9 @@ func Follow(ctx context.Context, table target.Table, snapshot *delta.Snapshot, r
 
 // update is one call of Follow.
 type update struct {
-	table   target.Table
-	columns []delta.Field
+	table     delta.Table
+	sparkPath string
+	columns   []delta.Field
 	// existing holds the lines of each manifest, by its name in the store.
 	existing map[string][]string
 }
@@ -88,9 +89,9 @@ func lineFor(folder string, file *delta.Add) string {
 // ownFolder spells the table's folder as Spark would.
 func (u *update) ownFolder() string {
 	if u.table.Store.Remote() {
-		return u.table.SparkPath()
+		return u.sparkPath
 	}
-	return "file:" + path.Join("/", filepath.ToSlash(u.table.SparkPath()))
+	return "file:" + path.Join("/", filepath.ToSlash(u.sparkPath))
 }
 
 // folderIn returns how the lines of a manifest spell the folder of some files, or false if they list none of them.
@@ -122,7 +123,7 @@ func (u *update) whereIs(folder string) (isOwn, known bool) {
 		return name == u.table.Root, true
 	}
 	named, namedErr := os.Stat(u.table.Store.Location(name))
-	own, ownErr := os.Stat(u.table.Table.Location())
+	own, ownErr := os.Stat(u.table.Location())
 	return namedErr == nil && ownErr == nil && os.SameFile(named, own), true
 }
 

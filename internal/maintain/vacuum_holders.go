@@ -1,0 +1,175 @@
+package maintain
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/maintain/iceberg"
+	"github.com/laketune/laketune/internal/maintain/symlink"
+	"github.com/laketune/laketune/internal/refusal"
+)
+
+// HolderKind is a way to read a table's files without its log.
+type HolderKind string
+
+// The kinds of holder.
+const (
+	Clone           HolderKind = "shallow-clone"
+	SymlinkManifest HolderKind = "symlink-manifest"
+	IcebergMetadata HolderKind = "iceberg-metadata"
+)
+
+// Holder is something outside a table's log that names some of its files.
+type Holder struct {
+	Kind     HolderKind `json:"kind"`
+	Location string     `json:"location"`
+}
+
+func (h Holder) String() string {
+	switch h.Kind {
+	case SymlinkManifest:
+		return "the symlink manifests in " + h.Location
+	case IcebergMetadata:
+		return "the Iceberg metadata in " + h.Location
+	}
+	return "the shallow clone " + h.Location
+}
+
+// Kept counts the files that a vacuum would have deleted but for one holder. A file that several need counts once.
+type Kept struct {
+	Holder
+	Total
+}
+
+// Sentence tells the user of the files.
+func (k Kept) Sentence() string {
+	return fmt.Sprintf("Kept for %s: %s (%s).", k.Holder, finding.Count(k.Files, "file"), finding.Size(k.Bytes))
+}
+
+// Holders are all who may need files that a table's log does not.
+type Holders struct {
+	// Notes say which places could not be looked at.
+	Notes []string
+
+	table   delta.Table
+	holders []holding
+}
+
+type holding struct {
+	Holder
+	holds func(table delta.Table, relative string) bool
+}
+
+// FindHolders looks for clones, manifests and Iceberg metadata. Nested names the table's folders that hold other tables.
+// A neighbour that cannot be read may be a clone, so that is a refusal unless the options accept it.
+func FindHolders(ctx context.Context, table delta.Table, options VacuumOptions, nested ...string) (*Holders, error) {
+	found := &Holders{table: table}
+	if err := found.addClones(ctx, options, nested); err != nil {
+		return nil, err
+	}
+	listed, err := symlink.NamedFiles(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	if !listed.IsEmpty() {
+		found.add(SymlinkManifest, table.Store.Location(storeName(table, symlink.Folder)), listed.Holds)
+	}
+	converted, err := iceberg.NamedFiles(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	if !converted.IsEmpty() {
+		found.add(IcebergMetadata, table.Store.Location(storeName(table, iceberg.Folder)), converted.Holds)
+	}
+	if converted.Doubt != nil {
+		found.Notes = append(found.Notes, fmt.Sprintf("The Iceberg metadata may name any file, since %v.", converted.Doubt))
+	}
+	return found, nil
+}
+
+func (h *Holders) add(kind HolderKind, location string, holds func(delta.Table, string) bool) {
+	h.holders = append(h.holders, holding{Holder{kind, location}, holds})
+}
+
+func (h *Holders) addClones(ctx context.Context, options VacuumOptions, nested []string) error {
+	if options.Neighbours == nil {
+		return nil
+	}
+	var unread []error
+	for _, neighbour := range options.Neighbours(ctx, nested...) {
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case neighbour.Err == nil:
+			h.add(Clone, neighbour.Location, neighbour.Borrowed.Holds)
+		case neighbour.OutOfSight || options.UnsafeSkipUnreadable:
+			unread = append(unread, neighbour.Err)
+		default:
+			return refusal.New("%s may be a shallow clone that needs this table's files, and cannot be read (%v): "+
+				"mend that, or run vacuum with --unsafe-skip-unreadable", neighbour.Location, neighbour.Err)
+		}
+	}
+	if len(unread) > 0 {
+		h.Notes = append(h.Notes, fmt.Sprintf("%s could not be searched for shallow clones: %v.", finding.Count(len(unread), "folder"), unread[0]))
+	}
+	return nil
+}
+
+// Of returns the first holder of a file, given by its decoded path from the table's folder.
+func (h *Holders) Of(relative string) (Holder, bool) {
+	for _, holder := range h.holders {
+		if holder.holds(h.table, relative) {
+			return holder.Holder, true
+		}
+	}
+	return Holder{}, false
+}
+
+// spareHeld takes the files that others need out of the candidates.
+func (p *vacuumPlanner) spareHeld(ctx context.Context, nested []string) error {
+	holders, err := FindHolders(ctx, p.snapshot.Table, p.options, nested...)
+	if err != nil {
+		return err
+	}
+	p.Notes = append(p.Notes, holders.Notes...)
+	if len(holders.holders) == 0 {
+		return nil
+	}
+	kept, unheld := map[Holder]Total{}, p.Candidates[:0]
+	for _, file := range p.Candidates {
+		holder, held := holders.Of(subjectOf(file.Path))
+		if !held {
+			unheld = append(unheld, file)
+			continue
+		}
+		total := kept[holder]
+		total.include(file.Bytes)
+		kept[holder] = total
+	}
+	p.Candidates = unheld
+	for _, holder := range holders.holders {
+		if total, some := kept[holder.Holder]; some {
+			p.Kept = append(p.Kept, Kept{holder.Holder, total})
+			p.Notes = append(p.Notes, Kept{holder.Holder, total}.Sentence())
+			p.Hazard, p.partial = "it would delete files of "+holder.String(), true
+		}
+	}
+	p.noteHeldRemovals(holders)
+	return nil
+}
+
+// noteHeldRemovals sets the hazard for a held file that is still within retention, since it may have expired by the
+// time that another engine's job starts.
+func (p *vacuumPlanner) noteHeldRemovals(holders *Holders) {
+	for relative, standing := range p.named.standing {
+		if standing != retained {
+			continue
+		}
+		if holder, held := holders.Of(relative); held {
+			p.Hazard = "it could delete files of " + holder.String()
+			return
+		}
+	}
+}
