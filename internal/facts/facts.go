@@ -12,6 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/target"
 )
@@ -64,7 +65,10 @@ func Gather(ctx context.Context, table target.Table, options Options) (*Table, e
 		return nil, err
 	}
 	known.DanglingHint = known.inspectLog(ctx)
-	garbage := newGarbage(known)
+	if known.CannotRewrite == nil {
+		known.CannotRewrite = iceberg.CheckRewrite(ctx, known.Snapshot)
+	}
+	garbage := newGarbage(known, table)
 	log := known.listLog(ctx)
 	removes := known.Snapshot.NewRemoveScreen()
 	known.readHistory(ctx, log, func(file *delta.Remove) {

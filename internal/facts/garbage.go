@@ -71,11 +71,11 @@ func (l *hashList) contains(hash uint64) bool {
 	return holds(l.last) || slices.ContainsFunc(l.full, holds)
 }
 
-func newGarbage(table *Table) *garbage {
+func newGarbage(table *Table, found target.Table) *garbage {
 	retention, _ := table.Snapshot.Metadata.DeletedFileRetention() // The gate refuses one that does not parse.
 	table.Reclaimable.Retention = max(retention, maintain.SafeRetention, table.Choices.Retention)
 	return &garbage{
-		target: target.Table{Table: table.Snapshot.Table, Location: table.Snapshot.Table.Location()},
+		target: found,
 		table:  table, expired: sample{limit: SampledTombstones},
 		wanted: table.Owner == "" && table.Snapshot.CheckSupported(delta.OpVacuum) == nil,
 		cutoff: storage.Time(table.Snapshot.Table.Store, table.Now).Add(-table.Reclaimable.Retention).UnixMilli(),
