@@ -66,7 +66,7 @@ func ClassOf(file *delta.Add) Class {
 	switch {
 	case len(file.Tags) > 0 && strings.EqualFold(file.Tags["VORDER"], "true"):
 		return VOrdered
-	case file.ClusteringProvider != "" && file.ClusteringProvider != liquidProvider:
+	case file.ClusteringProvider != "" && file.ClusteringProvider != liquidProvider, isClusteredByDatabricks(file):
 		return Clustered
 	default:
 		return Plain

@@ -14,6 +14,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/maintain/symlink"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/rewrite"
 	"github.com/laketune/laketune/internal/sql"
@@ -181,6 +182,10 @@ func (o *optimization) rewrite(ctx context.Context, snapshot *delta.Snapshot, bi
 		for _, bin := range bins {
 			o.tried[identify(bin)] = true
 		}
+	}
+	// Some batches may have been committed even if there is an error.
+	if stale := symlink.Follow(ctx, snapshot, o.table.SparkPath(), done.Removed, done.Added); stale != nil {
+		return stale
 	}
 	return err
 }
