@@ -112,3 +112,11 @@ func TestWhatOnlyWeWouldKeepIsAHazard(t *testing.T) {
 		Equal(t, name, vacuum(t, table, VacuumOptions{DryRun: true}).Hazard != "", want)
 	}
 }
+
+func TestNoOrphanIsDeletedFromALogThatHasLostItsEnd(t *testing.T) {
+	table := mixedTable(t)
+	table.Write("_delta_log/_last_checkpoint", `{"version":10,"size":5}`)
+	_ = mustKeepAll(t, table, VacuumOptions{}, "names version 10")
+	mustCheckpoint(t, table, 0)
+	Equal(t, "orphans", vacuum(t, table, VacuumOptions{}).Orphans.Files, 1)
+}

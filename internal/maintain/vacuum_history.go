@@ -130,3 +130,17 @@ func (p *vacuumPlanner) checkOrphansCanBeDated(ctx context.Context) error {
 		"left the table more than %s ago: use --retain %s, with --unsafe-short-retention if that is under 7 days or the table's own",
 		hours(remembered), p.Orphans.Files, hours(p.retention), hours(remembered))
 }
+
+// checkNoCommitIsLost refuses to delete orphans from a log that was once longer, as in a copy that is under way.
+// They may be the files of the commits that it lacks.
+func (p *vacuumPlanner) checkNoCommitIsLost(ctx context.Context) error {
+	if p.Orphans.Files == 0 {
+		return nil
+	}
+	hinted, err := p.snapshot.DanglingHint(ctx)
+	if err != nil || hinted == nil || *hinted <= p.snapshot.Version {
+		return err
+	}
+	return refusal.New("_last_checkpoint names version %d but the log ends at %d, so the files that it does not name may belong to "+
+		"lost commits: restore those, or run checkpoint to accept the log as it is", *hinted, p.snapshot.Version)
+}

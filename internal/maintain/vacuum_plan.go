@@ -150,6 +150,9 @@ func (p *vacuumPlanner) plan(ctx context.Context) (err error) {
 	if err := p.snapshot.CheckWhole(ctx); err != nil {
 		return fmt.Errorf("nothing was deleted: %w", err)
 	}
+	if err := p.checkNoCommitIsLost(ctx); err != nil {
+		return err
+	}
 	return p.checkOrphansCanBeDated(ctx)
 }
 

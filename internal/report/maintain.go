@@ -37,6 +37,9 @@ func (s *Screen) Checkpoint(result run.CheckpointResult) {
 	} else {
 		s.Line("%s: version %s has a checkpoint already.", bold(result.Name), result.Version)
 	}
+	if result.HintRepaired {
+		s.Line("Repaired _last_checkpoint, which was damaged or named a checkpoint that the log lacks.")
+	}
 	switch cleaned := result.CleanLog; {
 	case cleaned == nil:
 	case cleaned.FilesDeleted == 0:

@@ -55,7 +55,7 @@ func (r Runner) performLocally(ctx context.Context, task task, options FixOption
 		return performed{changed: result.Committed}, err
 	case finding.Checkpoint:
 		result, err := maintain.Checkpoint(ctx, table, maintain.CheckpointOptions{})
-		return performed{changed: result.Written}, err
+		return performed{changed: result.Written || result.HintRepaired}, err
 	case finding.CleanLog:
 		result, err := maintain.CleanLog(ctx, table, maintain.CleanLogOptions{Now: task.now, AtLeast: task.choices.Retention})
 		return deletion(result.FilesDeleted, result.BytesDeleted), err

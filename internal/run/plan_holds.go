@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 
-	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/plan"
@@ -12,9 +11,9 @@ import (
 )
 
 // holdForIceberg holds back a rewrite of files that Iceberg metadata names, whichever engine would do it, and reports
-// whether it did. A table that the feature gate refuses, such as one with UniForm, keeps that verdict.
+// whether it did.
 func (s tableState) holdForIceberg(ctx context.Context, task *task) (bool, error) {
-	if !task.Rewrites() || checkSafe(s.target, s.snapshot, delta.OpRewrite) != nil {
+	if !task.Rewrites() || s.target.CheckWritable() != nil {
 		return false, nil
 	}
 	err := iceberg.CheckRewrite(ctx, s.snapshot)

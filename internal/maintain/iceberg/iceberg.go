@@ -105,8 +105,12 @@ func (f *Files) read(ctx context.Context, table delta.Table, names []string) err
 
 // CheckRewrite refuses to replace the files of a table whose Iceberg metadata names a live one. That metadata would go
 // stale, and if Iceberg is the format that is written, its next conversion would add the replaced rows again.
+// UniForm is left to the feature gate, since Spark updates that metadata itself.
 func CheckRewrite(ctx context.Context, snapshot *delta.Snapshot) error {
 	const cannot = "cannot rewrite this table: the Iceberg metadata in its folder " + Folder
+	if strings.Contains(snapshot.Metadata.Configuration["delta.universalFormat.enabledFormats"], "iceberg") {
+		return nil
+	}
 	files, err := NamedFiles(ctx, snapshot.Table)
 	if err != nil || files.IsEmpty() {
 		return err

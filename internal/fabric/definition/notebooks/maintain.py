@@ -2,7 +2,8 @@
 # Runs OPTIMIZE in Spark, with V-Order on a table that has it or asks for it.
 # With `table_name`, as from the pipeline, it optimizes that table. Without, it optimizes each of `tables` that has
 # `min_small_files` files to merge, or deleted rows to purge. `vacuum` then deletes what is past each table's retention,
-# but not in those of `never_vacuum`, whose history the policy keeps.
+# but not in those of `never_vacuum`, whose history the policy keeps, nor in those whose files a shallow clone in the
+# lakehouse, a symlink manifest or Iceberg metadata names: Spark's VACUUM cannot spare them, as laketune's does.
 
 # %% [parameters]
 lakehouse_name = ""
@@ -15,7 +16,9 @@ never_vacuum = "[]"
 
 # %%
 import json
+from functools import cache
 from typing import Any
+from urllib.parse import unquote
 
 import notebookutils
 from pyspark.errors import AnalysisException
@@ -81,17 +84,70 @@ def needs_optimize(files: DataFrame) -> bool:
     return mergeable >= int(min_small_files) or not files.where(deleted).isEmpty()
 
 
+def hadoop_path(*parts: str) -> Any:
+    return spark._jvm.org.apache.hadoop.fs.Path("/".join(parts))
+
+
+def file_system(path: Any) -> Any:
+    return path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
+
+
+def exists(*parts: str) -> bool:
+    path = hadoop_path(*parts)
+    return bool(file_system(path).exists(path))
+
+
+@cache
+def borrowed_folders(location: str, depth: int) -> frozenset[str]:
+    """Returns the folders in which the shallow clones at a location, or up to some levels below it, have files."""
+    if exists(location, "_delta_log"):
+        snapshot = spark._jvm.org.apache.spark.sql.delta.DeltaLog.forTable(spark._jsparkSession, location)
+        snapshot = snapshot.unsafeVolatileSnapshot()
+        folders: set[str] = set()
+        for actions in (snapshot.allFiles(), snapshot.tombstones()):
+            paths = DataFrame(actions.toDF(), spark).selectExpr("explode(array(path, deletionVector.pathOrInlineDv)) AS p")
+            absolute = paths.where("p RLIKE '^([A-Za-z0-9]+:)?/'").selectExpr("regexp_replace(p, '[^/]*$', '') AS folder")
+            folders.update(unquote(row.folder).lower() for row in absolute.distinct().collect())
+        return frozenset(folders)
+    if depth == 0:
+        return frozenset()
+    path = hadoop_path(location)
+    children = [entry.getPath().toString() for entry in file_system(path).listStatus(path) if entry.isDirectory()]
+    return frozenset().union(*(borrowed_folders(child, depth - 1) for child in children))
+
+
+def others_need_files(location: str) -> bool:
+    """A clone may spell the lakehouse by name or by id, so only the path from Tables on is compared."""
+    if exists(location, "_symlink_format_manifest"):
+        return True
+    if exists(location, "metadata") and not exists(location, "metadata", "latest_conversion_log.txt"):
+        return True
+    item, tables_folder, below = location.rpartition("/Tables/")
+    if tables_folder:
+        borrowed = borrowed_folders(item + "/Tables", 2)
+    else:
+        parent, _, below = location.rpartition("/")
+        borrowed = borrowed_folders(parent, 1)
+    return any(f"{tables_folder or '/'}{unquote(below)}/".lower() in folder for folder in borrowed)
+
+
+def run(statement: str) -> None:
+    print(statement)
+    spark.sql(statement).collect()
+
+
 def maintain(schema: str, table: str, and_vacuum: bool) -> list[str]:
     """Gives the statements that it ran."""
     name, detail = describe(schema, table)
     files, statements = live_files(detail), []
     if table_name or needs_optimize(files):
         statements.append(f"OPTIMIZE {name}" + (" VORDER" if has_v_order(detail, files) else ""))
-    if and_vacuum:
+        run(statements[-1])
+    if and_vacuum and others_need_files(detail.location):
+        print(f"{name} is not vacuumed, since others may need its old files: use laketune vacuum")
+    elif and_vacuum:
         statements.append(f"VACUUM {name}")
-    for statement in statements:
-        print(statement)
-        spark.sql(statement).collect()
+        run(statements[-1])
     return statements
 
 
