@@ -114,6 +114,7 @@ func TestAnAbsentColumnGetsNoStatisticsEvenIfTheRowsAreSortedByIt(t *testing.T) 
 		"with another": {[][]string{{"c"}, {"id"}}, []int64{8, 9}},
 	} {
 		b := withDefault(t, "42")
+		b.restate(`{"minValues":{"id":8},"maxValues":{"id":9}}`)
 		result, err := b.rewriteVia(b.Store, rewrite.Options{Rules: b.sortingBy(test.by...)})
 		Must(t, err)
 		Equal(t, name, b.liveContents(), []string{"id[1 1]/1", "id[1 1]/1 c[0 0]/1"})

@@ -63,9 +63,13 @@ type fileStats struct {
 	MaxValues   nested `json:"maxValues,omitzero"`
 	NullCount   nested `json:"nullCount"`
 	TightBounds bool   `json:"tightBounds,omitempty"`
+}
 
-	// omitsColumn is set if they say nothing of a column, as those of the files that lacked it did not.
-	omitsColumn bool
+// gap is a column that lacks a bound in a file's statistics, though it is not all null.
+type gap struct {
+	column delta.StatsLeaf
+	// absent is set if the file does not store the column, so that each engine supplies its own values.
+	absent bool
 }
 
 // describe sets a new file's statistics, and tags it if any are withheld.
@@ -75,11 +79,11 @@ type fileStats struct {
 // column without the file, and loses it in every filter after a checkpoint of its own. It is right only about a file
 // with no statistics at all, so that is what the file gets, unless the inputs misled it in the same way.
 func (r *statsRules) describe(add *delta.Add, shape *shape, file merge.File) error {
-	stats, unbounded := r.collect(shape, file)
-	if len(unbounded) > 0 || stats.omitsColumn {
+	stats, gaps := r.collect(shape, file)
+	if len(gaps) > 0 {
 		layout.MarkWithheld(add, file.Rows)
 	}
-	if slices.ContainsFunc(unbounded, r.wouldMislead) {
+	if slices.ContainsFunc(gaps, r.wouldMislead) {
 		if !r.needsCount {
 			return nil
 		}
@@ -90,18 +94,24 @@ func (r *statsRules) describe(add *delta.Add, shape *shape, file merge.File) err
 	return err
 }
 
-// wouldMislead reports whether older delta-rs would lose rows that it finds today if a column lacked a bound.
-func (r *statsRules) wouldMislead(column delta.StatsLeaf) bool {
-	return !r.needsBounds && slices.ContainsFunc(r.expected, column.Is) && !r.inputs.misleadAlready(column)
+// wouldMislead reports whether a gap would make older delta-rs lose rows that it finds today.
+func (r *statsRules) wouldMislead(gap gap) bool {
+	switch {
+	case r.needsBounds || !slices.ContainsFunc(r.expected, gap.column.Is):
+		return false
+	case gap.absent: // The file holds only rows of inputs that lacked the column too.
+		return !r.inputs.logged(gap.column).lacksBound
+	default:
+		return !r.inputs.misleadAlready(gap.column)
+	}
 }
 
-// collect returns a file's statistics, and the columns that have values but lack a bound in them. They come from the
-// values written, never from a footer.
-func (r *statsRules) collect(shape *shape, file merge.File) (stats fileStats, unbounded []delta.StatsLeaf) {
-	stats = fileStats{NumRecords: file.Rows, MinValues: nested{}, MaxValues: nested{}, NullCount: nested{}, TightBounds: r.tightBounds}
+// collect returns a file's statistics, and the gaps in them. They come from the values written, never from a footer.
+func (r *statsRules) collect(shape *shape, file merge.File) (stats fileStats, gaps []gap) {
+	stats = fileStats{file.Rows, nested{}, nested{}, nested{}, r.tightBounds}
 	for _, column := range r.columns {
 		if shape.withholdsStats(column.Path) {
-			stats.omitsColumn = true
+			gaps = append(gaps, gap{column, true})
 			continue
 		}
 		node := shape.schema.Find(column.Path...)
@@ -119,8 +129,8 @@ func (r *statsRules) collect(shape *shape, file merge.File) (stats fileStats, un
 		stats.MinValues.set(column.Path, low)
 		stats.MaxValues.set(column.Path, high)
 		if low == nil || high == nil {
-			unbounded = append(unbounded, column)
+			gaps = append(gaps, gap{column, false})
 		}
 	}
-	return stats, unbounded
+	return stats, gaps
 }

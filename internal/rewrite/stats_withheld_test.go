@@ -129,3 +129,8 @@ func TestBoundsInTheLegacyCalendar(t *testing.T) {
 	Equal(t, "timestamps in both calendars and any zone", boundsOfC(t, b.rewrite().Added[0].Stats),
 		[]string{`"1499-12-30T00:00:00.000000Z"`, `"1500-01-12T00:00:00.000000Z"`})
 }
+
+func TestAFileThatLacksAColumnGetsNoBoundsIfTheInputsHadNone(t *testing.T) {
+	lacking := withDefault(t, "42").rewrite().Added[0]
+	Equal(t, "statistics and tag", []any{lacking.Stats, layout.BoundsWithheld(&lacking)}, []any{"", true})
+}
