@@ -10,6 +10,8 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(LAKETUNE_CACHE)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 # The packages that have code for one system or processor.
 PORTED := ./internal/auth ./internal/memory ./internal/parquet/merge ./internal/storage/local
+# The packages whose goroutines share state.
+CONCURRENT := $(addprefix ./internal/,auth delta facts maintain memory parquet/merge rewrite run server/... storage/... target web)
 
 AZURITE_VERSION := 3.37.0
 AZURITE := $(LAKETUNE_CACHE)/azurite
@@ -25,13 +27,21 @@ JARS := $(PACKAGES) $(JAR_SOURCES)
 # Each older release of a peer has a virtual environment of its own, named after its requirements file.
 OLDER_PEERS := $(basename $(notdir $(wildcard test/interop/older/*.txt)))
 
-.PHONY: fuzz release test-wine notebook-packages build test lint lint-go lint-python cross linter-from-conda interop interop-full bench python-packages page-packages peers older-peers $(OLDER_PEERS) stores azurite
+.PHONY: fuzz release test-race test-portable test-wine notebook-packages build test lint lint-go lint-python cross linter-from-conda interop interop-full bench python-packages page-packages peers older-peers $(OLDER_PEERS) stores azurite
 
 build:
 	go build -o bin/ ./cmd/laketune
 
 test:
 	go test ./...
+
+# The race detector needs a C compiler.
+test-race:
+	CGO_ENABLED=1 go test -race $(CONCURRENT)
+
+# Runs the Go that stands in for the amd64 assembly on other processors.
+test-portable:
+	go test -tags purego ./internal/parquet/... ./internal/rewrite
 
 # Each target in turn. Some of them: make fuzz FUZZ=Rewrite FUZZTIME=10m
 FUZZ ?= .

@@ -1,3 +1,5 @@
+//go:build !purego
+
 package snappy
 
 // EditsQuickly says whether Splicer.AddEdited beats compressing anew on this processor.

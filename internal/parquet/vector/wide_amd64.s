@@ -1,3 +1,5 @@
+//go:build !purego
+
 #include "textflag.h"
 
 // func max32(values *uint32, count int) uint32
