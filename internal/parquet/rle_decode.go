@@ -173,13 +173,14 @@ func decodeIndices(dst []uint32, data []byte, dictionarySize int) error {
 // unpack copies the end of its input where the library's routines would read past it.
 func unpack[T uint32 | uint64](dst []T, packed []byte, width int) {
 	const padding = bitpack.PaddingInt64
-	if (len(dst)*width+7)/8+padding <= cap(packed) {
-		bitpack.Unpack(dst, packed, uint(width))
+	padded := packed[:cap(packed)] // The portable routines read whole words, and only within the slice's length.
+	if (len(dst)*width+7)/8+padding <= len(padded) {
+		bitpack.Unpack(dst, padded, uint(width))
 		return
 	}
-	groups := max(cap(packed)-padding, 0) / width
+	groups := max(len(padded)-padding, 0) / width
 	if groups > 0 {
-		bitpack.Unpack(dst[:groups*8], packed, uint(width))
+		bitpack.Unpack(dst[:groups*8], padded, uint(width))
 	}
 	var tail [2*padding + 64]byte
 	copy(tail[:], packed[min(groups*width, len(packed)):])

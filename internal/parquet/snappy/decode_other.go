@@ -2,13 +2,15 @@
 
 package snappy
 
-import "github.com/klauspost/compress/s2"
+import "github.com/klauspost/compress/snappy"
 
 // DecodeTail fills dst exactly. On this processor it finds no tail.
 func DecodeTail(dst, src []byte, _ int, _ *Tail) error {
-	if size, err := s2.DecodedLen(src); err != nil || size != len(dst) {
+	size, err := snappy.DecodedLen(src)
+	if err != nil || size != len(dst) {
 		return errDamaged
 	}
-	_, err := s2.Decode(dst, src)
+	// The library's other decoder takes a damaged offset of zero for an extension of its own, and returns wrong bytes.
+	_, err = snappy.DecodeStrict(dst, src)
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -46,7 +45,7 @@ func TestDecodeAgreesWithAnotherDecoderEvenOnDamage(t *testing.T) {
 	for round := range 6000 {
 		stream, size := randomStream(random)
 		switch damaged := random.IntN(len(stream)); {
-		case runtime.GOARCH != "amd64" || damaged < 3: // The other decoder allocates whatever size is declared.
+		case damaged < 3: // The other decoder allocates whatever size is declared.
 		case round%3 == 1:
 			stream[damaged] = byte(random.Uint32()) >> random.IntN(9)
 		case round%3 == 2:

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -51,7 +50,7 @@ func TestSplicedTailsDecodeToTheirValues(t *testing.T) {
 			t.Fatalf("round %d: %v", round, err)
 		}
 	}
-	if spliced < 1000 && runtime.GOARCH == "amd64" {
+	if spliced < 1000 && EditsQuickly { // The portable decoder finds no tails.
 		t.Errorf("only %d tails were found", spliced)
 	}
 }
