@@ -18,8 +18,9 @@ CONCURRENT_CASES = (os.cpu_count() or 1) + 1
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="every corpus table, and every query for Spark")
+    parser.addoption("--full", action="store_true", help="every corpus table, every query for Spark, and more twins")
     parser.addoption("--no-spark", action="store_true", help="never start Spark; use what it left in the cache")
+    parser.addoption("--twin-seeds", metavar="FIRST[-LAST]", help="the seeds of the twin test's tables")
 
 
 def pytest_sessionstart(session):

@@ -26,14 +26,14 @@ class DeltaRs:
     name = "delta-rs"
 
     def read(self, snapshot: Snapshot, queries: list[Query]) -> list[Rows]:
-        filters = ["", *(" WHERE " + query.sql('"', _literal) for query in queries)]
+        filters = ["", *(" WHERE " + query.sql('"', literal) for query in queries)]
         with reading():
             engine = QueryBuilder().register("judged", DeltaTable(snapshot.table))
             tables = [pa.table(engine.execute(f"SELECT * FROM judged{where}").read_all()) for where in filters]
         return [Rows.decode(table, snapshot.fields) for table in tables]
 
 
-def _literal(condition: Condition) -> str:
+def literal(condition: Condition) -> str:
     value = condition.value
     match kind(condition.type):
         case "string":

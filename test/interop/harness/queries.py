@@ -1,6 +1,7 @@
 """Filtered queries chosen from the data, so that a wrong statistic makes a reader skip a row that it must return."""
 
 import math
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,18 +11,29 @@ from harness.rows import Leaf, Rows, kind
 COMPARABLE = {"boolean", "byte", "short", "integer", "long", "float", "double", "decimal"}
 COMPARABLE |= {"string", "binary", "date", "timestamp", "timestamp_ntz"}
 INDEXED_COLUMNS = 32  # How many get statistics by default.
+COMPARISONS = {
+    "=": operator.eq,
+    "<>": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 
 
 @dataclass(frozen=True)
 class Condition:
-    """The column at `path` equals `value`. None stands for IS NULL, and NaN equals itself."""
+    """Compares the column at `path` with `value`. None stands for IS NULL, or with "<>" for IS NOT NULL."""
 
     path: tuple[str, ...]
     type: str
     value: Any
+    comparison: str = "="
 
     def holds(self, value: Any) -> bool:
-        return is_nan(value) if is_nan(self.value) else bool(value == self.value)
+        if self.value is None:
+            return (value is None) == (self.comparison == "=")
+        return value is not None and bool(COMPARISONS[self.comparison](sort_key(value), sort_key(self.value)))
 
 
 @dataclass(frozen=True)
@@ -37,8 +49,10 @@ class Query:
 
     def sql(self, quote: str, literal: Callable[[Condition], str]) -> str:
         def spell(condition: Condition) -> str:
-            column = ".".join(quote + name.replace(quote, quote * 2) + quote for name in condition.path)
-            return f"{column} IS NULL" if condition.value is None else f"{column} = {literal(condition)}"
+            column = identifier(condition.path, quote)
+            if condition.value is None:
+                return f"{column} IS NULL" if condition.comparison == "=" else f"{column} IS NOT NULL"
+            return f"{column} {condition.comparison} {literal(condition)}"
 
         return " AND ".join(map(spell, self.conditions))
 
@@ -51,6 +65,15 @@ Matches = tuple[Condition, set[int]]  # With the indices of the rows for which i
 
 def is_nan(value: Any) -> bool:
     return isinstance(value, float) and math.isnan(value)
+
+
+def sort_key(value: Any) -> tuple[Any, ...]:
+    """Returns a key that orders values as SQL does: NaN equals itself and is greater than any number."""
+    return (1,) if is_nan(value) else (0, value)
+
+
+def identifier(path: tuple[str, ...], quote: str) -> str:
+    return ".".join(quote + name.replace(quote, quote * 2) + quote for name in path)
 
 
 def choose(rows: Rows) -> list[Query]:

@@ -29,7 +29,7 @@ class Spark:
         """Each query is a scan of its own, with its own file skipping, but all run as one job."""
         with reading():
             rows = self._rows(snapshot)
-            scans = [rows, *(rows.where(query.sql("`", _literal)) for query in queries)]
+            scans = [rows, *(rows.where(query.sql("`", literal)) for query in queries)]
             numbered = [scan.selectExpr("*", f"{n} AS _scan") for n, scan in enumerate(scans)]
             table = _collect(reduce(lambda left, right: left.union(right), numbered))
         return [Rows.decode(table.filter(pc.field("_scan") == n), snapshot.row_fields()) for n in range(len(scans))]
@@ -96,7 +96,7 @@ class Spark:
         return deltalog.snapshot(snapshot.table)
 
     def delete(self, table: Path, predicate: str | Query) -> None:
-        where = predicate if isinstance(predicate, str) else predicate.sql("`", _literal)
+        where = predicate if isinstance(predicate, str) else predicate.sql("`", literal)
         self.session.sql(f"DELETE FROM delta.`{table}` WHERE {where}")
 
     def _load(self, table: Path) -> DataFrame:
@@ -124,7 +124,7 @@ def _scan_entry(snapshot: Snapshot) -> Path:
     return cache_entry("spark-scans", *deltalog.contents(snapshot.table).values())
 
 
-def _literal(condition: Condition) -> str:
+def literal(condition: Condition) -> str:
     value = condition.value
     match kind(condition.type):
         case "string":
