@@ -15,17 +15,20 @@ type chunkWriter struct {
 	dictionary []byte // the whole page
 	spool      *memory.Spool
 	pages      []pageEntry
+	filter     *memory.Spool // the bloom filter with its header, or nothing
 
 	bounds                 Bounds
 	rows, entries, nulls   int64
 	nans                   int64
-	indexedPages           int
+	indexedPages           int // these come first
+	unindexedValues        int64
 	size, uncompressedSize int64
 	indexSize              int64
 
 	// Set as the file is laid out.
 	offset, dataOffset       int64
 	columnIndex, offsetIndex extent
+	filterAt                 extent
 }
 
 type extent struct{ offset, size int64 }
@@ -33,6 +36,7 @@ type extent struct{ offset, size int64 }
 type pageEntry struct {
 	size, firstRow, nulls int64
 	bounds                Bounds
+	encoding              encoding
 }
 
 // pageSummary describes the entries of a page.
@@ -41,14 +45,16 @@ type pageSummary struct {
 	nulls, nans int64
 }
 
-func (c *chunkWriter) addPage(page *Page, summary pageSummary, body []byte, uncompressedSize int, scratch *[]byte) error {
-	header := pageHeader{kind: dataPageV1, uncompressedSize: uncompressedSize, entries: page.Entries}
+// addPage takes a header that has the page's encoding and uncompressed size.
+func (c *chunkWriter) addPage(page *Page, summary pageSummary, header pageHeader, body []byte, scratch *[]byte) error {
+	header.kind, header.entries = dataPageV1, page.Entries
 	if page.Dictionary != nil {
-		header.encoding = encodingPlainDictionary
 		c.indexedPages++
+	} else {
+		c.unindexedValues += int64(page.Entries) - summary.nulls
 	}
 	*scratch = header.encode((*scratch)[:0], body)
-	entry := pageEntry{int64(len(*scratch) + len(body)), c.rows, summary.nulls, summary.shortened(c.column)}
+	entry := pageEntry{int64(len(*scratch) + len(body)), c.rows, summary.nulls, summary.shortened(c.column), header.encoding}
 	c.pages = append(c.pages, entry)
 	c.bounds.include(c.column, summary.Bounds)
 	c.rows += int64(page.Rows)
@@ -56,7 +62,7 @@ func (c *chunkWriter) addPage(page *Page, summary pageSummary, body []byte, unco
 	c.nulls += entry.nulls
 	c.nans += summary.nans
 	c.size += entry.size
-	c.uncompressedSize += int64(len(*scratch) + uncompressedSize)
+	c.uncompressedSize += int64(len(*scratch) + header.uncompressedSize)
 	c.indexSize += int64(16 + len(entry.bounds.Min) + len(entry.bounds.Max))
 	if _, err := c.spool.Write(*scratch); err != nil {
 		return err
@@ -65,23 +71,23 @@ func (c *chunkWriter) addPage(page *Page, summary pageSummary, body []byte, unco
 	return err
 }
 
-func (c *chunkWriter) addDictionary(values *Values, scratch *[]byte) error {
-	if c.indexedPages == 0 {
-		return nil
-	}
-	body, err := c.codec.compress(*scratch, values.Data)
-	*scratch = body
+// addDictionary takes the values and what they compress to.
+func (c *chunkWriter) addDictionary(values *Values, body []byte) {
 	header := pageHeader{
 		kind: dictionaryPage, uncompressedSize: len(values.Data), entries: values.Len(), encoding: encodingPlainDictionary,
 	}
 	c.dictionary = append(header.encode(nil, body), body...)
 	c.size += int64(len(c.dictionary))
 	c.uncompressedSize += int64(len(c.dictionary) - len(body) + len(values.Data))
-	return err
 }
 
 // metadataSize estimates the chunk's share of the footer and the page index.
 func (c *chunkWriter) metadataSize() int64 { return 150 + int64(len(c.column.Name)) + c.indexSize }
+
+func (c *chunkWriter) release() {
+	c.spool.Release()
+	c.filter.Release()
+}
 
 func (c *chunkWriter) drain(out io.Writer) error {
 	if _, err := out.Write(c.dictionary); err != nil {
@@ -148,9 +154,18 @@ func (c *chunkWriter) encodeMetadata(w *thrift.Writer) {
 		encodings = append(encodings, encodingPlainDictionary)
 		counts = []pageCount{{dictionaryPage, encodingPlainDictionary, 1}, {dataPageV1, encodingPlainDictionary, c.indexedPages}}
 	}
-	if plainPages := len(c.pages) - c.indexedPages; plainPages > 0 {
-		encodings = append(encodings, encodingPlain)
-		counts = append(counts, pageCount{dataPageV1, encodingPlain, plainPages})
+	var pagesBy [encodingByteStreamSplit + 1]int
+	for _, page := range c.pages[c.indexedPages:] {
+		pagesBy[page.encoding]++
+	}
+	for how, pages := range pagesBy {
+		if pages == 0 {
+			continue
+		}
+		counts = append(counts, pageCount{dataPageV1, encoding(how), pages})
+		if encoding(how) != encodingRLE {
+			encodings = append(encodings, encoding(how))
+		}
 	}
 
 	w.I32(1, int(c.column.Type))
@@ -178,6 +193,10 @@ func (c *chunkWriter) encodeMetadata(w *thrift.Writer) {
 			w.I32(2, int(pages.how))
 			w.I32(3, pages.count)
 		})
+	}
+	if c.filterAt.size > 0 {
+		w.I64(14, c.filterAt.offset)
+		w.I32(15, int(c.filterAt.size))
 	}
 }
 

@@ -30,18 +30,10 @@ const (
 	LZ4Raw       Codec = 7
 )
 
-// The options are constant and valid, so the constructors cannot fail.
-var (
-	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
-		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
-		return decoder
-	})
-	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
-		return encoder
-	})
-	gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
-)
+var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true)) // The options are valid.
+	return decoder
+})
 
 var errWrongSize = errors.New("its size is not the one declared")
 
@@ -116,33 +108,4 @@ func decompressHadoopLZ4(dst, src []byte) error {
 		dst, src, frameLeft = dst[n:], src[end:], frameLeft-n
 	}
 	return nil
-}
-
-// Writable reports whether laketune writes this codec. The others need readers that Spark may lack.
-func (c Codec) Writable() bool {
-	return c == Uncompressed || c == Snappy || c == Gzip || c == Zstd || c == LZ4Raw
-}
-
-// compress overwrites buf.
-func (c Codec) compress(buf, src []byte) ([]byte, error) {
-	switch c {
-	case Uncompressed:
-		return append(buf[:0], src...), nil
-	case Snappy:
-		return snappy.Encode(buf, src), nil
-	case Zstd:
-		return zstdEncoder().EncodeAll(src, buf[:0]), nil
-	case Gzip:
-		writer, out := gzipWriters.Get().(*gzip.Writer), bytes.NewBuffer(buf[:0])
-		defer gzipWriters.Put(writer)
-		writer.Reset(out)
-		_, err := writer.Write(src)
-		err = errors.Join(err, writer.Close())
-		return out.Bytes(), err
-	case LZ4Raw:
-		buf = resize(buf, lz4.CompressBlockBound(len(src)))
-		n, err := lz4.CompressBlock(src, buf, nil)
-		return buf[:n], err
-	}
-	return nil, fmt.Errorf("codec %d cannot be written", c)
 }

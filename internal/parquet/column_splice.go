@@ -4,8 +4,11 @@ import "github.com/laketune/laketune/internal/parquet/snappy"
 
 func (w *ColumnWriter) spliceable(page *Page) bool {
 	size := page.stored.tail.Size
-	return page.Rows == page.stored.decoded.Rows && w.column.Type != Boolean && size > 0 && size == len(page.Values.plain())
+	return page.Rows == page.stored.decoded.Rows && size > 0 && size == len(page.Values.plain()) && w.splices()
 }
+
+// splices reports whether pending values may stay PLAIN, as those around a spliced page must.
+func (w *ColumnWriter) splices() bool { return w.column.Type != Boolean && w.alternatives() == 0 }
 
 func (w *ColumnWriter) splice(page *Page) error {
 	w.startSplice(page)
@@ -26,7 +29,7 @@ func (w *ColumnWriter) startSplice(spliced *Page) {
 }
 
 func (w *ColumnWriter) endSplice(page *Page) error {
-	if w.pending.appendLevels(page, w.column.MaxDef); w.pending.Rows >= pageRows || w.pendingSize() >= w.options.PageBytes {
+	if w.pending.appendLevels(page, w.column.MaxDef); w.pending.Rows >= w.pageRows || w.pendingSize() >= w.options.PageBytes {
 		return w.flushPending()
 	}
 	return nil
@@ -37,7 +40,7 @@ func (w *ColumnWriter) endSplice(page *Page) error {
 func (w *ColumnWriter) findRepeats(page *Page) bool {
 	from := page.Dictionary
 	if from == nil || from.snappy == nil || w.pending.Dictionary != nil || w.options.Codec != Snappy ||
-		len(page.Indices) < from.Len() || len(from.Data) > w.options.PageBytes {
+		len(page.Indices) < from.Len() || len(from.Data) > w.options.PageBytes || !w.splices() {
 		return false
 	}
 	const share = 32

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/laketune/laketune/internal/parquet/snappy"
 )
@@ -11,6 +12,8 @@ import (
 const (
 	// pageRows is where scans stop getting faster with larger pages.
 	pageRows = 20_000
+	// longPageRows is for columns that pages of the usual size would make larger than their sources.
+	longPageRows = 8 * pageRows
 	// A stored page with this many rows or bytes is copied. Smaller ones would slow every later scan.
 	copyRows  = 8192
 	copyBytes = 256 << 10
@@ -23,6 +26,9 @@ type Summary struct {
 	Bounds
 	// Nulls counts the entries at each definition level below the column's highest.
 	Nulls []int64
+	// FilterDropped is set if a chunk lacks the bloom filter that was asked for, because one of the allowed size would
+	// have let most values pass.
+	FilterDropped bool
 }
 
 // NullsAbove counts the entries in which the node, one on the column's path, or a parent of it is null.
@@ -34,7 +40,7 @@ func (s *Summary) NullsAbove(node *Node) (nulls int64) {
 }
 
 // ColumnWriter turns one column's pages into chunks. A chunk is dictionary-encoded until its dictionary passes the
-// limit, and PLAIN from there on.
+// limit, unless it is smaller without one. Other pages are PLAIN, or in an encoding that the hints allow.
 type ColumnWriter struct {
 	column  *Column
 	options *WriterOptions
@@ -43,7 +49,14 @@ type ColumnWriter struct {
 
 	dictionary dictionaryBuilder
 	pending    Page // indexes the dictionary until that is full
-	outgrown   bool // the last chunk gave up its dictionary
+	// outgrown is set if the last chunk gave up its dictionary.
+	outgrown bool
+	// dictionaryLimit may be raised, out of spareBytes, which all of a writer's columns share.
+	dictionaryLimit int
+	spareBytes      *atomic.Int64
+
+	pageRows                 int
+	indexFormat, valueFormat formatChoice
 
 	// held is a stored page that will be copied if all of its rows arrive within this row group.
 	held     *storedPage
@@ -56,8 +69,7 @@ type ColumnWriter struct {
 	// notesEarly is decided before pending's first value, so it holds for all of them.
 	notesEarly bool
 
-	// shrinkage is that of pending and of the dictionary.
-	shrinkage [2]shrinkage
+	estimates estimates
 
 	longestEntry int // of the input dictionary with serial measured
 	measured     uint64
@@ -66,18 +78,22 @@ type ColumnWriter struct {
 type pageScratch struct {
 	pageEncoder
 	boundsFinder
+	values valueEncoder
+	rival  []byte // another body for the page in compressed
 }
 
 var pageScratches = sync.Pool{New: func() any { return new(pageScratch) }}
 
 func (w *ColumnWriter) startFile() {
 	w.summary, w.longs = Summary{Nulls: make([]int64, w.column.MaxDef)}, snappy.LongsEncoder{}
+	w.pageRows, w.indexFormat, w.valueFormat = pageRows, formatChoice{}, formatChoice{}
 	w.startChunk()
 }
 
 func (w *ColumnWriter) startChunk() {
-	w.chunk = &chunkWriter{column: w.column, codec: w.options.Codec, spool: w.options.Budget.NewSpool()}
-	w.shrinkage = [2]shrinkage{}
+	budget := w.options.Budget
+	w.chunk = &chunkWriter{column: w.column, codec: w.options.Codec, spool: budget.NewSpool(), filter: budget.NewSpool()}
+	w.estimates = estimates{}
 	w.dictionary.reset(w.column.Width())
 	w.pending.Reset(w.column)
 	if w.options.DictionaryBytes > 0 && w.column.Type != Boolean {
@@ -132,7 +148,7 @@ func (w *ColumnWriter) repack(page *Page) error {
 		if w.pending.Dictionary == nil && tooLong != nil {
 			return tooLong
 		}
-		to := page.advance(from, min(page.Rows-from.row, pageRows-w.pending.Rows, step), w.column.MaxDef)
+		to := page.advance(from, min(page.Rows-from.row, w.pageRows-w.pending.Rows, step), w.column.MaxDef)
 		part := page.slice(from, to)
 		from = to
 
@@ -143,25 +159,18 @@ func (w *ColumnWriter) repack(page *Page) error {
 		} else {
 			w.pending.appendValues(&part)
 		}
-		dictionaryFull := w.pending.Dictionary != nil && w.outgrowsDictionary()
-		if dictionaryFull || w.pending.Rows == pageRows || w.pendingSize() >= w.options.PageBytes {
+		if w.pending.Dictionary != nil && w.outgrowsDictionary() {
+			if err := w.dictionaryIsFull(); err != nil {
+				return err
+			}
+		}
+		if w.pending.Rows >= w.pageRows || w.pendingSize() >= w.options.PageBytes {
 			if err := w.flushPending(); err != nil {
 				return err
 			}
 		}
-		if dictionaryFull {
-			w.pending.Dictionary, w.shrinkage[0] = nil, shrinkage{}
-		}
 	}
 	return nil
-}
-
-// outgrowsDictionary does not wait for the limit if the last chunk reached it and this one's values hardly repeat either.
-func (w *ColumnWriter) outgrowsDictionary() bool {
-	const telling = 8192
-	entries, values := int64(w.dictionary.count), w.chunk.entries-w.chunk.nulls+int64(w.pending.Len())
-	return len(w.dictionary.Data) > w.options.DictionaryBytes ||
-		w.outgrown && entries >= telling && entries > values-values/50
 }
 
 // bytesPerRow errs high for a dictionary's indices, since a few bytes of them can stand for gigabytes of values.
@@ -218,7 +227,7 @@ func (w *ColumnWriter) noteEarly(next *Page) {
 }
 
 // emit adds a page to the chunk: as it was stored, if that is given.
-func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
+func (w *ColumnWriter) emit(page *Page, stored *storedPage) error {
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
 	if !w.notesEarly {
@@ -232,22 +241,19 @@ func (w *ColumnWriter) emit(page *Page, stored *storedPage) (err error) {
 		w.summary.Nulls[level], noted.nulls = w.summary.Nulls[level]+nulls, noted.nulls+nulls
 	}
 	if stored != nil {
-		return w.chunk.addPage(page, noted, stored.body, stored.uncompressedSize, &scratch.header)
+		return w.chunk.addPage(page, noted, pageHeader{uncompressedSize: stored.uncompressedSize}, stored.body, &scratch.header)
 	}
-	head, values := scratch.encode(w.column, page)
-	spliced, _ := w.splicer.Sizes()
-	switch {
-	case spliced > 0:
+	if spliced, _ := w.splicer.Sizes(); spliced > 0 {
+		head, values := scratch.encode(w.column, page)
 		scratch.compressed = w.splicer.Encode(scratch.compressed, head, values)
-	case w.options.Codec == Snappy && w.column.Width() == 8 && page.Dictionary == nil && page.Len() > 0:
-		scratch.compressed = w.longs.Encode(scratch.compressed, head, values, View[uint64](values))
-	default:
-		err = scratch.compress(w.options.Codec, head, values)
+		header := pageHeader{uncompressedSize: len(head) + spliced + len(values)}
+		return w.chunk.addPage(page, noted, header, scratch.compressed, &scratch.header)
 	}
+	header, err := w.compress(page, scratch)
 	if err != nil {
 		return err
 	}
-	return w.chunk.addPage(page, noted, scratch.compressed, len(head)+spliced+len(values), &scratch.header)
+	return w.chunk.addPage(page, noted, header, scratch.compressed, &scratch.header)
 }
 
 // releaseHeld repacks the part of a held page that has arrived.
@@ -264,49 +270,17 @@ func (w *ColumnWriter) finishChunk() error {
 	if err := w.releaseHeld(); err != nil {
 		return err
 	}
+	if w.chunk.rows == 0 && w.pending.Rows == 0 {
+		return nil
+	}
+	if w.pending.Dictionary != nil {
+		w.outgrown = false
+		if err := w.endDictionary(); err != nil {
+			return err
+		}
+	}
 	if err := w.flushPending(); err != nil {
 		return err
 	}
-	if w.chunk.rows > 0 {
-		w.outgrown = w.pending.Dictionary == nil
-	}
-	scratch := pageScratches.Get().(*pageScratch)
-	defer pageScratches.Put(scratch)
-	return w.chunk.addDictionary(&w.dictionary.Values, &scratch.compressed)
-}
-
-// sizeAtMost counts what is not compressed yet at its full size.
-func (w *ColumnWriter) sizeAtMost() int64 {
-	return w.settledSize() + int64(w.pending.Size()+len(w.dictionary.Data))
-}
-
-func (w *ColumnWriter) settledSize() int64 {
-	_, spliced := w.splicer.Sizes()
-	size := w.chunk.spool.Size() + w.chunk.metadataSize() + int64(spliced)
-	if w.held != nil {
-		size += int64(len(w.held.body)) * int64(w.heldRows) / int64(w.held.decoded.Rows)
-	}
-	return size
-}
-
-// shrinkage is what some bytes were last seen to compress to.
-type shrinkage struct{ plain, compressed int64 }
-
-// measure compresses what is pending, only to learn its size, unless it has hardly grown since the last time.
-func (w *ColumnWriter) measure() (size int64, err error) {
-	scratch := pageScratches.Get().(*pageScratch)
-	defer pageScratches.Put(scratch)
-	size = w.settledSize()
-	head, values := scratch.encode(w.column, &w.pending)
-	for i, body := range [][2][]byte{{head, values}, {nil, w.dictionary.Data}} {
-		seen, length := &w.shrinkage[i], int64(len(body[0])+len(body[1]))
-		if length > seen.plain+seen.plain/4 {
-			if err = scratch.compress(w.options.Codec, body[0], body[1]); err != nil {
-				return 0, err
-			}
-			*seen = shrinkage{length, int64(len(scratch.compressed))}
-		}
-		size += length * seen.compressed / max(seen.plain, 1)
-	}
-	return size, nil
+	return w.addFilter()
 }

@@ -23,6 +23,8 @@ type File struct {
 	source io.ReaderAt
 	// claimed is the sum of the claims of the pages that are being read.
 	claimed *atomic.Int64
+	// Meter, if set, accounts for the memory of unusually large pages and rows.
+	Meter *Meter
 }
 
 // OpenBytes opens a file that is in memory, whose pages are then read without copying. The cache may be nil.
@@ -68,7 +70,7 @@ func (f *File) open(tail []byte, size int64, schemas *SchemaCache) (*File, error
 
 // WithSource gives the same file with its pages read from elsewhere, such as ranges fetched ahead.
 func (f *File) WithSource(source io.ReaderAt) *File {
-	return &File{Footer: f.Footer, Size: f.Size, source: source, claimed: f.claimed}
+	return &File{Footer: f.Footer, Size: f.Size, source: source, claimed: f.claimed, Meter: f.Meter}
 }
 
 func (f *File) readAt(buf []byte, offset int64) error {

@@ -1,6 +1,10 @@
 package parquet
 
-import "github.com/laketune/laketune/internal/parquet/thrift"
+import (
+	"slices"
+
+	"github.com/laketune/laketune/internal/parquet/thrift"
+)
 
 // Footer is a file's metadata.
 type Footer struct {
@@ -14,6 +18,8 @@ type Footer struct {
 type RowGroup struct {
 	Rows   int64
 	Chunks []Chunk
+	// SortedBy is the order that the writer claims for the rows.
+	SortedBy []SortingColumn
 }
 
 // Chunk locates the pages of one column in one row group.
@@ -22,6 +28,10 @@ type Chunk struct {
 	Entries          int64 // values and nulls
 	Offset, Size     int64
 	UncompressedSize int64
+	// Encodings are those of the values, as far as the footer lists them.
+	Encodings Encodings
+	// FilterOffset and FilterSize locate the bloom filter. Both are zero without one.
+	FilterOffset, FilterSize int64
 
 	// What the writer claims. Min and Max are PLAIN values, nil if absent or in an unknown order.
 	// Nulls is -1 if absent.
@@ -78,6 +88,7 @@ func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, err
 		return footer, err
 	}
 	footer.dropUnorderedBounds(orders)
+	footer.measureFilters(dataEnd)
 	return footer, nil
 }
 
@@ -126,6 +137,38 @@ func (f *Footer) dropUnorderedBounds(orders []columnOrder) {
 			chunk.Min, chunk.Max, chunk.Unordered = nil, nil, chunk.Min != nil
 		}
 	}
+}
+
+// measureFilters forgets the bloom filters that lie outside the file, and finds the sizes that older writers omit.
+// Such a filter is taken to end where the next filter or chunk starts.
+func (f *Footer) measureFilters(dataEnd int64) {
+	var starts []int64
+	for _, group := range f.RowGroups {
+		for i := range group.Chunks {
+			chunk := &group.Chunks[i]
+			switch {
+			case chunk.FilterOffset <= 0 || chunk.FilterOffset >= dataEnd || chunk.FilterSize > dataEnd-chunk.FilterOffset:
+				chunk.FilterOffset, chunk.FilterSize = 0, 0
+			case chunk.FilterSize <= 0:
+				if starts == nil {
+					starts = f.sortedStarts(dataEnd)
+				}
+				next, _ := slices.BinarySearch(starts, chunk.FilterOffset+1)
+				chunk.FilterSize = starts[next] - chunk.FilterOffset
+			}
+		}
+	}
+}
+
+func (f *Footer) sortedStarts(dataEnd int64) []int64 {
+	starts := []int64{dataEnd}
+	for _, group := range f.RowGroups {
+		for i := range group.Chunks {
+			starts = append(starts, group.Chunks[i].Offset, group.Chunks[i].FilterOffset)
+		}
+	}
+	slices.Sort(starts)
+	return starts
 }
 
 func (f *Footer) validate(dataEnd, footerBytes int64) error {
@@ -179,6 +222,8 @@ func decodeRowGroup(r *thrift.Reader) (group RowGroup) {
 			}
 		case 3:
 			group.Rows = r.Int()
+		case 4:
+			group.SortedBy = decodeSortingColumns(r)
 		}
 	}
 	return group
@@ -203,8 +248,16 @@ func decodeChunk(r *thrift.Reader) Chunk {
 
 func (c *Chunk) decodeMetadata(r *thrift.Reader) {
 	var dictionaryOffset int64
+	var isBoolean bool
 	for id := range r.Fields {
 		switch id {
+		case 1:
+			isBoolean = r.Int() == int64(Boolean)
+		case 2:
+			for range r.Elements {
+				c.Encodings |= setOf(encoding(r.Count()))
+			}
+			c.Encodings &^= setOf(encodingRLE, encodingBitPacked) // Those of the levels are listed too.
 		case 4:
 			c.Codec = Codec(r.Count())
 		case 5:
@@ -219,11 +272,34 @@ func (c *Chunk) decodeMetadata(r *thrift.Reader) {
 			dictionaryOffset = r.Int()
 		case 12:
 			c.decodeStatistics(r)
+		case 13:
+			if isBoolean {
+				c.decodePageEncodings(r)
+			}
+		case 14:
+			if r.Holds(thrift.I64) {
+				c.FilterOffset = r.Int()
+			}
+		case 15:
+			if r.Holds(thrift.I32) {
+				c.FilterSize = r.Int()
+			}
 		}
 	}
 	// Some writers put 0 for "no dictionary".
 	if dictionaryOffset > 0 && dictionaryOffset < c.Offset {
 		c.Offset = dictionaryOffset
+	}
+}
+
+// decodePageEncodings reads the counts of pages by encoding, which alone show whether values are run-length encoded.
+func (c *Chunk) decodePageEncodings(r *thrift.Reader) {
+	for range r.Elements {
+		for id := range r.Fields {
+			if id == 2 {
+				c.Encodings |= setOf(encoding(r.Count()))
+			}
+		}
 	}
 }
 

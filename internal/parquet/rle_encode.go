@@ -11,29 +11,32 @@ import (
 	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
-// appendHybrid appends the RLE and bit-packing hybrid. It looks for runs a group of eight at a time, which is all that
-// the format allows after bit-packed values.
+// appendHybrid appends the RLE and bit-packing hybrid. It looks for the start of a run a group of eight at a time, which is
+// all that the format allows after bit-packed values. A run may end anywhere.
 func appendHybrid(buf []byte, values []uint32, width int) []byte {
-	groups := len(values) / 8
 	// A shorter run would cost more in headers than it saves.
-	worthwhile := max(1, 4/width)
+	worthwhile := 8 * max(1, 4/width)
 	packedFrom := 0
-	for group := 0; ; {
-		if group += vector.MixedGroups(values[group*8:]); group == groups {
+	for start := 0; ; {
+		start += 8 * vector.MixedGroups(values[start:])
+		if start+8 > len(values) {
 			break
 		}
-		value, end := values[group*8], group+1
-		for end < groups && vector.Alike((*[8]uint32)(values[end*8:]), value) {
-			end++
+		value, end := values[start], start+8
+		for end+8 <= len(values) && vector.Alike((*[8]uint32)(values[end:]), value) {
+			end += 8
 		}
-		if end-group >= worthwhile {
-			buf = appendPackedRun(buf, values[packedFrom*8:group*8], width)
-			buf = appendRepeatedRun(buf, value, (end-group)*8, width)
+		if end-start >= worthwhile {
+			for end < len(values) && values[end] == value {
+				end++
+			}
+			buf = appendPackedRun(buf, values[packedFrom:start], width)
+			buf = appendRepeatedRun(buf, value, end-start, width)
 			packedFrom = end
 		}
-		group = end
+		start = end
 	}
-	return appendPackedRun(buf, values[packedFrom*8:], width)
+	return appendPackedRun(buf, values[packedFrom:], width)
 }
 
 func appendRepeatedRun(buf []byte, value uint32, count, width int) []byte {
@@ -96,11 +99,16 @@ func (e *pageEncoder) appendLevels(levels []uint8, entries int, highest uint8) {
 	binary.LittleEndian.PutUint32(e.plain[start:], uint32(len(e.plain)-start-lengthPrefix))
 }
 
-// encode gives the uncompressed body of a V1 data page: what had to be encoded, and then any values that are as they lie.
-func (e *pageEncoder) encode(column *Column, page *Page) (head, values []byte) {
+// startBody overwrites e.plain with a page's levels.
+func (e *pageEncoder) startBody(column *Column, page *Page) {
 	e.plain = e.plain[:0]
 	e.appendLevels(page.Rep, page.Entries, column.MaxRep)
 	e.appendLevels(page.Def, page.Entries, column.MaxDef)
+}
+
+// encode gives the uncompressed body of a V1 data page: what had to be encoded, and then any values that are as they lie.
+func (e *pageEncoder) encode(column *Column, page *Page) (head, values []byte) {
+	e.startBody(column, page)
 	switch {
 	case page.Dictionary != nil:
 		width := bits.Len(uint(max(page.Dictionary.Len()-1, 1)))
@@ -114,12 +122,12 @@ func (e *pageEncoder) encode(column *Column, page *Page) (head, values []byte) {
 }
 
 // compress overwrites e.compressed with a body that is in two parts.
-func (e *pageEncoder) compress(codec Codec, head, values []byte) (err error) {
-	if codec == Snappy {
+func (e *pageEncoder) compress(codec Codec, effort Effort, head, values []byte) (err error) {
+	if codec == Snappy && effort == usualEffort {
 		e.compressed = snappy.Encode(e.compressed, head, values)
 		return nil
 	}
 	e.plain = append(append(e.plain[:0], head...), values...)
-	e.compressed, err = codec.compress(e.compressed, e.plain)
+	e.compressed, err = codec.compress(e.compressed, e.plain, effort)
 	return err
 }

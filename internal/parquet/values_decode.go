@@ -14,6 +14,7 @@ const (
 	encodingDeltaByteArray  encoding = 7
 	encodingDictionary      encoding = 8
 	encodingByteStreamSplit encoding = 9
+	encodingALP             encoding = 10
 )
 
 var errShortValues = corrupt("a page's values end early")
@@ -50,6 +51,10 @@ func (d *valueDecoder) decode(column *Column, how encoding, data []byte, count i
 		err = d.deltaByteArrays(data, count, true, room)
 	case how == encodingByteStreamSplit && column.Type != ByteArray && column.Type != Boolean:
 		err = d.byteStreams(data, count)
+	case how == encodingALP && column.isFloating():
+		if err = room.add(count * d.own.Width); err == nil {
+			err = d.alp(data, count)
+		}
 	default:
 		err = corrupt("encoding %d is not supported for %s", how, column.Type)
 	}

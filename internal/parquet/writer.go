@@ -25,8 +25,12 @@ const UsualBytes = 1 << 20
 // WriterOptions shape a file.
 type WriterOptions struct {
 	Codec Codec
-	// DictionaryBytes is the size at which a chunk turns PLAIN. Zero makes every page PLAIN.
+	// DictionaryBytes is the size at which a chunk's dictionary ends. Zero means no dictionaries.
 	DictionaryBytes int
+	// SpareDictionaryBytes is shared by the dictionaries that must be larger for their columns to stay within the hints.
+	SpareDictionaryBytes int
+	// FilterBytes limits each bloom filter.
+	FilterBytes int
 	// PageBytes is the size at which a page ends. Zero means UsualBytes.
 	PageBytes int
 	KeyValues map[string]string
@@ -34,19 +38,31 @@ type WriterOptions struct {
 	Budget *memory.Budget
 	// Opaque are columns whose order means nothing to readers, so that they are given no bounds.
 	Opaque []*Column
+	// Hints describe the rows' sources, if they are known.
+	Hints Hints
+	// Reordered says that the rows were sorted anew. Columns then grow or shrink for that reason, so no extra effort goes
+	// into matching the sizes of the sources.
+	Reordered bool
 }
 
-// Writer writes V1 pages with PLAIN and dictionary encodings only, which every engine reads, and a page index.
-// Different columns may be written concurrently. It ends with Close or Abandon.
+// Writer writes V1 pages and a page index. Pages are PLAIN or dictionary-encoded, which every engine reads, unless the
+// hints allow more. Different columns may be written concurrently. It ends with Close or Abandon.
 type Writer struct {
 	out       *bufio.Writer
 	schema    *Schema
 	options   WriterOptions
 	columns   []ColumnWriter
-	rowGroups [][]*chunkWriter
+	rowGroups []writtenGroup
 	offset    int64
 	metadata  int64 // estimated, for the row groups that have ended
 	draining  bug.Group
+	// orderDropped is set if a row group of this file declares less of an order than the hints asked for.
+	orderDropped bool
+}
+
+type writtenGroup struct {
+	chunks   []*chunkWriter
+	sortedBy []SortingColumn
 }
 
 // NewWriter starts a file.
@@ -55,9 +71,14 @@ func NewWriter(out io.Writer, schema *Schema, options WriterOptions) *Writer {
 	if options.Budget == nil {
 		options.Budget = memory.Of(memory.Default)
 	}
+	if options.Hints == nil {
+		options.Hints = noHints{}
+	}
+	spareBytes := new(atomic.Int64)
+	spareBytes.Store(int64(options.SpareDictionaryBytes))
 	w := &Writer{schema: schema, options: options, columns: make([]ColumnWriter, len(schema.Columns))}
 	for i, column := range schema.Columns {
-		w.columns[i] = ColumnWriter{column: column, options: &w.options}
+		w.columns[i] = ColumnWriter{column: column, options: &w.options, dictionaryLimit: options.DictionaryBytes, spareBytes: spareBytes}
 	}
 	w.Restart(out)
 	return w
@@ -66,6 +87,7 @@ func NewWriter(out io.Writer, schema *Schema, options WriterOptions) *Writer {
 // Restart follows a Close that succeeded with another file. It keeps the columns' buffers, which are slow to grow again.
 func (w *Writer) Restart(out io.Writer) {
 	w.out, w.rowGroups, w.offset = bufio.NewWriterSize(out, 16<<10), nil, int64(len(magic))
+	w.orderDropped = false
 	_, _ = w.out.WriteString(magic) // Only buffered, so it cannot fail.
 	for i := range w.columns {
 		w.columns[i].startFile()
@@ -83,6 +105,9 @@ func (w *Writer) Summaries() []Summary {
 	}
 	return summaries
 }
+
+// OrderDropped reports whether a row group that has ended turned out not to be in the order that the hints gave.
+func (w *Writer) OrderDropped() bool { return w.orderDropped }
 
 // SizeAtMost quickly gives a size that the file would hardly pass if it were closed now. After Close it is exact.
 func (w *Writer) SizeAtMost() int64 {
@@ -135,22 +160,53 @@ func (w *Writer) EndRowGroup() error {
 	if chunks[0].rows == 0 {
 		return nil
 	}
-	for i, chunk := range chunks {
+	hinted := w.options.Hints.SortedBy()
+	sortedBy, err := w.provenOrder(hinted)
+	if err != nil {
+		return err
+	}
+	w.orderDropped = w.orderDropped || len(sortedBy) < len(hinted)
+	w.layOut(chunks)
+	for i := range w.columns {
+		w.columns[i].startChunk()
+	}
+	w.rowGroups = append(w.rowGroups, writtenGroup{chunks, sortedBy})
+	w.draining.Go(func() error { return w.drain(chunks) })
+	return nil
+}
+
+// layOut places a row group's chunks, and then their bloom filters, which therefore need not be held until the file ends.
+func (w *Writer) layOut(chunks []*chunkWriter) {
+	for _, chunk := range chunks {
 		chunk.offset, chunk.dataOffset = w.offset, w.offset+int64(len(chunk.dictionary))
 		w.offset += chunk.size
 		w.metadata += chunk.metadataSize()
-		w.columns[i].startChunk()
 	}
-	w.rowGroups = append(w.rowGroups, chunks)
-	w.draining.Go(func() error {
-		for _, chunk := range chunks {
-			if err := chunk.drain(w.out); err != nil {
-				return err
-			}
+	for _, chunk := range chunks {
+		chunk.filterAt = extent{w.offset, chunk.filter.Size()}
+		w.offset += chunk.filterAt.size
+	}
+}
+
+func (w *Writer) drain(chunks []*chunkWriter) error {
+	for _, chunk := range chunks {
+		if err := chunk.drain(w.out); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	for _, chunk := range chunks {
+		if err := chunk.filter.Drain(w.out); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+func (w *Writer) endedChunks() (chunks []*chunkWriter) {
+	for _, group := range w.rowGroups {
+		chunks = append(chunks, group.chunks...)
+	}
+	return chunks
 }
 
 // Close ends the last row group and writes the page index and the footer.
@@ -165,7 +221,7 @@ func (w *Writer) Close() error {
 		tail.Struct(thrift.Element, func() { fields(&tail) })
 		return extent{w.offset + int64(start), int64(len(tail.Data) - start)}
 	}
-	chunks := slices.Concat(w.rowGroups...)
+	chunks := w.endedChunks()
 	for _, chunk := range chunks {
 		if chunk.ordered() {
 			chunk.columnIndex = message(chunk.encodeColumnIndex)
@@ -186,12 +242,12 @@ func (w *Writer) Close() error {
 // Abandon stops writing and gives back what is buffered.
 func (w *Writer) Abandon() {
 	_ = w.draining.Wait() // The caller has an error already, or has seen this one.
-	for _, chunk := range slices.Concat(w.rowGroups...) {
-		chunk.spool.Release()
+	for _, chunk := range w.endedChunks() {
+		chunk.release()
 	}
 	for i := range w.columns {
 		if column := &w.columns[i]; column.chunk != nil {
-			column.chunk.spool.Release()
+			column.chunk.release()
 			column.chunk = nil
 		}
 	}
@@ -201,15 +257,18 @@ func (w *Writer) encodeFooter(out *thrift.Writer) {
 	out.I32(1, 1)
 	w.schema.encode(out, 2)
 	var rows int64
-	for _, chunks := range w.rowGroups {
-		rows += chunks[0].rows
+	for _, group := range w.rowGroups {
+		rows += group.chunks[0].rows
 	}
 	out.I64(3, rows)
 	out.List(4, thrift.Struct, len(w.rowGroups))
-	for _, chunks := range w.rowGroups {
-		out.Struct(thrift.Element, func() { encodeRowGroup(out, chunks) })
+	for _, group := range w.rowGroups {
+		out.Struct(thrift.Element, func() { group.encode(out) })
 	}
-	if pairs := w.options.KeyValues; len(pairs) > 0 {
+	pairs := map[string]string{}
+	maps.Copy(pairs, w.options.Hints.KeyValues())
+	maps.Copy(pairs, w.options.KeyValues)
+	if len(pairs) > 0 {
 		out.List(5, thrift.Struct, len(pairs))
 		for _, key := range slices.Sorted(maps.Keys(pairs)) {
 			out.Struct(thrift.Element, func() {
@@ -226,7 +285,8 @@ func (w *Writer) encodeFooter(out *thrift.Writer) {
 	}
 }
 
-func encodeRowGroup(out *thrift.Writer, chunks []*chunkWriter) {
+func (g writtenGroup) encode(out *thrift.Writer) {
+	chunks := g.chunks
 	var size, uncompressedSize int64
 	out.List(1, thrift.Struct, len(chunks))
 	for _, chunk := range chunks {
@@ -235,6 +295,9 @@ func encodeRowGroup(out *thrift.Writer, chunks []*chunkWriter) {
 	}
 	out.I64(2, uncompressedSize)
 	out.I64(3, chunks[0].rows)
+	if len(g.sortedBy) > 0 {
+		encodeSortingColumns(out, 4, g.sortedBy)
+	}
 	out.I64(5, chunks[0].offset)
 	out.I64(6, size)
 }

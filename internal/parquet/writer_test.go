@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +19,7 @@ import (
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet"
 	. "github.com/laketune/laketune/internal/parquet/parquettest"
+	"github.com/laketune/laketune/internal/parquet/snappy"
 )
 
 // rewritten passes a file's first row group through our writer, step rows at a time and without the dropped rows.
@@ -294,7 +294,7 @@ func TestADictionaryOfDistinctValuesIsSplicedWithItsRepeats(t *testing.T) {
 		arrowReadsAs(t, out, want)
 		footerBoundsHold(t, out)
 		// Another encoder's bytes can be in our file only if they were spliced.
-		if spliced := bytes.Contains(out, data[200:5000]); spliced != wantSplice && runtime.GOARCH == "amd64" {
+		if spliced := bytes.Contains(out, data[200:5000]); spliced != wantSplice && snappy.EditsQuickly {
 			t.Errorf("with %d repeats, spliced is %v", repeats, spliced)
 		}
 		dropped := parquet.NewRowMask(3000)
@@ -323,7 +323,7 @@ func TestATrimmedPageIsCopiedWithoutItsDroppedRows(t *testing.T) {
 	must(t, writer.Column(0).Write(new(parquet.Trimmer).Keep(file.Schema.Columns[0], page, keep)))
 	must(t, writer.Close())
 	arrowReadsAs(t, out.Bytes(), Columns{want})
-	if middle := data[len(data)/2:][:2000]; !bytes.Contains(out.Bytes(), middle) && runtime.GOARCH == "amd64" {
+	if middle := data[len(data)/2:][:2000]; !bytes.Contains(out.Bytes(), middle) && snappy.EditsQuickly {
 		t.Error("the page was compressed again")
 	}
 }

@@ -1,48 +1,162 @@
 package rewrite
 
 import (
-	"strings"
+	"fmt"
+	"slices"
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/parquet"
-)
-
-var (
-	codecsByName = map[string]parquet.Codec{
-		"none": parquet.Uncompressed, "uncompressed": parquet.Uncompressed, "snappy": parquet.Snappy,
-		"gzip": parquet.Gzip, "zstd": parquet.Zstd, "lz4": parquet.LZ4Raw, "lz4_raw": parquet.LZ4Raw,
-	}
-	extensions = map[parquet.Codec]string{
-		parquet.Snappy: ".snappy", parquet.Gzip: ".gz", parquet.Zstd: ".zstd", parquet.LZ4Raw: ".lz4raw",
-	}
+	"github.com/laketune/laketune/internal/parquet/merge"
 )
 
 // encoding is how the output of some files is stored. Unlike the shape, it has no effect on the rows.
+// It learns from each file as the merge reaches it, and passes that on to the writer as parquet.Hints.
 type encoding struct {
 	snapshot *delta.Snapshot
 	inputs   []*delta.Add
-	observed bool
-	first    parquet.Codec
+
+	last    *delta.Add // the file observed last
+	codecs  codecTally
+	columns []columnTally // for each column of the output
+	// rows and bytes are those of whole files, with their deleted rows.
+	rows, bytes int64
+	// usedBytes are those in the columns' chunks and filters, and unusedBytes those of columns that are not carried over.
+	usedBytes, unusedBytes int64
+
+	// effort is the highest that was found in a file, of which the last to be probed had probedBytes.
+	effort      parquet.Effort
+	probedBytes int64
+
+	order sortOrder
+	keys  footerKeys
+}
+
+// columnTally sums the stored chunks that an output column is made from.
+type columnTally struct {
+	bytes, filterBytes int64
+	encodings          parquet.Encodings
 }
 
 func (r *run) newEncoding(inputs []*delta.Add) *encoding {
-	return &encoding{snapshot: r.snapshot, inputs: inputs, first: parquet.Snappy}
+	return &encoding{snapshot: r.snapshot, inputs: inputs}
 }
 
-// observe takes note of a file that is about to be merged.
+// observe takes note of a file that is about to be merged. It must not be called while a column is being written.
 func (e *encoding) observe(file *fileRows) {
-	groups := file.RowGroups
-	if !e.observed && len(groups) > 0 && len(groups[0].Chunks) > 0 && groups[0].Chunks[0].Codec.Writable() {
-		e.first = groups[0].Chunks[0].Codec
+	e.last = file.add
+	if file.Rows() == 0 {
+		return
 	}
-	e.observed = true
+	e.codecs.add(&file.Footer, 1)
+	if file.add.Size > 2*e.probedBytes {
+		e.effort, e.probedBytes = max(e.effort, file.Effort()), file.add.Size
+	}
+	e.tallyColumns(file)
+	e.order.observe(file)
+	e.keys.observe(file)
 }
 
-// codec returns the codec that the table names, or else that of the first file.
-func (e *encoding) codec() parquet.Codec {
-	name, _ := e.snapshot.Metadata.Property("delta.parquet.compression.codec")
-	if codec, named := codecsByName[strings.ToLower(name)]; named {
-		return codec
+func (e *encoding) tallyColumns(file *fileRows) {
+	if e.columns == nil {
+		e.columns = make([]columnTally, len(file.schema.Columns))
 	}
-	return e.first
+	e.rows += file.Rows()
+	e.bytes += file.add.Size
+	for _, group := range file.RowGroups {
+		var stored, used int64
+		for i := range group.Chunks {
+			stored += group.Chunks[i].Size + group.Chunks[i].FilterSize
+		}
+		for i, to := range file.schema.Columns {
+			tally := &e.columns[i]
+			for _, from := range file.plan.reads[i] {
+				chunk := &group.Chunks[from.Index]
+				tally.bytes += chunk.Size
+				used += chunk.Size
+				if file.copies(from, to) {
+					tally.encodings |= chunk.Encodings.For(from.Type, to.Type)
+					tally.filterBytes += chunk.FilterSize
+					used += chunk.FilterSize
+				}
+			}
+		}
+		e.usedBytes += used
+		e.unusedBytes += max(stored-used, 0)
+	}
+}
+
+// copies reports whether an output column takes its values from a stored one. A column that the file lacks reads a
+// relative too, but only to see which of its parents exist.
+func (f *fileRows) copies(from, to *parquet.Column) bool {
+	if len(f.plan.reads[to.Index]) != 1 || f.plan.reads[to.Index][0] != from {
+		return false
+	}
+	if len(to.Path) == 1 {
+		return true
+	}
+	// The fields of lists and maps have no fixed names, so the innermost field of a struct is compared.
+	named := len(to.Path) - 1
+	for named >= 2 && to.Path[named-1].Repetition == parquet.Repeated {
+		named -= 2
+	}
+	return slices.ContainsFunc(from.Path, func(node *parquet.Node) bool { return sameField(node, to.Path[named]) })
+}
+
+// Column implements parquet.Hints. A column may be a little larger than in the inputs, and also has an equal share of
+// what their footers and indexes took. Together that stays well within the growth that a compaction tolerates.
+func (e *encoding) Column(i int) parquet.ColumnHint {
+	const ownSlack, sharedSlack = 0.03, 0.02
+	if e.rows == 0 {
+		return parquet.ColumnHint{}
+	}
+	tally, rows := e.columns[i], float64(e.rows)
+	overhead := max(e.bytes-e.usedBytes-e.unusedBytes, 0)
+	shared := (float64(overhead) + sharedSlack*float64(e.usedBytes)) / float64(len(e.columns))
+	return parquet.ColumnHint{
+		Encodings:         tally.encodings,
+		BytesPerRow:       ((1+ownSlack)*float64(tally.bytes) + shared) / rows,
+		Effort:            e.effort,
+		FilterBytesPerRow: float64(tally.filterBytes) / rows,
+	}
+}
+
+// SortedBy implements parquet.Hints.
+func (e *encoding) SortedBy() []parquet.SortingColumn { return e.order.columns }
+
+// KeyValues implements parquet.Hints.
+func (e *encoding) KeyValues() map[string]string { return e.keys.kept() }
+
+// codec returns the codec that the table names, or else the one that suits the inputs.
+func (e *encoding) codec() parquet.Codec {
+	if named, isNamed := e.snapshot.Metadata.Codec(); isNamed {
+		return named
+	}
+	return e.codecs.choose()
+}
+
+// dropped returns phrases for what the inputs had beside their rows and a new file lacks.
+func (e *encoding) dropped(shape *shape, file merge.File) (phrases []string) {
+	for i, column := range shape.schema.Columns {
+		if file.Columns[i].FilterDropped {
+			phrases = append(phrases, "the bloom filter of column "+shape.displayName(column))
+		}
+	}
+	if file.OrderDropped || e.order.incomplete {
+		phrases = append(phrases, "the sorting columns")
+	}
+	for _, key := range e.keys.dropped() {
+		phrases = append(phrases, fmt.Sprintf("the footer key %q", key))
+	}
+	return phrases
+}
+
+// displayName returns a column's path, starting with the name that the table's users know.
+func (s *shape) displayName(column *parquet.Column) string {
+	stored := column.Path[0].Name
+	for _, field := range s.fields {
+		if field.PhysicalName == stored {
+			return field.Name + column.String()[len(stored):]
+		}
+	}
+	return column.String()
 }

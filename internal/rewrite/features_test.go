@@ -146,7 +146,7 @@ func TestABinOfTwoPartitionsIsRejected(t *testing.T) {
 }
 
 func TestTheTablesCodecBeatsTheInputs(t *testing.T) {
-	for property, want := range map[string]parquet.Codec{"delta.parquet.compression.codec=ZSTD": parquet.Zstd, "other=zstd": parquet.Uncompressed} {
+	for property, want := range map[string]parquet.Codec{"delta.parquet.compression.codec=ZSTD": parquet.Zstd, "other=zstd": parquet.Snappy} {
 		b := newTable(t, Legacy, Struct(Column("c", "long")), property)
 		b.addValues(long, nil, int64(1))
 		Equal(t, property, b.footer(&b.rewrite().Added[0]).RowGroups[0].Chunks[0].Codec, want)

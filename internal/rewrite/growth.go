@@ -3,7 +3,6 @@ package rewrite
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/parquet"
@@ -87,8 +86,7 @@ func (g *growthGuard) Next() (*merge.Segment, error) {
 
 // changesToNamedCodec reports whether the table asks for another codec than the file has.
 func (g *growthGuard) changesToNamedCodec(footer *parquet.Footer) bool {
-	name, _ := g.run.snapshot.Metadata.Property("delta.parquet.compression.codec")
-	codec, named := codecsByName[strings.ToLower(name)]
+	codec, named := g.run.snapshot.Metadata.Codec()
 	return named && slices.ContainsFunc(footer.RowGroups[0].Chunks, func(chunk parquet.Chunk) bool { return chunk.Codec != codec })
 }
 

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -32,17 +35,25 @@ func (w workspace) columnBytes(columns int) int {
 	return int(min(max(int64(w)/int64(columns)/6, 16<<10), parquet.UsualBytes))
 }
 
+// spareDictionaryBytes is for the few columns whose dictionaries must be larger than usual.
+func (w workspace) spareDictionaryBytes() int { return int(w / 6) }
+
+// filterBytes limits a bloom filter. Each core may be building one.
+func (w workspace) filterBytes() int { return int(w) / 4 / runtime.GOMAXPROCS(0) }
+
 // output makes one partition's new files, and checks each while the next is written.
 type output struct {
 	ctx       context.Context
 	run       *run
 	shape     *shape
+	encoding  *encoding
 	codec     parquet.Codec
 	partition map[string]*string
 	workspace workspace
 
 	uploads  []storage.Upload
 	added    []*delta.Add
+	lost     map[string]bool // the phrases that dropped returns
 	checking *bug.Group
 	// sorted is set if the rows come from a sort. Their digest was taken before it, so it holds only for all the files.
 	sorted    *merge.Sorted
@@ -55,7 +66,13 @@ func (r *run) write(
 	ctx context.Context, input merge.Input, shape *shape, encoding *encoding,
 	partition map[string]*string, aim int64, room workspace,
 ) (*output, error) {
-	out := &output{run: r, shape: shape, codec: encoding.codec(), partition: partition, workspace: room}
+	input, releaseInput, err := r.survey(ctx, input, encoding, room.inputBytes())
+	if err != nil {
+		return nil, err
+	}
+	defer releaseInput()
+	out := &output{run: r, shape: shape, encoding: encoding, partition: partition, workspace: room, lost: map[string]bool{}}
+	out.codec = encoding.codec()
 	out.checking, out.ctx = bug.WithContext(ctx)
 	// One file's read-back and its sync.
 	out.checking.SetLimit(2)
@@ -64,14 +81,16 @@ func (r *run) write(
 		Schema: shape.schema,
 		Writer: parquet.WriterOptions{
 			Codec: out.codec, DictionaryBytes: columnBytes, PageBytes: columnBytes,
-			KeyValues: shape.calendar.footerKeys(), Budget: r.Budget,
+			KeyValues: shape.calendar.footerKeys(), Budget: r.Budget, Hints: encoding,
+			SpareDictionaryBytes: room.spareDictionaryBytes(), FilterBytes: room.filterBytes(),
 		},
 		TargetBytes: r.TargetSize, AimBytes: aim, RowGroupRows: r.RowGroupRows, HeldBytes: room.inputBytes(), Key: r.key,
 	}
 	if out.sorted, _ = input.(*merge.Sorted); out.sorted != nil {
 		options.Key, options.Break = nil, out.sorted.Break
+		options.Writer.Reordered = true
 	}
-	err := bug.Call(func() error { return merge.Write(out.ctx, input, out, options) })
+	err = bug.Call(func() error { return merge.Write(out.ctx, input, out, options) })
 	// A failed check cancels the writing, so it is the cause.
 	if err = cmp.Or(out.checking.Wait(), err); err == nil && out.sorted != nil && out.readSoFar != out.sorted.Digest {
 		err = fmt.Errorf("%w: the sorted files' rows differ from those that they replace", ErrRowsChanged)
@@ -82,6 +101,9 @@ func (r *run) write(
 	}
 	return out, nil
 }
+
+// dropped returns, sorted, phrases for what the inputs had beside their rows and the new files lack.
+func (o *output) dropped() []string { return slices.Sorted(maps.Keys(o.lost)) }
 
 func (o *output) discard() {
 	for _, upload := range o.uploads {
@@ -119,6 +141,9 @@ func (o *output) Finish(file merge.File) error {
 	}
 	if err := o.run.stats.describe(add, o.shape, file); err != nil {
 		return err
+	}
+	for _, phrase := range o.encoding.dropped(o.shape, file) {
+		o.lost[phrase] = true
 	}
 	o.checking.Go(upload.Sync)
 	o.checking.Go(func() error { return o.verify(add, file.Digest) })

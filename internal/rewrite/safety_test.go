@@ -1,7 +1,6 @@
 package rewrite_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -60,7 +59,8 @@ func TestACorruptedValueIsNeverCommitted(t *testing.T) {
 		"one row for a second copy of another": {damage: forged(1000, 2000, 1001, 2001, 1002, 1002)},
 		"a lost row":                           {damage: forged(1000, 2000, 1001, 2001, 1002), countsOnly: true},
 		"one byte on disk": {damage: func(data []byte) []byte {
-			return bytes.Replace(data, []byte(pt.Plain(int64(1001))), []byte("12345678"), 1)
+			const inFirstPage = 40
+			return slices.Concat(data[:inFirstPage], []byte("?"), data[inFirstPage+1:])
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -75,7 +75,7 @@ func TestSkewedColumnsSortAsWellAsUniformOnes(t *testing.T) {
 	Must(t, err)
 	before := b.rows()
 	result, err := b.rewriteVia(b.Store, rewrite.Options{
-		Rules: b.sortingBy([]string{"skewed"}, []string{"prefixed"}), TargetSize: 48 << 10, Budget: memory.Of(1 << 20),
+		Rules: b.sortingBy([]string{"skewed"}, []string{"prefixed"}), TargetSize: 40 << 10, Budget: memory.Of(1 << 20),
 	})
 	Must(t, err)
 	Equal(t, "rows", b.rows(), before)

@@ -45,6 +45,8 @@ type File struct {
 	Digest
 	Size    int64
 	Columns []parquet.Summary
+	// OrderDropped is set if a row group is not in the order that the writer's hints gave.
+	OrderDropped bool
 }
 
 // Output takes files one after another.
@@ -100,6 +102,7 @@ func (c *cutter) writeFile(ctx context.Context, out io.Writer) (file File, err e
 		file.Digest, err = c.takeDigest(), writer.Close()
 	}
 	file.Size, file.Columns = writer.SizeAtMost(), writer.Summaries()
+	file.OrderDropped = writer.OrderDropped()
 	return file, err
 }
 
@@ -114,6 +117,9 @@ func (c *cutter) fill(ctx context.Context, writer *parquet.Writer) error {
 			return err
 		}
 		c.consumedBytes += batch.Bytes
+		if err := c.report(); err != nil {
+			return err
+		}
 		if more, err := c.more(); !more {
 			return err
 		}

@@ -108,6 +108,10 @@ func (r *Reader) varint() int64 {
 	return int64(zigzag>>1) ^ -int64(zigzag&1)
 }
 
+// Holds reports whether the value about to be read has this type. Some writers use the id of a newer field for one of
+// their own.
+func (r *Reader) Holds(kind Type) bool { return r.next == kind }
+
 // Int reads an integer of any width.
 func (r *Reader) Int() int64 {
 	switch r.next {

@@ -1,0 +1,188 @@
+package parquet
+
+import "math/bits"
+
+// pageFormat is one way to store a page. The zero value is PLAIN, or a dictionary's indices, at the usual effort.
+type pageFormat struct {
+	// encoding is for a page that has no dictionary.
+	encoding    encoding
+	largeBlocks bool
+	// wholeBytes pads indices to a multiple of eight bits, in which a codec can find the few that a page uses.
+	wholeBytes bool
+	effort     Effort
+}
+
+// encodingOf returns what a page's header must say.
+func (f pageFormat) encodingOf(page *Page) encoding {
+	switch {
+	case page.Dictionary != nil:
+		return encodingPlainDictionary
+	case page.Len() == 0:
+		return encodingPlain
+	}
+	return f.encoding
+}
+
+// formatChoice is the format that won a column's last trial, and says when the next is due.
+type formatChoice struct {
+	pageFormat
+	among         Encodings
+	bytesPerEntry float64
+	// interval is the number of pages between trials, and pagesLeft those until the next.
+	interval, pagesLeft int
+}
+
+// Trials get rarer for as long as they have the same winner.
+const firstTrialInterval, lastTrialInterval = 8, 128
+
+// A format replaces a more usual or a faster one only if it takes at most this share of the bytes.
+const worthwhileShare = 0.97
+
+// alternatives returns the encodings that the column may use in place of PLAIN.
+func (w *ColumnWriter) alternatives() Encodings {
+	return w.hint().Encodings & optionalEncodings[w.column.Type]
+}
+
+func (w *ColumnWriter) hint() ColumnHint { return w.options.Hints.Column(w.column.Index) }
+
+// overAllowance reports whether the chunk, with some more bytes and rows, would be larger than its sources were.
+func (w *ColumnWriter) overAllowance(bytes, rows int) bool {
+	allowance := w.hint().BytesPerRow * float64(w.chunk.rows+int64(rows))
+	return allowance > 0 && !w.options.Reordered && float64(w.chunk.size+w.chunk.indexSize+int64(bytes)) > allowance
+}
+
+func (w *ColumnWriter) choiceFor(page *Page) *formatChoice {
+	if page.Dictionary != nil {
+		return &w.indexFormat
+	}
+	return &w.valueFormat
+}
+
+// compress leaves a page's body in scratch.compressed, in the best format known, and returns its header.
+func (w *ColumnWriter) compress(page *Page, scratch *pageScratch) (pageHeader, error) {
+	if page.Size() > hugeRowBytes { // A trial would hold more copies of it.
+		return w.compressAs(page, pageFormat{}, scratch)
+	}
+	choice := w.choiceFor(page)
+	var among Encodings
+	if page.Dictionary == nil {
+		among = w.alternatives()
+	}
+	if choice.pagesLeft > 0 && choice.among == among {
+		choice.pagesLeft--
+		header, err := w.compressAs(page, choice.pageFormat, scratch)
+		// Where the values change their character, another encoding may suit them.
+		const markedGrowth = 1.25
+		changed := among != 0 && float64(len(scratch.compressed)) > markedGrowth*choice.bytesPerEntry*float64(page.Entries)
+		if err != nil || !changed {
+			return header, err
+		}
+	}
+	trial := formatTrial{writer: w, page: page, scratch: scratch}
+	trial.run(among)
+	if trial.err != nil {
+		return pageHeader{}, trial.err
+	}
+	interval := firstTrialInterval
+	if trial.best == choice.pageFormat {
+		interval = min(max(interval, 2*choice.interval), lastTrialInterval)
+	}
+	*choice = formatChoice{trial.best, among, float64(len(scratch.compressed)) / float64(page.Entries), interval, interval}
+	w.considerLongPages(page, len(scratch.compressed))
+	return trial.header, nil
+}
+
+// considerLongPages gives a column that is over its allowance more rows in a page, if its pages are so small that their
+// headers and index entries count, or if the codec would find repeats that far apart.
+func (w *ColumnWriter) considerLongPages(page *Page, storedBytes int) {
+	const smallPageBytes, pageOverhead = 2 << 10, 64
+	gains := storedBytes < smallPageBytes || w.options.Codec == Zstd && page.Dictionary == nil
+	if gains && w.overAllowance(storedBytes+pageOverhead, page.Rows) {
+		w.pageRows = longPageRows
+	}
+}
+
+// formatTrial compresses one page in several formats. The best body so far is in scratch.compressed.
+type formatTrial struct {
+	writer  *ColumnWriter
+	page    *Page
+	scratch *pageScratch
+
+	best   pageFormat
+	header pageHeader
+	err    error
+}
+
+// run tries the encodings, and then more effort for as long as the column is over its allowance.
+func (t *formatTrial) run(among Encodings) {
+	t.header, t.err = t.writer.compressAs(t.page, pageFormat{}, t.scratch)
+	for how := encodingRLE; how <= encodingByteStreamSplit; how++ {
+		if !among.has(how) {
+			continue
+		}
+		t.try(pageFormat{encoding: how})
+		if how != encodingRLE && how != encodingByteStreamSplit {
+			t.try(pageFormat{encoding: how, largeBlocks: true})
+		}
+	}
+	over := func() bool { return t.writer.overAllowance(len(t.scratch.compressed), t.page.Rows) }
+	if t.page.Dictionary != nil && over() {
+		t.try(pageFormat{wholeBytes: true})
+	}
+	highest := t.writer.highestEffort(t.header.uncompressedSize)
+	for effort := moreEffort; effort <= highest && over(); effort++ {
+		format := t.best
+		format.effort = effort
+		t.try(format)
+	}
+}
+
+func (t *formatTrial) try(format pageFormat) {
+	if t.err != nil {
+		return
+	}
+	scratch := t.scratch
+	scratch.compressed, scratch.rival = scratch.rival, scratch.compressed
+	var header pageHeader
+	header, t.err = t.writer.compressAs(t.page, format, scratch)
+	if t.err == nil && float64(len(scratch.compressed)) <= worthwhileShare*float64(len(scratch.rival)) {
+		t.best, t.header = format, header
+		return
+	}
+	scratch.compressed, scratch.rival = scratch.rival, scratch.compressed
+}
+
+// compressAs leaves a page's body in scratch.compressed, and returns its header.
+func (w *ColumnWriter) compressAs(page *Page, format pageFormat, scratch *pageScratch) (pageHeader, error) {
+	head, values := scratch.encodeAs(w.column, page, format)
+	header := pageHeader{encoding: format.encodingOf(page), uncompressedSize: len(head) + len(values)}
+	plainLongs := header.encoding == encodingPlain && w.column.Width() == 8 && page.Len() > 0
+	if plainLongs && w.options.Codec == Snappy && format.effort == usualEffort {
+		scratch.compressed = w.longs.Encode(scratch.compressed, head, values, View[uint64](values))
+		return header, nil
+	}
+	return header, scratch.compress(w.options.Codec, format.effort, head, values)
+}
+
+// encodeAs returns the uncompressed body of a V1 data page, in two parts.
+func (s *pageScratch) encodeAs(column *Column, page *Page, format pageFormat) (head, values []byte) {
+	how := format.encodingOf(page)
+	if how == encodingPlain || how == encodingPlainDictionary && !format.wholeBytes {
+		return s.encode(column, page)
+	}
+	s.startBody(column, page)
+	switch how {
+	case encodingPlainDictionary:
+		width := (bits.Len(uint(max(page.Dictionary.Len()-1, 1))) + 7) &^ 7
+		s.plain = appendHybrid(append(s.plain, byte(width)), page.Indices, width)
+	case encodingRLE:
+		s.appendLevels(page.Values.Data, page.Len(), 1) // Booleans have the layout of levels.
+	default:
+		blocks := smallDeltaBlocks
+		if format.largeBlocks {
+			blocks = largeDeltaBlocks
+		}
+		values = s.values.encode(&page.Values, how, blocks)
+	}
+	return s.plain, values
+}

@@ -1,0 +1,95 @@
+package parquet
+
+// estimates are what measure has learned about a chunk, so that it need not compress the same bytes again.
+type estimates struct {
+	pending, dictionary shrinkage
+	// plainRowBytes is what a row took without the dictionary, when the chunk had plainSampledAt rows.
+	plainRowBytes  float64
+	plainSampledAt int64
+}
+
+// shrinkage is what some bytes were last seen to compress to.
+type shrinkage struct{ plain, compressed int64 }
+
+// sizeAtMost counts what is not compressed yet at its full size.
+func (w *ColumnWriter) sizeAtMost() int64 {
+	size := w.settledSize() + int64(w.pending.Size())
+	if w.pending.Dictionary != nil {
+		size += w.chunk.size + int64(len(w.dictionary.Data))
+	}
+	return size
+}
+
+// settledSize leaves out what is pending, and the pages of a dictionary that may yet be given up.
+func (w *ColumnWriter) settledSize() int64 {
+	_, spliced := w.splicer.Sizes()
+	size := w.chunk.metadataSize() + int64(spliced) + w.filterBytes()
+	if w.pending.Dictionary == nil {
+		size += w.chunk.size
+	}
+	if w.held != nil {
+		size += int64(len(w.held.body)) * int64(w.heldRows) / int64(w.held.decoded.Rows)
+	}
+	return size
+}
+
+// measure returns about the size that the chunk would have if it ended now.
+func (w *ColumnWriter) measure() (int64, error) {
+	unsettled, err := w.measurePending()
+	if err != nil || w.pending.Dictionary == nil {
+		return w.settledSize() + unsettled, err
+	}
+	dictionary, err := w.estimates.dictionary.of(w.options.Codec, nil, w.dictionary.Data)
+	if err != nil {
+		return 0, err
+	}
+	unsettled += w.chunk.size + dictionary
+	if w.mayBeSmallerWithoutDictionary(int(unsettled-w.chunk.size), w.pending.Rows) {
+		plain, err := w.measureWithoutDictionary()
+		if err != nil {
+			return 0, err
+		}
+		unsettled = min(unsettled, plain)
+	}
+	return w.settledSize() + unsettled, nil
+}
+
+func (w *ColumnWriter) measurePending() (int64, error) {
+	scratch := pageScratches.Get().(*pageScratch)
+	defer pageScratches.Put(scratch)
+	choice := w.choiceFor(&w.pending)
+	if w.pending.Dictionary == nil && w.pending.Len() > 0 && choice.among != w.alternatives() {
+		// Only a trial can tell which encoding the page will have.
+		_, err := w.compress(&w.pending, scratch)
+		choice.pagesLeft = 0
+		return int64(len(scratch.compressed)), err
+	}
+	head, values := scratch.encodeAs(w.column, &w.pending, choice.pageFormat)
+	return w.estimates.pending.of(w.options.Codec, head, values)
+}
+
+func (w *ColumnWriter) measureWithoutDictionary() (int64, error) {
+	seen, rows := &w.estimates, w.chunk.rows+int64(w.pending.Rows)
+	if rows > seen.plainSampledAt+seen.plainSampledAt/4 {
+		rowBytes, err := w.sampleWithoutDictionary()
+		if err != nil {
+			return 0, err
+		}
+		seen.plainRowBytes, seen.plainSampledAt = rowBytes, rows
+	}
+	return int64(seen.plainRowBytes * float64(rows)), nil
+}
+
+// of compresses a body that is in two parts, only to learn its size, unless it has hardly grown since the last time.
+func (s *shrinkage) of(codec Codec, head, values []byte) (int64, error) {
+	length := int64(len(head) + len(values))
+	if length > s.plain+s.plain/4 {
+		scratch := pageScratches.Get().(*pageScratch)
+		defer pageScratches.Put(scratch)
+		if err := scratch.compress(codec, usualEffort, head, values); err != nil {
+			return 0, err
+		}
+		*s = shrinkage{length, int64(len(scratch.compressed))}
+	}
+	return length * s.compressed / max(s.plain, 1), nil
+}
