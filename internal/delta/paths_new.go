@@ -4,6 +4,8 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/url"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -21,38 +23,56 @@ const (
 
 // NewFilePath returns the log's path for a new data file. The extension is such as ".snappy.parquet".
 //
-// Partition folders are named as delta-rs names them, in ASCII letters, digits and percent escapes. Every engine
-// repeats such a path exactly when it removes the file; see SurvivesDeltaRS.
-func (s *Snapshot) NewFilePath(partitionValues map[string]*string, extension string) string {
+// The file goes into its partition's Hive folder if that name needs no escape. Otherwise it goes beside a file that it
+// replaces, if delta-rs can repeat that one's path, or else into a folder with a random name: readers take partition
+// values from the log. No spelling of an escape suits every engine. delta-rs does not match Spark's (see
+// SurvivesDeltaRS), and its release 1.2.1 cannot delete or overwrite a partition that has its own.
+func (s *Snapshot) NewFilePath(partitionValues map[string]*string, extension string, replaced ...*Add) string {
 	name := "part-00000-" + uuid.NewString() + "-c000" + extension
 	if s.MappingMode() != MappingNone || s.Metadata.Enabled("delta.randomizeFilePrefixes") {
 		return randomFolder() + name
 	}
-	var folders string
+	if folders, plain := s.hiveFolders(partitionValues); plain {
+		return folders + name
+	}
+	for _, file := range replaced {
+		if folders, _ := path.Split(file.Path); s.isPartitionFolder(folders) && SurvivesDeltaRS(folders) {
+			return folders + name
+		}
+	}
+	return randomFolder() + name
+}
+
+func randomFolder() string { return rand.Text()[:2] + "/" }
+
+// hiveFolders returns the folders of a partition, and whether every engine and store takes their names as they are.
+func (s *Snapshot) hiveFolders(partitionValues map[string]*string) (folders string, plain bool) {
 	for _, field := range s.partitionFields {
 		value := nullPartition
 		if given := partitionValues[field.PhysicalName]; given != nil && *given != "" {
 			value = *given
 		}
-		folder := escapeFolderName(field.PhysicalName) + "=" + escapeFolderName(value)
-		if trimmed, endsInDot := strings.CutSuffix(folder, "."); endsInDot { // Azure and Windows drop a final dot.
-			folder = trimmed + "%2E"
+		both := field.PhysicalName + value
+		folder := field.PhysicalName + "=" + value
+		// Azure and Windows drop a final dot.
+		if url.QueryEscape(both) != both || strings.HasSuffix(folder, ".") || len(folder) > maxFolderName {
+			return "", false
 		}
 		folders += folder + "/"
-		// A vacuum passes over a folder with such a start, unless Spark would have named it so.
-		hidden := strings.IndexAny(folder, "_.") == 0 && !strings.HasPrefix(folder, PartitionFolderPrefix(field.PhysicalName))
-		if hidden || len(folder) > maxFolderName || len(folders) > maxFolderPath {
-			return randomFolder() + name // Readers take the values from the log, so any folder will do.
-		}
 	}
-	return strings.ReplaceAll(folders, "%", "%25") + name
+	return folders, len(folders) <= maxFolderPath
 }
 
-func randomFolder() string { return rand.Text()[:2] + "/" }
-
-// escapeFolderName percent-encodes all but the unreserved characters of RFC 3986.
-func escapeFolderName(text string) string {
-	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
+// isPartitionFolder reports whether part of a log's path is a Hive folder for each partition column, and so inside the table.
+func (s *Snapshot) isPartitionFolder(folders string) bool {
+	decoded, err := url.PathUnescape(folders)
+	if err != nil || strings.Contains(decoded, `\`) {
+		return false
+	}
+	names := strings.Split(strings.TrimSuffix(decoded, "/"), "/")
+	return slices.EqualFunc(names, s.partitionFields, func(name string, field Field) bool {
+		return strings.HasPrefix(name, PartitionFolderPrefix(field.PhysicalName))
+	})
 }
 
 // PartitionFolderPrefix is how the names of the folders that Spark makes for a partition column start.

@@ -124,7 +124,7 @@ type mismatchCache struct {
 // path. Readers disagree about such files, and their writer meant something else than most readers see.
 // If the caller has shown a screen every live file and tombstone, passing it saves a pass; otherwise pass nil.
 func (s *Snapshot) PathMismatches(ctx context.Context, screen *SpellingScreen) ([]PathMismatch, error) {
-	cache := &s.mismatches
+	cache := s.mismatches
 	cache.mutex.Lock()
 	defer cache.mutex.Unlock()
 	if cache.known {

@@ -14,17 +14,26 @@ import (
 	"github.com/laketune/laketune/internal/testenv"
 )
 
-func TestPartitionFoldersAreNamedInASCIIAndThenEscapedAsURIs(t *testing.T) {
-	table := New(t, Legacy, MetadataOf(Struct(Column("P", "string"), Column("id", "long")), []string{"p"}))
-	for value, want := range map[string][2]string{
-		"a:b": {"P=a%253Ab", "P=a%3Ab"}, "a b": {"P=a%2520b", "P=a%20b"}, "A/A": {"P=A%252FA", "P=A%2FA"}, "#": {"P=%2523", "P=%23"},
-		"é+": {"P=%25C3%25A9%252B", "P=%C3%A9%2B"}, "..": {"P=.%252E", "P=.%2E"}, "2026-01-02": {"P=2026-01-02", "P=2026-01-02"},
-		"": {"P=__HIVE_DEFAULT_PARTITION__", "P=__HIVE_DEFAULT_PARTITION__"},
+func TestANewFileGoesIntoAFolderThatNeedsNoNewEscape(t *testing.T) {
+	snapshot := New(t, Legacy, MetadataOf(Struct(Column("P", "string"), Column("id", "long")), []string{"p"})).Latest()
+	const random = `[A-Z2-7]{2}`
+	for _, test := range []struct{ value, replaced, want string }{
+		{"2026-01-02", "ab/a", "P=2026-01-02"},
+		{"", "a", "P=__HIVE_DEFAULT_PARTITION__"},
+		{"a+b", "P=a+b/a", `P=a\+b`},
+		{"Zürich", "P=Z%25C3%25BCrich/a", "P=Z%25C3%25BCrich"},
+		{"Zürich", "P=Zürich/a", random},
+		{"a b", "P=a%20b/a", random},
+		{"Inc.", "a", random},
+		{"a:b", "file:/source/P=a%253Ab/a", random},
+		{"a:b", "P=a/../../x/a", random},
+		{"a:b", "P=a%2F..%2F../a", random},
+		{strings.Repeat("x", 300), "a", random},
 	} {
-		logPath := table.Latest().NewFilePath(map[string]*string{"P": &value}, ".parquet")
-		name, err := table.FileName(logPath)
-		Must(t, err)
-		Equal(t, "in the log and on disk", [2]string{path.Dir(logPath), strings.TrimPrefix(path.Dir(name), table.Root+"/")}, want)
+		logPath := snapshot.NewFilePath(map[string]*string{"P": &test.value}, ".parquet", &delta.Add{Path: test.replaced})
+		if !regexp.MustCompile("^" + test.want + "$").MatchString(path.Dir(logPath)) {
+			t.Errorf("%+v gives %s", test, logPath)
+		}
 	}
 }
 
@@ -39,7 +48,7 @@ func TestNewPathsSurviveDeltaRSForEveryNameAndValue(t *testing.T) {
 			logPath := snapshot.NewFilePath(map[string]*string{name: &value}, ".parquet")
 			folder, _, _ := strings.Cut(logPath, "/")
 			hidden := strings.HasPrefix(folder, "_") && !strings.HasPrefix(folder, name+"=")
-			if !delta.SurvivesDeltaRS(logPath) || strings.Count(logPath, "/") != 1 || hidden {
+			if !delta.SurvivesDeltaRS(logPath) || strings.Contains(logPath, "%") || strings.Count(logPath, "/") != 1 || hidden {
 				t.Errorf("%q=%q gives %s", name, value, logPath)
 			}
 		}

@@ -37,9 +37,9 @@ type Snapshot struct {
 	replayedKeys    keySet                   // whatever the checkpoint says about these is out of date
 	loaded          map[string]*parquet.File // small checkpoint files, by their name in the log folder
 	head            *logHead
-	mismatches      mismatchCache
+	mismatches      *mismatchCache
 	// removedFileReappears is set once a remove is seen to be followed by another action on the same file.
-	removedFileReappears atomic.Bool
+	removedFileReappears *atomic.Bool
 }
 
 // Snapshot reads the latest version.
@@ -81,7 +81,7 @@ func (t Table) load(ctx context.Context, files []LogFile, version int64) (*Snaps
 	if version < 0 {
 		return nil, t.notATable()
 	}
-	s := &Snapshot{Table: t, Version: version}
+	s := &Snapshot{Table: t, Version: version, mismatches: &mismatchCache{}, removedFileReappears: &atomic.Bool{}}
 	memory := newAllowance(snapshotAllowance)
 	first := int64(0)
 	for _, checkpoint := range completeCheckpoints(files, version) {

@@ -171,6 +171,10 @@ func (t *Table) scan(
 		t.note("Column statistics were examined for %s of %s; --deep examines all.",
 			finding.Number(t.Stats.Examined), finding.Count(withStats, "file"))
 	}
+	if t.Stats.Withheld > 0 {
+		t.note("Some bounds of %s are withheld on purpose, as for a NaN, so filters may have to read them.",
+			finding.Count(t.Stats.Withheld, "file"))
+	}
 	return nil
 }
 
