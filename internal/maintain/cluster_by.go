@@ -60,12 +60,12 @@ func clusteringOf(snapshot *delta.Snapshot, columns [][]string) (order *layout.O
 	if order, err = layout.OrderBy(snapshot, columns); order == nil || err != nil {
 		return nil, nil, err
 	}
-	if len(snapshot.Metadata.PartitionColumns) > 0 {
-		return nil, nil, refusal.New("a table cannot be both partitioned and clustered")
-	}
 	if !snapshot.HasFeature("clustering") {
 		return nil, nil, refusal.New("CLUSTER BY would add the feature clustering to the table's protocol, which laketune never "+
 			"changes. %s", alterInSpark(snapshot, "CLUSTER BY ("+strings.Join(order.Names(), ", ")+")"))
+	}
+	if len(snapshot.Metadata.PartitionColumns) > 0 {
+		return nil, nil, refusal.New("a table cannot be both partitioned and clustered")
 	}
 	for _, column := range order.Columns {
 		if column.Kind == delta.Boolean || column.Kind == delta.Binary {
