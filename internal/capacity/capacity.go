@@ -12,12 +12,8 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// Check is one diagnosis.
-type Check struct {
-	Name, Summary, Explanation string
-
-	run func(*study) []finding.Finding
-}
+// Check is one diagnosis of a capacity's sessions.
+type Check = finding.Check[*study, finding.Finding]
 
 // Checks lists every check.
 var Checks = []*Check{queueFull, coresExhausted, capacityThrottling, idleSessions, slowStarts, capacitySize, staggeredStarts}
@@ -88,7 +84,7 @@ type study struct {
 
 // Study runs every check.
 func Study(sessions []Session, options Options) (Report, error) {
-	s := &study{Options: options, Report: Report{Findings: []finding.Finding{}, Notes: []string{}}}
+	s := &study{Options: options, Report: Report{Notes: []string{}}}
 	s.MaxDelay, s.Window = cmp.Or(s.MaxDelay, DefaultMaxDelay), cmp.Or(s.Window, DefaultWindow)
 	if s.admit(sessions); len(s.sessions) == 0 {
 		return Report{}, errors.New("there is no Spark session in the period")
@@ -106,12 +102,7 @@ func Study(sessions []Session, options Options) (Report, error) {
 	s.findQuiet()
 	s.note("The list shows neither other work on the capacity, such as SQL and Power BI, nor how far a session grew, " +
 		"nor whether the capacity was throttled: see the Capacity Metrics app.")
-	for _, check := range Checks {
-		for _, found := range check.run(s) {
-			found.Check = check.Name
-			s.Findings = append(s.Findings, found)
-		}
-	}
+	s.Findings = finding.RunAll(Checks, s)
 	slices.SortStableFunc(s.Findings, func(a, b finding.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	return s.Report, nil
 }

@@ -17,7 +17,7 @@ hours are within its CU-hours.
 This is an estimate for Spark alone: other work needs room too, and a session that cannot grow runs longer. The evidence
 also names the SKU that fits with every session at its maximum. It is a warning if the present capacity does not fit. A
 smaller SKU that fits is for information.`,
-	run: func(s *study) []finding.Finding {
+	Run: func(s *study) []finding.Finding {
 		found := finding.Finding{Severity: finding.Info, Evidence: finding.Evidence{
 			"smallest_sku": s.Smallest, "smallest_sku_staggered": s.SmallestStaggered, "smallest_sku_at_maximum": s.SmallestAtMaximum,
 		}}

@@ -27,7 +27,7 @@ A session counts as its driver and the executors that it asked for, since by def
 lets it grow only while cores are free. With conservative admission it counts as its maximum. A refusal while too few
 cores were left is critical. It is a warning if that needs other sessions to have grown. So is a wait of %s or more for
 that reason, and any time with no room for one Medium node.`, limitsTable(), finding.Span(minWait)),
-	run: func(s *study) []finding.Finding {
+	Run: func(s *study) []finding.Finding {
 		if s.Limits == nil {
 			return nil
 		}

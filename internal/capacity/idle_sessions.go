@@ -42,7 +42,7 @@ the default timeout, and any session whose state a file gives as idle. Ask their
 
 It is a warning if they hold a quarter of the capacity's cores, or if no node is free; otherwise it is for information.`,
 		finding.Span(idleAfter)),
-	run: func(s *study) []finding.Finding {
+	Run: func(s *study) []finding.Finding {
 		if len(s.Idle) == 0 {
 			return nil
 		}

@@ -15,7 +15,7 @@ in, first out, for at most 24 hours. Once the queue is full they are refused wit
 
 A refusal while that many such jobs had yet to start is critical. A queue that filled while no node was free, with no
 refusal in the list, is a warning. The limits are under cores-exhausted.`,
-	run: func(s *study) []finding.Finding {
+	Run: func(s *study) []finding.Finding {
 		if s.Limits == nil || s.Limits.Queue == nil || *s.Limits.Queue == 0 {
 			return nil
 		}

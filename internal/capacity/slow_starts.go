@@ -18,7 +18,7 @@ that time as queued, so a wait does not by itself show that the capacity was ful
 
 The check counts the sessions that took %s or more to start while there were cores for them. It is a warning if they are
 half of all sessions and at least three, and otherwise for information.`, finding.Span(coldStart)),
-	run: func(s *study) []finding.Finding {
+	Run: func(s *study) []finding.Finding {
 		if s.Limits == nil {
 			return nil
 		}

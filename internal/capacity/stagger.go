@@ -126,7 +126,7 @@ takes the first delay that fits, so it can miss a schedule that exists.
 
 A schedule that ends waiting on the present capacity is a warning. One that allows a smaller capacity is for information.`,
 		finding.Span(delayStep)),
-	run: func(s *study) []finding.Finding {
+	Run: func(s *study) []finding.Finding {
 		if s.Schedule == nil {
 			return nil
 		}

@@ -18,7 +18,7 @@ throttling is only ever named as possible: sessions in workspaces that you canno
 An HTTP 430 with cores free, or with room in the queue for a job that can wait, is a warning. So is Spark alone drawing
 %s of the capacity's CU-hours in any 24 hours, at one CU for two vCores; above all of them it is critical. That share is
 laketune's own, and does not apply under autoscale billing.`, finding.Percent(heavyShare)),
-	run: func(s *study) (findings []finding.Finding) {
+	Run: func(s *study) (findings []finding.Finding) {
 		const remedy = "Look for throttling at that time in the Capacity Metrics app. Cut other work, move to a larger capacity, or bill Spark by autoscale"
 		if s.Limits == nil {
 			if count := len(s.Report.Refusals); count > 0 {

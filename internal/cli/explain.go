@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/laketune/laketune/internal/capacity"
+	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/health"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/settings"
@@ -16,28 +17,18 @@ import (
 
 // explanations is the JSON of explain, whether of one check or of all.
 type explanations struct {
-	Checks []*health.Check `json:"checks"`
+	Checks []finding.Doc `json:"checks"`
 }
 
-// allChecks gives the texts of the checks of tables, runs, settings, capacities and changes.
-func allChecks() []*health.Check {
-	checks := slices.Clone(health.Checks)
-	add := func(name, summary, explanation string) {
-		checks = append(checks, &health.Check{Name: name, Summary: summary, Explanation: explanation})
-	}
-	for _, check := range spark.Checks {
-		add(check.Name, check.Summary, check.Explanation)
-	}
-	for _, check := range settings.Checks {
-		add(check.Name, check.Summary, check.Explanation)
-	}
-	for _, check := range capacity.Checks {
-		add(check.Name, check.Summary, check.Explanation)
-	}
-	for _, check := range triage.Checks {
-		add(check.Name, check.Summary, check.Explanation)
-	}
-	return checks
+// allChecks returns the documentation of the checks of tables, runs, settings, capacities and changes.
+func allChecks() []finding.Doc {
+	return slices.Concat(
+		finding.Docs(health.Checks),
+		finding.Docs(spark.Checks),
+		finding.Docs(settings.Checks),
+		finding.Docs(capacity.Checks),
+		finding.Docs(triage.Checks),
+	)
 }
 
 func (a *app) explainCommand() *cobra.Command {

@@ -41,7 +41,6 @@ Without --sku the table is held to the lowest limits, a step less severely, and 
 		}
 		return findings
 	},
-	mindsOwner: true,
 }
 
 func guardrailTable() string {

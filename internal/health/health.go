@@ -11,18 +11,17 @@ import (
 	"github.com/laketune/laketune/internal/sql"
 )
 
-// Check is one diagnosis.
-type Check struct {
-	Name string `json:"name"`
-	// Summary says in a line what the check finds.
-	Summary string `json:"summary"`
-	// Explanation says why that matters, what the thresholds are and where they come from.
-	Explanation string `json:"explanation"`
-	// Run gives the findings, whose Check field it need not fill.
-	Run func(*facts.Table) []finding.Finding `json:"-"`
-	// mindsOwner is set if the remedies already suit a table that only its owner may write.
-	mindsOwner bool
-}
+// Check is one diagnosis of a table.
+type Check = finding.Check[*facts.Table, finding.Finding]
+
+// These are the checks whose findings other diagnoses build on.
+var (
+	PoorClustering = poorClustering
+	TinyWrites     = tinyWrites
+)
+
+// ownerAware lists the checks whose remedies already suit a table that only its owner may write.
+var ownerAware = []*Check{directLakeGuardrails, missingFiles}
 
 // Checks lists every check.
 var Checks = []*Check{
@@ -73,13 +72,16 @@ func about(estimated bool) string {
 	return ""
 }
 
-// Diagnose runs every check and gives the findings, worst first. A table that has an owner gets no repair.
-func Diagnose(table *facts.Table) []finding.Finding {
+// Diagnose runs every check and returns the findings, worst first. A table that has an owner gets no repair.
+func Diagnose(table *facts.Table) []finding.Finding { return DiagnoseWith(table, Checks...) }
+
+// DiagnoseWith is Diagnose for only some checks.
+func DiagnoseWith(table *facts.Table, checks ...*Check) []finding.Finding {
 	findings := []finding.Finding{}
-	for _, check := range Checks {
+	for _, check := range checks {
 		for _, found := range check.Run(table) {
 			found.Check = check.Name
-			if table.Owner != "" && !check.mindsOwner {
+			if table.Owner != "" && !slices.Contains(ownerAware, check) {
 				found.Remedy, found.Repair = table.Owner.Advice(), nil
 			}
 			if strings.Contains(found.Remedy, sqlName(table)) && !strings.HasPrefix(found.Remedy, finding.Command()) {

@@ -44,7 +44,7 @@ func TestTheManualIsCurrent(t *testing.T) {
 	want, sections := "\n| Check | Finds |\n|---|---|\n", ""
 	for _, check := range Checks {
 		want += fmt.Sprintf("| [`%s`](#%[1]s) | %s |\n", check.Name, check.Summary)
-		sections += fmt.Sprintf("\n## %s\n\n%s\n", check.Name, check.Text(120))
+		sections += fmt.Sprintf("\n## %s\n\n%s\n", check.Name, check.Doc().Text(120))
 	}
 	if want += sections; *update {
 		deltatest.Must(t, os.WriteFile(manual, []byte(introduction+marker+want), 0o666))

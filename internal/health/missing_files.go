@@ -37,5 +37,4 @@ log's or its footer does not parse. A plain check reports only what it meets whi
 		report(footers.Damaged, "damaged data file")
 		return findings
 	},
-	mindsOwner: true,
 }

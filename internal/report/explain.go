@@ -3,13 +3,13 @@ package report
 import (
 	"strings"
 
-	"github.com/laketune/laketune/internal/health"
+	"github.com/laketune/laketune/internal/finding"
 )
 
 const proseWidth = 100
 
 // Checks shows a line for each check.
-func (s *Screen) Checks(checks []*health.Check) {
+func (s *Screen) Checks(checks []finding.Doc) {
 	var rows [][]any
 	for _, check := range checks {
 		rows = append(rows, []any{check.Name, check.Summary})
@@ -19,8 +19,8 @@ func (s *Screen) Checks(checks []*health.Check) {
 	s.Line("laketune explain CHECK says why it matters, and what its thresholds are.")
 }
 
-// Explain shows all that a check says of itself.
-func (s *Screen) Explain(check *health.Check) {
+// Explain shows a check's documentation.
+func (s *Screen) Explain(check finding.Doc) {
 	s.Line("%s: %s", bold(check.Name), check.Summary)
 	for paragraph := range strings.SplitSeq(check.Text(proseWidth), "\n\n") {
 		s.Line("")

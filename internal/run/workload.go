@@ -15,20 +15,18 @@ import (
 	"github.com/laketune/laketune/internal/web"
 )
 
-const (
-	// minAdviceQueries is how many queries make advice a warning.
-	minAdviceQueries = 3
-	clusteringCheck  = "poor-clustering"
-)
+// minAdviceQueries is how many queries must gain from clustering for the advice to be a warning.
+const minAdviceQueries = 3
 
-// matchWorkload gives each table its reads.
+// matchWorkload assigns the workload's reads to the tables that they read.
 func matchWorkload(checked []CheckedTable, w workload.Workload) {
 	if w == nil {
 		return
 	}
 	spellings := make([][]string, len(checked))
 	for i, table := range checked {
-		if spellings[i] = []string{table.Location}; table.target.Err == nil {
+		spellings[i] = []string{table.Location}
+		if table.target.Err == nil {
 			spellings[i] = []string{table.target.SparkPath(), table.Location}
 		}
 	}
@@ -84,26 +82,31 @@ func (c *CheckedTable) weighWorkload(ctx context.Context, known *facts.Table) er
 	return c.adviseOrder(ctx, known, order)
 }
 
-// adviseOrder has the check of clustering judge the files by the columns that queries filter on.
+// adviseOrder checks the clustering of the files on the columns that queries filter on, and adds to the finding how
+// many queries would gain.
 func (c *CheckedTable) adviseOrder(ctx context.Context, known *facts.Table, order *layout.Order) error {
-	isClustering := func(found finding.Finding) bool { return found.Check == clusteringCheck }
-	at := slices.IndexFunc(c.Findings, isClustering)
-	if !order.SameColumns(known.MeasuredOrder) {
+	alreadyMeasured := order.SameColumns(known.MeasuredOrder)
+	at := slices.IndexFunc(c.Findings, health.PoorClustering.Made)
+	if !alreadyMeasured {
 		measured, err := known.MeasuredBy(ctx, order)
 		if err != nil {
 			return err
 		}
-		findings := health.Diagnose(measured)
-		if at = slices.IndexFunc(findings, isClustering); at >= 0 {
-			findings[at].Repair = nil
-			at, c.Findings = len(c.Findings), append(c.Findings, findings[at])
+		findings := health.DiagnoseWith(measured, health.PoorClustering)
+		if len(findings) == 0 {
+			return nil
 		}
+		findings[0].Repair = nil
+		at = len(c.Findings)
+		c.Findings = append(c.Findings, findings[0])
 	}
 	if at < 0 {
 		return nil
 	}
-	usage, found := c.Workload, &c.Findings[at]
-	if usage.Advise(order.Names()); usage.ClusterQueries < minAdviceQueries && !order.SameColumns(known.MeasuredOrder) {
+	usage := c.Workload
+	usage.Advise(order.Names())
+	found := &c.Findings[at]
+	if usage.ClusterQueries < minAdviceQueries && !alreadyMeasured {
 		found.Severity = finding.Info
 	}
 	found.Message += fmt.Sprintf("; %d of %s would gain from clustering by %s", usage.ClusterQueries, Queries(usage.Queries),
@@ -113,11 +116,15 @@ func (c *CheckedTable) adviseOrder(ctx context.Context, known *facts.Table, orde
 	return nil
 }
 
-// Queries spells a number of them.
+// Queries returns a count in words, such as "1 query" or "1,200 queries".
 func Queries(n int64) string {
-	return strings.Replace(finding.Count(n, "query"), "querys", "queries", 1)
+	if n == 1 {
+		return "1 query"
+	}
+	return finding.Number(n) + " queries"
 }
 
+// columnIn returns a column's path as the schema spells it, or "" if there is no such column.
 func columnIn(schema *delta.Type, text string) string {
 	paths, err := delta.ParseColumnList(text)
 	if err != nil || len(paths) != 1 {

@@ -11,7 +11,7 @@ var adaptiveExecution = &Check{
 	Summary: "Adaptive query execution, or a part of it, turned off",
 	Explanation: `Adaptive execution merges small shuffle partitions, splits skewed ones and picks joins by real sizes. It is on by default.
 Turning it off is a warning, and so is turning off the merging or the splitting.`,
-	run: func(c *Config) (findings []Finding) {
+	Run: func(c *Config) (findings []Finding) {
 		if value := c.value(adaptiveKey); value.off() {
 			return change(value, finding.Warning, ", so Spark cannot adapt partitions and joins to the data", "true")
 		}
@@ -31,7 +31,7 @@ var nativeEngine = &Check{
 	Explanation: `From Runtime 1.3 the native engine runs the operators that it supports outside the JVM, and leaves the rest to Spark.
 It is set in the environment or in %%configure. Off, or not set, is for information: the gain depends on the queries. On with
 an earlier runtime is a warning.`,
-	run: func(c *Config) []Finding {
+	Run: func(c *Config) []Finding {
 		switch value := c.value(nativeKey); {
 		case c.before13() && value.on():
 			return []Finding{about(value, finding.Warning, ", but the native engine needs Runtime 1.3 or later", "Move to Runtime 1.3 or 2.0")}
@@ -53,7 +53,7 @@ var autotune = &Check{
 	Explanation: `Autotune works only on Runtime 1.2, whose support has ended, and even there not with high concurrency or private
 endpoints. On in any of those cases, or with an unknown runtime, it is a warning. laketune spark works out the same three
 settings from a run's event log.`,
-	run: func(c *Config) []Finding {
+	Run: func(c *Config) []Finding {
 		value := c.value(autotuneKey)
 		var obstacles []string
 		if c.runtime() == 0 {

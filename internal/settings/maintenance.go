@@ -25,7 +25,7 @@ var adaptiveFileSize = &Check{
 	Explanation: `With it, the target grows with the table, from 128 MB below 10 GB to 1 GB above 10 TB. Runtime 2.0 turns it on, and off
 there is a warning; on 1.3 or an unknown runtime it is for information. A bound outside 128 MB to 1 GB, which is Microsoft's
 range, or a minimum above the maximum, is a warning.`,
-	run: func(c *Config) []Finding {
+	Run: func(c *Config) []Finding {
 		findings := c.onFrom20(adaptiveSizeKey, "so small and large tables get files of the same size")
 		low, high := c.value(adaptiveMinKey), c.value(adaptiveMaxKey)
 		for _, bound := range []Value{low, high} {
@@ -45,7 +45,7 @@ var fileLevelTargets = &Check{
 	Summary: "File-level compaction targets off",
 	Explanation: `With them, OPTIMIZE leaves a file that reached half the target that it was written for, even after the target has grown.
 Runtime 2.0 turns them on, and off there is a warning; on 1.3 or an unknown runtime it is for information.`,
-	run: func(c *Config) []Finding {
+	Run: func(c *Config) []Finding {
 		return c.onFrom20(fileLevelKey, "so OPTIMIZE rewrites compacted files whenever the target grows")
 	},
 }
@@ -55,7 +55,7 @@ var optimizeFileSize = &Check{
 	Summary: "OPTIMIZE set to write files above 1 GB",
 	Explanation: `Microsoft's targets end at 1 GB. Larger files limit parallelism and skipping, and OPTIMIZE never splits them again. A
 maxFileSize above 1 GiB is a warning.`,
-	run: func(c *Config) []Finding {
+	Run: func(c *Config) []Finding {
 		if value := c.value(optimizeMaxKey); value.size() > policy.GiB {
 			return removal(value, finding.Warning, ", so OPTIMIZE writes files of up to "+finding.Size(value.size())+" where 1 GiB is the most that helps")
 		}
@@ -68,7 +68,7 @@ var retentionCheck = &Check{
 	Summary: "VACUUM's safety check turned off",
 	Explanation: `The check keeps VACUUM from using a retention under 7 days. Without it, a short one can delete files that a running
 query, a stream, a Direct Lake model or an unfinished write still needs. Off is critical, since that cannot be undone.`,
-	run: func(c *Config) []Finding {
+	Run: func(c *Config) []Finding {
 		if value := c.value(retentionKey); value.off() {
 			return removal(value, finding.Critical, ", so a VACUUM with a short retention can delete files that are still in use")
 		}

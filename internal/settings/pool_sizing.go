@@ -39,7 +39,7 @@ It is a warning if a minimum is above its maximum; if there are more executors t
 than in a node; if the pool may scale but the executors are fixed below it; if a pool of fixed size has nodes that the
 executors cannot use; or if the session's maximum is more than the capacity gives one job. A minimum above that is critical.
 The capacity comes from Fabric or from --sku.`,
-	run: func(c *Config) (findings []Finding) {
+	Run: func(c *Config) (findings []Finding) {
 		s := c.sizing()
 		report := func(severity finding.Severity, remedy, format string, args ...any) {
 			findings = append(findings, advice(severity, finding.Evidence{"min_executors": s.least, "max_executors": s.most}, fmt.Sprintf(format, args...), remedy))

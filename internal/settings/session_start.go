@@ -25,7 +25,7 @@ var sessionStart = &Check{
 
 Each is for information, since it may be worth its price. Fabric's API shows managed private endpoints, and a workspace that
 denies public access; for a file, or for Private Link on the whole tenant, give --private-link or --managed-vnet.`,
-	run: func(c *Config) (findings []Finding) {
+	Run: func(c *Config) (findings []Finding) {
 		const cold = ", so a session takes 2 to 5 minutes to start"
 		const share = "Start fewer sessions: share one by high concurrency"
 		report := func(cause, message, remedy string) {

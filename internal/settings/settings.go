@@ -11,12 +11,8 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// Check is one diagnosis.
-type Check struct {
-	Name, Summary, Explanation string
-
-	run func(*Config) []Finding
-}
+// Check is one diagnosis of a session's configuration.
+type Check = finding.Check[*Config, Finding]
 
 // Checks lists every check, in the order in which their changes are best made.
 var Checks = []*Check{
@@ -65,7 +61,7 @@ func warningIf(condition bool) finding.Severity {
 func (c *Config) findings() []Finding {
 	findings := []Finding{}
 	for _, check := range Checks {
-		for _, found := range check.run(c) {
+		for _, found := range check.Run(c) {
 			found.Check = check.Name
 			findings = append(findings, found)
 		}

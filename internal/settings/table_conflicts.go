@@ -21,7 +21,7 @@ var tableConflicts = &Check{
 off. Optimized write and auto compaction are left to the table only while the session does not set them. Each such
 disagreement is a warning. A table's ` + targetSizeProperty + ` beats the session's sizes and the adaptive target, which is
 for information.`,
-	run: func(c *Config) (findings []Finding) {
+	Run: func(c *Config) (findings []Finding) {
 		conflict := func(value Value, property string, severity finding.Severity, differs func(string) bool, outcome, remedy string) {
 			var names []string
 			for _, table := range c.Tables {

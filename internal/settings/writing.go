@@ -15,7 +15,7 @@ var vOrder = &Check{
 gains Spark nothing. The check holds ` + vOrderKey + ` against the workload, or against the chosen profile if the workload
 is unknown. Off for Direct Lake is a warning, unless every Direct Lake table turns it on itself. On for heavy writing is a
 warning. On for Spark is for information, as is any finding that rests only on an event log's workload.`,
-	run: func(c *Config) []Finding {
+	Run: func(c *Config) []Finding {
 		value := c.value(vOrderKey)
 		switch aim := c.aim(); {
 		case aim == ReadHeavyForPBI && value.off() && !c.directLakeTablesOrderThemselves():
@@ -68,7 +68,7 @@ var optimizedWrite = &Check{
 warning for a workload of reads, but for information if only an event log shows that. Turned off outright for any other
 workload it is for information, and a warning if a table gets tiny writes. A bin size under 32 MiB or above 1 GiB is a
 warning; those bounds are laketune's own. A bare 128 means 128 MB.`,
-	run: func(c *Config) (findings []Finding) {
+	Run: func(c *Config) (findings []Finding) {
 		value, aim := c.value(optimizeWriteKey), c.aim()
 		switch {
 		case (aim == ReadHeavyForSpark || aim == ReadHeavyForPBI) && (value.off() || value.text() == unset):
@@ -90,7 +90,7 @@ var autoCompaction = &Check{
 	Explanation: `Auto compaction merges a partition's files right after the write that leaves it with 50 small ones, which makes that
 write slower. Off, it is a warning if a table that has no property for it gets tiny writes. Otherwise it is for information,
 and for heavy writing it is not reported.`,
-	run: func(c *Config) []Finding {
+	Run: func(c *Config) []Finding {
 		switch value, tiny := c.value(autoCompactKey), c.tinyTables(autoCompactProperty); {
 		case !value.off():
 		case len(tiny) > 0:
@@ -107,7 +107,7 @@ var maxRecordsPerFile = &Check{
 	Summary: "A cap on the rows of a file",
 	Explanation: maxRecordsKey + ` cuts files by rows, whatever their size, and so works against every size target. Microsoft
 now advises against it. Any value above zero is a warning.`,
-	run: func(c *Config) []Finding {
+	Run: func(c *Config) []Finding {
 		if value := c.value(maxRecordsKey); isNumber(value.text()) == nil && value.number() > 0 {
 			return removal(value, finding.Warning, ", which cuts files short of their target size")
 		}

@@ -46,7 +46,7 @@ var retiredKeys = &Check{
 
 Each is a warning. It is for information in an event log, where Fabric may have set it, and left alone on Runtime 1.2 if
 that reads it. Support for Runtime 1.2 ended on 31 March 2026, which is a warning too.`,
-	run: func(c *Config) (findings []Finding) {
+	Run: func(c *Config) (findings []Finding) {
 		if c.before13() {
 			findings = append(findings, advice(finding.Warning, finding.Evidence{"runtime": c.Runtime},
 				"Runtime "+c.Runtime+" is out of support", "Move to Runtime 1.3 or 2.0"))
@@ -107,7 +107,7 @@ var misspeltKeys = &Check{
 	Explanation: fmt.Sprintf(`A key is taken for a slip if it differs from one that laketune knows only in letter case, by up to %d letters,
 or by spark.microsoft against spark.databricks, or if it is the name of a table's property. That is a warning, and in an
 event log for information. laketune knows only the keys that bear on speed, and says nothing of others.`, maxTypos),
-	run: func(c *Config) (findings []Finding) {
+	Run: func(c *Config) (findings []Finding) {
 		for _, name := range c.keys() {
 			if _, stated := c.stated(name); stated {
 				if right := meant(name); right != "" {
@@ -123,7 +123,7 @@ var invalidValues = &Check{
 	Name:        "invalid-values",
 	Summary:     "Values that a known key cannot take",
 	Explanation: `A switch takes true or false, a count a whole number, and a size a number with an optional unit. Any other value is a warning.`,
-	run: func(c *Config) (findings []Finding) {
+	Run: func(c *Config) (findings []Finding) {
 		for _, known := range keys {
 			if value := c.value(known.name); value.explicit && known.valid != nil {
 				if err := known.valid(value.text()); err != nil {

@@ -25,7 +25,7 @@ A broadcast was missed if a shuffled join has a side of at most %s in memory, as
 allows to be sent, and the other side is %d times as large. The saving is the time to write the large side's shuffle
 and half of the join's stage. A broadcast is too big if it failed, or if it has %s and building and sending it took %s
 of its query.`, finding.Size(smallSideBytes), sideRatio, finding.Size(bigBroadcastBytes), finding.Percent(bigBroadcastShare)),
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			for _, join := range query.Joins {
 				found = append(found, r.missedBroadcast(query, join)...)

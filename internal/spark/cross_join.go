@@ -21,7 +21,7 @@ BroadcastNestedLoopJoin. That follows from a forgotten condition, from one with 
 
 It counts when each side has %d rows and they make %s pairs. The saving is %s of the join's stage, and at most a
 microsecond for each pair. These figures are laketune's own.`, minCrossRows, finding.Number(minCrossPairs), finding.Percent(crossShare)),
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			for _, join := range query.Joins {
 				left, right := join.Sides[0].Rows, join.Sides[1].Rows

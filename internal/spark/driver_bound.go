@@ -20,7 +20,7 @@ The check needs %s of the time to pass with no job running, as in Microsoft's fa
 each query and between the jobs of one job group, which in Fabric is a statement. In a script, all jobs without a
 group are one group. The waits of a shell, a notebook or a stream do not count. The saving is all of that time.`,
 		finding.Percent(driverShare)),
-	run: func(r *run) []instance {
+	Run: func(r *run) []instance {
 		alone := r.working - length(r.busy)
 		if share := ratio(alone, r.working); share >= driverShare && len(r.busy) > 0 {
 			return []instance{{

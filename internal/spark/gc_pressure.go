@@ -15,8 +15,7 @@ var gcPressure = &Check{
 
 A stage counts when collection takes %s of its tasks' run time, which Dr. Elephant calls severe. The saving is the
 time above %s.`, finding.Percent(gcShare), finding.Percent(healthyGCShare)),
-	follows: []*Check{crossJoin, taskSkew, shufflePartitions, scanPartitions, spill},
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, stage := range r.stages {
 			if share := min(ratio(stage.GCTime, stage.RunTime), 1); share >= gcShare {
 				found = append(found, instance{

@@ -19,7 +19,7 @@ rows on the way there and back.
 A query counts when %s of its operators fell back, by the engine's own event or else by the plan. With %s
 set, so does a query on files that has no native operator. The saving assumes that those operators' share of the
 query would take half as long. These figures are laketune's own.`, finding.Percent(fallbackShare), eventlog.NativeEngine),
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			unused := query.Native == 0 && len(query.Scans) > 0 && strings.EqualFold(r.Setting(query, eventlog.NativeEngine), "true")
 			share := ratio(query.Fallback, query.Native+query.Fallback)

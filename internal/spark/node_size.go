@@ -66,7 +66,7 @@ func nodeFor(runs []*run) Node {
 				need(holds(sent.Bytes, broadcastHeapShare), "query %d broadcast %s", query.ID, finding.Size(sent.Bytes))
 			}
 		}
-		for _, one := range outOfMemory.run(r) {
+		for _, one := range outOfMemory.Run(r) {
 			had := memoryOf(r.Properties["spark.executor.memory"])
 			if one.kind == "driver" {
 				had = memoryOf(r.Properties["spark.driver.memory"])

@@ -23,8 +23,7 @@ var outOfMemory = &Check{
 Exit code 143 and a scale-down are not counted. One occurrence is a warning, however short, and one that fails a job is
 critical. The saving is the time of the failed tasks, or of the whole job if it failed. A driver that is killed may
 leave no sign but a log without an end.`, finding.Percent(fullHeap)),
-	follows: []*Check{crossJoin, taskSkew, shufflePartitions, scanPartitions, spill},
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		seen := map[eventlog.Cause]bool{}
 		for _, stage := range r.stages {
 			for _, failure := range stage.Failures {

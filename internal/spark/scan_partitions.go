@@ -18,8 +18,7 @@ Tasks are too many or too few by the rules of shuffle-partitions. They are too m
 several tasks, since small files are for small-file-scan, and too few only from %s each. The advice stays between
 %s and %s. A gzip file or a Parquet row group is read by one task whatever the setting.`,
 		finding.Size(2*minScanBytes), finding.Size(minScanBytes), finding.Size(maxScanBytes)),
-	follows: []*Check{crossJoin, smallFileScan},
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, stage := range r.stages {
 			var files, bytes int64
 			for _, scan := range stage.Scans {

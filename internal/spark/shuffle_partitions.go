@@ -26,8 +26,7 @@ to %d ms for each needless task. They are too few if they fill at most %s of the
 if half of them spill or several run out of heap. A skewed stage does not count, and neither does a single partition that the query requires.
 The advice aims at %s for each partition, as adaptive execution does. The thresholds are laketune's own.`,
 		tinyWaves, tinyMillis, finding.Size(tinyShuffleBytes), maxOverheadMillis, finding.Percent(fewShare), fewMillis, finding.Size(partitionBytes)),
-	follows: []*Check{crossJoin},
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, stage := range r.stages {
 			if stage.ShuffleReadBytes == 0 || stage.Shuffle == eventlog.Single || internal(stage) {
 				continue

@@ -25,7 +25,7 @@ var smallFileScan = &Check{
 A scan counts from %d files, as in DataFlint, that average under %s. The saving is %s for each file, and at most %s
 of the stage, plus the time to list the files. The scans of OPTIMIZE and of Delta's log do not count.`,
 		minSmallFiles, finding.Size(smallFileBytes), Seconds(fileSeconds), finding.Percent(fileShare)),
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			for _, scan := range query.Scans {
 				if query.Maintenance || !small(scan.Files, scan.Bytes) {

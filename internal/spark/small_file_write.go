@@ -13,7 +13,7 @@ var smallFileWrite = &Check{
 and so does each later reader.
 
 The thresholds and the saving are those of small-file-scan. The saving leaves out what readers would gain.`,
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			for _, write := range query.Writes {
 				if !small(write.Files, write.Bytes) {

@@ -26,17 +26,19 @@ const (
 	maxStages = 20
 )
 
-// Check is one diagnosis.
-type Check struct {
-	Name string
-	// Summary says in a line what the check finds.
-	Summary string
-	// Explanation says why that matters, what the thresholds are and where they come from.
-	Explanation string
+// Check is one diagnosis of a run. Diagnose merges the instances that it returns into findings.
+type Check = finding.Check[*run, instance]
 
-	run func(*run) []instance
-	// follows lists the checks whose finding, in the same stage, makes this one a symptom.
-	follows []*Check
+// causesOf lists for a check the others whose finding, in the same stage, makes its own a symptom.
+var causesOf = map[*Check][]*Check{
+	shufflePartitions: {crossJoin},
+	scanPartitions:    {crossJoin, smallFileScan},
+	spill:             {crossJoin, taskSkew, shufflePartitions, scanPartitions, broadcast},
+	gcPressure:        {crossJoin, taskSkew, shufflePartitions, scanPartitions, spill},
+	outOfMemory:       {crossJoin, taskSkew, shufflePartitions, scanPartitions, spill},
+	taskFailures:      {outOfMemory},
+	streamLag:         {streamState},
+	idleExecutors:     {taskSkew, shufflePartitions, scanPartitions},
 }
 
 // Checks lists every check, causes before their symptoms.
@@ -103,7 +105,7 @@ func Diagnose(application *eventlog.Application, minSaving time.Duration) []Find
 	var causes []*Finding
 	claims := map[claim]*Finding{}
 	for _, check := range Checks {
-		for _, group := range grouped(check, check.run(r), claims) {
+		for _, group := range grouped(check, check.Run(r), claims) {
 			found := r.merge(check, group.instances)
 			if found == nil {
 				continue
@@ -147,11 +149,11 @@ func grouped(check *Check, instances []instance, claims map[claim]*Finding) (gro
 	known := map[key]*group{}
 	for _, one := range instances {
 		at := key{kind: one.kind}
-		for _, earlier := range check.follows {
+		for _, earlier := range causesOf[check] {
 			if one.stage != nil {
 				at.cause = cmp.Or(at.cause, claims[claim{earlier, one.stage}])
 			}
-			if one.anyStage && earlier == check.follows[0] {
+			if one.anyStage && earlier == causesOf[check][0] {
 				at.cause = cmp.Or(at.cause, claims[claim{earlier, nil}])
 			}
 		}

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/laketune/laketune/internal/delta/deltatest"
-	"github.com/laketune/laketune/internal/health"
 	"github.com/laketune/laketune/internal/spark/eventlog"
 	"github.com/laketune/laketune/internal/spark/sparktest"
 )
@@ -28,7 +27,7 @@ func TestTheListOfChecks(t *testing.T) {
 		if check.Summary == "" || check.Explanation == "" || strings.Contains(check.Explanation, "%!") {
 			t.Errorf("incomplete: %+v", check)
 		}
-		for _, cause := range check.follows {
+		for _, cause := range causesOf[check] {
 			if !slices.Contains(Checks[:i], cause) {
 				t.Errorf("%s comes before its cause %s", check.Name, cause.Name)
 			}
@@ -50,11 +49,11 @@ func TestTheManualIsCurrent(t *testing.T) {
 `, ""
 	for _, check := range Checks {
 		var causes []string
-		for _, cause := range check.follows {
+		for _, cause := range causesOf[check] {
 			causes = append(causes, cause.Name)
 		}
 		want += fmt.Sprintf("| [`%s`](#%[1]s) | %s | %s |\n", check.Name, check.Summary, strings.Join(causes, ", "))
-		sections += fmt.Sprintf("\n## %s\n\n%s\n", check.Name, (&health.Check{Explanation: check.Explanation}).Text(120))
+		sections += fmt.Sprintf("\n## %s\n\n%s\n", check.Name, check.Doc().Text(120))
 	}
 	if want += sections; *update {
 		deltatest.Must(t, os.WriteFile(manual, []byte(want), 0o666))

@@ -23,8 +23,7 @@ it again.
 A stage counts when it spills to disk %s of the bytes that it reads or shuffles. Spark does not time a spill, so the
 saving assumes that a core spills %s a second on disk and %s in memory, and is at most half of the stage.
 These figures are laketune's own.`, finding.Percent(spillShare), finding.Size(spillDiskRate), finding.Size(spillMemoryRate)),
-	follows: []*Check{crossJoin, taskSkew, shufflePartitions, scanPartitions, broadcast},
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, stage := range r.stages {
 			if saving := r.spillSeconds(stage); saving > 0 {
 				found = append(found, instance{

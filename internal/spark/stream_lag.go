@@ -25,8 +25,7 @@ The check needs %d batches with rows, leaves out the first, and compares the las
 third. The stream must be at work for %s of the last third, and the median of its batch time, or of the backlog that
 Kafka or Delta reports, must have grown %.1f times. The saving is the time by which those batches grew, or all of
 their time for a backlog. The thresholds are laketune's own.`, minBatches, finding.Percent(busyShare), streamGrowth),
-	follows: []*Check{streamState},
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, stream := range r.Streams {
 			if len(stream.Batches) < minBatches {
 				continue

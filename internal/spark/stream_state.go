@@ -22,7 +22,7 @@ the executors run out of memory.
 Over the same batches as stream-lag, the median number of rows in the state must have grown %.1f times, as in
 Microsoft's fabric-toolbox, and must still grow in the last third with none removed. The cost is memory, so the check
 needs no saving, but %s rows or %s.`, stateGrowth, finding.Number(minStateRows), finding.Size(minStateBytes)),
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, stream := range r.Streams {
 			if stateGrows(stream) {
 				first, latest := stream.Batches[0], stream.Batches[len(stream.Batches)-1]

@@ -20,8 +20,7 @@ Failures are grouped by the class of the exception. A stage counts when they are
 threshold of laketune's own. Whatever fails a job is critical. Killed, speculative and cancelled tasks do not count,
 and lost shuffle files are put down to the loss of an executor if there was one. The saving is the time of the failed
 tasks, or of the whole job if it failed.`, finding.Percent(failureShare)),
-	follows: []*Check{outOfMemory},
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		lost := false
 		for _, executor := range r.Executors {
 			lost = lost || executor.Loss != 0

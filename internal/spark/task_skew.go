@@ -24,7 +24,7 @@ Among a stage's successful tasks, of which there must be %d, the slowest must ta
 times its bytes or rows. That is the ratio of Microsoft's guide. A task that is slow without more data counts from %d
 times the median and %d seconds. The saving is the time that the task took above the median, as far as cores were idle.`,
 		minSkewTasks, skewRatio, stragglerRatio, stragglerSeconds),
-	run: func(r *run) (found []instance) {
+	Run: func(r *run) (found []instance) {
 		for _, stage := range r.stages {
 			slowest, median := stage.Slowest, stage.Durations.Median
 			excess := (slowest.Duration - median).Seconds()

@@ -73,7 +73,7 @@ func advise(runs []*run, s setting, check *Check, settle func([]*run, []instance
 	var wishes []instance
 	var had []int64
 	for _, r := range runs {
-		for _, one := range check.run(r) {
+		for _, one := range check.Run(r) {
 			if one.stage != nil {
 				one.query = one.stage.Job.Query
 			}

@@ -31,26 +31,13 @@ type Period struct {
 }
 
 // Check is one comparison of a table's versions.
-type Check struct {
-	Name, Summary, Explanation string
-
-	run func(*Period) []finding.Finding
-}
+type Check = finding.Check[*Period, finding.Finding]
 
 // Checks lists every comparison.
 var Checks = []*Check{guardrailCrossed, overwritten, rewritten, filesGrew, deletionsGrew, propertiesChanged}
 
-// Compare names what changed.
-func Compare(period *Period) []finding.Finding {
-	findings := []finding.Finding{}
-	for _, check := range Checks {
-		for _, found := range check.run(period) {
-			found.Check = check.Name
-			findings = append(findings, found)
-		}
-	}
-	return findings
-}
+// Compare returns the findings on what changed in a period.
+func Compare(period *Period) []finding.Finding { return finding.RunAll(Checks, period) }
 
 func change(severity finding.Severity, evidence finding.Evidence, remedy, format string, args ...any) []finding.Finding {
 	return []finding.Finding{{Severity: severity, Message: fmt.Sprintf(format, args...), Evidence: evidence, Remedy: remedy}}
@@ -85,7 +72,7 @@ var guardrailCrossed = &Check{
 	Explanation: `triage --since compares files and rows, then and now, with the limits under directlake-guardrails, and for files names
 the commit that passed the limit. That is critical. Without a SKU the lowest limits apply, and it is a warning. Only tables
 that Direct Lake reads are compared.`,
-	run: func(p *Period) (findings []finding.Finding) {
+	Run: func(p *Period) (findings []finding.Finding) {
 		if p.Before == nil || !p.directLake() {
 			return nil
 		}
@@ -123,7 +110,7 @@ var overwritten = &Check{
 	Explanation: `An overwrite, a CREATE OR REPLACE, a RESTORE or a TRUNCATE replaces files whole. Direct Lake must load all that was
 replaced again, and the old files stay until a vacuum. It is a warning for a table that Direct Lake reads, and otherwise for
 information.`,
-	run: func(p *Period) []finding.Finding {
+	Run: func(p *Period) []finding.Finding {
 		commits := p.commitsThat(func(commit *delta.Commit) bool {
 			return strings.EqualFold(commit.Details().Parameters["mode"], "overwrite") || strings.Contains(commit.Operation, "REPLACE TABLE") ||
 				commit.Operation == "RESTORE" || commit.Operation == "TRUNCATE"
@@ -149,7 +136,7 @@ var rewritten = &Check{
 	Explanation: fmt.Sprintf(`Direct Lake must load again every file that OPTIMIZE, auto compaction or REORG writes. Rewriting %s of the
 table's bytes or more is a warning for a table that Direct Lake reads. Otherwise it is for information. That share is
 laketune's own.`, finding.Percent(coldShare)),
-	run: func(p *Period) []finding.Finding {
+	Run: func(p *Period) []finding.Finding {
 		commits := p.commitsThat(func(commit *delta.Commit) bool { return !commit.DataChange })
 		if len(commits) == 0 {
 			return nil
@@ -176,7 +163,7 @@ var filesGrew = &Check{
 	Summary: "Many more files than at the start of the period, and smaller ones",
 	Explanation: fmt.Sprintf(`It is a warning if the table gained at least %d files and their mean size fell by a third or more. These
 figures are laketune's own.`, minNewFiles),
-	run: func(p *Period) []finding.Finding {
+	Run: func(p *Period) []finding.Finding {
 		if p.Before == nil || p.Before.Files == 0 || p.After.Files-p.Before.Files < minNewFiles {
 			return nil
 		}
@@ -198,7 +185,7 @@ var deletionsGrew = &Check{
 	Summary: "Many rows newly hidden by deletion vectors",
 	Explanation: fmt.Sprintf(`Readers still fetch a deleted row until its file is rewritten. It is a warning if %s of the stored rows or
 more were marked as deleted in the period. That share is laketune's own.`, finding.Percent(deletedShare)),
-	run: func(p *Period) []finding.Finding {
+	Run: func(p *Period) []finding.Finding {
 		if p.Before == nil || p.After.Rows == nil {
 			return nil
 		}
@@ -215,7 +202,7 @@ var propertiesChanged = &Check{
 	Name:        "properties-changed",
 	Summary:     "Delta properties that were set, changed or removed in the period",
 	Explanation: `Lists the properties whose names start with delta. and whose values differ between then and now, for information.`,
-	run: func(p *Period) []finding.Finding {
+	Run: func(p *Period) []finding.Finding {
 		if p.Before == nil {
 			return nil
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/health"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/settings"
@@ -97,7 +98,7 @@ func writtenTable(table run.CheckedTable) settings.Table {
 		Properties: table.Profile.Properties,
 		DirectLake: table.Profile.Choices.Consumer == policy.DirectLake,
 		Busy:       table.Profile.Writes.All.Active,
-		TinyWrites: slices.ContainsFunc(table.Findings, func(found finding.Finding) bool { return found.Check == "tiny-writes" }),
+		TinyWrites: slices.ContainsFunc(table.Findings, health.TinyWrites.Made),
 	}
 }
 
