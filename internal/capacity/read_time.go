@@ -28,7 +28,7 @@ var (
 	errNoTime = errors.New("expected a date with its time, such as 2026-01-31T15:32:03Z")
 )
 
-// layouts are those of a time once ParseTime has tidied it. Each also reads fractions of a second.
+// layouts are the forms that a time can have once ParseTime has normalized it. Each also accepts fractions of a second.
 var layouts = func() (all []string) {
 	for _, date := range []string{"2006-1-2", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "Jan 2 2006", "2 January 2006", "January 2 2006"} {
 		for _, clock := range []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"} {
@@ -40,7 +40,7 @@ var layouts = func() (all []string) {
 	return all
 }()
 
-// orderShownBy is empty unless a date can be read in only one way.
+// orderShownBy returns the order of a date that can be read in only one way, and otherwise "".
 func orderShownBy(text string) DateOrder {
 	parts := yearLast.FindStringSubmatch(text)
 	if parts == nil {
@@ -57,7 +57,7 @@ func orderShownBy(text string) DateOrder {
 	return ""
 }
 
-// ParseTime reads a time as Fabric, PowerShell, pandas or a spreadsheet writes it. Without a zone it is in UTC.
+// ParseTime parses a time as Fabric, PowerShell, pandas or a spreadsheet writes it. Without a zone it is in UTC.
 func ParseTime(text string, order DateOrder) (time.Time, error) {
 	for _, usual := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime} {
 		if at, err := time.Parse(usual, text); err == nil {
@@ -90,9 +90,11 @@ func ParseTime(text string, order DateOrder) (time.Time, error) {
 	return time.Time{}, errNoTime
 }
 
-// timeOfNumber tells a spreadsheet's days from seconds and milliseconds since 1970, for the years 2009 to 2096.
+// timeOfNumber returns the time for a spreadsheet's serial day, or for seconds or milliseconds since 1970. Between the
+// years 2009 and 2096, which it accepts, the three ranges do not overlap.
 func timeOfNumber(number float64) (time.Time, error) {
-	const sheetDaysTo1970, first, last = 25569, 1.25e9, 4e9
+	const sheetDaysTo1970 = 25569
+	const first, last = 1.25e9, 4e9
 	for _, seconds := range []float64{math.Round((number - sheetDaysTo1970) * 86400), number, number / 1000} {
 		if first <= seconds && seconds <= last {
 			return time.Unix(int64(seconds), 0).UTC(), nil

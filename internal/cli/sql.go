@@ -2,15 +2,13 @@ package cli
 
 import (
 	"errors"
-	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/laketune/laketune/internal/sql"
+	"github.com/laketune/laketune/internal/textfile"
 )
 
 func (a *app) sqlCommand() *cobra.Command {
@@ -80,8 +78,10 @@ func readScript(file string) (string, error) {
 		}
 		defer source.Close()
 	}
-	decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	text, err := io.ReadAll(io.LimitReader(decoded, sql.MaxScriptBytes+1))
+	text, err := textfile.Read(source, sql.MaxScriptBytes)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		return string(text), nil
+	}
 	return string(text), err
 }
 

@@ -9,12 +9,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/textfile"
 )
 
 const (
@@ -43,13 +41,12 @@ func (s Saved) Write(w io.Writer) error {
 
 // Read reads a plan in any format that there has been.
 func Read(r io.Reader) (Saved, error) {
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	if err != nil {
-		return Saved{}, err
-	}
+	content, err := textfile.Read(r, maxFileSize)
 	switch {
-	case int64(len(content)) > maxFileSize:
+	case errors.Is(err, textfile.ErrTooLarge):
 		return Saved{}, fmt.Errorf("not a plan: it is larger than %s", finding.Size(maxFileSize))
+	case err != nil:
+		return Saved{}, err
 	case len(bytes.TrimSpace(content)) == 0:
 		return Saved{}, errors.New("not a plan: it is empty")
 	case !utf8.Valid(content): // The decoder would quietly change locations and partition values.

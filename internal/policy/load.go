@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,17 +10,16 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/laketune/laketune/internal/textfile"
 )
 
-// MaxFileSize is the most bytes in a policy file. Its aliases may unfold to twice as many.
+// MaxFileSize is the size of the largest policy file. Its aliases may expand to twice that.
 const MaxFileSize = MiB
 
-// maxMistakes is how many are shown.
+// maxMistakes is how many mistakes an error shows.
 const maxMistakes = 20
 
-// Mistake is something wrong in a policy file. Line is zero if it is about the whole.
+// Mistake is something wrong in a policy file. Line is zero if it concerns the whole file.
 type Mistake struct {
 	Line    int
 	Message string
@@ -48,7 +46,7 @@ func (e *Error) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Load reads a policy file. Checks are the names that it may silence. Mistakes in the file give an *Error.
+// Load reads a policy file. checks are the names that it may silence. Mistakes in the file are returned as an *Error.
 func Load(path string, checks []string) (File, error) {
 	source, err := os.Open(path)
 	if err != nil {
@@ -56,30 +54,35 @@ func Load(path string, checks []string) (File, error) {
 	}
 	defer source.Close()
 	file, err := Read(source, path, checks)
-	for i := range file.Targets {
-		if err == nil {
-			file.Targets[i], err = locate(file.Targets[i], filepath.Dir(path))
+	if err != nil {
+		return File{}, err
+	}
+	for i, target := range file.Targets {
+		file.Targets[i], err = absoluteTarget(target, filepath.Dir(path))
+		if err != nil {
+			return File{}, err
 		}
 	}
-	return file, err
+	return file, nil
 }
 
 // Read is Load for a file that is open. It leaves the targets as they are written.
 func Read(source io.Reader, path string, checks []string) (File, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), MaxFileSize+1))
+	text, err := textfile.Read(source, MaxFileSize)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		return File{}, &Error{path, []Mistake{{0, "a policy file may hold at most 1 MiB"}}}
+	}
 	if err != nil {
 		return File{}, fmt.Errorf("read the policy: %w", err)
 	}
-	if int64(len(text)) > MaxFileSize {
-		return File{}, &Error{path, []Mistake{{0, "a policy file may hold at most 1 MiB"}}}
-	}
-	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	root, mistake := parseYAML(string(text))
+	root, mistake := parseYAML(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	if root == nil {
 		return File{}, &Error{path, []Mistake{mistake}}
 	}
-	file, r := File{Path: path}, reader{room: 2 * MaxFileSize}
-	if r.readVersion(root); r.mistakes == nil {
+	file := File{Path: path}
+	r := reader{room: 2 * MaxFileSize}
+	r.readVersion(root)
+	if r.mistakes == nil {
 		r.read(fileValue(&file, checks), root, "")
 	}
 	if r.room < 0 {
@@ -92,13 +95,14 @@ func Read(source io.Reader, path string, checks []string) (File, error) {
 	return file, nil
 }
 
-// urlPattern wants two letters, since C://data is a path.
+// urlPattern requires a scheme of at least two letters, since C://data is a path.
 var urlPattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://|^(?i:file):/`)
 
-// IsURL tells a target that is a URL from one that is a path.
+// IsURL reports whether a target is a URL rather than a path.
 func IsURL(target string) bool { return urlPattern.MatchString(target) }
 
-func locate(target, folder string) (string, error) {
+// absoluteTarget returns a target with ~/ expanded, and a relative path resolved against a folder.
+func absoluteTarget(target, folder string) (string, error) {
 	if IsURL(target) || filepath.IsAbs(target) {
 		return target, nil
 	}

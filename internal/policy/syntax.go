@@ -4,98 +4,96 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 var (
-	oddIndent   = regexp.MustCompile(`^ *(?:- +)?[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]`)
-	parserError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	// noBreakIndent matches a line indented with a space that YAML would silently take as part of the key.
+	noBreakIndent = regexp.MustCompile(`^ *(?:- +)?[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]`)
+	// keyWithoutSpace matches key:value and key = value.
+	keyWithoutSpace = regexp.MustCompile(`^[ -]*\w+(?::[^\s/\\]|\s*=)`)
 )
 
-// usualSlips explain a parser's complaint, if it holds some words and a line is of a form.
-var usualSlips = []struct {
-	complaint, line *regexp.Regexp
-	message         string
-}{
-	{regexp.MustCompile(`tab|cannot start any token`), regexp.MustCompile(`^ *\t\s*\S`),
-		"this line is indented with a tab: YAML takes only spaces"},
-	{regexp.MustCompile(`cannot start any token`), regexp.MustCompile("^```"), "this is Markdown's fence around the YAML: remove both fences"},
-	{regexp.MustCompile(`anchor|alphabetic or numeric`), regexp.MustCompile(`^[^#"']*(?:^|[:\[,-])\s*\*`),
-		`a value that starts with * needs quotes, as in "*_raw"`},
-	{regexp.MustCompile(`cannot start any token`), regexp.MustCompile("^[^#\"']*[:\\[,-]\\s*[@`]"),
-		"a value that starts with @ or ` needs quotes around it"},
-	{regexp.MustCompile(`escape|hexdecimal`), regexp.MustCompile(`^[^#]*"[^"]*\\`),
-		`a backslash is an escape between double quotes: use single ones, as in 'C:\data'`},
-	{regexp.MustCompile(`expected ':'|mapping values|expected key`), regexp.MustCompile(`^[ -]*\w+(?::[^\s/\\]|\s*=)`),
-		"write a key, a colon, a plain space and then the value"},
-}
-
-// parseYAML gives the one document in a text, or nil and what is wrong.
+// parseYAML returns the root of the only document in a text, or nil and what is wrong with the text.
 func parseYAML(text string) (*yaml.Node, Mistake) {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		switch {
+		switch trimmed := strings.TrimSpace(line); {
 		case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
 			return nil, Mistake{i + 1, "this is not UTF-8 text: save the file as UTF-8"}
-		case oddIndent.MatchString(line):
+		case noBreakIndent.MatchString(line):
 			return nil, Mistake{i + 1, "this line is indented with a no-break space, as pasted text can be: type plain spaces"}
-		case strings.HasPrefix(strings.TrimSpace(line)+"#", "#") && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-			lines[i] = strings.TrimSpace(line) // A tab means nothing on an empty line or before a comment.
+		case (trimmed == "" || trimmed[0] == '#') && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			lines[i] = trimmed // YAML rejects a tab even on an empty line or before a comment.
 		}
 	}
+	decoder := yaml.NewDecoder(strings.NewReader(strings.Join(lines, "\n")))
 	var root *yaml.Node
-	for decoder := yaml.NewDecoder(strings.NewReader(strings.Join(lines, "\n"))); ; {
+	for {
 		var document yaml.Node
-		switch err := decoder.Decode(&document); {
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, Mistake{0, "the file holds no settings"}
 		case errors.Is(err, io.EOF):
-			return root, Mistake{0, "the file holds no settings"}
+			return root, Mistake{}
 		case err != nil:
-			return nil, explainSyntax(err, lines)
+			return nil, syntaxMistake(err, lines)
 		case isNull(document.Content[0]):
+			continue
 		case root != nil:
 			return nil, Mistake{document.Line, "a second document starts here: remove the ---"}
-		default:
-			root = document.Content[0]
 		}
+		root = document.Content[0]
 	}
 }
 
-func explainSyntax(err error, lines []string) Mistake {
-	parts := parserError.FindStringSubmatch(err.Error())
-	if parts == nil {
+// syntaxMistake returns the parser's error at the position that it reports. If the text there is one of the usual
+// mistakes, the message says how to correct it.
+func syntaxMistake(err error, lines []string) Mistake {
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
 		return Mistake{0, err.Error()}
 	}
-	// The parser may name the line where the enclosing block starts, or the one before it, or none.
-	line, _ := strconv.Atoi(parts[1])
-	for _, slip := range usualSlips {
-		if !slip.complaint.MatchString(parts[2]) {
-			continue
+	// textFrom returns the rest of a line, from a position. Lines and columns count from 1.
+	textFrom := func(line, column int) string {
+		if line < 1 || line > len(lines) {
+			return ""
 		}
-		for i := range lines {
-			if slip.line.MatchString(lines[i]) {
-				return Mistake{i + 1, slip.message}
-			}
-		}
+		characters := []rune(lines[line-1])
+		return string(characters[min(max(column-1, 0), len(characters)):])
 	}
-	return Mistake{firstBadLine(lines, parts[2], line), "not valid YAML (" + parts[2] + "): check the indentation, quotes and brackets"}
-}
+	// The parser stopped at Mark. ContextMark is the start of the token, list or mapping that it was reading. That is
+	// the better place to show for a token or an unclosed bracket, but not for an indented block, which may be long.
+	stop, start := failure.Mark, failure.Mark
+	opening := textFrom(failure.ContextMark.Line, failure.ContextMark.Column)
+	if opening != "" && (failure.Stage == yaml.ScannerStage || opening[0] == '[' || opening[0] == '{') {
+		start = failure.ContextMark
+	}
+	atStart, atStop := textFrom(start.Line, start.Column), textFrom(stop.Line, stop.Column)
 
-// firstBadLine finds the shortest beginning of the text that draws the same complaint.
-func firstBadLine(lines []string, complaint string, named int) int {
-	good, bad := max(named-1, 0), len(lines)
-	for bad-good > 1 {
-		middle := (good + bad) / 2
-		if err := yaml.Unmarshal([]byte(strings.Join(lines[:middle], "\n")), new(yaml.Node)); err != nil && strings.HasSuffix(err.Error(), complaint) {
-			bad = middle
-		} else {
-			good = middle
+	switch {
+	case strings.HasPrefix(atStop, "\t"):
+		return Mistake{stop.Line, "this line is indented with a tab: YAML takes only spaces"}
+	case strings.HasPrefix(atStart, "```"):
+		return Mistake{start.Line, "this is Markdown's fence around the YAML: remove both fences"}
+	case strings.HasPrefix(atStart, "*"):
+		return Mistake{start.Line, `a value that starts with * needs quotes, as in "*_raw"`}
+	case strings.HasPrefix(atStart, "@") || strings.HasPrefix(atStart, "`"):
+		return Mistake{start.Line, "a value that starts with @ or ` needs quotes around it"}
+	case strings.HasPrefix(atStart, `"`) && strings.Contains(atStart, `\`):
+		return Mistake{start.Line, `a backslash is an escape between double quotes: use single ones, as in 'C:\data'`}
+	}
+	// key:value is a valid plain text, so the parser may notice only at the colon on the next line.
+	for _, line := range []int{start.Line, stop.Line - 1} {
+		if keyWithoutSpace.MatchString(textFrom(line, 1)) {
+			return Mistake{line, "write a key, a colon, a plain space and then the value"}
 		}
 	}
-	return bad
+	return Mistake{start.Line, "not valid YAML (" + failure.Message + "): check the indentation, quotes and brackets"}
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }

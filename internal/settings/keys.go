@@ -60,50 +60,50 @@ type key struct {
 
 var keys = []key{
 	{profileKey, nil, "", "", true},
-	{vOrderKey, isSwitch, "false", "", true},
-	{optimizeWriteKey, isSwitch, unset, "", true},
-	{binSizeKey, isSize, "", "", true},
-	{partitionedWriteKey, isSwitch, "", "", true},
-	{autoCompactKey, isSwitch, "false", "", true},
-	{databricks + "autoCompact.maxFileSize", isSize, "134217728", "", false},
-	{databricks + "autoCompact.minFileSize", isSize, "", "", false},
-	{databricks + "autoCompact.minNumFiles", isNumber, "50", "", false},
-	{microsoft + "autoCompact.onCheckpointOnly.enabled", isSwitch, "", "", false},
-	{optimizeMinKey, isSize, "1073741824", "", false},
-	{optimizeMaxKey, isSize, "1073741824", "", true},
-	{microsoft + "optimize.fast.enabled", isSwitch, "", "", false},
-	{microsoft + "optimize.fast.minNumFiles", isNumber, "50", "", false},
+	{vOrderKey, checkBool, "false", "", true},
+	{optimizeWriteKey, checkBool, unset, "", true},
+	{binSizeKey, checkSize, "", "", true},
+	{partitionedWriteKey, checkBool, "", "", true},
+	{autoCompactKey, checkBool, "false", "", true},
+	{databricks + "autoCompact.maxFileSize", checkSize, "134217728", "", false},
+	{databricks + "autoCompact.minFileSize", checkSize, "", "", false},
+	{databricks + "autoCompact.minNumFiles", checkInt, "50", "", false},
+	{microsoft + "autoCompact.onCheckpointOnly.enabled", checkBool, "", "", false},
+	{optimizeMinKey, checkSize, "1073741824", "", false},
+	{optimizeMaxKey, checkSize, "1073741824", "", true},
+	{microsoft + "optimize.fast.enabled", checkBool, "", "", false},
+	{microsoft + "optimize.fast.minNumFiles", checkInt, "50", "", false},
 	{microsoft + "optimize.fast.parquetCoefficient", nil, "1.3", "", false},
-	{fileLevelKey, isSwitch, "false", "true", true},
-	{adaptiveSizeKey, isSwitch, "false", "true", true},
-	{adaptiveMinKey, isSize, "128m", "", false},
-	{adaptiveMaxKey, isSize, "1024m", "", false},
-	{microsoft + "targetFileSize.adaptive.stopAtMaxSize", isSwitch, "true", "", false},
-	{databricks + "properties.defaults.enableDeletionVectors", isSwitch, "false", "true", false},
-	{microsoft + "optimize.clustering.strategy.incremental", isSwitch, "", "true", false},
-	{microsoft + "merge.lowShuffle.enabled", isSwitch, "true", "", false},
-	{databricks + "stats.collect", isSwitch, "", "", false},
-	{retentionKey, isSwitch, "true", "", true},
-	{maxRecordsKey, isNumber, "0", "", false},
-	{"spark.sql.parquet.native.writer.maxRowGroupRowCount", isNumber, "0", "", false},
-	{adaptiveKey, isSwitch, "true", "", true},
-	{coalesceKey, isSwitch, "true", "", false},
-	{skewJoinKey, isSwitch, "true", "", false},
+	{fileLevelKey, checkBool, "false", "true", true},
+	{adaptiveSizeKey, checkBool, "false", "true", true},
+	{adaptiveMinKey, checkSize, "128m", "", false},
+	{adaptiveMaxKey, checkSize, "1024m", "", false},
+	{microsoft + "targetFileSize.adaptive.stopAtMaxSize", checkBool, "true", "", false},
+	{databricks + "properties.defaults.enableDeletionVectors", checkBool, "false", "true", false},
+	{microsoft + "optimize.clustering.strategy.incremental", checkBool, "", "true", false},
+	{microsoft + "merge.lowShuffle.enabled", checkBool, "true", "", false},
+	{databricks + "stats.collect", checkBool, "", "", false},
+	{retentionKey, checkBool, "true", "", true},
+	{maxRecordsKey, checkInt, "0", "", false},
+	{"spark.sql.parquet.native.writer.maxRowGroupRowCount", checkInt, "0", "", false},
+	{adaptiveKey, checkBool, "true", "", true},
+	{coalesceKey, checkBool, "true", "", false},
+	{skewJoinKey, checkBool, "true", "", false},
 	{"spark.sql.shuffle.partitions", nil, "", "", false},
 	{"spark.sql.autoBroadcastJoinThreshold", nil, "", "", false},
-	{"spark.sql.files.maxPartitionBytes", isSize, "", "", false},
-	{nativeKey, isSwitch, "", "", true},
-	{autotuneKey, isSwitch, "false", "", false},
-	{highConcurrencyKey, isSwitch, "", "", false},
+	{"spark.sql.files.maxPartitionBytes", checkSize, "", "", false},
+	{nativeKey, checkBool, "", "", true},
+	{autotuneKey, checkBool, "false", "", false},
+	{highConcurrencyKey, checkBool, "", "", false},
 	{skipStarterKey, nil, "", "", false},
-	{driverCoresKey, isNumber, "", "", false},
-	{driverMemoryKey, isSize, "", "", false},
-	{executorCoresKey, isNumber, "", "", false},
-	{executorMemoryKey, isSize, "", "", false},
-	{executorsKey, isNumber, "", "", false},
-	{dynamicKey, isSwitch, "", "", false},
-	{minExecutorsKey, isNumber, "", "", false},
-	{maxExecutorsKey, isNumber, "", "", false},
+	{driverCoresKey, checkInt, "", "", false},
+	{driverMemoryKey, checkSize, "", "", false},
+	{executorCoresKey, checkInt, "", "", false},
+	{executorMemoryKey, checkSize, "", "", false},
+	{executorsKey, checkInt, "", "", false},
+	{dynamicKey, checkBool, "", "", false},
+	{minExecutorsKey, checkInt, "", "", false},
+	{maxExecutorsKey, checkInt, "", "", false},
 }
 
 func keyNamed(name string) (key, bool) {
@@ -118,21 +118,21 @@ func isKnown(name string) bool {
 	return known
 }
 
-func isSwitch(value string) error {
+func checkBool(value string) error {
 	if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
 		return nil
 	}
 	return errors.New("expected true or false")
 }
 
-func isNumber(value string) error {
+func checkInt(value string) error {
 	if _, err := strconv.ParseInt(value, 10, 64); err != nil {
 		return errors.New("expected a whole number")
 	}
 	return nil
 }
 
-func isSize(value string) error {
+func checkSize(value string) error {
 	_, err := policy.ParseSize(value)
 	return err
 }

@@ -2,33 +2,41 @@ package settings
 
 import (
 	"errors"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
-// MaxFileSize is the most that is read.
+// MaxFileSize is the size of the largest text of settings that is read.
 const MaxFileSize = 2 << 20
 
-// ErrNoSettings marks a text in none of the formats.
+// ErrNoSettings means that a text is in none of the known formats.
 var ErrNoSettings = errors.New("no Spark settings were found: expected lines of key = value, spark-defaults.conf, " +
 	"the JSON of %%configure, an environment's YAML, or an event log")
 
 var (
+	plainWhitespace = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "")
+	// fenceOrComment matches the lines that pasting puts around a text: Markdown's fences, and // comments.
+	fenceOrComment = regexp.MustCompile("(?m)^[ \t]*(```|//).*$")
 	configureMagic = regexp.MustCompile(`(?im)^[ \t]*(?:# MAGIC )?%%configure\b[^{\n]*`)
-	// aside matches the lines that pasting puts around a text: Markdown's fences, and comments.
-	aside        = regexp.MustCompile("(?m)^[ \t]*(```|//).*$")
-	magicComment = regexp.MustCompile(`(?m)^# MAGIC`)
-	jsonStart    = regexp.MustCompile(`^\s*(\{|\[\s*[\[{])`)
-	yamlSection  = regexp.MustCompile(`(?im)^[ \t]*["']?(spark_conf|runtime_version|(driver|executor)_(cores|memory)|instance_pool_id|` +
+	// magicPrefix starts each line of a magic cell in an exported notebook.
+	magicPrefix = regexp.MustCompile(`(?m)^# MAGIC`)
+	jsonStart   = regexp.MustCompile(`^\s*(\{|\[\s*[\[{])`)
+	// environmentKey matches a key of Sparkcompute.yml or environment.yml.
+	environmentKey = regexp.MustCompile(`(?im)^[ \t]*["']?(spark_conf|runtime_version|(driver|executor)_(cores|memory)|instance_pool_id|` +
 		`dynamic_executor_allocation|enable_native_execution_engine|dependencies)["']?[ \t]*:`)
+
+	// environmentExtensions are those of files whose lines apply before a session starts.
+	environmentExtensions = []string{".conf", ".properties", ".yml", ".yaml"}
 )
 
-// Read adds what a text says, in any of the formats. The file's name tells a .conf from a dump.
+// Read adds the settings in a text of any known format. The file's name tells spark-defaults.conf from a notebook's dump.
 func (c *Config) Read(name, text string) error {
 	if err := c.read(name, text); err != nil {
 		return err
 	}
-	// The period may end a sentence, or be in the setting, where it names another profile.
+	// The period may end a pasted sentence, or really be in the setting, where it would name a different profile.
 	if profile := c.Properties[profileKey].Value; strings.HasSuffix(profile, ".") {
 		return errors.New("the value of " + profileKey + " ends with a period: remove it, also from the setting itself if it is there")
 	}
@@ -36,30 +44,37 @@ func (c *Config) Read(name, text string) error {
 }
 
 func (c *Config) read(name, text string) error {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "").Replace(text)
-	text = aside.ReplaceAllString(text, "")
+	text = fenceOrComment.ReplaceAllString(plainWhitespace.Replace(text), "")
 	if magic := configureMagic.FindStringIndex(text); magic != nil {
-		// The cell may be followed by others. Empty lines keep the numbers in an error right.
-		rest, err := c.readJSON(strings.Repeat("\n", strings.Count(text[:magic[1]], "\n"))+magicComment.ReplaceAllString(text[magic[1]:], ""), StartUp)
-		c.readLines(text[:magic[0]]+"\n"+rest, Session, statementLine, sqlLine)
-		return err
+		return c.readNotebook(text[:magic[0]], text[magic[1]:])
 	}
-	switch {
-	case jsonStart.MatchString(text) && !strings.HasPrefix(strings.TrimLeft(text, "{ \t\n"), "'"):
+	isPythonDict := strings.HasPrefix(strings.TrimLeft(text, "{ \t\n"), "'")
+	if jsonStart.MatchString(text) && !isPythonDict {
 		rest, err := c.readJSON(text, 0)
 		if err == nil && strings.TrimSpace(rest) != "" {
-			err = errors.New("there is more after the JSON: give each part in a file of its own")
+			return errors.New("there is more after the JSON: give each part in a file of its own")
 		}
 		return err
-	case yamlSection.MatchString(text):
+	}
+	if environmentKey.MatchString(text) {
 		return c.readYAML(text)
 	}
 	stage := Session
-	if name = strings.ToLower(name); strings.HasSuffix(name, ".conf") || strings.HasSuffix(name, ".properties") || strings.HasSuffix(name, ".yml") || strings.HasSuffix(name, ".yaml") {
+	if slices.Contains(environmentExtensions, strings.ToLower(path.Ext(name))) {
 		stage = Environment
 	}
-	if c.readLines(text, stage, statementLine, sqlLine, pairsInLine, plainLine) == 0 {
+	count := c.readLines(text, stage, setCall, sqlSet, pythonPairs, keyValueLine)
+	if count == 0 {
 		return ErrNoSettings
 	}
 	return nil
+}
+
+// readNotebook adds the JSON that follows %%configure, and the statements in the cells before and after it.
+func (c *Config) readNotebook(before, after string) error {
+	// Empty lines in place of the earlier cells keep the line number of an error right.
+	padding := strings.Repeat("\n", strings.Count(before, "\n"))
+	rest, err := c.readJSON(padding+magicPrefix.ReplaceAllString(after, ""), StartUp)
+	c.readLines(before+"\n"+rest, Session, setCall, sqlSet)
+	return err
 }

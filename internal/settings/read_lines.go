@@ -11,71 +11,91 @@ const (
 	quotedPattern = `"[^"]*"|'[^']*'`
 )
 
-// Each of these gives a key and its value.
+// These match the documented forms of a line. Each captures a key, and then its value.
 var (
-	statementLine = regexp.MustCompile(`\.(?:set|config)\(\s*["']` + keyPattern + `["']\s*,\s*(` + quotedPattern + `|[\w.-]+)\s*,?\s*\)`)
-	sqlLine       = regexp.MustCompile(`(?i)(?:^|\.sql\(\s*["']+\s*|;\s*)set\s+` + keyPattern + `\s*=\s*(` + quotedPattern + `|[^\s;"']+)`)
-	// pairsInLine is for what Python prints of a list, a dictionary or rows.
-	pairsInLine = regexp.MustCompile(`(?:[({,]|^)\s*(?:key=)?'` + keyPattern + `'\s*[,:]\s*(?:value=)?(` + quotedPattern + `)`)
-	// plainLine skips a bullet, a border or a row's number. A key that only spaces follow must have three parts, which a
-	// title's file name has not.
-	plainLine = regexp.MustCompile(`^(?:(?i:set|--conf)\s|[\s|"]*[0-9]+\b)?[^\w#]*(?:` + keyPattern + "[\"'`*]*" +
+	setCall = regexp.MustCompile(`\.(?:set|config)\(\s*["']` + keyPattern + `["']\s*,\s*(` + quotedPattern + `|[\w.-]+)\s*,?\s*\)`)
+	sqlSet  = regexp.MustCompile(`(?i)(?:^|\.sql\(\s*["']+\s*|;\s*)set\s+` + keyPattern + `\s*=\s*(` + quotedPattern + `|[^\s;"']+)`)
+	// pythonPairs matches what Python prints for a list, a dictionary or rows.
+	pythonPairs = regexp.MustCompile(`(?:[({,]|^)\s*(?:key=)?'` + keyPattern + `'\s*[,:]\s*(?:value=)?(` + quotedPattern + `)`)
+	// keyValueLine skips a leading bullet, table border or row number. If only spaces follow the key, it must start with
+	// "spark." or have three parts, so that a file name in a title is not taken for a key.
+	keyValueLine = regexp.MustCompile(`^(?:(?i:set|--conf)\s|[\s|"]*[0-9]+\b)?[^\w#]*(?:` + keyPattern + "[\"'`*]*" +
 		`\s*(?:=>|->|[=:,;|])|((?i:spark)\.[\w.-]+|[A-Za-z][\w-]*(?:\.[\w-]+){2,})\s)(.*)$`)
 )
 
 var (
 	straightQuotes = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'")
-	// brokenCall matches the start of a call that a formatter has spread over lines.
-	brokenCall = regexp.MustCompile(`(?m)^[^#\n]*\.(?:set|config)\(\s*["']` + keyPattern + `["']\s*,\s*(?:` + quotedPattern + `|[\w.-]+)\s*,?\s*\)`)
-	// nextProperty is where another starts on the same line.
-	nextProperty = regexp.MustCompile(`\s--conf[\s=]+|[,;]\s*(spark\.[\w.-]+\s*=)|(\w)\s+(spark\.[\w.-]+=)`)
-	comment      = regexp.MustCompile(`^((?:` + quotedPattern + `|[^"'])*?)\s#.*`)
-	// ownValue is one word, number or size. What follows it on the line is another column, a remark, or a secret.
-	ownValue = regexp.MustCompile(`^(?i:[(\[<]?not[ _](?:set|configured)|[0-9]{1,3}(?:,[0-9]{3})+\b|[0-9.]+ [kmgt]i?b?\b|[^\s,;|"'` + "`" + `\\]*)`)
-	sparkKey = regexp.MustCompile(`spark(?:\.[\w-]+)+`)
+	// multilineCall matches the start of a call that a formatter has spread over lines.
+	multilineCall = regexp.MustCompile(`(?m)^[^#\n]*\.(?:set|config)\(\s*["']` + keyPattern + `["']\s*,\s*(?:` + quotedPattern + `|[\w.-]+)\s*,?\s*\)`)
+	// nextProperty matches the start of a further property on the same line.
+	nextProperty    = regexp.MustCompile(`\s--conf[\s=]+|[,;]\s*(spark\.[\w.-]+\s*=)|(\w)\s+(spark\.[\w.-]+=)`)
+	trailingComment = regexp.MustCompile(`^((?:` + quotedPattern + `|[^"'])*?)\s#.*`)
+	// leadingValue matches one word, number or size. What follows it on the line is another column, a remark, or a secret.
+	leadingValue = regexp.MustCompile(`^(?i:[(\[<]?not[ _](?:set|configured)|[0-9]{1,3}(?:,[0-9]{3})+\b|[0-9.]+ [kmgt]i?b?\b|[^\s,;|"'` + "`" + `\\]*)`)
+	sparkKey     = regexp.MustCompile(`spark(?:\.[\w-]+)+`)
 )
 
-// readLines takes from each line what the first pattern that matches gives, and counts the properties.
+// commentMarks start a comment in Python, Java properties, INI files and SQL.
+var commentMarks = []string{"#", "!", ";", "-- "}
+
+// readLines adds the properties on each line, by the first pattern that matches it, and returns how many there were.
 func (c *Config) readLines(text string, stage Stage, patterns ...*regexp.Regexp) (count int) {
-	text = brokenCall.ReplaceAllStringFunc(straightQuotes.Replace(text), func(call string) string { return strings.ReplaceAll(call, "\n", " ") })
+	joinLines := func(call string) string { return strings.ReplaceAll(call, "\n", " ") }
+	text = multilineCall.ReplaceAllStringFunc(straightQuotes.Replace(text), joinLines)
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") || strings.HasPrefix(line, "!") ||
-			strings.HasPrefix(line, ";") || strings.HasPrefix(line, "-- ") {
+		line = strings.TrimSpace(line)
+		if slices.ContainsFunc(commentMarks, func(mark string) bool { return strings.HasPrefix(line, mark) }) {
 			continue
 		}
-		if line = comment.ReplaceAllString(line, "$1"); !sqlLine.MatchString(line) {
+		line = trailingComment.ReplaceAllString(line, "$1")
+		if !sqlSet.MatchString(line) {
 			line = nextProperty.ReplaceAllString(line, "$2\n$1$3")
 		}
 		for part := range strings.Lines(line) {
-			count += c.readLine(strings.TrimSpace(part), stage, patterns)
+			set := c.readLine(strings.TrimSpace(part), stage, patterns)
+			c.noteUnreadKeys(part, set)
+			count += len(set)
 		}
 	}
 	return count
 }
 
-func (c *Config) readLine(line string, stage Stage, patterns []*regexp.Regexp) (count int) {
-	var taken []string
+// readLine adds the properties on a line, and returns their keys.
+func (c *Config) readLine(line string, stage Stage, patterns []*regexp.Regexp) (set []string) {
 	for _, pattern := range patterns {
 		matches := pattern.FindAllStringSubmatch(line, -1)
 		for _, match := range matches {
 			last := len(match) - 1
-			key, value := strings.Join(match[1:last], ""), match[last]
-			if pattern == statementLine && !strings.ContainsAny(value[:1], `"'0123456789-`) && isSwitch(value) != nil {
-				continue // A variable, whose value is not here.
+			key := strings.Join(match[1:last], "")
+			value := match[last]
+			if pattern == setCall && isVariable(value) {
+				continue
 			}
-			c.Set(key, ownValue.FindString(strings.TrimLeft(value, "\"'` \t")), stage)
-			if count++; !slices.Contains(taken, key) && isKnown(key) {
-				taken = append(taken, key)
-			}
+			c.Set(key, leadingValue.FindString(strings.TrimLeft(value, "\"'` \t")), stage)
+			set = append(set, key)
 		}
 		if matches != nil {
 			break
 		}
 	}
+	return set
+}
+
+// isVariable reports whether an argument in Python or Scala is a name, and not a string, a number or a boolean.
+func isVariable(argument string) bool {
+	return !strings.ContainsAny(argument[:1], `"'0123456789-`) && checkBool(argument) != nil
+}
+
+// noteUnreadKeys records the known keys that a line mentions but does not set, unless it only looks them up.
+func (c *Config) noteUnreadKeys(line string, set []string) {
+	if strings.Contains(line, ".get(") {
+		return
+	}
+	set = slices.Compact(slices.Sorted(slices.Values(set)))
 	for _, key := range sparkKey.FindAllString(line, -1) {
-		if isKnown(key) && !slices.Contains(taken, key) && !slices.Contains(c.unread, key) && !strings.Contains(line, ".get(") {
+		_, wasSet := slices.BinarySearch(set, key)
+		if isKnown(key) && !wasSet && !slices.Contains(c.unread, key) {
 			c.unread = append(c.unread, key)
 		}
 	}
-	return count
 }

@@ -10,15 +10,15 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
-// object is one of JSON or YAML.
+// object is a JSON object or a YAML mapping.
 type object map[string]any
 
 var nameSeparators = strings.NewReplacer("_", "", "-", "", " ", "")
 
-// get ignores letter case and underscores, in which Fabric's JSON and YAML differ.
+// get returns a member. It ignores letter case and underscores, in which Fabric's JSON and YAML differ.
 func (o object) get(name string) any {
 	for key, value := range o {
 		if strings.EqualFold(nameSeparators.Replace(key), name) {
@@ -33,7 +33,7 @@ func (o object) child(name string) object {
 	return child
 }
 
-// scalar spells a value. A pipeline's parameter in %%configure stands for its default.
+// scalar returns a value as text. For a pipeline's parameter in %%configure, it returns the default.
 func scalar(value any) string {
 	switch value := value.(type) {
 	case nil, []any:
@@ -48,7 +48,7 @@ func scalar(value any) string {
 
 func (o object) text(name string) string { return scalar(o.get(name)) }
 
-// readJSON reads one value and gives the text after it. Without a stage, the value's shape shows it.
+// readJSON adds the settings in one JSON value, and returns the text after it. A zero stage is inferred from the members.
 func (c *Config) readJSON(text string, stage Stage) (rest string, err error) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	var value any
@@ -63,55 +63,77 @@ func (c *Config) readJSON(text string, stage Stage) (rest string, err error) {
 		top = object{"sparkProperties": value}
 		stage = cmp.Or(stage, Session)
 	}
-	if !c.readObject(top, stage) && stage != StartUp {
+	found := c.readObject(top, stage)
+	if !found && stage != StartUp {
 		return "", ErrNoSettings
 	}
 	return text[decoder.InputOffset():], nil
 }
 
 func (c *Config) readYAML(text string) error {
-	var top map[string]any
-	// Only the scanner's errors, and that on a repeated key, quote no value.
-	switch err := yaml.Unmarshal([]byte(text), &top); {
-	case err == nil:
-	case strings.HasPrefix(err.Error(), "yaml: line ") || strings.Contains(err.Error(), "already defined") && !strings.Contains(err.Error(), "cannot unmarshal"):
-		return err
-	case errors.As(err, new(*yaml.TypeError)):
-		return ErrNoSettings
-	default:
-		return errors.New("this is not valid YAML: quote any value that starts with a sign such as *, !, & or {")
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		return yamlError(err)
 	}
-	if !c.readObject(top, Environment) {
+	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+		return ErrNoSettings
+	}
+	var top map[string]any
+	if err := document.Decode(&top); err != nil {
+		return yamlError(err)
+	}
+	found := c.readObject(top, Environment)
+	if !found {
 		return ErrNoSettings
 	}
 	return nil
 }
 
-// readObject takes in %%configure, an environment's compute or libraries, a pool, or bare properties.
-// It reports whether there was any of these.
+// yamlError returns an error that names the line. It repeats the library's message only for an error of syntax, since
+// the others may quote a value, which may be a secret.
+func yamlError(err error) error {
+	const advice = "remove any repeated key, and quote any value that starts with a sign such as *, !, & or {"
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	switch {
+	case !ok || failure.Mark.Line == 0:
+		return errors.New("this is not valid YAML: " + advice)
+	case failure.Stage == yaml.ScannerStage || failure.Stage == yaml.ParserStage:
+		return fmt.Errorf("line %d is not valid YAML: %s", failure.Mark.Line, failure.Message)
+	}
+	return fmt.Errorf("line %d is not valid YAML: %s", failure.Mark.Line, advice)
+}
+
+// readObject adds the settings in %%configure, an environment's compute or libraries, a pool, or bare properties.
+// It reports whether it found any.
 func (c *Config) readObject(top object, stage Stage) (found bool) {
-	own := cmp.Or(stage, Environment)
+	ownStage := cmp.Or(stage, Environment)
 	if stage == 0 && (top.get("conf") != nil || top.get("numExecutors") != nil) {
-		own = StartUp
+		ownStage = StartUp
 	}
 	allocation := top.child("dynamicExecutorAllocation")
 	for key, value := range map[string]string{
-		driverCoresKey: top.text("driverCores"), driverMemoryKey: top.text("driverMemory"),
-		executorCoresKey: top.text("executorCores"), executorMemoryKey: top.text("executorMemory"),
-		executorsKey: top.text("numExecutors"), nativeKey: top.text("enableNativeExecutionEngine"), dynamicKey: allocation.text("enabled"),
-		minExecutorsKey: allocation.text("minExecutors"), maxExecutorsKey: allocation.text("maxExecutors"),
+		driverCoresKey:    top.text("driverCores"),
+		driverMemoryKey:   top.text("driverMemory"),
+		executorCoresKey:  top.text("executorCores"),
+		executorMemoryKey: top.text("executorMemory"),
+		executorsKey:      top.text("numExecutors"),
+		nativeKey:         top.text("enableNativeExecutionEngine"),
+		dynamicKey:        allocation.text("enabled"),
+		minExecutorsKey:   allocation.text("minExecutors"),
+		maxExecutorsKey:   allocation.text("maxExecutors"),
 	} {
 		if value != "" {
-			c.Set(key, value, own)
+			c.Set(key, value, ownStage)
 			found = true
 		}
 	}
 	for _, name := range []string{"conf", "sparkConf", "sparkProperties"} {
 		properties := propertiesIn(top.get(name))
 		for key, value := range properties {
-			c.Set(key, value, own)
+			c.Set(key, value, ownStage)
+			found = true
 		}
-		if found = found || len(properties) > 0; own == Environment {
+		if ownStage == Environment {
 			c.EnvironmentProperties += len(properties)
 		}
 	}
@@ -123,16 +145,21 @@ func (c *Config) readObject(top object, stage Stage) (found bool) {
 	}
 	c.inferRuntime(top.text("sparkVersion"))
 	if version := top.text("runtimeVersion"); version != "" {
-		if c.Runtime, found = version, true; !strings.Contains(version, ".") { // YAML makes 2 of 2.0.
-			c.Runtime += ".0"
+		if !strings.Contains(version, ".") { // YAML reads 2.0 as the number 2.
+			version += ".0"
 		}
+		c.Runtime = version
+		found = true
 	}
 	if libraries, ok := top.get("dependencies").([]any); ok {
-		c.Libraries, found = c.Libraries+countLibraries(libraries), true
+		c.Libraries += countLibraries(libraries)
+		found = true
 	}
-	return c.readPool(top) || found
+	foundPool := c.readPool(top)
+	return found || foundPool
 }
 
+// readPool adds a pool's definition, or the name of the pool that an object refers to. It reports whether it found either.
 func (c *Config) readPool(top object) bool {
 	if scale := top.child("autoScale"); scale != nil {
 		c.Pool = &Pool{Name: top.text("name"), NodeSize: top.text("nodeSize")}
@@ -151,7 +178,7 @@ func (c *Config) readPool(top object) bool {
 	return name != ""
 }
 
-// propertiesIn reads an object, or a list of objects, of pairs, or of objects with a key and a value.
+// propertiesIn returns the properties in an object, or in a list of pairs, of {key, value} objects or of other objects.
 func propertiesIn(value any) map[string]string {
 	properties := map[string]string{}
 	switch value := value.(type) {
@@ -173,7 +200,7 @@ func propertiesIn(value any) map[string]string {
 	return properties
 }
 
-// countLibraries counts conda's dependencies, and those of pip among them.
+// countLibraries returns the number of conda dependencies, including those in a pip section.
 func countLibraries(dependencies []any) (count int) {
 	for _, dependency := range dependencies {
 		if group, ok := dependency.(map[string]any); ok {

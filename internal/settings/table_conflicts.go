@@ -36,7 +36,7 @@ for information.`,
 			}
 		}
 		opposes := func(value Value) func(string) bool {
-			return func(own string) bool { return isSwitch(own) == nil && !strings.EqualFold(own, value.text()) }
+			return func(own string) bool { return checkBool(own) == nil && !strings.EqualFold(own, value.text()) }
 		}
 		if value := c.value(vOrderKey); value.on() {
 			conflict(value, vOrderProperty, finding.Warning, opposes(value), ", and the session wins",

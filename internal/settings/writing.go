@@ -45,7 +45,7 @@ const minBinSize = 32 * policy.MiB
 // binSize is zero for a malformed value. A bare number is megabytes, unless it is too large to mean that.
 func binSize(text string) int64 {
 	size, _ := policy.ParseSize(text)
-	if isNumber(text) == nil && size < policy.MiB {
+	if checkInt(text) == nil && size < policy.MiB {
 		return size * policy.MiB
 	}
 	return size
@@ -108,7 +108,7 @@ var maxRecordsPerFile = &Check{
 	Explanation: maxRecordsKey + ` cuts files by rows, whatever their size, and so works against every size target. Microsoft
 now advises against it. Any value above zero is a warning.`,
 	Run: func(c *Config) []Finding {
-		if value := c.value(maxRecordsKey); isNumber(value.text()) == nil && value.number() > 0 {
+		if value := c.value(maxRecordsKey); checkInt(value.text()) == nil && value.number() > 0 {
 			return removal(value, finding.Warning, ", which cuts files short of their target size")
 		}
 		return nil

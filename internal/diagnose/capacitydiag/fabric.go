@@ -3,7 +3,6 @@ package capacitydiag
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -114,11 +113,7 @@ func (l *loader) readWorkspaces(ctx context.Context, progress run.Progress, clie
 
 // listSessions returns the sessions of a workspace. After an error it returns those that were listed before it.
 func listSessions(ctx context.Context, client *fabric.Client, workspace fabric.Workspace) ([]capacity.Session, error) {
-	listed, err := client.SparkSessions(ctx, workspace.ID)
-	if len(listed) == 0 {
-		return nil, err
-	}
-	text, err := json.Marshal(listed)
-	sessions, _, unread := capacity.Read(text, "")
-	return sessions, errors.Join(err, unread)
+	listed, listErr := client.SparkSessions(ctx, workspace.ID)
+	sessions, err := capacity.FromAPI(listed)
+	return sessions, errors.Join(listErr, err)
 }
