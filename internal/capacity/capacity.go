@@ -1,5 +1,5 @@
-// Package capacity finds out from the list of Spark sessions why a Fabric capacity turns work away, and what would
-// stop that. It does no I/O.
+// Package capacity diagnoses, from the list of Spark sessions, why a Fabric capacity refuses or queues work, and which
+// SKU or schedule would avoid it. It does no I/O.
 package capacity
 
 import (
@@ -18,10 +18,10 @@ type Check = finding.Check[*study, finding.Finding]
 // Checks lists every check.
 var Checks = []*Check{queueFull, coresExhausted, capacityThrottling, idleSessions, slowStarts, capacitySize, staggeredStarts}
 
-// LongestPeriod bounds the time that is studied.
+// LongestPeriod limits the time that is studied.
 const LongestPeriod = 31 * 24 * time.Hour
 
-// Options say what the list cannot. A zero field stands for the default.
+// Options hold what the list of sessions does not show. A zero field means the default.
 type Options struct {
 	// SKU may be empty, or one whose limits are not published.
 	SKU string
@@ -31,18 +31,18 @@ type Options struct {
 	NoJobBurst bool
 	// Conservative makes every session reserve its maximum.
 	Conservative bool
-	// SessionCores is the size of a session whose own is not listed.
+	// SessionCores is the size assumed for a session that the list has no size for.
 	SessionCores int64
 	// Now is when the list was taken. The default is the latest time in it.
 	Now    time.Time
 	Period time.Duration
 	// Refusals holds the times of HTTP 430s that the list does not show.
 	Refusals []time.Time
-	// MaxDelay is the most that a start may be put off, and Window the length of the quiet window.
+	// MaxDelay is the longest that a start may be delayed, and Window is the length of the quiet window.
 	MaxDelay, Window time.Duration
 }
 
-// Report is all that was found out.
+// Report is the result of a study.
 type Report struct {
 	Findings []finding.Finding `json:"findings"`
 	// Limits is nil if they are unknown.
@@ -52,7 +52,7 @@ type Report struct {
 	Sessions    int       `json:"sessions"`
 	PeakCores   int64     `json:"peak_cores"`
 	PeakWaiting int64     `json:"peak_waiting"`
-	// DailyCUHours is what Spark drew in its busiest 24 hours.
+	// DailyCUHours is what Spark used in its busiest 24 hours.
 	DailyCUHours float64   `json:"daily_cu_hours"`
 	Timeline     []Moment  `json:"timeline"`
 	Refusals     []Refusal `json:"refusals"`
@@ -63,30 +63,33 @@ type Report struct {
 	Smallest          *string `json:"smallest_sku"`
 	SmallestStaggered *string `json:"smallest_sku_staggered"`
 	SmallestAtMaximum *string `json:"smallest_sku_at_maximum"`
-	// Schedule is for the present capacity if that needs one and it helps, and otherwise for SmallestStaggered.
+	// Schedule is one that makes the sessions fit the current capacity, or else SmallestStaggered. It may be nil.
 	Schedule *Schedule `json:"schedule"`
 	Quiet    *Quiet    `json:"quiet_window"`
 	// Notes say what was assumed, and what cannot be seen.
 	Notes []string `json:"notes"`
 }
 
-// study is the sessions with what the checks need of them.
+// study holds the sessions and everything that the checks derive from them.
 type study struct {
 	Options
 	Report
 	sessions []Session
-	// The curves follow the cores that were asked for, the most that they can have grown to, the sessions that had
-	// not started, and those of them that can have been in the queue.
-	cores, most, waiting, queued curve
-	// present is the replay on the capacity as it is, if its limits are known.
+	// cores is what the running sessions asked for, and grown is the most that they can have grown to.
+	cores, grown curve
+	// waiting counts the sessions that had not started, and queued those of them that can have been in the queue.
+	waiting, queued curve
+	// present is the replay on the current capacity, or nil if its limits are unknown.
 	present *Replay
 }
 
-// Study runs every check.
+// Study runs every check on some sessions, and returns the report.
 func Study(sessions []Session, options Options) (Report, error) {
 	s := &study{Options: options, Report: Report{Notes: []string{}}}
-	s.MaxDelay, s.Window = cmp.Or(s.MaxDelay, DefaultMaxDelay), cmp.Or(s.Window, DefaultWindow)
-	if s.admit(sessions); len(s.sessions) == 0 {
+	s.MaxDelay = cmp.Or(s.MaxDelay, DefaultMaxDelay)
+	s.Window = cmp.Or(s.Window, DefaultWindow)
+	s.selectSessions(sessions)
+	if len(s.sessions) == 0 {
 		return Report{}, errors.New("there is no Spark session in the period")
 	}
 	if !slices.ContainsFunc(s.sessions, func(session Session) bool {
@@ -95,7 +98,7 @@ func Study(sessions []Session, options Options) (Report, error) {
 		return Report{}, errors.New("the list does not say how long any session ran: add endDateTime or a duration")
 	}
 	s.findLimits()
-	s.trace()
+	s.buildTimeline()
 	s.judgeRefusals()
 	s.findIdle()
 	s.replayAll()
@@ -120,13 +123,13 @@ func (s *study) findLimits() {
 	case known:
 		s.Limits = new(limits.withJobBurst(!s.NoJobBurst))
 	case s.SKU == "":
-		s.note("The SKU is unknown, so nothing is held against a limit: give --sku.")
+		s.note("The SKU is unknown, so nothing is compared with a limit: give --sku.")
 	default:
-		s.note("No Spark limits are known for %s, so nothing is held against a limit.", s.SKU)
+		s.note("No Spark limits are known for %s, so nothing is compared with a limit.", s.SKU)
 	}
 }
 
-// Clock spells a time to the minute.
+// Clock formats a time in UTC, to the minute.
 func Clock(at time.Time) string { return at.UTC().Format("2006-01-02 15:04") }
 
 func only(found finding.Finding) []finding.Finding { return []finding.Finding{found} }

@@ -22,7 +22,9 @@ smaller SKU that fits is for information.`,
 			"smallest_sku": s.Smallest, "smallest_sku_staggered": s.SmallestStaggered, "smallest_sku_at_maximum": s.SmallestAtMaximum,
 		}}
 		if s.Smallest == nil {
-			found.Severity, found.Message, found.Remedy = finding.Warning, "The sessions fit no SKU as they were submitted", "Spread the workspaces over several capacities"
+			found.Severity = finding.Warning
+			found.Message = "The sessions fit no SKU as they were submitted"
+			found.Remedy = "Spread the workspaces over several capacities"
 			return only(found)
 		}
 		smallest, _ := LimitsOf(*s.Smallest)
@@ -31,7 +33,8 @@ smaller SKU that fits is for information.`,
 		case present == nil:
 			found.Remedy = "Leave room for the capacity's other work"
 		case !present.Fits:
-			found.Severity, found.Remedy = finding.Warning, "Move to "+smallest.Name+", or run less at once"
+			found.Severity = finding.Warning
+			found.Remedy = "Move to " + smallest.Name + ", or run less at once"
 			found.Message += fmt.Sprintf("; on %s, %s would wait and %d be refused", present.SKU, finding.Count(present.Queued, "session"), present.Refused)
 			if s.Limits.Autoscale {
 				found.Remedy = "Raise the maximum of autoscale billing, or run less at once"

@@ -9,7 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// minWait is the shortest wait that is more than a start.
+// minWait is the shortest wait that a normal start does not explain.
 const minWait = time.Minute
 
 var coresExhausted = &Check{
@@ -35,8 +35,9 @@ that reason, and any time with no room for one Medium node.`, limitsTable(), fin
 		var longest, full time.Duration
 		for i := range s.sessions {
 			session := &s.sessions[i]
-			if wait := session.admitted().Sub(session.Submitted); wait >= minWait && !session.Refused && s.crowded(session, s.cores) {
-				waits, longest = waits+1, max(longest, wait)
+			if wait := session.admitted().Sub(session.Submitted); wait >= minWait && !session.Refused && s.lackedCores(session, s.cores) {
+				waits++
+				longest = max(longest, wait)
 			}
 		}
 		for i := 1; i < len(s.cores); i++ {
@@ -44,12 +45,14 @@ that reason, and any time with no room for one Medium node.`, limitsTable(), fin
 				full += time.Duration(s.cores[i].at-s.cores[i-1].at) * time.Second
 			}
 		}
-		refusals, severity := s.refusedFor(causeCores), finding.Warning
+		refusals := s.refusedFor(causeCores)
+		severity := finding.Warning
 		var parts []string
 		if len(refusals) > 0 {
 			why := "if the others had grown to their maximum"
 			if slices.ContainsFunc(refusals, func(refusal Refusal) bool { return refusal.Certain }) {
-				severity, why = finding.Critical, fmt.Sprintf("first at %s UTC", Clock(refusals[0].Time))
+				severity = finding.Critical
+				why = fmt.Sprintf("first at %s UTC", Clock(refusals[0].Time))
 			}
 			parts = append(parts, fmt.Sprintf("%s met an HTTP 430 for lack of cores, %s", finding.Count(len(refusals), "session"), why))
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// idleAfter is Fabric's default timeout.
+// idleAfter is Fabric's default session timeout.
 const idleAfter = 20 * time.Minute
 
 // Idle is a session that may be holding cores for nothing.
@@ -19,7 +19,7 @@ type Idle struct {
 	Workspace string  `json:"workspace"`
 	Cores     int64   `json:"cores"`
 	Seconds   float64 `json:"open_seconds"`
-	// Certain is set if the list gives its state as idle.
+	// Certain is set if the list shows its state as idle.
 	Certain bool `json:"certain"`
 }
 
@@ -27,7 +27,10 @@ func (s *study) findIdle() {
 	s.Idle = []Idle{}
 	for _, session := range s.sessions {
 		if session.Open && session.ran() && (session.Idle || session.Interactive && session.length() > idleAfter) {
-			s.Idle = append(s.Idle, Idle{session.ID, session.Name, session.Workspace, session.Cores, session.length().Seconds(), session.Idle})
+			s.Idle = append(s.Idle, Idle{
+				ID: session.ID, Name: session.Name, Workspace: session.Workspace,
+				Cores: session.Cores, Seconds: session.length().Seconds(), Certain: session.Idle,
+			})
 		}
 	}
 	slices.SortStableFunc(s.Idle, func(a, b Idle) int { return cmp.Compare(float64(b.Cores)*b.Seconds, float64(a.Cores)*a.Seconds) })

@@ -12,10 +12,10 @@ const (
 	NodeCores = 8
 )
 
-// Limits are what a capacity gives Spark.
+// Limits are a capacity's limits for Spark.
 type Limits struct {
 	Name string `json:"name"`
-	// BaseCores are paid for. Cores is the most for all sessions together, and JobCores for one.
+	// BaseCores are paid for. Cores is the limit for all sessions together, and JobCores for one.
 	BaseCores int64 `json:"base_cores"`
 	Cores     int64 `json:"cores"`
 	JobCores  int64 `json:"job_cores"`
@@ -40,9 +40,10 @@ func sku(units, burst, queue int64) Limits {
 	return Limits{Name: fmt.Sprint("F", units), BaseCores: coresPerCU * units, Cores: burst, JobCores: burst, Queue: &queue}
 }
 
-// LimitsOf gives a SKU's limits, or false if they are not published.
+// LimitsOf returns a SKU's limits, or false if they are not published.
 func LimitsOf(name string) (Limits, bool) {
-	if name = strings.ToUpper(name); slices.Contains(TrialNames, name) {
+	name = strings.ToUpper(name)
+	if slices.Contains(TrialNames, name) {
 		return Limits{Name: "a trial capacity", BaseCores: 128, Cores: 128, JobCores: 128, Queue: new(int64)}, true
 	}
 	for _, limits := range SKUs {
@@ -66,10 +67,10 @@ func (l Limits) withJobBurst(allowed bool) Limits {
 	return l
 }
 
-// queueTakes reports whether a queue of some length has room.
-func (l Limits) queueTakes(length int64) bool { return l.Queue == nil || length < *l.Queue }
+// queueHasRoom reports whether a queue of some length has room.
+func (l Limits) queueHasRoom(length int64) bool { return l.Queue == nil || length < *l.Queue }
 
-// dailyShare is the part of a day's capacity that some CU-hours take.
+// dailyShare returns the fraction of a day's capacity that some CU-hours use. It is zero under autoscale billing.
 func (l Limits) dailyShare(cuHours float64) float64 {
 	if l.Autoscale {
 		return 0

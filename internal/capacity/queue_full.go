@@ -21,21 +21,24 @@ refusal in the list, is a warning. The limits are under cores-exhausted.`,
 		}
 		var full []time.Time
 		for _, step := range s.queued {
-			if at := time.Unix(step.at, 0).UTC(); !s.Limits.queueTakes(step.level) && s.most.at(at)+NodeCores > s.Limits.Cores {
+			if at := time.Unix(step.at, 0).UTC(); !s.Limits.queueHasRoom(step.level) && s.grown.at(at)+NodeCores > s.Limits.Cores {
 				full = append(full, at)
 			}
 		}
-		refusals, queue := s.refusedFor(causeQueue), fmt.Sprintf("queue of %d on %s", *s.Limits.Queue, s.Limits.Name)
+		refusals := s.refusedFor(causeQueue)
+		queue := fmt.Sprintf("queue of %d on %s", *s.Limits.Queue, s.Limits.Name)
 		found := finding.Finding{
 			Evidence: finding.Evidence{"refusals": len(refusals), "queue_limit": *s.Limits.Queue, "peak_waiting": s.PeakWaiting},
 			Remedy:   "Submit fewer jobs at once: stagger schedules, lower a pipeline's parallelism, or share sessions by high concurrency",
 		}
 		switch {
 		case len(refusals) > 0:
-			found.Severity, found.Message = finding.Critical, fmt.Sprintf("%s met an HTTP 430 because the %s was full, first at %s UTC",
+			found.Severity = finding.Critical
+			found.Message = fmt.Sprintf("%s met an HTTP 430 because the %s was full, first at %s UTC",
 				finding.Count(len(refusals), "session"), queue, Clock(refusals[0].Time))
 		case len(full) > 0:
-			found.Severity, found.Message = finding.Warning, fmt.Sprintf("The %s was full, first at %s UTC, when one more job would have met an HTTP 430",
+			found.Severity = finding.Warning
+			found.Message = fmt.Sprintf("The %s was full, first at %s UTC, when one more job would have met an HTTP 430",
 				queue, Clock(full[0]))
 		default:
 			return nil

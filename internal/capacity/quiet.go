@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// DefaultWindow is the length of the quiet window.
+	// DefaultWindow is the default length of the quiet window.
 	DefaultWindow = time.Hour
 	quietStep     = 15 * time.Minute
 )
@@ -18,7 +18,7 @@ type Quiet struct {
 	// Start is in UTC, such as "02:30".
 	Start   string  `json:"start"`
 	Seconds float64 `json:"seconds"`
-	// Days is how often the list covers that time.
+	// Days is the number of days on which the list covers that time.
 	Days      int     `json:"days"`
 	PeakCores int64   `json:"peak_cores"`
 	MeanCores float64 `json:"mean_cores"`
@@ -27,22 +27,25 @@ type Quiet struct {
 	nearby int64
 }
 
-// findQuiet takes no time that the list does not cover for quiet.
+// findQuiet finds the quietest time of day, among those that the list covers.
 func (s *study) findQuiet() {
 	for offset := time.Duration(0); offset < day; offset += quietStep {
 		first := s.From.Truncate(day).Add(offset)
-		window, area := Quiet{Start: first.Format("15:04"), Seconds: s.Window.Seconds()}, int64(0)
+		window := Quiet{Start: first.Format("15:04"), Seconds: s.Window.Seconds()}
+		var area int64
 		for from := first; !from.Add(s.Window).After(s.To); from = from.Add(day) {
 			if to := from.Add(s.Window); !from.Before(s.From) {
 				window.Days++
-				window.PeakCores, area = max(window.PeakCores, s.cores.peak(from, to)), area+s.cores.area(from.Unix(), to.Unix())
+				window.PeakCores = max(window.PeakCores, s.cores.peak(from, to))
+				area += s.cores.area(from.Unix(), to.Unix())
 				window.nearby += s.cores.area(from.Add(-time.Hour).Unix(), to.Add(time.Hour).Unix())
 			}
 		}
 		if window.Days == 0 {
 			continue
 		}
-		window.MeanCores, window.nearby = float64(area)/window.Seconds/float64(window.Days), window.nearby/int64(window.Days)
+		window.MeanCores = float64(area) / window.Seconds / float64(window.Days)
+		window.nearby /= int64(window.Days)
 		if best := s.Quiet; best == nil || cmp.Or(cmp.Compare(window.PeakCores, best.PeakCores),
 			cmp.Compare(window.MeanCores, best.MeanCores), cmp.Compare(window.nearby, best.nearby)) < 0 {
 			s.Quiet = &window

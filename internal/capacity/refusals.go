@@ -5,10 +5,10 @@ import (
 	"time"
 )
 
-// Refusal is an HTTP 430 and what lay behind it.
+// Refusal is an HTTP 430 and its cause.
 type Refusal struct {
 	Time time.Time `json:"time"`
-	// Name is nil for one that the list does not show.
+	// Name is the session's. It is nil for a refusal that the list does not show.
 	Name *string `json:"name"`
 	// Cause is the name of a check, or nil if the limits are unknown.
 	Cause *string `json:"cause"`
@@ -18,6 +18,7 @@ type Refusal struct {
 	Queued  int64 `json:"queued"`
 }
 
+// These are the causes of a refusal. Each is also the name of the check that reports it.
 const (
 	causeQueue      = "queue-full"
 	causeCores      = "cores-exhausted"
@@ -36,9 +37,9 @@ func (s *study) judgeRefusals() {
 			s.note("The list does not cover %s UTC, so the refusal at that time is not explained.", Clock(at))
 			continue
 		}
-		// Only work that can queue is turned away by a full queue, and this may have been such work.
+		// Only work that can queue is refused by a full queue, and this may have been such work.
 		at = earlier(at.UTC(), s.To)
-		queues := s.Limits != nil && !s.Limits.queueTakes(s.queued.at(at))
+		queues := s.Limits != nil && !s.Limits.queueHasRoom(s.queued.at(at))
 		s.judge(&Session{Submitted: at, Cores: max(s.SessionCores, NodeCores), Queues: queues}, nil)
 	}
 	slices.SortStableFunc(s.Report.Refusals, func(a, b Refusal) int { return a.Time.Compare(b.Time) })
@@ -47,19 +48,24 @@ func (s *study) judgeRefusals() {
 	}
 }
 
+// judge records a session's refusal, with its likeliest cause.
 func (s *study) judge(session *Session, name *string) {
 	at := session.Submitted
 	refusal := Refusal{Time: at, Name: name, Cores: s.cores.at(at), Queued: s.queued.at(at)}
 	if limits := s.Limits; limits != nil {
-		cause, queues := causeThrottling, session.Queues && limits.queueTakes(0)
+		cause := causeThrottling
+		queues := session.Queues && limits.queueHasRoom(0)
 		switch {
 		case session.Cores > limits.JobCores:
-			cause, refusal.Certain = causeCores, true
-		case queues && !limits.queueTakes(refusal.Queued):
-			cause, refusal.Certain = causeQueue, true
+			cause = causeCores
+			refusal.Certain = true
+		case queues && !limits.queueHasRoom(refusal.Queued):
+			cause = causeQueue
+			refusal.Certain = true
 		case queues: // It would have waited for cores, unless the capacity was throttled.
-		case s.crowded(session, s.most):
-			cause, refusal.Certain = causeCores, s.crowded(session, s.cores)
+		case s.lackedCores(session, s.grown):
+			cause = causeCores
+			refusal.Certain = s.lackedCores(session, s.cores)
 		}
 		refusal.Cause = &cause
 	}

@@ -10,18 +10,18 @@ import (
 
 const (
 	queueExpiry = int64(day / time.Second)
-	// unknownLength stands in when no session in the list ran.
+	// unknownLength is assumed for every session if none in the list ran.
 	unknownLength = 10 * time.Minute
 )
 
-// Replay is what would have become of the same sessions on one capacity.
+// Replay is the simulated outcome of the same sessions on one capacity.
 type Replay struct {
 	SKU string `json:"sku"`
 	// Queued counts those that wait, and Refused those that meet an HTTP 430 or expire in the queue.
 	Queued      int     `json:"queued"`
 	Refused     int     `json:"refused"`
 	LongestWait float64 `json:"longest_wait_seconds"`
-	// DailyShare is the part of the capacity that Spark draws in its busiest 24 hours.
+	// DailyShare is the fraction of the capacity that Spark uses in its busiest 24 hours.
 	DailyShare float64 `json:"daily_share"`
 	Fits       bool    `json:"fits"`
 	// FitsStaggered is set if it fits, or a schedule was found with which it does.
@@ -30,29 +30,33 @@ type Replay struct {
 	schedule *Schedule
 }
 
-// job is a session as a demand for cores, in seconds since 1970.
+// job is a session's demand for cores. at is in seconds since 1970.
 type job struct {
 	*Session
 	at, seconds, cores int64
 }
 
-// jobs gives a session that never ran the usual length of its item's runs. One that was tried again counts once.
+// jobs returns the sessions' demands, in order of time. A session that never ran is assumed to take the median time of
+// its item's runs. One that was refused and retried counts once.
 func (s *study) jobs() (jobs []job) {
 	var all []time.Duration
 	lengths := map[item][]time.Duration{}
 	for i := range s.sessions {
 		if session := &s.sessions[i]; session.ran() {
-			all, lengths[itemOf(session)] = append(all, session.length()), append(lengths[itemOf(session)], session.length())
+			all = append(all, session.length())
+			lengths[itemOf(session)] = append(lengths[itemOf(session)], session.length())
 		}
 	}
-	usual, otherwise := map[item]time.Duration{}, cmp.Or(median(all), unknownLength)
+	usual := map[item]time.Duration{}
+	otherwise := cmp.Or(median(all), unknownLength)
 	for name, spans := range lengths {
 		usual[name] = median(spans)
 	}
 	next := map[item]time.Time{}
 	for i := range slices.Backward(s.sessions) {
 		session := &s.sessions[i]
-		length, again := session.length(), next[itemOf(session)]
+		length := session.length()
+		again := next[itemOf(session)]
 		next[itemOf(session)] = session.Submitted
 		if !session.ran() {
 			length = cmp.Or(usual[itemOf(session)], otherwise)
@@ -67,7 +71,7 @@ func (s *study) jobs() (jobs []job) {
 	return jobs
 }
 
-// item tells the runs of one notebook or job from those of others.
+// item identifies a notebook or a job, across its runs.
 type item struct{ workspace, name string }
 
 func itemOf(session *Session) item { return item{session.Workspace, session.Name} }
@@ -81,7 +85,7 @@ func busiestDayOf(jobs []job) float64 {
 	return cores.busiestDay()
 }
 
-// running is a heap of jobs by their end.
+// running is a heap of jobs, with the first to end on top.
 type running []job
 
 func (r running) Len() int           { return len(r) }
@@ -94,14 +98,15 @@ func (r *running) Pop() any {
 	return last
 }
 
-// replay admits jobs, which are in order of time, as Fabric would.
+// replay returns the outcome of admitting jobs by Fabric's rules. The jobs must be in order of time.
 func replay(jobs []job, cuHours float64, limits Limits) Replay {
 	result := Replay{SKU: limits.Name, DailyShare: limits.dailyShare(cuHours)}
 	var active running
 	var queue []job
 	free := limits.Cores
 	start := func(job job, at int64) {
-		job.at, free = at, free-job.cores
+		job.at = at
+		free -= job.cores
 		heap.Push(&active, job)
 	}
 	advance := func(until int64) {
@@ -110,7 +115,8 @@ func replay(jobs []job, cuHours float64, limits Limits) Replay {
 			free += done.cores
 			for now := done.at + done.seconds; len(queue) > 0; queue = queue[1:] {
 				if wait := now - queue[0].at; wait > queueExpiry {
-					result.Queued, result.Refused = result.Queued-1, result.Refused+1
+					result.Queued--
+					result.Refused++
 				} else if queue[0].cores <= free {
 					result.LongestWait = max(result.LongestWait, float64(wait))
 					start(queue[0], now)
@@ -121,13 +127,15 @@ func replay(jobs []job, cuHours float64, limits Limits) Replay {
 		}
 	}
 	for _, job := range jobs {
-		switch advance(job.at); {
+		advance(job.at)
+		switch {
 		case job.cores > limits.JobCores:
 			result.Refused++
 		case job.cores <= free && (len(queue) == 0 || !job.Queues):
 			start(job, job.at)
-		case job.Queues && limits.queueTakes(int64(len(queue))):
-			result.Queued, queue = result.Queued+1, append(queue, job)
+		case job.Queues && limits.queueHasRoom(int64(len(queue))):
+			result.Queued++
+			queue = append(queue, job)
 		default:
 			result.Refused++
 		}
@@ -144,15 +152,15 @@ func (s *study) replayAll() {
 		grown[i].cores = grown[i].MaxCores
 	}
 	cuHours, grownCUHours := busiestDayOf(jobs), busiestDayOf(grown)
-	var roomy *Limits // the least on which nothing waited or was refused
+	var sufficient *Limits // the smallest capacity on which nothing waited or was refused
 	try := func(limits Limits) Replay {
-		if roomy != nil && limits.Cores >= roomy.Cores && limits.JobCores >= roomy.JobCores {
+		if sufficient != nil && limits.Cores >= sufficient.Cores && limits.JobCores >= sufficient.JobCores {
 			share := limits.dailyShare(cuHours)
 			return Replay{SKU: limits.Name, DailyShare: share, Fits: share <= 1, FitsStaggered: share <= 1}
 		}
 		result := replay(jobs, cuHours, limits)
-		if roomy == nil && result.Queued+result.Refused == 0 {
-			roomy = &limits
+		if sufficient == nil && result.Queued+result.Refused == 0 {
+			sufficient = &limits
 		}
 		if !result.Fits && result.DailyShare <= 1 {
 			result.schedule = stagger(jobs, limits, s.MaxDelay)
@@ -163,8 +171,10 @@ func (s *study) replayAll() {
 	for _, limits := range SKUs {
 		limits = limits.withJobBurst(!s.NoJobBurst)
 		result := try(limits)
-		if s.Replays = append(s.Replays, result); result.FitsStaggered && s.SmallestStaggered == nil {
-			s.SmallestStaggered, s.Schedule = &limits.Name, result.schedule
+		s.Replays = append(s.Replays, result)
+		if result.FitsStaggered && s.SmallestStaggered == nil {
+			s.SmallestStaggered = &limits.Name
+			s.Schedule = result.schedule
 		}
 		if result.Fits && s.Smallest == nil {
 			s.Smallest = &limits.Name

@@ -8,11 +8,11 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// Session is one row of the list. Its times are whole seconds, and zero if it never got so far.
+// Session is one row of the list. Its times are whole seconds, and zero if the session never got that far.
 type Session struct {
 	ID, Application, Name, Workspace, Capacity string
 	Submitted, Started, Ended                  time.Time
-	// Seen is the latest time that the row tells of.
+	// Seen is the latest time that the row mentions.
 	Seen time.Time
 	// Open is set if it is still waiting or running, and Idle if the list says that it is doing nothing.
 	Open, Idle bool
@@ -28,7 +28,7 @@ type Session struct {
 
 func (s *Session) ran() bool { return !s.Started.IsZero() }
 
-// admitted is when its wait ended, in one way or another.
+// admitted returns when the session stopped waiting: its start, or its end if it never ran.
 func (s *Session) admitted() time.Time { return cmp.Or(s.Started, s.Ended) }
 
 func (s *Session) length() time.Duration { return s.Ended.Sub(s.Started) }
@@ -47,9 +47,10 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// admit keeps the sessions of the period, each once and in order, and fills in what their rows leave open.
-func (s *study) admit(listed []Session) {
-	if s.To = s.Now.UTC().Truncate(time.Second); s.Now.IsZero() {
+// selectSessions keeps the sessions of the period, in order and without duplicates, and fills in their missing ends and sizes.
+func (s *study) selectSessions(listed []Session) {
+	s.To = s.Now.UTC().Truncate(time.Second)
+	if s.Now.IsZero() {
 		for i := range listed {
 			s.To = later(s.To, listed[i].Seen)
 		}
@@ -65,7 +66,8 @@ func (s *study) admit(listed []Session) {
 		if session.Open {
 			session.Ended = s.To
 		} else if session.Ended.IsZero() {
-			if session.Ended = later(session.Submitted, session.Started); session.ran() && !session.Refused {
+			session.Ended = later(session.Submitted, session.Started)
+			if session.ran() && !session.Refused {
 				endless++
 			}
 		}
@@ -80,10 +82,12 @@ func (s *study) admit(listed []Session) {
 			unsized++
 			session.Cores = cmp.Or(s.SessionCores, NodeCores)
 		}
-		if session.MaxCores = max(session.MaxCores, session.Cores); s.Conservative || session.Conservative {
+		session.MaxCores = max(session.MaxCores, session.Cores)
+		if s.Conservative || session.Conservative {
 			session.Cores = session.MaxCores
 		}
-		session.Submitted, session.Ended = later(session.Submitted, start), earlier(session.Ended, s.To)
+		session.Submitted = later(session.Submitted, start)
+		session.Ended = earlier(session.Ended, s.To)
 		if session.Refused && session.length() < time.Minute || session.Started.After(s.To) {
 			session.Started = time.Time{}
 		} else if session.ran() {
@@ -92,22 +96,23 @@ func (s *study) admit(listed []Session) {
 		s.sessions = append(s.sessions, session)
 	}
 	s.sessions = mergeShared(s.sessions)
-	if s.Sessions = len(s.sessions); s.Sessions > 0 {
+	s.Sessions = len(s.sessions)
+	if s.Sessions > 0 {
 		s.From = s.sessions[0].Submitted
 	}
-	tell := func(count int, format string, args ...any) {
+	noteCount := func(count int, format string, args ...any) {
 		if count > 0 {
 			s.note(format, append([]any{finding.Count(count, "session")}, args...)...)
 		}
 	}
-	tell(outside, "Left out: %s outside %s to %s UTC.", Clock(start), Clock(s.To))
-	tell(python, "Left out: %s of Python notebooks, with no size.")
-	tell(endless, "The list gives no end for %s, whose cores are therefore not counted.")
-	tell(unsized, "The list gives no size for %s, so each counts as %d vCores; --session-cores gives another size.",
+	noteCount(outside, "Left out: %s outside %s to %s UTC.", Clock(start), Clock(s.To))
+	noteCount(python, "Left out: %s of Python notebooks, with no size.")
+	noteCount(endless, "The list gives no end for %s, whose cores are therefore not counted.")
+	noteCount(unsized, "The list gives no size for %s, so each counts as %d vCores; --session-cores gives another size.",
 		cmp.Or(s.SessionCores, NodeCores))
 }
 
-// distinct sorts sessions. Of one that overlapping lists hold twice, it keeps the later account.
+// distinct returns the sessions in order. If overlapping lists hold one twice, it keeps the more recent row.
 func distinct(listed []Session) (sessions []*Session) {
 	type key struct {
 		id, name  string
@@ -118,7 +123,8 @@ func distinct(listed []Session) (sessions []*Session) {
 		session := &listed[i]
 		at := key{session.ID, session.Name, session.Submitted.Unix()}
 		if place, seen := places[at]; !seen || session.ID == "" {
-			places[at], sessions = len(sessions), append(sessions, session)
+			places[at] = len(sessions)
+			sessions = append(sessions, session)
 		} else if session.Seen.After(sessions[place].Seen) {
 			sessions[place] = session
 		}
@@ -132,14 +138,16 @@ func distinct(listed []Session) (sessions []*Session) {
 	return sessions
 }
 
-// mergeShared counts once the cores of the notebooks that share a high-concurrency session.
+// mergeShared returns the sessions with the notebooks of each high-concurrency session merged, so that its cores count once.
 func mergeShared(all []Session) []Session {
-	sessions, hosts := all[:0], map[string]int{}
+	sessions := all[:0]
+	hosts := map[string]int{}
 	for _, session := range all {
 		if key := cmp.Or(session.Application, session.ID); session.Shared && session.ran() && key != "" {
 			if place, seen := hosts[key]; seen {
 				host := &sessions[place]
-				host.Ended, host.Open = later(host.Ended, session.Ended), host.Open || session.Open
+				host.Ended = later(host.Ended, session.Ended)
+				host.Open = host.Open || session.Open
 				continue
 			}
 			hosts[key] = len(sessions)

@@ -26,7 +26,7 @@ half of all sessions and at least three, and otherwise for information.`, findin
 		for i := range s.sessions {
 			session := &s.sessions[i]
 			others := s.queued.at(session.Submitted) - 1 // Those ahead of it in the queue also wait for cores.
-			free := s.most.at(session.Submitted)+session.Cores*max(others+1, 1) <= s.Limits.Cores
+			free := s.grown.at(session.Submitted)+session.Cores*max(others+1, 1) <= s.Limits.Cores
 			if wait := session.Started.Sub(session.Submitted); session.ran() && wait >= coldStart && free {
 				waits = append(waits, wait)
 			}
@@ -34,7 +34,8 @@ half of all sessions and at least three, and otherwise for information.`, findin
 		if len(waits) == 0 {
 			return nil
 		}
-		severity, typical := finding.Info, median(waits)
+		severity := finding.Info
+		typical := median(waits)
 		if len(waits) >= 3 && 2*len(waits) >= len(s.sessions) {
 			severity = finding.Warning
 		}

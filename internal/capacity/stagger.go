@@ -10,36 +10,36 @@ import (
 )
 
 const (
-	// DefaultMaxDelay is the most that a start is put off.
+	// DefaultMaxDelay is the longest that a start is delayed by default.
 	DefaultMaxDelay = 2 * time.Hour
 	delayStep       = 5 * time.Minute
 )
 
-// Schedule is the starts to put off, so that nothing waits or is refused on a capacity.
+// Schedule lists the starts to delay, so that nothing waits or is refused on a capacity.
 type Schedule struct {
 	SKU    string  `json:"sku"`
 	Delays []Delay `json:"delays"`
 }
 
-// Delay puts off all the runs of one item by the same time.
+// Delay postpones all the runs of one item by the same time.
 type Delay struct {
 	Name      string `json:"name"`
 	Workspace string `json:"workspace"`
-	// Copy is above 1 for the runs that start while as many others of the item are under way.
+	// Copy numbers an item's concurrent runs from 1. Each copy has a delay of its own.
 	Copy    int       `json:"copy"`
 	Runs    int       `json:"runs"`
 	First   time.Time `json:"first_submitted"`
 	Seconds float64   `json:"seconds"`
 }
 
-// lane is runs of one item that do not overlap.
+// lane is a series of runs of one item that do not overlap.
 type lane struct {
 	copy int
 	jobs []job
 }
 
-// lanesOf puts the work that cannot move first, and then the items that run most often, which are hardest to place.
-// It gives nothing if an item overlaps itself more often than any schedule could spread out.
+// lanesOf returns the jobs that cannot be moved, and the lanes of the others. Lanes with the most runs come first, since
+// they are the hardest to place. ok is false if an item has more concurrent runs than any schedule could spread out.
 func lanesOf(jobs []job) (fixed []job, lanes []*lane, ok bool) {
 	const maxCopies = 1000
 	byItem := map[item][]*lane{}
@@ -51,10 +51,13 @@ func lanesOf(jobs []job) (fixed []job, lanes []*lane, ok bool) {
 		own := byItem[itemOf(next.Session)]
 		at := slices.IndexFunc(own, func(l *lane) bool { return l.jobs[len(l.jobs)-1].at+l.jobs[len(l.jobs)-1].seconds <= next.at })
 		if at < 0 {
-			if at, own = len(own), append(own, &lane{copy: len(own) + 1}); at == maxCopies {
+			at = len(own)
+			if at == maxCopies {
 				return nil, nil, false
 			}
-			byItem[itemOf(next.Session)], lanes = own, append(lanes, own[at])
+			own = append(own, &lane{copy: at + 1})
+			byItem[itemOf(next.Session)] = own
+			lanes = append(lanes, own[at])
 		}
 		own[at].jobs = append(own[at].jobs, next)
 	}
@@ -62,7 +65,7 @@ func lanesOf(jobs []job) (fixed []job, lanes []*lane, ok bool) {
 	return fixed, lanes, true
 }
 
-// stagger gives each lane in turn the least delay at which it fits. It gives nil if one fits at none.
+// stagger returns a schedule in which each lane in turn has the shortest delay at which it fits, or nil if one never fits.
 func stagger(jobs []job, limits Limits, maxDelay time.Duration) *Schedule {
 	fixed, lanes, ok := lanesOf(jobs)
 	if !ok || len(lanes) == 0 {
@@ -72,7 +75,7 @@ func stagger(jobs []job, limits Limits, maxDelay time.Duration) *Schedule {
 	for _, job := range jobs {
 		end = max(end, job.at+job.seconds)
 	}
-	inUse := make([]int32, end-origin+int64(maxDelay/time.Second)) // by the second
+	inUse := make([]int32, end-origin+int64(maxDelay/time.Second)) // the cores in use in each second
 	during := func(job job, delay time.Duration) []int32 {
 		return inUse[job.at-origin+int64(delay/time.Second):][:job.seconds]
 	}
@@ -94,16 +97,21 @@ func stagger(jobs []job, limits Limits, maxDelay time.Duration) *Schedule {
 			return nil
 		}
 	}
-	schedule, moved := &Schedule{SKU: limits.Name}, fixed
+	schedule := &Schedule{SKU: limits.Name}
+	moved := fixed
 	for _, lane := range lanes {
 		var delay time.Duration
 		for !place(lane.jobs, delay) {
-			if delay += delayStep; delay > maxDelay {
+			delay += delayStep
+			if delay > maxDelay {
 				return nil
 			}
 		}
 		if first := lane.jobs[0]; delay > 0 {
-			schedule.Delays = append(schedule.Delays, Delay{first.Name, first.Workspace, lane.copy, len(lane.jobs), first.Submitted, delay.Seconds()})
+			schedule.Delays = append(schedule.Delays, Delay{
+				Name: first.Name, Workspace: first.Workspace, Copy: lane.copy,
+				Runs: len(lane.jobs), First: first.Submitted, Seconds: delay.Seconds(),
+			})
 		}
 		for _, job := range lane.jobs {
 			job.at += int64(delay / time.Second)
@@ -119,7 +127,7 @@ func stagger(jobs []job, limits Limits, maxDelay time.Duration) *Schedule {
 var staggeredStarts = &Check{
 	Name:    "staggered-starts",
 	Summary: "A schedule with which the same jobs fit the capacity, or a smaller one",
-	Explanation: fmt.Sprintf(`Jobs that all start on the hour need a capacity that is idle for the rest of it. The check puts off all
+	Explanation: fmt.Sprintf(`Jobs that all start on the hour need a capacity that is idle for the rest of it. The check postpones all
 the runs of an item by one delay, in steps of %s up to --max-delay, until nothing waits or is refused. Only Spark job
 definitions and notebooks from a pipeline or a schedule are moved. It does not know which jobs depend on each other, and
 takes the first delay that fits, so it can miss a schedule that exists.
@@ -130,7 +138,8 @@ A schedule that ends waiting on the present capacity is a warning. One that allo
 		if s.Schedule == nil {
 			return nil
 		}
-		severity, longest := finding.Info, 0.0
+		severity := finding.Info
+		var longest float64
 		if s.present != nil && s.present.schedule != nil {
 			severity = finding.Warning
 		}
@@ -139,7 +148,7 @@ A schedule that ends waiting on the present capacity is a warning. One that allo
 		}
 		return only(finding.Finding{
 			Severity: severity,
-			Message: fmt.Sprintf("Putting off %s by up to %s lets every session start at once on %s", finding.Count(len(s.Schedule.Delays), "job"),
+			Message: fmt.Sprintf("Delaying %s by up to %s lets every session start at once on %s", finding.Count(len(s.Schedule.Delays), "job"),
 				finding.Span(time.Duration(longest)*time.Second), s.Schedule.SKU),
 			Evidence: finding.Evidence{"sku": s.Schedule.SKU, "jobs": len(s.Schedule.Delays), "longest_delay_seconds": longest},
 			Remedy:   "Shift their schedules as listed, unless other jobs wait for them",

@@ -15,7 +15,7 @@ var capacityThrottling = &Check{
 future. A throttled capacity refuses Spark jobs and never queues them. The session list does not show that state, so
 throttling is only ever named as possible: sessions in workspaces that you cannot see would look the same.
 
-An HTTP 430 with cores free, or with room in the queue for a job that can wait, is a warning. So is Spark alone drawing
+An HTTP 430 with cores free, or with room in the queue for a job that can wait, is a warning. So is Spark alone using
 %s of the capacity's CU-hours in any 24 hours, at one CU for two vCores; above all of them it is critical. That share is
 laketune's own, and does not apply under autoscale billing.`, finding.Percent(heavyShare)),
 	Run: func(s *study) (findings []finding.Finding) {
@@ -48,7 +48,7 @@ laketune's own, and does not apply under autoscale billing.`, finding.Percent(he
 		if share := s.Limits.dailyShare(s.DailyCUHours); share >= heavyShare {
 			found := finding.Finding{
 				Severity: finding.Warning, Remedy: remedy, Evidence: finding.Evidence{"daily_cu_hours": s.DailyCUHours, "share": share},
-				Message: fmt.Sprintf("In its busiest 24 hours Spark alone drew about %s of what %s provides", finding.Percent(share), s.Limits.Name),
+				Message: fmt.Sprintf("In its busiest 24 hours Spark alone used about %s of what %s provides", finding.Percent(share), s.Limits.Name),
 			}
 			if share > 1 {
 				found.Severity = finding.Critical

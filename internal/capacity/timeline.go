@@ -23,7 +23,8 @@ type Moment struct {
 // curve is a level that changes in steps, at seconds since 1970.
 type curve []step
 
-// step holds a change until the curve is summed, and then a level and the area before it.
+// step is a point of a curve. Before sum is called, level is a change. Afterwards it is the level from this point on,
+// and area is the area under the curve up to it.
 type step struct{ at, level, area int64 }
 
 func (c *curve) add(from, to time.Time, level int64) {
@@ -46,19 +47,19 @@ func (c *curve) sum() {
 	*c = summed
 }
 
-// after is the index of the first step after a time.
+// after returns the index of the first step after a time.
 func (c curve) after(at int64) int {
 	return sort.Search(len(c), func(i int) bool { return c[i].at > at })
 }
 
-func (c curve) holding(at int64) step {
+func (c curve) stepAt(at int64) step {
 	if i := c.after(at); i > 0 {
 		return c[i-1]
 	}
 	return step{}
 }
 
-func (c curve) at(at time.Time) int64 { return c.holding(at.Unix()).level }
+func (c curve) at(at time.Time) int64 { return c.stepAt(at.Unix()).level }
 
 func (c curve) peak(from, to time.Time) int64 {
 	peak := c.at(from)
@@ -68,13 +69,13 @@ func (c curve) peak(from, to time.Time) int64 {
 	return peak
 }
 
-// area is the level times the seconds.
+// area returns the area under the curve between two times, such as core-seconds.
 func (c curve) area(from, to int64) int64 {
-	first, last := c.holding(from), c.holding(to)
+	first, last := c.stepAt(from), c.stepAt(to)
 	return last.area + last.level*(to-last.at) - first.area - first.level*(from-first.at)
 }
 
-// busiestDay gives the most CU-hours in any 24 hours. Such a day starts or ends at a step.
+// busiestDay returns the most CU-hours in any 24 hours. Such a day starts or ends at a step.
 func (c curve) busiestDay() float64 {
 	const seconds = int64(day / time.Second)
 	var most int64
@@ -84,9 +85,10 @@ func (c curve) busiestDay() float64 {
 	return float64(most) / 3600 / coresPerCU
 }
 
-func (s *study) trace() {
+// buildTimeline builds the curves and the timeline.
+func (s *study) buildTimeline() {
 	for _, session := range s.sessions {
-		// What is open is so at the last second too.
+		// An open session still counts in the last second.
 		end, admitted := session.Ended, session.admitted()
 		if session.Open {
 			end = end.Add(time.Second)
@@ -94,36 +96,39 @@ func (s *study) trace() {
 		}
 		if session.ran() {
 			s.cores.add(session.Started, end, session.Cores)
-			s.most.add(session.Started, end, session.MaxCores)
+			s.grown.add(session.Started, end, session.MaxCores)
 		}
 		if session.Refused && !session.ran() {
 			continue
 		}
-		if s.waiting.add(session.Submitted, admitted, 1); session.Queues {
+		s.waiting.add(session.Submitted, admitted, 1)
+		if session.Queues {
 			s.queued.add(session.Submitted, admitted, 1)
 		}
 	}
-	for _, c := range []*curve{&s.cores, &s.most, &s.waiting, &s.queued} {
+	for _, c := range []*curve{&s.cores, &s.grown, &s.waiting, &s.queued} {
 		c.sum()
 	}
 	s.DailyCUHours = s.cores.busiestDay()
 
 	var length time.Duration
 	for _, minutes := range []time.Duration{1, 5, 15, 30, 60, 180, 360, 720, 1440} {
-		if length = minutes * time.Minute; s.To.Sub(s.From.Truncate(length)) < maxMoments*length {
+		length = minutes * time.Minute
+		if s.To.Sub(s.From.Truncate(length)) < maxMoments*length {
 			break
 		}
 	}
 	for from := s.From.Truncate(length); !from.After(s.To); from = from.Add(length) {
 		to := from.Add(length)
-		moment := Moment{from, s.cores.peak(from, to), s.most.peak(from, to), s.waiting.peak(from, to)}
+		moment := Moment{from, s.cores.peak(from, to), s.grown.peak(from, to), s.waiting.peak(from, to)}
 		s.Timeline = append(s.Timeline, moment)
-		s.PeakCores, s.PeakWaiting = max(s.PeakCores, moment.Cores), max(s.PeakWaiting, moment.Waiting)
+		s.PeakCores = max(s.PeakCores, moment.Cores)
+		s.PeakWaiting = max(s.PeakWaiting, moment.Waiting)
 	}
 }
 
-// crowded reports whether the others left too few cores for a session when it was submitted, by one of the curves.
-// Those that started in the same second count, since they were let in first.
-func (s *study) crowded(session *Session, cores curve) bool {
+// lackedCores reports whether the others left too few cores for a session when it was submitted, by one of the curves.
+// Those that started in the same second count, since they were admitted first.
+func (s *study) lackedCores(session *Session, cores curve) bool {
 	return cores.at(session.Submitted)+session.Cores > s.Limits.Cores
 }

@@ -21,8 +21,8 @@ func (a *app) capacityCommand() *cobra.Command {
 	var failOn finding.Severity
 	command := &cobra.Command{
 		Use:   "capacity [SOURCE...]",
-		Short: "Find out why a capacity turns Spark jobs away, and which SKU or schedule would not",
-		Long: `Find out why a capacity turns Spark jobs away, and which SKU or schedule would not.
+		Short: "Diagnose Spark throttling (HTTP 430) and recommend a SKU or schedule",
+		Long: `Diagnose Spark throttling (HTTP 430) and recommend a SKU or schedule.
 
 A SOURCE is a list of Spark sessions in JSON or CSV, - for standard input, or fabric://WORKSPACE for every workspace that
 you can see on its capacity. With none, Fabric is asked for your only capacity, or for --capacity.`,
@@ -42,14 +42,14 @@ you can see on its capacity. With none, Fabric is asked for your only capacity, 
 	}
 	choiceFlag(command, &sku, "sku", sparkSKUs(), "the Fabric capacity")
 	capacityFlags(command, &options)
-	spanFlag(command, &options.Period, "since", capacity.LongestPeriod, "study only this much of the list (default and at most 31d)")
-	spanFlag(command, &options.MaxDelay, "max-delay", 24*time.Hour, "the most that a schedule may put off a start (default 2h)")
+	spanFlag(command, &options.Period, "since", capacity.LongestPeriod, "study only the sessions of this last period (default and maximum 31d)")
+	spanFlag(command, &options.MaxDelay, "max-delay", 24*time.Hour, "the longest that a recommended schedule may delay a job (default 2h)")
 	spanFlag(command, &options.Window, "window", 12*time.Hour, "the length of the quiet window (default 1h)")
 	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above this `SEVERITY`")
 	return command
 }
 
-// sparkSKUs adds the other names of a trial.
+// sparkSKUs returns the known SKUs, with all the names of a trial capacity.
 func sparkSKUs() []policy.SKU {
 	skus := policy.SKUs()
 	for _, name := range capacity.TrialNames {
@@ -60,7 +60,7 @@ func sparkSKUs() []policy.SKU {
 	return skus
 }
 
-// capacityFlags adds the flags that say what no list of sessions can.
+// capacityFlags adds the flags for what a list of sessions does not show.
 func capacityFlags(command *cobra.Command, options *capacitydiag.Options) {
 	flags := command.Flags()
 	flags.StringVar(&options.Capacity, "capacity", "", "the capacity's `NAME` or id, where there are several")
@@ -75,7 +75,8 @@ func capacityFlags(command *cobra.Command, options *capacitydiag.Options) {
 	} {
 		funcFlag(command, count.name, "COUNT", count.usage, func(text string) (err error) {
 			const most = 100_000
-			if *count.value, err = policy.ParseCount(text); err == nil && *count.value > most {
+			*count.value, err = policy.ParseCount(text)
+			if err == nil && *count.value > most {
 				return fmt.Errorf("must be at most %d", most)
 			}
 			return err
@@ -87,12 +88,14 @@ func capacityFlags(command *cobra.Command, options *capacitydiag.Options) {
 	command.PreRunE = func(*cobra.Command, []string) (err error) {
 		options.Refusals = make([]time.Time, len(*refusals))
 		for i, text := range *refusals {
-			if options.Refusals[i], err = capacity.ParseTime(text, options.DateOrder); err != nil {
+			options.Refusals[i], err = capacity.ParseTime(text, options.DateOrder)
+			if err != nil {
 				return usagef("--at %q: %v", text, err)
 			}
 		}
 		if flags.Changed("as-of") {
-			if options.Now, err = capacity.ParseTime(*asOf, options.DateOrder); err != nil {
+			options.Now, err = capacity.ParseTime(*asOf, options.DateOrder)
+			if err != nil {
 				return usagef("--as-of %q: %v", *asOf, err)
 			}
 		}
@@ -103,7 +106,8 @@ func capacityFlags(command *cobra.Command, options *capacitydiag.Options) {
 
 func spanFlag(command *cobra.Command, span *time.Duration, name string, most time.Duration, usage string) {
 	funcFlag(command, name, "TIME", usage, func(text string) (err error) {
-		if *span, err = policy.ParseDuration(text); err == nil && (*span < time.Minute || *span > most) {
+		*span, err = policy.ParseDuration(text)
+		if err == nil && (*span < time.Minute || *span > most) {
 			return fmt.Errorf("must be from 1 minute to %s", finding.Span(most))
 		}
 		return err

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -23,7 +22,7 @@ func (a *app) fabricCommand() *cobra.Command {
 		Long: `Set up unattended maintenance inside Microsoft Fabric. A lakehouse gets four items:
 
   fix       a Python notebook that runs laketune over all of it, with no Spark
-  pipeline  a pipeline that checks each table on the SQL analytics endpoint, and has maintain optimize those that need it
+  pipeline  a pipeline that checks each table on the SQL analytics endpoint, and runs maintain on those that need it
   maintain  a PySpark notebook that runs OPTIMIZE, keeping V-Order
   diagnose  a PySpark notebook that prints Spark's settings for laketune settings`,
 		Args: cobra.NoArgs,
@@ -46,7 +45,7 @@ func (a *app) exportCommand() *cobra.Command {
 	lakehouse := command.Flags().String("lakehouse", "", "the `LAKEHOUSE`: a URL, which is looked up, or just a name, which needs no sign-in")
 	flags := itemFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if err := flags.settle(a.policy.Calendar); err != nil {
+		if err := flags.resolveSchedule(a.policy.Calendar); err != nil {
 			return err
 		}
 		return a.showDeployment(deploy.Export(command.Context(), a.policy, a.targets, args[0], strings.TrimSpace(*lakehouse), flags.Options))
@@ -65,7 +64,7 @@ func (a *app) deployCommand() *cobra.Command {
 	flags := itemFlags(command)
 	command.Flags().StringVar(&flags.Wheel, "wheel", "", "laketune's wheel for Linux, a `FILE` to upload for the Python notebook (default: the one deployed earlier)")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if err := flags.settle(a.policy.Calendar); err != nil {
+		if err := flags.resolveSchedule(a.policy.Calendar); err != nil {
 			return err
 		}
 		return a.showDeployment(deploy.Deploy(command.Context(), a.policy, a.targets, args[0], flags.Options))
@@ -87,7 +86,7 @@ func (a *app) removeCommand() *cobra.Command {
 	return command
 }
 
-// showDeployment also shows what was done before a failure.
+// showDeployment prints a result. After a failure it prints what was done before it, and returns the error.
 func (a *app) showDeployment(result deploy.Result, err error) error {
 	if err != nil && len(result.Changes) == 0 {
 		return err
@@ -95,19 +94,20 @@ func (a *app) showDeployment(result deploy.Result, err error) error {
 	return errors.Join(err, show(a, result, (*report.Screen).Deployment))
 }
 
-// deploying holds the flags that export and deploy share.
-type deploying struct {
+// deployFlags holds the flags that export and deploy share.
+type deployFlags struct {
 	deploy.Options
-	// schedule is nil for that of the policy.
+	// schedule is nil if the policy's applies.
 	schedule *policy.Schedule
 }
 
-func itemFlags(command *cobra.Command) *deploying {
-	flags := &deploying{}
+func itemFlags(command *cobra.Command) *deployFlags {
+	flags := &deployFlags{}
 	funcFlag(command, "table", "NAMES", "the tables for the pipeline and the PySpark notebook, such as dbo.orders,dbo.lines (default: all)",
 		func(list string) error {
 			for name := range strings.SplitSeq(list, ",") {
-				if name = strings.TrimSpace(name); strings.Trim(name, ".") != name || name == "" {
+				name = strings.TrimSpace(name)
+				if strings.Trim(name, ".") != name || name == "" {
 					return errors.New("a name is empty")
 				}
 				flags.Tables = append(flags.Tables, name)
@@ -115,14 +115,16 @@ func itemFlags(command *cobra.Command) *deploying {
 			return nil
 		})
 	funcFlag(command, "connection", "ID", "a connection to the SQL analytics endpoint, for the pipeline to use", func(id string) error {
-		if flags.Connection = strings.TrimSpace(id); !onelake.IsID(flags.Connection) {
+		flags.Connection = strings.TrimSpace(id)
+		if !onelake.IsID(flags.Connection) {
 			return errors.New("expected its id, from Manage connections and gateways")
 		}
 		return nil
 	})
 	funcFlag(command, "schedule", "WHEN", `cron fields such as "0 2 * * *", an interval such as "every 6h", or none (default: the policy's)`,
 		func(text string) (err error) {
-			if flags.schedule = new(policy.Schedule); !strings.EqualFold(strings.TrimSpace(text), "none") {
+			flags.schedule = new(policy.Schedule)
+			if !strings.EqualFold(strings.TrimSpace(text), "none") {
 				*flags.schedule, err = policy.ParseSchedule(text)
 			}
 			return err
@@ -133,8 +135,8 @@ func itemFlags(command *cobra.Command) *deploying {
 	return flags
 }
 
-// settle lays the flags over the policy's calendar.
-func (d *deploying) settle(calendar policy.Calendar) error {
+// resolveSchedule sets the timing from --schedule, or else from the policy's calendar.
+func (d *deployFlags) resolveSchedule(calendar policy.Calendar) error {
 	if d.schedule != nil {
 		calendar.Schedule = *d.schedule
 	}
@@ -149,7 +151,10 @@ func (d *deploying) settle(calendar policy.Calendar) error {
 	}
 	now := time.Now()
 	timing, err := definition.Timing(calendar, now)
-	if err = cmp.Or(err, definition.CheckWindows(calendar, d.Scheduled, now)); err != nil {
+	if err == nil {
+		err = definition.CheckWindows(calendar, d.Scheduled, now)
+	}
+	if err != nil {
 		return usageError{fmt.Errorf("the schedule %q: %w", calendar.Schedule.Text, err)}
 	}
 	d.Timing = &timing

@@ -66,13 +66,15 @@ func (a *app) initCommand() *cobra.Command {
 	return command
 }
 
-// spellTarget drops a URL's signature, and makes a relative path start at the policy's folder.
+// spellTarget returns a target as the policy file should hold it: a URL without its signature, or a relative path
+// that starts at the policy's folder.
 func (a *app) spellTarget(location, folder string) (string, error) {
 	root, err := a.targets.One(location)
 	if err != nil || root.Store.Remote() || policy.IsURL(location) || filepath.IsAbs(location) {
 		return root.Location, err
 	}
-	if folder, err = filepath.Abs(folder); err != nil {
+	folder, err = filepath.Abs(folder)
+	if err != nil {
 		return "", err
 	}
 	switch relative, err := filepath.Rel(folder, root.Location); {
@@ -98,7 +100,8 @@ func writeStarter(path string, survey policy.Survey) error {
 		return err
 	}
 	_, err = text.WriteTo(file)
-	if err = errors.Join(err, file.Close()); err != nil { // Half a policy could pass for a whole one.
+	err = errors.Join(err, file.Close())
+	if err != nil { // Half a policy could pass for a whole one.
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

@@ -31,7 +31,7 @@ func (a *app) settingsCommand() *cobra.Command {
 		Long: `Check Spark's configuration, and recommend a resource profile.
 
 A SOURCE is a notebook's dump of key = value lines, spark-defaults.conf, the JSON of %%configure, an environment's YAML
-or folder, an event log, - for standard input, or fabric://WORKSPACE/ENVIRONMENT. Several make up one session.`,
+or folder, an event log, - for standard input, or fabric://WORKSPACE/ENVIRONMENT. Several sources are combined into one session.`,
 		Example: `  laketune settings Sparkcompute.yml --used-for directlake
   laketune settings fabric://Contoso/Nightly --used-for writes --apply`,
 		Args: needs("SOURCE..."),
@@ -48,7 +48,7 @@ or folder, an event log, - for standard input, or fabric://WORKSPACE/ENVIRONMENT
 	for _, check := range settings.Checks {
 		names = append(names, check.Name)
 	}
-	listFlag(command, &only, "change", "CHECKS", names, "change what these checks find (default: what clears the warnings)")
+	listFlag(command, &only, "change", "CHECKS", names, "change only the settings that these checks report (default: those with a warning)")
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
@@ -108,7 +108,8 @@ func (a *app) applySettings(ctx context.Context, result *settingsdiag.Result, ap
 		return err
 	}
 	if !approved {
-		if approved, err = confirm(ctx); !approved {
+		approved, err = confirm(ctx)
+		if !approved {
 			result.Notes = append(result.Notes, "The changes were not approved.")
 			return err
 		}
@@ -118,11 +119,12 @@ func (a *app) applySettings(ctx context.Context, result *settingsdiag.Result, ap
 
 var runtimePattern = regexp.MustCompile(`^[1-9]\.[0-9]$`)
 
-// settingsFlags adds the flags that say what no source of settings can.
+// settingsFlags adds the flags for what a source of settings may not show.
 func settingsFlags(command *cobra.Command, options *settingsdiag.Options) {
 	listFlag(command, &options.Uses, "used-for", "USES", settings.Uses, "the workload, as any of writes, spark, sql, directlake")
 	funcFlag(command, "runtime", "VERSION", "Fabric's runtime, such as 1.3 or 2.0", func(text string) error {
-		if options.Runtime = strings.TrimSpace(text); !runtimePattern.MatchString(options.Runtime) {
+		options.Runtime = strings.TrimSpace(text)
+		if !runtimePattern.MatchString(options.Runtime) {
 			return errors.New("expected a version such as 1.3 or 2.0")
 		}
 		return nil
@@ -131,7 +133,7 @@ func settingsFlags(command *cobra.Command, options *settingsdiag.Options) {
 	command.Flags().BoolVar(&options.ManagedNet, "managed-vnet", false, "the workspace is in a managed virtual network")
 }
 
-// listFlag adds a flag that takes some of some values, in any letter case.
+// listFlag adds a flag that takes a comma-separated list of choices, in any letter case.
 func listFlag[T ~string](command *cobra.Command, chosen *[]T, name, placeholder string, choices []T, usage string) {
 	funcFlag(command, name, placeholder, usage, func(text string) error {
 		for word := range strings.SplitSeq(text, ",") {

@@ -39,7 +39,7 @@ one from Fabric: RUN is a Livy id, an application id, or the name of a notebook 
 	}
 	a.formatFlag(command, report.Documents...)
 	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above this `SEVERITY`")
-	funcFlag(command, "min-saving", "TIME", "the least saving that is worth a finding (default "+minSaving.String()+")", func(text string) error {
+	funcFlag(command, "min-saving", "TIME", "report only findings that could save at least this much time (default "+minSaving.String()+")", func(text string) error {
 		given, err := policy.ParseDuration(text)
 		minSaving = max(given, time.Millisecond)
 		return err
@@ -48,12 +48,12 @@ one from Fabric: RUN is a Livy id, an application id, or the name of a notebook 
 }
 
 func exitForLogs(errs []sparkdiag.LogError, otherwise exitStatus) error {
-	var told []run.TableError
+	var failures []run.TableError
 	for _, log := range errs {
 		if log.Error.Interrupted() {
 			return log.Error.Err
 		}
-		told = append(told, run.TableError{Table: log.Location, Error: log.Error})
+		failures = append(failures, run.TableError{Table: log.Location, Error: log.Error})
 	}
-	return exitForTables(told, otherwise)
+	return exitForTables(failures, otherwise)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/laketune/laketune/internal/triage"
 )
 
-// maxPastedError is how much of an error is looked at.
+// maxPastedError is how many bytes of an error message are read.
 const maxPastedError = 1 << 20
 
 func (a *app) triageCommand() *cobra.Command {
@@ -35,7 +35,7 @@ A SYMPTOM is the text of an error, - to read one from standard input, or one of:
 	flags.StringArrayVar(&options.Logs, "log", nil, "an event `LOG`, as for spark; may be repeated")
 	flags.StringArrayVar(&options.Settings, "settings", nil, "a `SOURCE`, as for settings; may be repeated")
 	flags.StringArrayVar(&options.Sessions, "sessions", nil, "a `SOURCE`, as for capacity; may be repeated")
-	spanFlag(command, &options.Since, "since", 3650*24*time.Hour, "name what changed in the tables in this time, such as 24h")
+	spanFlag(command, &options.Since, "since", 3650*24*time.Hour, "report what changed in the tables in this last period, such as 24h")
 	a.diagnosisFlags(command, &options.Config.Choices)
 	settingsFlags(command, &options.Config)
 	capacityFlags(command, &options.Capacity)
@@ -47,10 +47,11 @@ A SYMPTOM is the text of an error, - to read one from standard input, or one of:
 		case "":
 			return usagef("--symptom is missing: expected one of %s, or the text of an error", strings.Join(triage.Names(), ", "))
 		case "-":
-			if *text, err = interruptibly(ctx, func() (string, error) {
+			*text, err = interruptibly(ctx, func() (string, error) {
 				pasted, err := io.ReadAll(io.LimitReader(os.Stdin, maxPastedError))
 				return string(pasted), err
-			}); err != nil {
+			})
+			if err != nil {
 				return err
 			}
 		}
@@ -58,7 +59,8 @@ A SYMPTOM is the text of an error, - to read one from standard input, or one of:
 		if err != nil {
 			return usageError{err}
 		}
-		if options.Deep = a.deep; len(args)+len(a.policy.Targets) > 0 {
+		options.Deep = a.deep
+		if len(args)+len(a.policy.Targets) > 0 {
 			options.Tables = a.discover(ctx, args)
 		}
 		options.Config.Choices.SKU = cmp.Or(options.Config.Choices.SKU, a.policy.SKU)

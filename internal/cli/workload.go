@@ -16,7 +16,8 @@ func (a *app) withWorkload(command *cobra.Command) *cobra.Command {
 	var logs []string
 	targets := 0
 	funcFlag(command, "workload", "LOG...", "Spark event logs, whose queries say how the tables are read", func(location string) error {
-		if logs = append(logs, location); len(logs) == 1 {
+		logs = append(logs, location)
+		if len(logs) == 1 {
 			targets = command.Flags().NArg()
 		}
 		return nil
@@ -28,7 +29,8 @@ func (a *app) withWorkload(command *cobra.Command) *cobra.Command {
 		} else if command.Flags().Changed("plan") {
 			return usagef("--workload cannot go with --plan, which holds the order that was approved")
 		} else if targets > 0 {
-			args, logs = args[:targets], slices.Concat(logs, args[targets:])
+			logs = slices.Concat(logs, args[targets:])
+			args = args[:targets]
 		}
 		applications, errs := sparkdiag.ReadLogs(command.Context(), a.runner().Progress, a.targets.Access, logs)
 		if len(errs) > 0 {
@@ -39,7 +41,8 @@ func (a *app) withWorkload(command *cobra.Command) *cobra.Command {
 				complain(report.Safe(application.Location + " is partial: " + strings.Join(application.Partial, "; ")))
 			}
 		}
-		if a.workload = workload.Of(applications); len(a.workload) == 0 {
+		a.workload = workload.Of(applications)
+		if len(a.workload) == 0 {
 			complain("the workload holds no query that reads a Delta table")
 		}
 		return run(command, args)

@@ -18,25 +18,25 @@ import (
 
 // Options say what is deployed or exported.
 type Options struct {
-	// Tables are those for the pipeline and the PySpark notebook. Without any, they get all that may be optimized.
+	// Tables are those for the pipeline and the PySpark notebook. If it is empty, they get every table that may be optimized.
 	Tables     []string
 	Connection string
 	// Scheduled is the item that Timing starts. Without a Timing an earlier schedule stays, unless Unschedule is set.
 	Timing     *fabric.Timing
 	Scheduled  definition.Role
 	Unschedule bool
-	// Wheel is the path of one to upload, or empty.
+	// Wheel is the path of laketune's Python wheel to upload, or empty.
 	Wheel  string
 	DryRun bool
 }
 
-// deployment is what a lakehouse has of laketune's.
+// deployment is the current state of laketune's items and files for one lakehouse.
 type deployment struct {
 	client  *fabric.Client
 	address onelake.Address
 	suite   definition.Suite
 	files   *deployedFiles
-	// items are all of the workspace's, and made those of them that are ours.
+	// items holds all the workspace's items, and made those that laketune deployed for this lakehouse.
 	items []fabric.Item
 	made  map[definition.Role]fabric.Item
 }
@@ -51,7 +51,8 @@ func openDeployment(ctx context.Context, targets target.Options, location string
 		client: lakehouse.Client, address: address, suite: definition.Suite{Lakehouse: lakehouse.Lakehouse},
 		made: map[definition.Role]fabric.Item{},
 	}
-	if d.items, err = d.client.Items(ctx, lakehouse.WorkspaceID); err != nil {
+	d.items, err = d.client.Items(ctx, lakehouse.WorkspaceID)
+	if err != nil {
 		return nil, err
 	}
 	for _, role := range definition.Roles {
@@ -63,8 +64,8 @@ func openDeployment(ctx context.Context, targets target.Options, location string
 	return d, err
 }
 
-// Deploy makes a lakehouse's items, files and schedule what the options say. It changes nothing if anything that it
-// did not make is in the way. It puts files before the items that read them, and deletes what is outdated last.
+// Deploy creates or updates a lakehouse's items, files and schedule, and returns what it changed. It changes nothing if
+// something that it did not create is in the way. It uploads files before the items that read them, and deletes last.
 func Deploy(ctx context.Context, rules run.Policy, targets target.Options, location string, options Options) (Result, error) {
 	result, err := newResult(targets.Access, options.DryRun)
 	if err != nil {
@@ -78,13 +79,15 @@ func Deploy(ctx context.Context, rules run.Policy, targets target.Options, locat
 	if err != nil {
 		return result, err
 	}
-	if err := checkPolicyIsMeant(ctx, rules, targets, d, uploads[policyUpload]); err != nil {
+	if err := checkPolicyIsIntended(ctx, rules, targets, d, uploads[policyUpload]); err != nil {
 		return result, err
 	}
-	if d.suite.Tables, err = sparkTables(ctx, rules, targets, d.address, options.Tables, &result); err != nil {
+	d.suite.Tables, err = sparkTables(ctx, rules, targets, d.address, options.Tables, &result)
+	if err != nil {
 		return result, err
 	}
-	d.suite.Connection, d.suite.Wheel = options.Connection, cmp.Or(uploads.wheelName(), d.files.record.Wheel)
+	d.suite.Connection = options.Connection
+	d.suite.Wheel = cmp.Or(uploads.wheelName(), d.files.record.Wheel)
 	result.noteConnection(d.suite)
 	roles := definition.Roles
 	if d.suite.Wheel == "" {
@@ -98,13 +101,15 @@ func Deploy(ctx context.Context, rules run.Policy, targets target.Options, locat
 		result.note("The Python notebook is left out: give --wheel to deploy it.")
 	}
 	steps, err := d.files.uploadSteps(ctx, uploads)
-	for i := 0; err == nil && i < len(roles); i++ {
-		var step deployStep
-		step, err = d.itemStep(ctx, roles[i])
-		steps = append(steps, step)
-	}
 	if err != nil {
 		return result, err
+	}
+	for _, role := range roles {
+		step, err := d.itemStep(ctx, role)
+		if err != nil {
+			return result, err
+		}
+		steps = append(steps, step)
 	}
 	scheduling, err := d.scheduleSteps(ctx, options)
 	if err != nil {
@@ -114,12 +119,13 @@ func Deploy(ctx context.Context, rules run.Policy, targets target.Options, locat
 	if err != nil {
 		return result, err
 	}
-	err = result.carryOut(ctx, slices.Concat(steps, scheduling, outdated))
+	err = result.execute(ctx, slices.Concat(steps, scheduling, outdated))
 	return result, err
 }
 
-// checkPolicyIsMeant keeps a deployment made from the wrong folder from dropping exclusions, or from spreading consent.
-func checkPolicyIsMeant(ctx context.Context, rules run.Policy, targets target.Options, d *deployment, content []byte) error {
+// checkPolicyIsIntended refuses a policy that looks accidental. Run from the wrong folder, a deployment could otherwise
+// drop the exclusions of an earlier one, or apply another lakehouse's consent to this one.
+func checkPolicyIsIntended(ctx context.Context, rules run.Policy, targets target.Options, d *deployment, content []byte) error {
 	if earlier := d.files.record.Files[policyUpload]; rules.Path == "" && len(earlier) > 0 && earlier[0] != checksum(content) {
 		return refusal.New("a policy was deployed earlier, and none is given now: give it with --config, or run fabric remove first")
 	}
@@ -140,6 +146,7 @@ func (d *deployment) nameOf(role definition.Role) string {
 	return cmp.Or(d.made[role].DisplayName, d.suite.Name(role))
 }
 
+// itemStep returns the step that creates or updates one notebook or pipeline.
 func (d *deployment) itemStep(ctx context.Context, role definition.Role) (deployStep, error) {
 	// The id that the pipeline refers to may be known only once an earlier step has run.
 	content := func() fabric.Part { return d.suite.Content(role, d.made[definition.Maintain]) }
@@ -150,7 +157,8 @@ func (d *deployment) itemStep(ctx context.Context, role definition.Role) (deploy
 			return step, fmt.Errorf("read %s: %w", step.Name, err)
 		}
 		if !definition.Holds(parts, content()) {
-			step.Change, step.do = Updated, func(ctx context.Context) error { return d.client.UpdateDefinition(ctx, item, content()) }
+			step.Change = Updated
+			step.do = func(ctx context.Context) error { return d.client.UpdateDefinition(ctx, item, content()) }
 		}
 		return step, nil
 	}
@@ -160,7 +168,8 @@ func (d *deployment) itemStep(ctx context.Context, role definition.Role) (deploy
 		return step, refusal.New("the workspace has a %s named %s that was not deployed for this lakehouse, so nothing was changed: rename or delete it",
 			step.Kind, step.Name)
 	}
-	step.Change, step.do = Created, func(ctx context.Context) (err error) {
+	step.Change = Created
+	step.do = func(ctx context.Context) (err error) {
 		item := fabric.Item{DisplayName: step.Name, Type: step.Kind, WorkspaceID: d.suite.Lakehouse.WorkspaceID, Description: d.suite.Description(role)}
 		d.made[role], err = d.client.CreateItem(ctx, item, content())
 		return err
@@ -191,6 +200,6 @@ func Remove(ctx context.Context, targets target.Options, location string, dryRun
 	if err != nil {
 		return result, err
 	}
-	err = result.carryOut(ctx, slices.Concat(steps, files, d.files.forgetSteps()))
+	err = result.execute(ctx, slices.Concat(steps, files, d.files.deleteRecordSteps()))
 	return result, err
 }

@@ -46,7 +46,7 @@ func Export(ctx context.Context, rules run.Policy, targets target.Options, folde
 		}
 		steps = append(steps, step)
 	}
-	err = result.carryOut(ctx, steps)
+	err = result.execute(ctx, steps)
 	return result, err
 }
 
@@ -57,7 +57,8 @@ func exportedSuite(ctx context.Context, rules run.Policy, targets target.Options
 		if err != nil {
 			return suite, err
 		}
-		suite.Lakehouse, result.Lakehouse = found.Lakehouse, new(address.String())
+		suite.Lakehouse = found.Lakehouse
+		result.Lakehouse = new(address.String())
 		suite.Tables, err = sparkTables(ctx, rules, targets, address, options.Tables, result)
 		return suite, err
 	}
@@ -73,16 +74,19 @@ func exportedSuite(ctx context.Context, rules run.Policy, targets target.Options
 	return suite, nil
 }
 
-// exportStep leaves a schedule that is there unless it has one to write, since Fabric commits the user's own too.
+// exportStep returns the step that writes one item's files. Without a timing it leaves the file of schedules alone,
+// since Fabric also commits the user's own schedules there.
 func exportStep(ctx context.Context, store storage.Store, folder string, suite definition.Suite, role definition.Role, timing *fabric.Timing) (deployStep, error) {
 	step := deployStep{Deployed: Deployed{Kind: role.Type(), Name: suite.Name(role), Change: Unchanged}}
-	files, isOurs := suite.GitFiles(role), false
+	files := suite.GitFiles(role)
+	isOurs := false
 	if timing != nil {
-		files, step.Detail = append(files, fabric.Part{Path: definition.SchedulesFile}), describeTiming(*timing)
+		files = append(files, fabric.Part{Path: definition.SchedulesFile})
+		step.Detail = describeTiming(*timing)
 	}
 	var changed []fabric.Part
 	for _, file := range files {
-		old, exists, err := readIfThere(ctx, store, path.Join(folder, file.Path))
+		old, exists, err := readIfExists(ctx, store, path.Join(folder, file.Path))
 		if err != nil {
 			return step, err
 		}
@@ -99,14 +103,18 @@ func exportStep(ctx context.Context, store storage.Store, folder string, suite d
 			changed = append(changed, file)
 		}
 	}
-	if changed != nil {
-		step.Change = map[bool]Change{false: Created, true: Updated}[isOurs]
+	if changed != nil && isOurs {
+		step.Change = Updated
+	} else if changed != nil {
+		step.Change = Created
 	}
-	step.do = func(ctx context.Context) (err error) {
-		for i := 0; err == nil && i < len(changed); i++ {
-			err = store.Replace(ctx, path.Join(folder, changed[i].Path), changed[i].Payload)
+	step.do = func(ctx context.Context) error {
+		for _, file := range changed {
+			if err := store.Replace(ctx, path.Join(folder, file.Path), file.Payload); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	}
 	return step, nil
 }

@@ -23,7 +23,7 @@ const (
 	recordVersion = 1
 )
 
-// deploymentRecord tells our files and schedules from the user's, since they can carry no mark of their own.
+// deploymentRecord lists the files and schedules that laketune deployed. Nothing else tells them from the user's.
 type deploymentRecord struct {
 	Version int `json:"laketune_deployment"`
 	// Files has the SHA-256 of what was uploaded under each name. It has two while a file is being replaced.
@@ -42,14 +42,18 @@ type deployedFiles struct {
 
 func openDeployedFiles(ctx context.Context, access target.Access, location string) (f *deployedFiles, err error) {
 	f = &deployedFiles{}
-	if f.store, f.folder, err = access.Open(location); err != nil {
-		return nil, err
-	}
-	content, exists, err := readIfThere(ctx, f.store, path.Join(f.folder, recordName))
+	f.store, f.folder, err = access.Open(location)
 	if err != nil {
 		return nil, err
 	}
-	if exists && (json.Unmarshal(content, &f.record) != nil || f.record.Version != recordVersion) {
+	content, exists, err := readIfExists(ctx, f.store, path.Join(f.folder, recordName))
+	if err != nil {
+		return nil, err
+	}
+	if exists {
+		err = json.Unmarshal(content, &f.record)
+	}
+	if exists && (err != nil || f.record.Version != recordVersion) {
 		return nil, refusal.New("%s/%s is not a record that this laketune can read, so nothing was changed: upgrade laketune, or move the file away",
 			definition.Folder, recordName)
 	}
@@ -62,8 +66,9 @@ func openDeployedFiles(ctx context.Context, access target.Access, location strin
 	return f, nil
 }
 
-func readIfThere(ctx context.Context, store storage.Store, name string) (content []byte, exists bool, err error) {
-	if content, err = store.Read(ctx, name, nil); errors.Is(err, fs.ErrNotExist) {
+func readIfExists(ctx context.Context, store storage.Store, name string) (content []byte, exists bool, err error) {
+	content, err = store.Read(ctx, name, nil)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, false, nil
 	}
 	return content, err == nil, err
@@ -81,20 +86,23 @@ func fileChange(name string, change Change) Deployed {
 	return Deployed{Kind: "File", Name: definition.Folder + "/" + name, Change: change}
 }
 
+// uploadSteps returns a step for each file. It refuses to replace a file that laketune did not upload.
 func (f *deployedFiles) uploadSteps(ctx context.Context, files uploads) (steps []deployStep, err error) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		old, exists, err := readIfThere(ctx, f.store, path.Join(f.folder, name))
+		old, exists, err := readIfExists(ctx, f.store, path.Join(f.folder, name))
 		if err != nil {
 			return nil, err
 		}
-		step, sums := deployStep{Deployed: fileChange(name, Created)}, []string{checksum(files[name])}
+		step := deployStep{Deployed: fileChange(name, Created)}
+		sums := []string{checksum(files[name])}
 		switch {
 		case exists && bytes.Equal(old, files[name]):
 			step.Change = Unchanged
 		case exists && !slices.Contains(f.record.Files[name], checksum(old)):
 			return nil, refusal.New("%s was not deployed as it is now, so nothing was changed: deploy a copy of it, or move it away", step.Name)
 		case exists:
-			step.Change, sums = Updated, append(sums, checksum(old))
+			step.Change = Updated
+			sums = append(sums, checksum(old))
 		}
 		isWheel := name != policyUpload
 		if step.Change != Unchanged || isWheel && name != f.record.Wheel || len(f.record.Files[name]) > 1 {
@@ -118,7 +126,7 @@ func (f *deployedFiles) uploadSteps(ctx context.Context, files uploads) (steps [
 	return steps, nil
 }
 
-// upload records a file before it puts it, so that an interruption leaves none that looks like the user's.
+// upload records a file and then writes it, so that an interruption leaves no file that looks like the user's.
 func (f *deployedFiles) upload(ctx context.Context, name string, content []byte, sums []string) error {
 	f.record.Files[name] = sums
 	if err := f.save(ctx); err != nil {
@@ -127,14 +135,15 @@ func (f *deployedFiles) upload(ctx context.Context, name string, content []byte,
 	return f.store.Replace(ctx, path.Join(f.folder, name), content)
 }
 
-// deleteSteps is for all of our files but some. A file that has been changed since is the user's.
-func (f *deployedFiles) deleteSteps(ctx context.Context, but ...string) (steps []deployStep, err error) {
+// deleteSteps returns the steps that delete the deployed files, except those in keep. A file that has been edited since
+// is the user's, and stays.
+func (f *deployedFiles) deleteSteps(ctx context.Context, keep ...string) (steps []deployStep, err error) {
 	for _, name := range slices.Sorted(maps.Keys(f.record.Files)) {
 		// Anyone who can write the lakehouse's files can write the record.
-		if slices.Contains(but, name) || name != policyUpload && !wheelPattern.MatchString(name) {
+		if slices.Contains(keep, name) || name != policyUpload && !wheelPattern.MatchString(name) {
 			continue
 		}
-		switch content, exists, err := readIfThere(ctx, f.store, path.Join(f.folder, name)); {
+		switch content, exists, err := readIfExists(ctx, f.store, path.Join(f.folder, name)); {
 		case err != nil:
 			return nil, err
 		case exists && slices.Contains(f.record.Files[name], checksum(content)):
@@ -154,8 +163,8 @@ func (f *deployedFiles) deleteSteps(ctx context.Context, but ...string) (steps [
 	return steps, nil
 }
 
-// forgetSteps deletes the record.
-func (f *deployedFiles) forgetSteps() []deployStep {
+// deleteRecordSteps returns the step that deletes the record, if there is one.
+func (f *deployedFiles) deleteRecordSteps() []deployStep {
 	if f.record.Version == 0 {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// Change is what happens to one thing.
+// Change is what happens to one item, file or schedule.
 type Change string
 
 // The changes. Kept is for what laketune once made and now leaves as it is.
@@ -41,14 +41,14 @@ func (r *Result) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-// deployStep is a change, and what brings it about, if anything.
+// deployStep is a change, and the function that makes it. do is nil if there is nothing to do.
 type deployStep struct {
 	Deployed
 	do func(context.Context) error
 }
 
-// carryOut stops at the first failure, and records only what was done.
-func (r *Result) carryOut(ctx context.Context, steps []deployStep) error {
+// execute runs the steps in order, and records each that succeeds. It stops at the first failure.
+func (r *Result) execute(ctx context.Context, steps []deployStep) error {
 	for _, step := range steps {
 		if step.do != nil && !r.DryRun {
 			if err := ctx.Err(); err != nil {

@@ -11,14 +11,17 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// scheduleSteps leaves the schedules that users have added, and does not resume one that is paused.
+// scheduleSteps returns the steps that create, update or delete laketune's schedule. They leave alone the schedules
+// that users have added, and do not resume one that is paused.
 func (d *deployment) scheduleSteps(ctx context.Context, options Options) (steps []deployStep, err error) {
 	for _, role := range definition.Roles {
 		item, exists := d.made[role]
-		wanted, ownID := options.Timing != nil && role == options.Scheduled, d.files.record.Schedules[role]
+		wanted := options.Timing != nil && role == options.Scheduled
+		ownID := d.files.record.Schedules[role]
 		var schedules []fabric.Schedule
 		if exists && (wanted || ownID != "") {
-			if schedules, err = d.client.Schedules(ctx, item); err != nil {
+			schedules, err = d.client.Schedules(ctx, item)
+			if err != nil {
 				return nil, fmt.Errorf("read the schedules of %s: %w", item.DisplayName, err)
 			}
 		}
@@ -40,15 +43,16 @@ func (d *deployment) scheduleSteps(ctx context.Context, options Options) (steps 
 	return steps, nil
 }
 
-// wantedSchedule takes own as the index of ours among the item's schedules, if it is not negative.
+// wantedSchedule returns the step that gives an item its schedule. own is the index of laketune's among schedules, or -1.
 func (d *deployment) wantedSchedule(role definition.Role, timing fabric.Timing, schedules []fabric.Schedule, own int) deployStep {
 	step := deployStep{Deployed: Deployed{"Schedule", d.nameOf(role), Unchanged, describeTiming(timing)}}
-	// An equal one may be ours, from a deployment whose answer was lost. A second would start each run twice.
+	// An equal schedule may come from a deployment whose response was lost. A second would start each run twice.
 	if own < 0 {
 		own = slices.IndexFunc(schedules, func(s fabric.Schedule) bool { return s.Configuration.Recurs(timing) })
 	}
 	if own < 0 {
-		step.Change, step.do = Created, func(ctx context.Context) error { return d.schedule(ctx, role, timing) }
+		step.Change = Created
+		step.do = func(ctx context.Context) error { return d.schedule(ctx, role, timing) }
 		return step
 	}
 	schedule := schedules[own]
@@ -57,7 +61,8 @@ func (d *deployment) wantedSchedule(role definition.Role, timing fabric.Timing, 
 	}
 	if !schedule.Configuration.Recurs(timing) {
 		schedule.Configuration = timing
-		step.Change, step.do = Updated, func(ctx context.Context) error { return d.client.UpdateSchedule(ctx, d.made[role], schedule) }
+		step.Change = Updated
+		step.do = func(ctx context.Context) error { return d.client.UpdateSchedule(ctx, d.made[role], schedule) }
 	}
 	return step
 }
@@ -66,7 +71,8 @@ func (d *deployment) schedule(ctx context.Context, role definition.Role, timing 
 	if err := d.files.save(ctx); err != nil { // A schedule that cannot be recorded could never be changed.
 		return err
 	}
-	if d.files.record.Schedules[role], err = d.client.CreateSchedule(ctx, d.made[role], timing); err != nil {
+	d.files.record.Schedules[role], err = d.client.CreateSchedule(ctx, d.made[role], timing)
+	if err != nil {
 		return err
 	}
 	return d.files.save(context.WithoutCancel(ctx))

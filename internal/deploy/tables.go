@@ -17,7 +17,8 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// wholeLakehouse takes the URL of a lakehouse or of its Tables. A narrower one would not narrow the Python notebook.
+// wholeLakehouse returns the lakehouse at a URL, which may end in Tables. It rejects the URL of a schema or a table,
+// since the Python notebook always maintains the whole lakehouse.
 func wholeLakehouse(ctx context.Context, targets target.Options, location string) (target.Lakehouse, onelake.Address, error) {
 	top, err := targets.Resolve(ctx, location)
 	if err != nil {
@@ -36,7 +37,7 @@ func wholeLakehouse(ctx context.Context, targets target.Options, location string
 	return lakehouse, address, err
 }
 
-// sparkTables gives the tables that Spark is to optimize. It has none of laketune's guards, so they are applied here.
+// sparkTables returns the tables that Spark is to optimize. Spark has none of laketune's guards, so they are applied here.
 func sparkTables(ctx context.Context, rules run.Policy, targets target.Options, lakehouse onelake.Address, names []string, result *Result) ([]definition.Table, error) {
 	var tables []definition.Table
 	unmatched := slices.Clone(names)
@@ -53,7 +54,8 @@ func sparkTables(ctx context.Context, rules run.Policy, targets target.Options, 
 			schema := cmp.Or(table.Schema, "dbo")
 			return strings.EqualFold(name, schema+"."+table.Name) || schema == "dbo" && strings.EqualFold(name, table.Name)
 		}
-		if unmatched = slices.DeleteFunc(unmatched, isThis); len(names) > 0 && !slices.ContainsFunc(names, isThis) {
+		unmatched = slices.DeleteFunc(unmatched, isThis)
+		if len(names) > 0 && !slices.ContainsFunc(names, isThis) {
 			continue
 		}
 		rule := rules.For(found)

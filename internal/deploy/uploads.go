@@ -18,11 +18,11 @@ import (
 
 const (
 	policyUpload = policy.FileName
-	// maxWheel is many times what one takes.
+	// maxWheel is many times the size of a real wheel.
 	maxWheel = 512 << 20
 )
 
-// wheelPattern matches those for Fabric's machines. pip reads the name, and so refuses one such as "… (1).whl".
+// wheelPattern matches the names of wheels for Fabric's machines. pip parses the name, and refuses one such as "… (1).whl".
 var wheelPattern = regexp.MustCompile(`^laketune-[\w.+]+-py3-none-[\w.]*linux[\w.]*_x86_64\.whl$`)
 
 // uploads are the contents of the Python notebook's files, by name.
@@ -39,14 +39,15 @@ func (u uploads) wheelName() string {
 
 func readUploads(rules run.Policy, wheel string) (files uploads, err error) {
 	files = uploads{}
-	if files[policyUpload], err = sharedPolicy(rules); err != nil || wheel == "" {
+	files[policyUpload], err = sharedPolicy(rules)
+	if err != nil || wheel == "" {
 		return files, err
 	}
 	files[filepath.Base(wheel)], err = readWheel(wheel)
 	return files, err
 }
 
-// sharedPolicy gives the policy file as it is, for a place where others can read it.
+// sharedPolicy returns the text of the policy file. It refuses one that holds a secret, since others can read the upload.
 func sharedPolicy(rules run.Policy) ([]byte, error) {
 	if rules.Path == "" {
 		return fmt.Appendf(nil, "version: %d\n", policy.FormatVersion), nil

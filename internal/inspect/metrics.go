@@ -42,7 +42,7 @@ func (m MetricsResult) MarshalJSON() ([]byte, error) {
 // scale is nine bins, named as the procedure names them.
 type scale struct {
 	names [9]string
-	// starts holds the least value of each bin but the first.
+	// starts holds the lowest value of each bin except the first.
 	starts [8]int64
 }
 
@@ -65,7 +65,7 @@ type histogram struct {
 	files [9]int64
 }
 
-// count leaves out an unknown value, which is negative.
+// count adds a value to its bin. It ignores a negative value, which means unknown.
 func (h *histogram) count(value int64) {
 	if value < 0 {
 		return
@@ -77,9 +77,10 @@ func (h *histogram) count(value int64) {
 	h.files[bin]++
 }
 
-// Metrics reads a table's log, and nothing else.
+// Metrics returns a table's health metrics. It reads only the log.
 func Metrics(ctx context.Context, table target.Table) (MetricsResult, error) {
-	rows, deleted := &histogram{prefix: "FileRowCount", scale: rowScale}, &histogram{prefix: "FileDeletedRowCount", scale: rowScale}
+	rows := &histogram{prefix: "FileRowCount", scale: rowScale}
+	deleted := &histogram{prefix: "FileDeletedRowCount", scale: rowScale}
 	sizes := &histogram{prefix: "FileSize", scale: sizeScale}
 	known, err := facts.GatherFiles(ctx, table, func(file *delta.Add) {
 		rows.count(file.NumRecords)

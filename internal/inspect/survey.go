@@ -10,7 +10,8 @@ import (
 
 // Survey returns what a starter policy file says about the tables that could be read. The caller adds the targets.
 func Survey(checked run.CheckResult, named policy.Choices) policy.Survey {
-	survey, skus := policy.Survey{Choices: named}, map[policy.SKU]bool{}
+	survey := policy.Survey{Choices: named}
+	skus := map[policy.SKU]bool{}
 	for _, table := range checked.Tables {
 		if table.Error != nil {
 			continue
@@ -19,7 +20,8 @@ func Survey(checked run.CheckResult, named policy.Choices) policy.Survey {
 		if order := table.Profile.Order; order != nil && !order.Liquid {
 			found.ZOrder = order.Names()
 		}
-		survey.Tables, survey.Choices.SKU = append(survey.Tables, found), table.Profile.Choices.SKU
+		survey.Tables = append(survey.Tables, found)
+		survey.Choices.SKU = table.Profile.Choices.SKU
 		skus[survey.Choices.SKU] = true
 	}
 	if len(skus) > 1 {

@@ -31,15 +31,15 @@ type Schedule struct {
 	cron  cron.Schedule
 }
 
-// Window is a part of some days.
+// Window is a range of times on some days of the week.
 type Window struct {
 	// Days are those on which it opens, by time.Weekday.
 	Days [daysInWeek]bool
-	// From and To are what the clock shows. Unless To is the later, the window closes on the next day.
+	// From and To are times of day. If To is not later than From, the window closes on the next day.
 	From, To time.Duration
 }
 
-// NextRun gives the first scheduled time after a moment, or the zero time if there is no schedule.
+// NextRun returns the first scheduled time after a moment, or the zero time if there is no schedule.
 func (c Calendar) NextRun(after time.Time) time.Time {
 	switch {
 	case c.Schedule.Every > 0:
@@ -47,7 +47,7 @@ func (c Calendar) NextRun(after time.Time) time.Time {
 	case c.Schedule.cron == nil:
 		return time.Time{}
 	}
-	// Counting by the clock's face, a change of summer time neither skips a daily run nor repeats it.
+	// Cron runs on wall-clock time, so that a daylight saving change neither skips a daily run nor repeats it.
 	for clock := c.Schedule.cron.Next(c.clockAt(after)); !clock.IsZero(); clock = c.Schedule.cron.Next(clock) {
 		if next := c.momentOf(clock); next.After(after) {
 			return next
@@ -66,7 +66,9 @@ func (c Calendar) InWindow(now time.Time) (until time.Time, open bool) {
 		extended = false
 		for opens, closes := range c.spans(now) {
 			if !opens.After(until) && closes.After(until) {
-				until, extended, open = closes, true, true
+				until = closes
+				extended = true
+				open = true
 			}
 		}
 	}
@@ -76,7 +78,7 @@ func (c Calendar) InWindow(now time.Time) (until time.Time, open bool) {
 	return until, true
 }
 
-// NextWindow gives the first moment, from now on, at which tables may be changed.
+// NextWindow returns the first moment, from now on, at which tables may be changed.
 func (c Calendar) NextWindow(now time.Time) (next time.Time) {
 	if _, open := c.InWindow(now); open {
 		return now
@@ -89,10 +91,11 @@ func (c Calendar) NextWindow(now time.Time) (next time.Time) {
 	return next
 }
 
-// RunsByWindow gives the first run after a moment that starts inside a window, and the first that starts outside.
+// RunsByWindow returns the first run after a moment that starts inside a window, and the first that starts outside.
 // Either is the zero time if there is none in a year, or in a week's worth of runs a minute apart.
 func (c Calendar) RunsByWindow(after time.Time) (inside, outside time.Time) {
-	end, next := after.AddDate(1, 0, 0), c.NextRun(after)
+	end := after.AddDate(1, 0, 0)
+	next := c.NextRun(after)
 	for range daysInWeek * day / time.Minute {
 		if next.IsZero() {
 			break
@@ -102,15 +105,16 @@ func (c Calendar) RunsByWindow(after time.Time) (inside, outside time.Time) {
 		} else {
 			outside = cmp.Or(outside, next)
 		}
-		if next = c.NextRun(next); next.After(end) || !inside.IsZero() && !outside.IsZero() {
+		next = c.NextRun(next)
+		if next.After(end) || !inside.IsZero() && !outside.IsZero() {
 			break
 		}
 	}
 	return inside, outside
 }
 
-// spans gives each window's openings and closings from the day before a moment to two weeks after it. One week would
-// not do, since summer time can swallow a window whole.
+// spans yields the times at which windows open and close, from the day before a moment to two weeks after it. One week
+// is not enough, since a daylight saving change can skip a whole window.
 func (c Calendar) spans(now time.Time) func(yield func(opens, closes time.Time) bool) {
 	return func(yield func(opens, closes time.Time) bool) {
 		today := c.clockAt(now).Truncate(day)
@@ -131,14 +135,14 @@ func (c Calendar) spans(now time.Time) func(yield func(opens, closes time.Time) 
 
 func (c Calendar) zone() *time.Location { return cmp.Or(c.Zone, time.UTC) }
 
-// clockAt gives what the zone's clocks show at a moment, as a time in UTC, whose days are all alike.
+// clockAt returns the zone's wall-clock time at a moment. It is expressed in UTC, where every day has 24 hours.
 func (c Calendar) clockAt(moment time.Time) time.Time {
 	_, offset := moment.In(c.zone()).Zone()
 	return moment.UTC().Add(time.Duration(offset) * time.Second)
 }
 
-// momentOf gives the first moment at which the zone's clocks show a time, or jump past it.
-// ZoneBounds cannot tell when that is: on the last day of a leap year it may give an end that has passed.
+// momentOf returns the first moment at which the zone's clocks show a time, or jump past it.
+// ZoneBounds is no help here: on the last day of a leap year it may return an end that has passed.
 func (c Calendar) momentOf(clock time.Time) time.Time {
 	byOffsetAt := func(moment time.Time) time.Time { return clock.Add(moment.Sub(c.clockAt(moment))).In(c.zone()) }
 	moment := byOffsetAt(clock.Add(-day))

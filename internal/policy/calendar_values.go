@@ -22,10 +22,12 @@ var (
 )
 
 func parseSchedule(text string) (Schedule, error) {
-	schedule, spec := Schedule{Text: text}, strings.ToLower(text)
+	schedule := Schedule{Text: text}
+	spec := strings.ToLower(text)
 	if parts := intervalPattern.FindStringSubmatch(spec); parts != nil {
 		var err error
-		if schedule.Every, err = ParseDuration(parts[1]); err == nil && schedule.Every < time.Second {
+		schedule.Every, err = ParseDuration(parts[1])
+		if err == nil && schedule.Every < time.Second {
 			err = errors.New("the interval must be at least 1s")
 		}
 		return schedule, err
@@ -46,7 +48,8 @@ func parseSchedule(text string) (Schedule, error) {
 		spec = strings.Join(append(fields[:4], strings.Join(days, ",")), " ")
 	}
 	var err error
-	if schedule.cron, err = cron.ParseStandard(spec); err != nil {
+	schedule.cron, err = cron.ParseStandard(spec)
+	if err != nil {
 		return Schedule{}, fmt.Errorf("%.*s: %s", 2*longestQuote, err, forms)
 	}
 	if schedule.cron.Next(time.Unix(0, 0).UTC()).IsZero() {
@@ -55,7 +58,7 @@ func parseSchedule(text string) (Schedule, error) {
 	return schedule, nil
 }
 
-// parseZone takes a name in any letter case, as far as capitals at the start of its words restore it.
+// parseZone returns the IANA time zone of a name. It tries the name as written, in title case and in upper case.
 func parseZone(text string) (*time.Location, error) {
 	name := strings.ReplaceAll(text, " ", "_")
 	titled := zoneWord.ReplaceAllStringFunc(strings.ToLower(name), func(word string) string { return strings.ToUpper(word[:1]) + word[1:] })
@@ -88,7 +91,7 @@ func parseClock(text string) (time.Duration, error) {
 	return time.Duration(hours)*time.Hour + time.Duration(minutes)*time.Minute, nil
 }
 
-// parseDays reads a day, or a range such as mon-fri or fri-mon.
+// parseDays returns the weekdays in a day's name, or in a range such as mon-fri or fri-mon.
 func parseDays(text string, _ int) (days []time.Weekday, err error) {
 	text = strings.ToLower(text)
 	if span, named := map[string]string{"weekdays": "mon-fri", "weekend": "sat-sun", "weekends": "sat-sun", "daily": "mon-sun"}[text]; named {
@@ -109,7 +112,8 @@ func parseDays(text string, _ int) (days []time.Weekday, err error) {
 		return nil, errors.New("a day is empty")
 	}
 	for weekday := ends[0]; ; weekday = (weekday + 1) % daysInWeek {
-		if days = append(days, weekday); weekday == ends[len(ends)-1] {
+		days = append(days, weekday)
+		if weekday == ends[len(ends)-1] {
 			return days, nil
 		}
 	}

@@ -17,7 +17,7 @@ const FileName = "laketune.yaml"
 // FormatVersion is the newest version of the policy file. Every older one must still be read.
 const FormatVersion = 1
 
-// File is a policy file. Its zero value asks for nothing.
+// File is a policy file. The zero value sets no defaults and imposes no limits.
 type File struct {
 	// Path is the file's name, as the user gave it.
 	Path string
@@ -26,7 +26,7 @@ type File struct {
 	Exclude []Pattern
 	SKU     SKU
 	Deep    bool
-	// Defaults hold for every table. Each of the Rules that match is laid over them, in order.
+	// Defaults apply to every table. The Rules that match a table override them, in order.
 	Defaults Rule
 	Rules    []TableRule
 	Budget   Budget
@@ -34,7 +34,7 @@ type File struct {
 	Webhook Webhook
 }
 
-// Pattern stands for tables as --include does, and knows its line in the file.
+// Pattern selects tables as --include does. Line is its line in the policy file.
 type Pattern struct {
 	Text string
 	Line int
@@ -49,10 +49,10 @@ type TableRule struct {
 	Rule
 }
 
-// Rule is what a policy says of one table. A zero field was left open.
+// Rule is the policy for one table. A zero field is unset.
 type Rule struct {
 	Choices
-	// Allow is the consent that --allow gives. Deny forbids actions, and beats any consent.
+	// Allow is the consent that --allow gives. Deny forbids actions, and overrides any consent.
 	Allow, Deny []finding.Action
 	Engine      finding.Engine
 	// Silence names the checks whose findings are neither shown nor acted on.
@@ -60,7 +60,7 @@ type Rule struct {
 	Excluded bool
 }
 
-// Budget bounds the work of one run. A zero field sets no bound.
+// Budget limits the work of one run. A zero field sets no limit.
 type Budget struct {
 	Bytes int64
 	Time  time.Duration
@@ -73,7 +73,7 @@ type Webhook struct {
 	URLVariable string
 }
 
-// Address gives the URL, which is a secret, or is empty if there is no webhook.
+// Address returns the URL, or "" if there is no webhook. The URL is a secret.
 func (w Webhook) Address() (string, error) {
 	if w.URLVariable == "" {
 		return w.URL, nil
@@ -85,7 +85,7 @@ func (w Webhook) Address() (string, error) {
 	return address, nil
 }
 
-// RuleFor gives the rule for the table of which matches says whether a pattern stands for it.
+// RuleFor returns the merged rule for a table. matches reports whether a pattern selects that table.
 func (f *File) RuleFor(matches func(pattern string) bool) Rule {
 	anyOf := func(patterns []Pattern) bool {
 		return slices.ContainsFunc(patterns, func(pattern Pattern) bool { return matches(pattern.Text) })
@@ -96,20 +96,24 @@ func (f *File) RuleFor(matches func(pattern string) bool) Rule {
 			rule = later.over(rule)
 		}
 	}
-	rule.SKU, rule.Excluded = f.SKU, anyOf(f.Exclude)
+	rule.SKU = f.SKU
+	rule.Excluded = anyOf(f.Exclude)
 	return rule
 }
 
+// over returns the rule with its unset fields taken from an earlier one. Denials and silenced checks add up.
 func (r Rule) over(earlier Rule) Rule {
-	r.Choices, r.Engine = r.Over(earlier.Choices), cmp.Or(r.Engine, earlier.Engine)
-	r.Deny, r.Silence = slices.Concat(earlier.Deny, r.Deny), slices.Concat(earlier.Silence, r.Silence)
-	if r.Allow == nil { // An empty list takes the consent back.
+	r.Choices = r.Over(earlier.Choices)
+	r.Engine = cmp.Or(r.Engine, earlier.Engine)
+	r.Deny = slices.Concat(earlier.Deny, r.Deny)
+	r.Silence = slices.Concat(earlier.Silence, r.Silence)
+	if r.Allow == nil { // An empty list withdraws the consent.
 		r.Allow = earlier.Allow
 	}
 	return r
 }
 
-// Over fills in what these choices leave open from weaker ones.
+// Over returns the choices with each unset field taken from weaker.
 func (c Choices) Over(weaker Choices) Choices {
 	if c.TargetSize == 0 {
 		c.TargetSize, c.SizeFromFile = weaker.TargetSize, weaker.SizeFromFile
@@ -117,8 +121,11 @@ func (c Choices) Over(weaker Choices) Choices {
 	if c.Consumer == "" {
 		c.Consumer, c.ConsumerFound = weaker.Consumer, weaker.ConsumerFound
 	}
-	c.RowGroupRows, c.Layer, c.SKU = cmp.Or(c.RowGroupRows, weaker.RowGroupRows), cmp.Or(c.Layer, weaker.Layer), cmp.Or(c.SKU, weaker.SKU)
-	c.FilterColumns, c.ZOrder = cmp.Or(c.FilterColumns, weaker.FilterColumns), cmp.Or(c.ZOrder, weaker.ZOrder)
+	c.RowGroupRows = cmp.Or(c.RowGroupRows, weaker.RowGroupRows)
+	c.Layer = cmp.Or(c.Layer, weaker.Layer)
+	c.SKU = cmp.Or(c.SKU, weaker.SKU)
+	c.FilterColumns = cmp.Or(c.FilterColumns, weaker.FilterColumns)
+	c.ZOrder = cmp.Or(c.ZOrder, weaker.ZOrder)
 	c.Retention = cmp.Or(c.Retention, weaker.Retention)
 	return c
 }

@@ -12,15 +12,16 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// This file is the format. The reader and the JSON Schema both come from it. Keys may be added, and none may change.
+// This file defines the policy file's format, for both the reader and the JSON Schema. Keys may be added but not changed.
 
 // maxFilterColumns is far more than any table's queries filter on.
 const maxFilterColumns = 100
 
-// Schema gives the JSON Schema of the policy file. Checks are the names that it may silence.
+// Schema returns the JSON Schema of the policy file. checks are the names that it may silence.
 func Schema(checks []string) []byte {
 	shape := fileValue(&File{}, checks).schema
-	shape["$schema"], shape["title"] = "http://json-schema.org/draft-07/schema#", FileName
+	shape["$schema"] = "http://json-schema.org/draft-07/schema#"
+	shape["title"] = FileName
 	text, _ := json.MarshalIndent(shape, "", "  ") // It holds only maps, lists, strings and numbers.
 	return append(text, '\n')
 }
@@ -29,6 +30,7 @@ func fileValue(f *File, checks []string) value {
 	return mapping(belongsIn("under defaults, or in a rule", func() []field { return ruleFields(&Rule{}, nil) }), fileFields(f, checks)...)
 }
 
+// belongsIn returns a function that says where a misplaced key belongs, if it is one of the fields.
 func belongsIn(place string, fields func() []field) func(string) string {
 	return func(key string) string {
 		if slices.ContainsFunc(fields(), func(f field) bool { return fold(f.key) == fold(key) }) {
@@ -61,16 +63,16 @@ func fileFields(f *File, checks []string) []field {
 		{key: "defaults", about: "The rule for every table.", value: mapping(belongsAtTop, ruleFields(&f.Defaults, checks)...)},
 		{key: "rules", about: "Rules for some tables. Where several match, the later one wins.", guesses: "overrides policies",
 			value: mappings(&f.Rules, func(rule *TableRule) value { return tableRuleValue(rule, checks) })},
-		{key: "budget", about: "The most work in one run.", guesses: "limit limits", value: mapping(belongsAtTop,
-			field{key: "size", about: "The most bytes to rewrite, such as 50GB.", guesses: "bytes maxbytes maxsize",
+		{key: "budget", about: "Limits on the work of one run.", guesses: "limit limits", value: mapping(belongsAtTop,
+			field{key: "size", about: "The maximum number of bytes to rewrite, such as 50GB.", guesses: "bytes maxbytes maxsize",
 				value: parsed(&f.Budget.Bytes, quantitySchema, ParseSize)},
-			field{key: "time", about: "The most time, such as 30min.", guesses: "duration maxtime minutes",
+			field{key: "time", about: "The time limit, such as 30min.", guesses: "duration maxtime minutes",
 				value: parsed(&f.Budget.Time, durationSchema, parseSpan)})},
 		{key: "time_zone", about: "The IANA time zone of the schedule and the windows. The default is UTC.", guesses: "tz zone",
 			value: parsed(&f.Zone, textSchema, parseZone)},
 		{key: "schedule", about: `When serve starts a run: five cron fields such as "0 2 * * *", or an interval such as "every 6h".`,
 			guesses: "cron interval every", value: parsed(&f.Schedule, textSchema, parseSchedule)},
-		{key: "windows", about: "When tables may be changed. Without any, they may be at all times.",
+		{key: "windows", about: "When tables may be changed. With no window, they may be changed at any time.",
 			guesses: "maintenancewindow maintenancewindows", value: mappings(&f.Windows, windowValue)},
 		{key: "webhook", about: "Where serve reports failures and new critical findings.", guesses: "notify notifications alerts webhookurl",
 			value: webhookValue(&f.Webhook)},
@@ -87,18 +89,18 @@ func ruleFields(r *Rule, checks []string) []field {
 				r.SizeFromFile = true
 				return err
 			})},
-		{key: "row_group_rows", about: "The most rows in a new row group, such as 8M.", guesses: "rowgroupsize rowgroup rowgroups",
+		{key: "row_group_rows", about: "The maximum number of rows in a new row group, such as 8M.", guesses: "rowgroupsize rowgroup rowgroups",
 			value: parsed(&r.RowGroupRows, quantitySchema, ParseCount)},
 		{key: "zorder", about: "One to four columns to keep the tables sorted by.", guesses: "zorderby zordercolumns sort sortby orderby clusterby",
 			value: columns(&r.ZOrder, maxZOrderColumns)},
 		{key: "filter_columns", about: "The columns that queries filter on, to measure file skipping by.", guesses: "filter filters",
 			value: columns(&r.FilterColumns, maxFilterColumns)},
-		{key: "retention", about: "The least time that old versions are kept, 7d or more. It never shortens a table's own retention.",
+		{key: "retention", about: "The minimum time for which old versions are kept, 7d or more. It never shortens a table's own retention.",
 			guesses: "retain keep retentionhours retentiondays vacuumretention", value: parsed(&r.Retention, durationSchema, parseRetention)},
 		{key: "allow", about: "The actions that fix may take besides rewrites and checkpoints.", guesses: "actions allowedactions",
 			value: words(&r.Allow, schema{"enum": finding.NeedConsent}, parseConsent)},
 		{key: "deny", about: "The actions that no command may take.", guesses: "forbid disallow denied never", value: choices(&r.Deny, finding.Actions)},
-		{key: "engine", about: "What does the work.", value: choice(&r.Engine, finding.Engines)},
+		{key: "engine", about: "The engine that does the work.", value: choice(&r.Engine, finding.Engines)},
 		{key: "silence", about: "The checks whose findings are neither shown nor acted on.",
 			guesses: "ignore mute suppress disable skip silencedchecks ignorechecks", value: choices(&r.Silence, checks)},
 	}
@@ -122,7 +124,7 @@ func windowValue(w *Window) value {
 		field{key: "from", about: `When it opens. The default is "00:00".`, guesses: "start starts begin open", value: parsed(&w.From, clock, parseClock)},
 		field{key: "to", about: `When it closes: on the next day, if that is earlier than from. The default is "24:00".`,
 			guesses: "end ends until stop close", value: parsed(&w.To, clock, parseClock)})
-	return then(fields, func() error {
+	return withFinish(fields, func() error {
 		for weekday := range w.Days {
 			w.Days[weekday] = days == nil || slices.Contains(slices.Concat(days...), time.Weekday(weekday))
 		}
@@ -144,7 +146,7 @@ func webhookValue(w *Webhook) value {
 			func(text string) (string, error) { return text, checkWebURL(text) })},
 		field{key: "url_env", about: "The environment variable that holds the address, which keeps it out of this file.", guesses: "env variable",
 			value: parsed(&w.URLVariable, schema{"type": "string", "pattern": variablePattern.String()}, parseVariable)})
-	return then(fields, func() error {
+	return withFinish(fields, func() error {
 		if w.URL != "" && w.URLVariable != "" {
 			return errors.New("give url or url_env, not both")
 		}
@@ -152,7 +154,7 @@ func webhookValue(w *Webhook) value {
 	})
 }
 
-// mappings is a list of things that have keys.
+// mappings returns the value for a list of mappings, each of which is read into a new element of place.
 func mappings[T any](place *[]T, kind func(*T) value) value {
 	item := kind(new(T)).schema
 	listed := list(item, func() {}, func(int) value {
@@ -162,13 +164,14 @@ func mappings[T any](place *[]T, kind func(*T) value) value {
 	return value{schema{"type": "array", "items": item}, listed.read}
 }
 
-// then finishes a value whose parts had no mistakes.
-func then(kind value, finish func() error) value {
+// withFinish returns a value that also calls finish, if it was read without mistakes.
+func withFinish(kind value, finish func() error) value {
 	return value{kind.schema, func(r *reader, node *yaml.Node, key string) {
 		before := len(r.mistakes)
-		if kind.read(r, node, key); len(r.mistakes) == before {
+		kind.read(r, node, key)
+		if len(r.mistakes) == before {
 			if err := finish(); err != nil {
-				r.complain(node, key, "%v", err)
+				r.addMistake(node, key, "%v", err)
 			}
 		}
 	}}

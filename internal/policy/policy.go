@@ -17,7 +17,7 @@ const (
 	TiB
 )
 
-// MinTargetSize is the smallest target file size. Below it a file would be little but its footer.
+// MinTargetSize is the smallest target file size. A smaller file would be mostly footer.
 const MinTargetSize = KiB
 
 // Consumer is the engine that reads a table. It is empty unless the user named one.
@@ -49,7 +49,7 @@ const (
 // Layers lists every layer.
 var Layers = []Layer{Bronze, Silver, Gold}
 
-// Choices are what the user asked for. A zero field was left open.
+// Choices are what the user asked for. A zero field is unset.
 type Choices struct {
 	TargetSize   int64
 	RowGroupRows int64
@@ -60,15 +60,15 @@ type Choices struct {
 	FilterColumns string
 	// ZOrder lists the columns to keep the table sorted by, in the same way.
 	ZOrder string
-	// Retention is the least time for which old versions are kept. It never shortens the table's own.
+	// Retention is the minimum time for which old versions are kept. It never shortens the table's own.
 	Retention time.Duration
-	// SizeFromFile marks a TargetSize that the policy file gave.
+	// SizeFromFile is set if TargetSize came from the policy file.
 	SizeFromFile bool
-	// ConsumerFound marks a consumer that was discovered. It sets row groups and V-Order, but not the size of files.
+	// ConsumerFound is set if Consumer was discovered, not named. It then decides row groups and V-Order, but not file size.
 	ConsumerFound bool
 }
 
-// Named leaves out a consumer that the user did not name.
+// Named returns the choices without a consumer that was only discovered.
 func (c Choices) Named() Choices {
 	if c.ConsumerFound {
 		c.Consumer, c.ConsumerFound = "", false
@@ -80,13 +80,13 @@ func (c Choices) Named() Choices {
 type Targets struct {
 	// The target file size is the adaptive size, clamped to these.
 	MinFileSize, MaxFileSize int64
-	// EarliestFileSize is the least that the target can have been before the table grew.
+	// EarliestFileSize is the smallest that the target can have been before the table grew.
 	EarliestFileSize int64
-	// Source says what settled the file size.
+	// Source names the flag, property or default that decided the file size.
 	Source string
-	// RowGroupRows is the most rows that a new row group holds.
+	// RowGroupRows is the maximum number of rows in a new row group.
 	RowGroupRows int64
-	// MinRowGroupRows is the least that the consumer reads efficiently.
+	// MinRowGroupRows is the smallest row group that the consumer reads efficiently.
 	MinRowGroupRows int64
 	// ToleratesSmallFiles is set for tables that are written far more often than they are read.
 	ToleratesSmallFiles bool
@@ -96,7 +96,7 @@ type Targets struct {
 const (
 	adaptiveMin, adaptiveMinTable = 128 * MiB, 10 * GiB
 	adaptiveMax, adaptiveMaxTable = GiB, 10 * TiB
-	// adaptiveStep keeps the target still while a table grows a little.
+	// adaptiveStep keeps the target constant while a table grows a little.
 	adaptiveStep = 16 * MiB
 )
 
@@ -112,7 +112,7 @@ const (
 	MinDirectLakeRowGroupRows = million
 )
 
-// For gives the targets of a table.
+// For returns the targets for a table.
 func (c Choices) For(table *delta.Metadata) Targets {
 	rowGroupRows, minRowGroupRows := int64(2*million), int64(MinRowGroupRows)
 	if c.Consumer == DirectLake {
@@ -134,6 +134,7 @@ func (c Choices) For(table *delta.Metadata) Targets {
 	return targets
 }
 
+// fileSizes returns the range of the target file size, and what decided it.
 func (c Choices) fileSizes(table *delta.Metadata) (low, high int64, source string) {
 	if c.SizeFromFile {
 		return c.TargetSize, c.TargetSize, "the policy's target_size"
@@ -160,7 +161,7 @@ func (c Choices) fileSizes(table *delta.Metadata) (low, high int64, source strin
 	return adaptiveMin, adaptiveMax, "adaptive"
 }
 
-// FileSize gives the target file size for a table of the given size.
+// FileSize returns the target file size for a table of the given size.
 func (t Targets) FileSize(tableBytes int64) int64 {
 	const steps = (adaptiveMax - adaptiveMin) / adaptiveStep
 	growth := min(max(tableBytes, adaptiveMinTable), adaptiveMaxTable) - adaptiveMinTable

@@ -27,13 +27,13 @@ var (
 	countUnits = map[string]int64{"": 1, "k": 1_000, "m": 1_000_000}
 )
 
-// ParseSize reads a positive number of bytes. As in Spark, every unit is binary: 128m, 128 MB and 128MiB are equal.
+// ParseSize parses a positive number of bytes. As in Spark, every unit is binary: 128m, 128 MB and 128MiB are equal.
 func ParseSize(text string) (int64, error) {
 	size, err := parseQuantity(text, sizeUnits, "a size such as 128MB or 1.5GB")
 	return int64(math.Ceil(size)), err
 }
 
-// ParseCount reads a positive whole number, such as 2000000, 2,000,000 or 2M.
+// ParseCount parses a positive whole number, such as 2000000, 2,000,000 or 2M.
 func ParseCount(text string) (int64, error) {
 	count, err := parseQuantity(text, countUnits, "a number such as 500000 or 2M")
 	whole := math.Round(count)
@@ -54,7 +54,7 @@ var (
 	}
 )
 
-// ParseDuration reads a span of time, such as 168h, 1h30m, 7d, "7 days" or 0.
+// ParseDuration parses a duration, such as 168h, 1h30m, 7d, "7 days" or 0.
 func ParseDuration(text string) (time.Duration, error) {
 	text = strings.TrimSpace(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "interval"))
 	if text == "0" {
@@ -74,7 +74,8 @@ func ParseDuration(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("unknown unit %q: expected weeks, days, hours, minutes or seconds", part[2])
 		}
 		number, _ := strconv.ParseFloat(part[1], 64) // Too many digits give infinity.
-		total, text = total+number*float64(durationUnits[name]), text[len(part[0]):]
+		total += number * float64(durationUnits[name])
+		text = text[len(part[0]):]
 	}
 	if total >= math.MaxInt64 {
 		return 0, errors.New("too long")

@@ -14,7 +14,7 @@ import (
 // schema is a part of a JSON Schema.
 type schema = map[string]any
 
-// value is a kind of thing that a policy file holds: how editors know it, and how it is read into its place.
+// value describes one value of the policy file: its JSON Schema, and a function that reads it into its destination.
 type value struct {
 	schema schema
 	read   func(r *reader, node *yaml.Node, key string)
@@ -24,7 +24,7 @@ type value struct {
 type field struct {
 	key, about string
 	value
-	// guesses are other words that people try for the key, with spaces between them.
+	// guesses lists, separated by spaces, other names that people try for the key. They get a "did you mean".
 	guesses  string
 	required bool
 }
@@ -32,11 +32,11 @@ type field struct {
 // reader walks a document and collects its mistakes.
 type reader struct {
 	mistakes []Mistake
-	// room is how much more may be read. An alias counts each time that it is followed.
+	// room is how many more bytes may be read. An alias counts each time that it is followed.
 	room int64
 }
 
-func (r *reader) complain(node *yaml.Node, key, format string, args ...any) {
+func (r *reader) addMistake(node *yaml.Node, key, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	if key != "" {
 		message = key + ": " + message
@@ -45,60 +45,63 @@ func (r *reader) complain(node *yaml.Node, key, format string, args ...any) {
 	r.room -= int64(len(message)) / 8
 }
 
-// enter follows an alias. It gives nil once there is no room left.
+// enter returns a node, or what it is an alias of, and charges for it. It returns nil once there is no room left.
 func (r *reader) enter(node *yaml.Node) *yaml.Node {
 	node = cmp.Or(node.Alias, node)
-	if r.room -= 1 + int64(len(node.Value)); r.room < 0 {
+	r.room -= 1 + int64(len(node.Value))
+	if r.room < 0 {
 		return nil
 	}
 	return node
 }
 
 func (r *reader) read(kind value, node *yaml.Node, key string) {
-	switch node = r.enter(node); {
+	node = r.enter(node)
+	switch {
 	case node == nil:
 	case node.Tag != "" && !strings.HasPrefix(node.Tag, "!!"):
-		r.complain(node, key, "YAML takes %s for a tag, and a policy has none", quote(node.Tag))
+		r.addMistake(node, key, "YAML takes %s for a tag, and a policy has none", quote(node.Tag))
 	default:
 		kind.read(r, node, key)
 	}
 }
 
-// readVersion comes first, so that a newer file is not faulted for each of its new keys.
+// readVersion rejects a file of a newer version. It runs first, so that such a file's new keys are not each reported.
 func (r *reader) readVersion(root *yaml.Node) {
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		node := root.Content[i+1]
 		if version, _ := strconv.ParseFloat(node.Value, 64); fold(root.Content[i].Value) == "version" && version > FormatVersion {
-			r.complain(node, "version", "this laketune reads policy files up to version %d: install a newer one", FormatVersion)
+			r.addMistake(node, "version", "this laketune reads policy files up to version %d: install a newer one", FormatVersion)
 		}
 	}
 }
 
-// scalar is one word, number or line of text.
+// scalar returns the value for one word, number or line of text.
 func scalar(shape schema, set func(text string) error) value {
 	return value{shape, func(r *reader, node *yaml.Node, key string) {
 		switch text := strings.TrimSpace(node.Value); {
 		case node.Kind != yaml.ScalarNode:
-			r.complain(node, key, "expected one value, not a list or keys with colons")
+			r.addMistake(node, key, "expected one value, not a list or keys with colons")
 		case text == "" || isNull(node):
-			r.complain(node, key, "a value is empty")
+			r.addMistake(node, key, "a value is empty")
 		case strings.ContainsFunc(text, unicode.IsControl):
-			r.complain(node, key, `it holds a tab or a line break, which \t and \n are between double quotes`)
+			r.addMistake(node, key, `it holds a tab or a line break, which \t and \n are between double quotes`)
 		case strings.IndexAny(text, "“”‘’„«") == 0:
-			r.complain(node, key, "it is in curly quotes: type straight ones")
+			r.addMistake(node, key, "it is in curly quotes: type straight ones")
 		default:
 			if err := set(text); err != nil {
-				r.complain(node, key, "%v", err)
+				r.addMistake(node, key, "%v", err)
 			}
 		}
 	}}
 }
 
-// list is any number of items, each of which is read into a place that next makes. One item needs no brackets.
+// list returns the value for a list. It calls start once, and next for each item. A single item needs no brackets.
 func list(item schema, start func(), next func(line int) value) value {
 	return value{schema{"anyOf": []any{schema{"type": "array", "items": item}, item}}, func(r *reader, node *yaml.Node, key string) {
 		items := node.Content
-		if start(); node.Kind != yaml.SequenceNode {
+		start()
+		if node.Kind != yaml.SequenceNode {
 			items = []*yaml.Node{node}
 		}
 		for _, item := range items {
@@ -109,7 +112,7 @@ func list(item schema, start func(), next func(line int) value) value {
 	}}
 }
 
-// words is a list whose items may also stand in one text, with commas between them.
+// words returns the value for a list that may also be written as one text, separated by commas.
 func words[T any](place *[]T, item schema, parse func(word string, line int) (T, error)) value {
 	return list(item, func() { *place = []T{} }, func(line int) value {
 		return scalar(item, func(text string) error {
@@ -125,13 +128,15 @@ func words[T any](place *[]T, item schema, parse func(word string, line int) (T,
 	})
 }
 
-// mapping is some fields. A key with nothing after it counts as absent. Elsewhere says where other keys belong.
+// mapping returns the value for a mapping of some fields. A key with nothing after it counts as absent.
+// elsewhere returns advice on a key that belongs in another part of the file.
 func mapping(elsewhere func(key string) string, fields ...field) value {
 	properties, required := schema{}, []string{}
 	for _, f := range fields {
 		shape := schema{"description": f.about, "anyOf": []any{f.schema, schema{"type": "null"}}}
 		if f.required {
-			shape, required = schema{"description": f.about, "allOf": []any{f.schema}}, append(required, f.key)
+			shape = schema{"description": f.about, "allOf": []any{f.schema}}
+			required = append(required, f.key)
 		}
 		properties[f.key] = shape
 	}
@@ -141,23 +146,24 @@ func mapping(elsewhere func(key string) string, fields ...field) value {
 	}
 	return value{shape, func(r *reader, node *yaml.Node, key string) {
 		if node.Kind != yaml.MappingNode {
-			r.complain(node, key, "expected keys, each with a colon and a space after it: %s", strings.Join(keysOf(fields), ", "))
+			r.addMistake(node, key, "expected keys, each with a colon and a space after it: %s", strings.Join(keysOf(fields), ", "))
 			return
 		}
-		before, given := len(r.mistakes), map[string]bool{}
+		before := len(r.mistakes)
+		given := map[string]bool{}
 		r.readFields(node, fields, elsewhere, given, 0)
 		for _, name := range required {
 			if !given[name] && len(r.mistakes) == before {
-				r.complain(node, key, "%s is missing", name)
+				r.addMistake(node, key, "%s is missing", name)
 			}
 		}
 	}}
 }
 
-// maxMerges is how deep << may lead. It also ends a mapping that merges itself.
-const maxMerges = 10
+// maxMergeDepth limits the nesting of << merges. It also stops a mapping that merges itself.
+const maxMergeDepth = 10
 
-// readFields passes over the keys that are given already: a mapping's own keys beat those that it merges in.
+// readFields reads a mapping's keys, except those already given, so that its own keys override those that it merges in.
 func (r *reader) readFields(node *yaml.Node, fields []field, elsewhere func(string) string, given map[string]bool, depth int) {
 	var merged []*yaml.Node
 	lines := map[string]int{}
@@ -174,26 +180,28 @@ func (r *reader) readFields(node *yaml.Node, fields []field, elsewhere func(stri
 		case name.Tag == "!!merge":
 			merged = append(merged, content)
 		case at < 0:
-			shown, _, isURL := strings.Cut(name.Value, "://") // A slip can make a key of a webhook's secret address.
+			shown, _, isURL := strings.Cut(name.Value, "://") // A typo can turn a webhook's secret address into a key.
 			if isURL {
 				shown += "://..."
 			}
-			r.complain(name, "", "unknown key %s: %s", quote(shown), adviseOnKey(name.Value, fields, elsewhere))
+			r.addMistake(name, "", "unknown key %s: %s", quote(shown), adviseOnKey(name.Value, fields, elsewhere))
 		case lines[folded] > 0:
-			r.complain(name, fields[at].key, "it is already on line %d", lines[folded])
+			r.addMistake(name, fields[at].key, "it is already on line %d", lines[folded])
 		default:
-			if lines[folded] = name.Line; !given[fields[at].key] && !isNull(content) {
+			lines[folded] = name.Line
+			if !given[fields[at].key] && !isNull(content) {
 				given[fields[at].key] = true
 				r.read(fields[at].value, content, fields[at].key)
 			}
 		}
 	}
 	for _, other := range merged {
-		switch other = r.enter(other); {
+		other = r.enter(other)
+		switch {
 		case other == nil:
 			return
-		case other.Kind != yaml.MappingNode || depth >= maxMerges:
-			r.complain(node, "<<", "expected keys to merge, at most %d levels deep", maxMerges)
+		case other.Kind != yaml.MappingNode || depth >= maxMergeDepth:
+			r.addMistake(node, "<<", "expected keys to merge, at most %d levels deep", maxMergeDepth)
 		default:
 			r.readFields(other, fields, elsewhere, given, depth+1)
 		}

@@ -5,12 +5,12 @@ import "slices"
 // SKU is the size of a Fabric capacity. It is empty unless it is known.
 type SKU string
 
-// Guardrails are the most that Direct Lake accepts in one table.
+// Guardrails are Direct Lake's limits for one table.
 type Guardrails struct{ Files, RowGroups, Rows int64 }
 
 const million = 1_000_000
 
-// Tier is the capacities that share their limits.
+// Tier is a group of capacities with the same limits.
 type Tier struct {
 	SKUs []SKU
 	Guardrails
@@ -26,7 +26,7 @@ var Tiers = []Tier{
 	{[]SKU{"F1024", "F2048", "P5"}, Guardrails{10000, 10000, 24000 * million}},
 }
 
-// SKUs lists the capacities whose limits are published.
+// SKUs returns the capacities whose limits are published.
 func SKUs() (skus []SKU) {
 	for _, tier := range Tiers {
 		skus = append(skus, tier.SKUs...)
@@ -34,7 +34,7 @@ func SKUs() (skus []SKU) {
 	return skus
 }
 
-// Guardrails gives the capacity's limits, or false if they are not published.
+// Guardrails returns the capacity's limits, or false if they are not published.
 func (s SKU) Guardrails() (Guardrails, bool) {
 	for _, tier := range Tiers {
 		if slices.Contains(tier.SKUs, s) {

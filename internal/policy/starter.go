@@ -13,7 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// Survey is what a first policy file is written from.
+// Survey holds the facts from which a starter policy file is written.
 type Survey struct {
 	Targets []string
 	// Choices holds the consumer and the layer that the user named, and the capacity.
@@ -26,12 +26,12 @@ type SurveyedTable struct {
 	Name         string
 	Files, Bytes int64
 	DirectLake   bool
-	// ZOrder is the order that it has, unless it is clustered.
+	// ZOrder is the table's current Z-order. It is nil for a table with liquid clustering.
 	ZOrder []string
 }
 
-// mostListed keeps the file short, however many tables there are.
-const mostListed = 20
+// maxListed keeps the file short, however many tables there are.
+const maxListed = 20
 
 //go:embed starter.yaml.tmpl
 var starterText string
@@ -39,7 +39,7 @@ var starterText string
 var (
 	layerInName   = regexp.MustCompile(`(?i)(?:^|[^a-z])(bronze|silver|gold)(?:[^a-z]|$)`)
 	scratchInName = regexp.MustCompile(`(?i)(?:^|[^a-z])(tmp|temp|scratch|backup|bak)(?:[^a-z]|$)`)
-	// A wildcard stands for what no pattern can hold.
+	// patternEscaper turns a name into a pattern. Characters that a pattern cannot hold become wildcards.
 	patternEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, ",", "?", " - ", " ? ", "\n", "?", "\t", "?")
 )
 
@@ -49,7 +49,7 @@ type suggestion struct {
 	Patterns     []string
 }
 
-// Write gives a commented policy file. What was guessed stays a comment, so the file changes no table's targets.
+// Write writes a commented policy file. Guesses are written as comments, so the file changes no table's targets.
 func (s Survey) Write(w io.Writer) error {
 	page, err := template.New("").Funcs(template.FuncMap{
 		"quote": strconv.QuoteToGraphic, "list": flowList, "size": finding.Size, "count": finding.Count[int64],
@@ -59,7 +59,7 @@ func (s Survey) Write(w io.Writer) error {
 	}
 	largest := slices.SortedStableFunc(slices.Values(s.Tables), func(a, b SurveyedTable) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return page.Execute(w, map[string]any{
-		"Targets": s.Targets, "Choices": s.Choices, "Count": int64(len(s.Tables)), "Largest": largest[:min(len(largest), mostListed)],
+		"Targets": s.Targets, "Choices": s.Choices, "Count": int64(len(s.Tables)), "Largest": largest[:min(len(largest), maxListed)],
 		"Scratch": s.namedLike(scratchInName, ""), "Rules": s.suggestions(),
 	})
 }
@@ -72,10 +72,10 @@ func (s Survey) suggestions() (rules []suggestion) {
 	}
 	var served []string
 	for _, table := range s.Tables {
-		if table.DirectLake && len(served) < mostListed {
+		if table.DirectLake && len(served) < maxListed {
 			served = append(served, patternEscaper.Replace(table.Name))
 		}
-		if table.ZOrder != nil && len(rules) < mostListed {
+		if table.ZOrder != nil && len(rules) < maxListed {
 			rules = append(rules, suggestion{"This has such a Z-order now.", "zorder: " + flowList(table.ZOrder), []string{patternEscaper.Replace(table.Name)}})
 		}
 	}
@@ -88,7 +88,7 @@ func (s Survey) suggestions() (rules []suggestion) {
 	return rules
 }
 
-// namedLike gives patterns for the schemas, items and tables that have a word in their names. An empty word is any.
+// namedLike returns patterns for the schemas, items and tables in whose names words finds word, or anything if word is "".
 func (s Survey) namedLike(words *regexp.Regexp, word string) (patterns []string) {
 	for _, table := range s.Tables {
 		for part := range strings.SplitSeq(table.Name, "/") {
@@ -100,7 +100,7 @@ func (s Survey) namedLike(words *regexp.Regexp, word string) (patterns []string)
 			if at[2] == 0 && strings.HasPrefix(part[at[3]:], "_") {
 				pattern = patternEscaper.Replace(part[:at[1]]) + "*"
 			}
-			if (word == "" || strings.EqualFold(part[at[2]:at[3]], word)) && len(patterns) < mostListed && !slices.Contains(patterns, pattern) {
+			if (word == "" || strings.EqualFold(part[at[2]:at[3]], word)) && len(patterns) < maxListed && !slices.Contains(patterns, pattern) {
 				patterns = append(patterns, pattern)
 			}
 			break

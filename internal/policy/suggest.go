@@ -9,17 +9,17 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// longestQuote is the most characters of the user's text that a message repeats.
+// longestQuote is the maximum number of characters of the user's text that a message repeats.
 const longestQuote = 60
 
 func quote(text string) string { return fmt.Sprintf("%.*q", longestQuote, text) }
 
 var separators = strings.NewReplacer("-", "", "_", "", " ", "")
 
-// fold makes target_size, Target-Size and targetSize the same.
+// fold returns a word in a form in which target_size, Target-Size and targetSize are equal.
 func fold(word string) string { return separators.Replace(strings.ToLower(word)) }
 
-// Nearest gives the candidate that a word is most likely a slip for, or is empty if none is close.
+// Nearest returns the candidate that a word is most likely a typo for, or "" if none is close.
 func Nearest(word string, candidates []string) (nearest string) {
 	if len(word) > 4*longestQuote {
 		return ""
@@ -46,7 +46,7 @@ func adviseOnKey(key string, fields []field, elsewhere func(string) string) stri
 			return advice
 		}
 	}
-	if name, _, cramped := strings.Cut(key, ":"); cramped && Nearest(name, keysOf(fields)) != "" {
+	if name, _, hasColon := strings.Cut(key, ":"); hasColon && Nearest(name, keysOf(fields)) != "" {
 		return "put a space after the colon"
 	}
 	return advise(key, keysOf(fields))

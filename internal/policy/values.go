@@ -17,7 +17,7 @@ import (
 // SafeRetention is the shortest retention that needs no consent.
 const SafeRetention = 7 * day
 
-// maxZOrderColumns is the most that a sort takes.
+// maxZOrderColumns is the maximum number of columns in a sort.
 const maxZOrderColumns = 4
 
 var (
@@ -27,7 +27,7 @@ var (
 	durationSchema = schema{"type": "string", "pattern": `[0-9]\s*[A-Za-z]`}
 )
 
-// parsed is a scalar that parse reads.
+// parsed returns the value for a scalar that parse converts.
 func parsed[T any](place *T, shape schema, parse func(string) (T, error)) value {
 	return scalar(shape, func(text string) (err error) {
 		*place, err = parse(text)
@@ -46,7 +46,8 @@ func choices[T ~string](place *[]T, known []T) value {
 func choose[T ~string](word string, known []T) (T, error) {
 	names := make([]string, len(known))
 	for i, name := range known {
-		if names[i] = string(name); fold(names[i]) == fold(word) {
+		names[i] = string(name)
+		if fold(names[i]) == fold(word) {
 			return name, nil
 		}
 	}
@@ -103,7 +104,7 @@ func parseSpan(text string) (time.Duration, error) {
 	return span, err
 }
 
-// columns is a list of at most some column names, which it joins as delta.ParseColumnList reads them.
+// columns returns the value for a list of up to most column names, which it joins for delta.ParseColumnList.
 func columns(place *string, most int) value {
 	var all [][]string
 	return list(nameSchema, func() {}, func(int) value {
@@ -127,7 +128,7 @@ func columns(place *string, most int) value {
 	})
 }
 
-// checkWebURL never quotes the URL, which is often a secret.
+// checkWebURL returns an error unless the text is an HTTP or HTTPS URL. The error omits the URL, which is often a secret.
 func checkWebURL(text string) error {
 	if address, err := url.Parse(text); err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
 		return errors.New("expected a URL that starts with https:// or http://")

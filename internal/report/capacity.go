@@ -9,7 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// maxListed bounds each list of sessions on a terminal.
+// maxListed limits each list of sessions on a terminal.
 const maxListed = 15
 
 func span(seconds float64) string { return finding.Span(time.Duration(seconds * float64(time.Second))) }

@@ -41,7 +41,7 @@ func sparkFigures(app sparkdiag.Application) string {
 	return figures
 }
 
-// worth says what a finding could save, or what it is a symptom of.
+// worth returns what a finding could save, or what it is a symptom of.
 func worth(found spark.Finding) string {
 	switch {
 	case found.CausedBy != nil:
@@ -102,7 +102,7 @@ func SparkDocument(result sparkdiag.Result) Document {
 
 type sparkView struct{ sparkdiag.Result }
 
-// records gives a row for each finding, and one for each run or unread log that has none.
+// records returns a row for each finding, and one for each run or unread log that has none.
 func (v sparkView) records() [][]any {
 	records := [][]any{{
 		"application", "attempt", "name", "location", "seconds", "partial", "check", "severity", "saving_seconds", "caused_by",

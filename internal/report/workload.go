@@ -9,7 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/spark/workload"
 )
 
-// workloadSummary is empty without a workload.
+// workloadSummary returns a sentence on how queries read a table, or "" without a workload.
 func workloadSummary(usage *workload.Usage) string {
 	switch {
 	case usage == nil:
@@ -55,7 +55,7 @@ func (m *markdown) workload(usage *workload.Usage) {
 	m.line("")
 }
 
-// hottest names the table that the most queries read. It is empty without a workload.
+// hottest returns a sentence that names the table that the most queries read, or "" without a workload.
 func hottest(result run.CheckResult) string {
 	var most run.CheckedTable
 	read := 0

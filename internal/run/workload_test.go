@@ -70,7 +70,7 @@ func TestClusteringAdviceComesFromTheQueries(t *testing.T) {
 		checked := checkUnder(t, c.log, policy.Choices{}, table.Root)
 		var severity finding.Severity
 		for _, found := range checked.Tables[0].Findings {
-			if found.Check == clusteringCheck {
+			if found.Check == "poor-clustering" {
 				severity = found.Severity
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Stage is when a property is set. A later stage beats an earlier one.
+// Stage is when a property is set. A later stage overrides an earlier one.
 type Stage uint8
 
 // The stages.
@@ -57,7 +57,7 @@ type Config struct {
 	Workload                                 Workload
 	Tables                                   []Table
 
-	// unread holds the known keys that a text names without a value that can be made out.
+	// unread holds the known keys that a text names without a readable value.
 	unread []string
 }
 
@@ -65,13 +65,13 @@ type Config struct {
 type Table struct {
 	Name       string
 	Properties map[string]string
-	// DirectLake is set if a semantic model reads it so, and Busy if it is written at least hourly.
+	// DirectLake is set if a semantic model reads it in Direct Lake mode, and Busy if it is written at least hourly.
 	DirectLake, Busy bool
 	// TinyWrites is set if its writes leave small files.
 	TinyWrites bool
 }
 
-// Set sets a property, unless a later stage has.
+// Set sets a property, unless a later stage has set it.
 func (c *Config) Set(key, value string, stage Stage) {
 	if c.Properties == nil {
 		c.Properties = map[string]Property{}
@@ -81,7 +81,7 @@ func (c *Config) Set(key, value string, stage Stage) {
 	}
 }
 
-// AddCompute takes in the sizes that an environment gives. A zero is left out.
+// AddCompute sets the sizes of an environment's driver and executors. It ignores zero values.
 func (c *Config) AddCompute(driverCores, executorCores int64, driverMemory, executorMemory string) {
 	for key, value := range map[string]any{
 		driverCoresKey: driverCores, executorCoresKey: executorCores, driverMemoryKey: driverMemory, executorMemoryKey: executorMemory,
@@ -92,14 +92,14 @@ func (c *Config) AddCompute(driverCores, executorCores int64, driverMemory, exec
 	}
 }
 
-// AddAllocation takes in an environment's dynamic allocation.
+// AddAllocation sets an environment's dynamic allocation.
 func (c *Config) AddAllocation(enabled bool, least, most int64) {
 	for key, value := range map[string]any{dynamicKey: enabled, minExecutorsKey: least, maxExecutorsKey: most} {
 		c.Set(key, fmt.Sprint(value), Environment)
 	}
 }
 
-// AddLog takes in the properties of an event log: those at the start, and those changed since.
+// AddLog sets the properties of an event log: those at the start, and those changed since.
 func (c *Config) AddLog(sparkVersion string, atStart, changed map[string]string) {
 	c.Logged = true
 	for _, properties := range []map[string]string{atStart, changed} {
@@ -110,7 +110,7 @@ func (c *Config) AddLog(sparkVersion string, atStart, changed map[string]string)
 	c.inferRuntime(sparkVersion)
 }
 
-// inferRuntime knows Fabric's versions of Spark by their having more parts than Apache's.
+// inferRuntime sets the runtime from Spark's version, if it is one of Fabric's, which have more parts than Apache's.
 func (c *Config) inferRuntime(sparkVersion string) {
 	if parts := strings.Split(sparkVersion, "."); len(parts) > 3 {
 		c.Runtime = cmp.Or(map[string]string{"3.4": "1.2", "3.5": "1.3", "4.0": "2.0", "4.1": "2.0"}[parts[0]+"."+parts[1]], c.Runtime)
@@ -119,11 +119,11 @@ func (c *Config) inferRuntime(sparkVersion string) {
 
 func (c *Config) keys() []string { return slices.Sorted(maps.Keys(c.Properties)) }
 
-// runtime is the version as a number, or zero.
+// runtime returns the runtime's version as a number, or zero if it is unknown.
 func (c *Config) runtime() float64 {
 	version, _ := strconv.ParseFloat(c.Runtime, 64)
 	return version
 }
 
-// before13 reports whether the runtime is known to be one from before the present keys and features.
+// before13 reports whether the runtime is known to be older than 1.3, which introduced the current keys and features.
 func (c *Config) before13() bool { return c.runtime() > 0 && c.runtime() < 1.3 }

@@ -26,7 +26,7 @@ var profiles = map[string]map[string]string{
 	ReadHeavyForPBI:   {vOrderKey: "true", optimizeWriteKey: "true", binSizeKey: "1g"},
 }
 
-// The sources of a value, beside the stages.
+// The sources of a value, other than the stages.
 const (
 	fromProfile        = "profile"
 	fromAssumedProfile = "assumed profile"
@@ -34,7 +34,7 @@ const (
 	fromNowhere        = "unknown"
 )
 
-// Value is what a key comes to in a session.
+// Value is a key's effective value in a session.
 type Value struct {
 	Key string `json:"key"`
 	// Value is nil if it is unknown.
@@ -49,9 +49,9 @@ func (v Value) text() string { return *cmp.Or(v.Value, new("")) }
 func (v Value) on() bool     { return strings.EqualFold(v.text(), "true") }
 func (v Value) off() bool    { return strings.EqualFold(v.text(), "false") }
 
-// number and size are zero for a value that is unknown or malformed.
+// number and size return zero for a value that is unknown or malformed.
 func (v Value) number() int64 {
-	number, _ := strconv.ParseInt(v.text(), 10, 32) // Too large a one is clamped.
+	number, _ := strconv.ParseInt(v.text(), 10, 32) // A larger number is clamped.
 	return number
 }
 
@@ -60,14 +60,21 @@ func (v Value) size() int64 {
 	return size
 }
 
-// describe starts a sentence, such as "spark.native.enabled is false by default".
+// describe returns the start of a sentence, such as "spark.native.enabled is false by default".
 func (v Value) describe() string {
-	return v.Key + " is " + v.text() + map[string]string{
-		fromProfile: " under the profile", fromAssumedProfile: " under the default profile", fromDefault: " by default",
-	}[v.Source]
+	statement := v.Key + " is " + v.text()
+	switch {
+	case v.Source == fromDefault || v.Source == fromAssumedProfile && v.Key == profileKey:
+		return statement + " by default"
+	case v.Source == fromAssumedProfile:
+		return statement + " under the default profile"
+	case v.Source == fromProfile:
+		return statement + " under the profile"
+	}
+	return statement
 }
 
-// stated gives a key's own property. Dumps print words for a key that has none.
+// stated returns a key's property, and whether it has a value. Dumps print words such as "not set" for one that has none.
 func (c *Config) stated(name string) (Property, bool) {
 	property, found := c.Properties[name]
 	if !found && name == partitionedWriteKey {
@@ -78,7 +85,7 @@ func (c *Config) stated(name string) (Property, bool) {
 		!strings.HasPrefix(word, "not set") && !strings.HasPrefix(word, "not_set") && !strings.HasPrefix(word, "not configured")
 }
 
-// profile gives the built-in profile in force, or else the name as it was given.
+// profile returns the built-in profile in force, or a custom one's name as given. assumed is set if none was given.
 func (c *Config) profile() (name string, assumed bool) {
 	property, found := c.stated(profileKey)
 	if !found && c.Logged {
@@ -95,7 +102,7 @@ func (c *Config) profile() (name string, assumed bool) {
 	return property.Value, false
 }
 
-// nameOn12 gives the older key that is set in place of one, on a runtime that reads it.
+// nameOn12 returns the key that Runtime 1.2 reads in place of name, if only that one is set, and otherwise name.
 func (c *Config) nameOn12(name string) string {
 	if _, stated := c.stated(name); c.before13() && !stated && name != nativeKey {
 		for _, old := range slices.Sorted(maps.Keys(retired)) {
@@ -107,6 +114,7 @@ func (c *Config) nameOn12(name string) string {
 	return name
 }
 
+// value returns a key's effective value: from its property, else from the profile, else the default.
 func (c *Config) value(name string) Value {
 	name = c.nameOn12(name)
 	profile, assumed := c.profile()
@@ -114,7 +122,7 @@ func (c *Config) value(name string) Value {
 	ofProfile := profiles[profile][name]
 	known, _ := keyNamed(name)
 	if known.since20 != "" && c.runtime() >= 2 {
-		known.standard = known.since20
+		known.byDefault = known.since20
 	}
 	switch overruled := property.Stage == StartUp && !assumed && ofProfile != "" && ofProfile != unset; {
 	case stated && !overruled:
@@ -125,13 +133,13 @@ func (c *Config) value(name string) Value {
 		return Value{name, &ofProfile, fromAssumedProfile, false}
 	case ofProfile != "":
 		return Value{name, &ofProfile, fromProfile, false}
-	case known.standard == "" || c.Logged || known.since20 != "" && c.runtime() == 0:
+	case known.byDefault == "" || c.Logged || known.since20 != "" && c.runtime() == 0:
 		return Value{name, nil, fromNowhere, false}
 	}
-	return Value{name, &known.standard, fromDefault, false}
+	return Value{name, &known.byDefault, fromDefault, false}
 }
 
-// Effective gives the values of the keys that matter most, and of every other known key that is set.
+// Effective returns the values of the keys that matter most, and of every other known key that is set.
 func (c *Config) Effective() (values []Value) {
 	for _, known := range keys {
 		if value := c.value(known.name); known.listed || value.explicit {

@@ -34,7 +34,7 @@ an earlier runtime is a warning.`,
 	Run: func(c *Config) []Finding {
 		switch value := c.value(nativeKey); {
 		case c.before13() && value.on():
-			return []Finding{about(value, finding.Warning, ", but the native engine needs Runtime 1.3 or later", "Move to Runtime 1.3 or 2.0")}
+			return []Finding{findingAbout(value, finding.Warning, ", but the native engine needs Runtime 1.3 or later", "Move to Runtime 1.3 or 2.0")}
 		case c.before13():
 		case value.off():
 			return change(value, finding.Info, ", so every query runs in the JVM", "true")

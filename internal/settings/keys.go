@@ -47,18 +47,19 @@ const (
 	partitionedWriteAlias = microsoft + "optimizeWrite.partitioned.enabled"
 )
 
-// key is one that is known. Only the values of these are ever shown, since others may be secrets.
+// key is a Spark key that laketune knows. Only the values of these are ever shown, since others may be secrets.
 type key struct {
 	name string
 	// valid may be nil.
 	valid func(string) error
-	// standard is the default, and since20 the default from Runtime 2.0 where that differs. Empty is unknown.
-	standard, since20 string
+	// byDefault is the default, and since20 the default from Runtime 2.0 where that differs. Empty means unknown.
+	byDefault, since20 string
 	// listed keys are shown even when nothing sets them.
 	listed bool
 }
 
 var keys = []key{
+	// name, valid, byDefault, since20, listed
 	{profileKey, nil, "", "", true},
 	{vOrderKey, checkBool, "false", "", true},
 	{optimizeWriteKey, checkBool, unset, "", true},

@@ -5,7 +5,7 @@ import (
 	"github.com/laketune/laketune/internal/policy"
 )
 
-// onFrom20 checks a switch that Runtime 1.3 leaves off and 2.0 turns on.
+// onFrom20 returns the findings on a boolean key that Runtime 1.3 leaves off and 2.0 turns on.
 func (c *Config) onFrom20(name, consequence string) []Finding {
 	switch value := c.value(name); {
 	case c.before13():

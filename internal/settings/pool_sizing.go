@@ -10,10 +10,10 @@ import (
 
 var nodeCores = map[string]int64{"Small": 4, "Medium": 8, "Large": 16, "XLarge": 32, "XXLarge": 64}
 
-// sizing is the executors that a session starts with and may grow to. A zero is unknown.
+// sizing holds the cores of the driver and of each executor, and the range of executors. Zero means unknown.
 type sizing struct {
-	driver, executor, least, most int64
-	dynamic                       Value
+	driver, executor, minExecutors, maxExecutors int64
+	dynamic                                      Value
 }
 
 func (c *Config) sizing() sizing {
@@ -22,9 +22,11 @@ func (c *Config) sizing() sizing {
 		s.executor = cmp.Or(s.executor, nodeCores[c.Pool.NodeSize])
 	}
 	s.driver = cmp.Or(s.driver, s.executor)
-	if s.least, s.most = c.value(minExecutorsKey).number(), c.value(maxExecutorsKey).number(); s.dynamic.off() || s.most == 0 {
-		s.least = cmp.Or(c.value(executorsKey).number(), s.least)
-		s.most = s.least
+	s.minExecutors = c.value(minExecutorsKey).number()
+	s.maxExecutors = c.value(maxExecutorsKey).number()
+	if s.dynamic.off() || s.maxExecutors == 0 {
+		s.minExecutors = cmp.Or(c.value(executorsKey).number(), s.minExecutors)
+		s.maxExecutors = s.minExecutors
 	}
 	return s
 }
@@ -42,25 +44,26 @@ The capacity comes from Fabric or from --sku.`,
 	Run: func(c *Config) (findings []Finding) {
 		s := c.sizing()
 		report := func(severity finding.Severity, remedy, format string, args ...any) {
-			findings = append(findings, advice(severity, finding.Evidence{"min_executors": s.least, "max_executors": s.most}, fmt.Sprintf(format, args...), remedy))
+			findings = append(findings, newFinding(severity, finding.Evidence{"min_executors": s.minExecutors, "max_executors": s.maxExecutors}, fmt.Sprintf(format, args...), remedy))
 		}
-		if s.least > s.most {
-			report(finding.Warning, "Lower the minimum", "Dynamic allocation has a minimum of %d executors, above its maximum of %d", s.least, s.most)
+		if s.minExecutors > s.maxExecutors {
+			report(finding.Warning, "Lower the minimum", "Dynamic allocation has a minimum of %d executors, above its maximum of %d", s.minExecutors, s.maxExecutors)
 		}
-		leastCores, mostCores := s.driver+s.least*s.executor, s.driver+s.most*s.executor
+		leastCores, mostCores := s.driver+s.minExecutors*s.executor, s.driver+s.maxExecutors*s.executor
 		if pool := c.Pool; pool != nil && pool.AutoScale.MaxNodeCount > 0 {
-			scale, node := pool.AutoScale, nodeCores[pool.NodeSize]
+			scale := pool.AutoScale
+			node := nodeCores[pool.NodeSize]
 			room := max(scale.MaxNodeCount-1, 1)
 			switch {
 			case scale.MinNodeCount > scale.MaxNodeCount:
 				report(finding.Warning, "Lower the minimum", "The pool has a minimum of %d nodes, above its maximum of %d", scale.MinNodeCount, scale.MaxNodeCount)
-			case s.most > room:
-				report(finding.Warning, fmt.Sprintf("Allow at most %d executors, or give the pool %d nodes", room, s.most+1),
-					"The session may ask for %d executors, but the pool's %s leave room for %d", s.most, finding.Count(scale.MaxNodeCount, "node"), room)
-			case scale.Enabled && s.dynamic.off() && s.most < room && scale.MinNodeCount < scale.MaxNodeCount:
+			case s.maxExecutors > room:
+				report(finding.Warning, fmt.Sprintf("Allow at most %d executors, or give the pool %d nodes", room, s.maxExecutors+1),
+					"The session may ask for %d executors, but the pool's %s leave room for %d", s.maxExecutors, finding.Count(scale.MaxNodeCount, "node"), room)
+			case scale.Enabled && s.dynamic.off() && s.maxExecutors < room && scale.MinNodeCount < scale.MaxNodeCount:
 				report(finding.Warning, "Turn dynamic allocation on", "The pool may scale to %d nodes, but without dynamic allocation a session never asks for them", scale.MaxNodeCount)
-			case !scale.Enabled && s.most > 0 && s.most < room:
-				report(finding.Warning, "Turn autoscale on, or shrink the pool", "The pool is fixed at %d nodes, but the driver and executors use at most %d", scale.MaxNodeCount, s.most+1)
+			case !scale.Enabled && s.maxExecutors > 0 && s.maxExecutors < room:
+				report(finding.Warning, "Turn autoscale on, or shrink the pool", "The pool is fixed at %d nodes, but the driver and executors use at most %d", scale.MaxNodeCount, s.maxExecutors+1)
 			}
 			if node > 0 && max(s.driver, s.executor) > node {
 				report(finding.Warning, "Ask for fewer cores, or choose larger nodes", "The driver or an executor asks for %d cores, but a %s node has %d", max(s.driver, s.executor), pool.NodeSize, node)

@@ -13,7 +13,7 @@ import (
 
 var resourceProfile = &Check{
 	Name:    "resource-profile",
-	Summary: "A resource profile that does not suit the workload, or that fights a property",
+	Summary: "A resource profile that does not suit the workload, or that conflicts with a property",
 	Explanation: fmt.Sprintf(`A profile sets how a session writes:
 
 | Profile | For | V-Order | Optimized write | Bin size |
@@ -30,16 +30,17 @@ environments.
 Another built-in profile is a warning, but for information if only a log shows the workload. A custom profile is judged by
 its keys alone. A profile has been seen to override its own keys when they are passed at start-up, so such a key in
 %%%%configure is a warning, and in an environment for information; spark.conf.set always wins.`, finding.Percent(dominant)),
-	Run: func(c *Config) []Finding { return slices.Concat(c.profileFit(), c.profileFights()) },
+	Run: func(c *Config) []Finding { return slices.Concat(c.profileFit(), c.profileConflicts()) },
 }
 
 func (c *Config) profileFit() []Finding {
 	profile, _ := c.profile()
-	value, wanted := c.value(profileKey), c.Workload.Profiles()
+	value := c.value(profileKey)
+	wanted := c.Workload.Profiles()
 	severity := warningIf(c.Workload.Basis == Stated || c.Workload.Basis == OfTables)
 	for name := range profiles {
 		if profile != name && len(profile) < 2*len(name) && levenshtein.ComputeDistance(strings.ToLower(profile), strings.ToLower(name)) <= maxTypos {
-			return change(value, finding.Warning, ", which names a custom profile and looks like a slip for "+name, name)
+			return change(value, finding.Warning, ", which names a custom profile and looks like a typo for "+name, name)
 		}
 	}
 	var nouns []string
@@ -49,18 +50,17 @@ func (c *Config) profileFit() []Finding {
 	switch workload := strings.Join(nouns, " and "); {
 	case profile == "" || len(wanted) == 0:
 	case len(wanted) > 1:
-		return []Finding{advice(severity, finding.Evidence{"profile": profile, "recommended": wanted},
+		return []Finding{newFinding(severity, finding.Evidence{"profile": profile, "recommended": wanted},
 			"No one profile suits "+workload, "Use separate environments: one with "+strings.Join(wanted, ", and one with "))}
 	case profiles[profile] != nil && profile != wanted[0]:
 		findings := change(value, severity, ", but "+wanted[0]+" suits "+workload, wanted[0])
-		findings[0].Message = strings.Replace(findings[0].Message, "under the default profile", "by default", 1)
 		findings[0].Evidence["recommended"] = wanted
 		return findings
 	}
 	return nil
 }
 
-func (c *Config) profileFights() (findings []Finding) {
+func (c *Config) profileConflicts() (findings []Finding) {
 	profile, assumed := c.profile()
 	for _, name := range slices.Sorted(maps.Keys(profiles[profile])) {
 		own, stated := c.stated(name)
@@ -69,7 +69,7 @@ func (c *Config) profileFights() (findings []Finding) {
 		if !stated || own.Stage == Session || assumed && own.Stage != StartUp || ofProfile == unset || same {
 			continue
 		}
-		findings = append(findings, advice(warningIf(own.Stage == StartUp && !assumed),
+		findings = append(findings, newFinding(warningIf(own.Stage == StartUp && !assumed),
 			finding.Evidence{"key": name, "value": own.Value, "profile": profile, "profile_value": ofProfile},
 			fmt.Sprintf("%s is given as %s, but the profile %s sets %s and has been seen to win at start-up", name, own.Value, profile, ofProfile),
 			"Choose a profile that agrees, or set the key with spark.conf.set once the session runs"))

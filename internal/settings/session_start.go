@@ -29,7 +29,7 @@ denies public access; for a file, or for Private Link on the whole tenant, give 
 		const cold = ", so a session takes 2 to 5 minutes to start"
 		const share = "Start fewer sessions: share one by high concurrency"
 		report := func(cause, message, remedy string) {
-			findings = append(findings, advice(finding.Info, finding.Evidence{"cause": cause}, message, remedy))
+			findings = append(findings, newFinding(finding.Info, finding.Evidence{"cause": cause}, message, remedy))
 		}
 		if c.PrivateLink {
 			report("private_link", "Private Link rules out the starter pool"+cold, share)
@@ -38,7 +38,8 @@ denies public access; for a file, or for Private Link on the whole tenant, give 
 			report("managed_vnet", "A managed virtual network rules out the starter pool"+cold, share)
 		}
 		// The cores in an event log or a dump of another Spark say nothing of Fabric's pools.
-		sizing, sized := c.sizing(), c.Properties[executorCoresKey].Stage != Session || c.runtime() > 0
+		sizing := c.sizing()
+		sized := c.Properties[executorCoresKey].Stage != Session || c.runtime() > 0
 		switch starter := "Use the starter pool, with its Medium nodes, for short jobs"; {
 		case c.Pool != nil && !strings.EqualFold(c.Pool.Name, StarterPool):
 			report("custom_pool", "A custom pool is not kept warm"+cold, starter)
@@ -59,12 +60,11 @@ denies public access; for a file, or for Private Link on the whole tenant, give 
 	},
 }
 
-// Start says in a sentence what the findings mean for the start of a session.
-func Start(findings []finding.Finding) string {
-	for _, found := range findings {
-		if found.Check == sessionStart.Name {
-			return "Apart from these causes of a slow start: " + RegionalDemand + "."
-		}
+// StartNote returns a sentence on what else can slow the start of a session.
+func (c *Config) StartNote() string {
+	if len(sessionStart.Run(c)) > 0 {
+		return "Apart from these causes of a slow start: " + RegionalDemand + "."
 	}
-	return "Nothing seen here slows a session's start. A custom pool, libraries, Private Link or a managed virtual network would; and " + RegionalDemand + "."
+	return "Nothing seen here slows a session's start. A custom pool, libraries, Private Link or a managed virtual network would; and " +
+		RegionalDemand + "."
 }

@@ -17,9 +17,9 @@ const (
 var tableConflicts = &Check{
 	Name:    "table-conflicts",
 	Summary: "Session settings and table properties that disagree",
-	Explanation: `With --tables, the session is held against each table's properties. V-Order on in the session beats a table that turns it
+	Explanation: `With --tables, the session is compared with each table's properties. V-Order on in the session overrides a table that turns it
 off. Optimized write and auto compaction are left to the table only while the session does not set them. Each such
-disagreement is a warning. A table's ` + targetSizeProperty + ` beats the session's sizes and the adaptive target, which is
+disagreement is a warning. A table's ` + targetSizeProperty + ` overrides the session's sizes and the adaptive target, which is
 for information.`,
 	Run: func(c *Config) (findings []Finding) {
 		conflict := func(value Value, property string, severity finding.Severity, differs func(string) bool, outcome, remedy string) {
@@ -30,8 +30,9 @@ for information.`,
 				}
 			}
 			if len(names) > 0 {
-				found := about(value, severity, fmt.Sprintf(", but %s says otherwise on %s%s", property, listOf(names), outcome), remedy)
-				found.Evidence["property"], found.Evidence["tables"] = property, names
+				found := findingAbout(value, severity, fmt.Sprintf(", but %s says otherwise on %s%s", property, listOf(names), outcome), remedy)
+				found.Evidence["property"] = property
+				found.Evidence["tables"] = names
 				findings = append(findings, found)
 			}
 		}

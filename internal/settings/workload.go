@@ -26,7 +26,7 @@ func (u Use) noun() string {
 	return map[Use]string{Writes: "heavy writing", SparkReads: "reading with Spark", SQLReads: "the SQL endpoint", DirectLake: "Direct Lake"}[u]
 }
 
-// Workload is the uses, and how they are known. It is empty if they are not.
+// Workload holds the uses, and in Basis how they are known. It is empty if they are unknown.
 type Workload struct {
 	Uses  []Use  `json:"uses"`
 	Basis string `json:"basis"`
@@ -39,13 +39,14 @@ const (
 	OfLog    = "event log"
 )
 
-// dominant is the share of a run's work from which it is of one kind.
+// dominant is the share of a run's task time above which the run counts as only reading or only writing.
 const dominant = 0.7
 
-// WorkloadOfLog judges by the task time of the queries that wrote, and of those that only read.
+// WorkloadOfLog returns the workload that follows from the task time of the queries that wrote, and of those that only read.
 func WorkloadOfLog(writing, reading float64) (workload Workload) {
 	if total := writing + reading; total > 0 {
-		if workload.Basis = OfLog; reading/total < dominant {
+		workload.Basis = OfLog
+		if reading/total < dominant {
 			workload.Uses = append(workload.Uses, Writes)
 		}
 		if writing/total < dominant {
@@ -55,7 +56,7 @@ func WorkloadOfLog(writing, reading float64) (workload Workload) {
 	return workload
 }
 
-// WorkloadOfTables judges by what reads the tables, and by how often they are written.
+// WorkloadOfTables returns the workload that follows from what reads the tables and how often they are written.
 func WorkloadOfTables(tables []Table) (workload Workload) {
 	if slices.ContainsFunc(tables, func(table Table) bool { return table.Busy && !table.DirectLake }) {
 		workload = Workload{[]Use{Writes}, OfTables}
@@ -66,7 +67,7 @@ func WorkloadOfTables(tables []Table) (workload Workload) {
 	return workload
 }
 
-// Profiles gives the profile for each environment that the workload needs.
+// Profiles returns the profile for each environment that the workload needs.
 func (w Workload) Profiles() []string {
 	names := []string{}
 	for _, use := range Uses {
@@ -79,9 +80,9 @@ func (w Workload) Profiles() []string {
 	return names
 }
 
-// aim is the one profile that the settings should agree with: the workload's, or else the one that was chosen.
-// It is empty if there is none.
-func (c *Config) aim() string {
+// targetProfile returns the profile that the settings should agree with: the workload's, or else the one that was chosen.
+// It returns "" if there is not exactly one.
+func (c *Config) targetProfile() string {
 	switch wanted := c.Workload.Profiles(); len(wanted) {
 	case 0:
 		if profile, assumed := c.profile(); !assumed && profiles[profile] != nil {

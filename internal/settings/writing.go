@@ -12,13 +12,13 @@ var vOrder = &Check{
 	Name:    "vorder-setting",
 	Summary: "V-Order off for Direct Lake, or on for heavy writing",
 	Explanation: `By Microsoft's figures, V-Order makes cold Direct Lake queries 40 to 60% faster and writes 15 to 33% slower, and
-gains Spark nothing. The check holds ` + vOrderKey + ` against the workload, or against the chosen profile if the workload
+gains Spark nothing. The check compares ` + vOrderKey + ` with the workload, or with the chosen profile if the workload
 is unknown. Off for Direct Lake is a warning, unless every Direct Lake table turns it on itself. On for heavy writing is a
 warning. On for Spark is for information, as is any finding that rests only on an event log's workload.`,
 	Run: func(c *Config) []Finding {
 		value := c.value(vOrderKey)
-		switch aim := c.aim(); {
-		case aim == ReadHeavyForPBI && value.off() && !c.directLakeTablesOrderThemselves():
+		switch aim := c.targetProfile(); {
+		case aim == ReadHeavyForPBI && value.off() && !c.directLakeTablesSetVOrder():
 			return change(value, finding.Warning, ", so Direct Lake reads new files more slowly", "true")
 		case aim == WriteHeavy && value.on():
 			return change(value, warningIf(c.Workload.Basis != OfLog), ", which slows writes and pays off only for Direct Lake", "false")
@@ -29,10 +29,12 @@ warning. On for Spark is for information, as is any finding that rests only on a
 	},
 }
 
-func (c *Config) directLakeTablesOrderThemselves() (all bool) {
+// directLakeTablesSetVOrder reports whether there are Direct Lake tables, and all turn V-Order on in their properties.
+func (c *Config) directLakeTablesSetVOrder() (all bool) {
 	for _, table := range c.Tables {
 		if table.DirectLake {
-			if all = strings.EqualFold(table.Properties[vOrderProperty], "true"); !all {
+			all = strings.EqualFold(table.Properties[vOrderProperty], "true")
+			if !all {
 				break
 			}
 		}
@@ -42,7 +44,7 @@ func (c *Config) directLakeTablesOrderThemselves() (all bool) {
 
 const minBinSize = 32 * policy.MiB
 
-// binSize is zero for a malformed value. A bare number is megabytes, unless it is too large to mean that.
+// binSize returns a bin size in bytes, or zero if it is malformed. A bare number is megabytes, unless it is too large to mean that.
 func binSize(text string) int64 {
 	size, _ := policy.ParseSize(text)
 	if checkInt(text) == nil && size < policy.MiB {
@@ -51,7 +53,7 @@ func binSize(text string) int64 {
 	return size
 }
 
-// tinyTables names the tables that get small files and do not decide a matter themselves.
+// tinyTables returns the names of the tables that get tiny writes and do not set a property.
 func (c *Config) tinyTables(property string) (names []string) {
 	for _, table := range c.Tables {
 		if _, decided := table.Properties[property]; table.TinyWrites && !decided {
@@ -69,7 +71,8 @@ warning for a workload of reads, but for information if only an event log shows 
 workload it is for information, and a warning if a table gets tiny writes. A bin size under 32 MiB or above 1 GiB is a
 warning; those bounds are laketune's own. A bare 128 means 128 MB.`,
 	Run: func(c *Config) (findings []Finding) {
-		value, aim := c.value(optimizeWriteKey), c.aim()
+		value := c.value(optimizeWriteKey)
+		aim := c.targetProfile()
 		switch {
 		case (aim == ReadHeavyForSpark || aim == ReadHeavyForPBI) && (value.off() || value.text() == unset):
 			findings = change(value, warningIf(c.Workload.Basis != OfLog), ", so writes can leave readers many small files", "true")
@@ -91,11 +94,13 @@ var autoCompaction = &Check{
 write slower. Off, it is a warning if a table that has no property for it gets tiny writes. Otherwise it is for information,
 and for heavy writing it is not reported.`,
 	Run: func(c *Config) []Finding {
-		switch value, tiny := c.value(autoCompactKey), c.tinyTables(autoCompactProperty); {
+		value := c.value(autoCompactKey)
+		tiny := c.tinyTables(autoCompactProperty)
+		switch {
 		case !value.off():
 		case len(tiny) > 0:
 			return change(value, finding.Warning, ", and tiny writes pile up small files in "+listOf(tiny), "true")
-		case c.aim() != WriteHeavy:
+		case c.targetProfile() != WriteHeavy:
 			return change(value, finding.Info, ", so small files stay until OPTIMIZE runs, unless a table turns it on", "true")
 		}
 		return nil

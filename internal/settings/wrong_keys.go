@@ -11,7 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// retirement is a key that should give way to another.
+// retirement says which key replaces a retired one, and why.
 type retirement struct {
 	successor, why string
 	// current12 is set for a key that Runtime 1.2 still reads.
@@ -27,12 +27,14 @@ var retired = map[string]retirement{
 	"spark.gluten.enabled":                 {nativeKey, "is the name from the preview of 2024", true},
 }
 
-// renaming keeps the value, unless the right key has its own.
+// renaming returns a finding with the edits that move a value to the right key. If that is set too, it keeps its value.
 func (c *Config) renaming(found Finding, from, to string) Finding {
-	found.edits, found.Remedy = map[string]*string{from: nil}, fmt.Sprintf("Remove it: %s is set too", to)
+	found.edits = map[string]*string{from: nil}
+	found.Remedy = fmt.Sprintf("Remove it: %s is set too", to)
 	found.Evidence = finding.Evidence{"key": from, "use": to}
 	if _, taken := c.stated(to); !taken {
-		found.edits[to], found.Remedy = new(c.Properties[from].Value), "Rename it to "+to
+		found.edits[to] = new(c.Properties[from].Value)
+		found.Remedy = "Rename it to " + to
 	}
 	return found
 }
@@ -40,7 +42,7 @@ func (c *Config) renaming(found Finding, from, to string) Finding {
 var retiredKeys = &Check{
 	Name:    "retired-keys",
 	Summary: "Keys that a later runtime replaced, and a runtime that is out of support",
-	Explanation: `Spark accepts any key without a word, so one that is no longer read goes unnoticed.
+	Explanation: `Spark accepts any key without a warning, so one that is no longer read goes unnoticed.
 
 ` + retiredTable() + `
 
@@ -48,12 +50,12 @@ Each is a warning. It is for information in an event log, where Fabric may have 
 that reads it. Support for Runtime 1.2 ended on 31 March 2026, which is a warning too.`,
 	Run: func(c *Config) (findings []Finding) {
 		if c.before13() {
-			findings = append(findings, advice(finding.Warning, finding.Evidence{"runtime": c.Runtime},
+			findings = append(findings, newFinding(finding.Warning, finding.Evidence{"runtime": c.Runtime},
 				"Runtime "+c.Runtime+" is out of support", "Move to Runtime 1.3 or 2.0"))
 		}
 		for _, name := range slices.Sorted(maps.Keys(retired)) {
 			if _, stated := c.stated(name); stated && (!c.before13() || !retired[name].current12) {
-				findings = append(findings, c.renaming(advice(warningIf(!c.Logged), nil, name+" "+retired[name].why, ""), name, retired[name].successor))
+				findings = append(findings, c.renaming(newFinding(warningIf(!c.Logged), nil, name+" "+retired[name].why, ""), name, retired[name].successor))
 			}
 		}
 		return findings
@@ -70,23 +72,24 @@ func retiredTable() string {
 
 const maxTypos = 2
 
-// lookalikes are real keys that lie close to known ones.
+// lookalikes are real keys that resemble known ones.
 var lookalikes = []string{
 	partitionedWriteAlias, microsoft + "optimizeWrite.binSize", microsoft + "stats.collect",
 }
 
-// tableProperties leads from a table's property, which a session ignores, to the session's key.
+// tableProperties maps a table property, which has no effect as a session's key, to the key that has.
 var tableProperties = map[string]string{vOrderProperty: vOrderKey, optimizeWriteProperty: optimizeWriteKey, autoCompactProperty: autoCompactKey}
 
-// meant gives the known key that a name is a slip for, or nothing.
-func meant(name string) (nearest string) {
+// intendedKey returns the known key that a name is a typo for, or "".
+func intendedKey(name string) (nearest string) {
 	if isKnown(name) || retired[name].successor != "" || slices.Contains(lookalikes, name) {
 		return ""
 	}
 	if key := tableProperties[strings.TrimPrefix(name, "spark.")]; key != "" {
 		return key
 	}
-	lower, least := strings.ToLower(name), maxTypos+1
+	lower := strings.ToLower(name)
+	least := maxTypos + 1
 	for _, known := range keys {
 		right := strings.ToLower(known.name)
 		if strings.Replace(lower, microsoft, databricks, 1) == strings.Replace(right, microsoft, databricks, 1) {
@@ -104,14 +107,14 @@ func meant(name string) (nearest string) {
 var misspeltKeys = &Check{
 	Name:    "misspelt-keys",
 	Summary: "Keys that are nearly a known one, and so do nothing",
-	Explanation: fmt.Sprintf(`A key is taken for a slip if it differs from one that laketune knows only in letter case, by up to %d letters,
+	Explanation: fmt.Sprintf(`A key is taken for a typo if it differs from one that laketune knows only in letter case, by up to %d letters,
 or by spark.microsoft against spark.databricks, or if it is the name of a table's property. That is a warning, and in an
-event log for information. laketune knows only the keys that bear on speed, and says nothing of others.`, maxTypos),
+event log for information. laketune knows only the keys that affect speed, and says nothing of others.`, maxTypos),
 	Run: func(c *Config) (findings []Finding) {
 		for _, name := range c.keys() {
 			if _, stated := c.stated(name); stated {
-				if right := meant(name); right != "" {
-					findings = append(findings, c.renaming(advice(warningIf(!c.Logged), nil, name+" looks like a slip for "+right, ""), name, right))
+				if right := intendedKey(name); right != "" {
+					findings = append(findings, c.renaming(newFinding(warningIf(!c.Logged), nil, name+" looks like a typo for "+right, ""), name, right))
 				}
 			}
 		}
@@ -127,7 +130,7 @@ var invalidValues = &Check{
 		for _, known := range keys {
 			if value := c.value(known.name); value.explicit && known.valid != nil {
 				if err := known.valid(value.text()); err != nil {
-					findings = append(findings, about(value, finding.Warning, ": "+err.Error(), "Correct the value, or remove the key"))
+					findings = append(findings, findingAbout(value, finding.Warning, ": "+err.Error(), "Correct the value, or remove the key"))
 				}
 			}
 		}

@@ -15,6 +15,12 @@ const (
 	bigBroadcastShare         = 0.2
 )
 
+// These are the kinds of instance.
+const (
+	broadcastMissed = "missed"
+	broadcastTooBig = "too big"
+)
+
 var broadcast = &Check{
 	Name:    "broadcast",
 	Summary: "A join that shuffles a large table to meet a small one, or a broadcast that is too big",
@@ -34,7 +40,7 @@ of its query.`, finding.Size(smallSideBytes), sideRatio, finding.Size(bigBroadca
 				if sent.Bytes >= bigBroadcastBytes && ratio(sent.Build, query.Length()) >= bigBroadcastShare {
 					found = append(found, r.tooBig(instance{
 						query: query, saving: sent.Build.Seconds(),
-						message: fmt.Sprintf("query %d spent %s building and sending a broadcast of %s", query.ID, took(sent.Build), finding.Size(sent.Bytes)),
+						message: fmt.Sprintf("query %d spent %s building and sending a broadcast of %s", query.ID, formatMillis(sent.Build), finding.Size(sent.Bytes)),
 					}, sent.Bytes))
 				}
 			}
@@ -47,12 +53,14 @@ of its query.`, finding.Size(smallSideBytes), sideRatio, finding.Size(bigBroadca
 	},
 }
 
+// tooBig returns an instance completed as a broadcast that is too big. bytes is nil if its size is unknown.
 func (r *run) tooBig(one instance, bytes any) instance {
-	one.kind, one.evidence = "too big", finding.Evidence{"kind": "too big", "broadcast_bytes": bytes}
+	one.kind = broadcastTooBig
+	one.evidence = finding.Evidence{"kind": one.kind, "broadcast_bytes": bytes}
 	one.remedy = "Remove the broadcast hint, or select fewer columns before the join"
-	if broadcastSetting.valueFor(r, one.query) > broadcastSetting.standard {
-		one.wants = broadcastSetting.standard
-		one.remedy = broadcastSetting.statement(one.wants) + "  # and remove any broadcast hint"
+	if broadcastSetting.valueFor(r, one.query) > broadcastSetting.byDefault {
+		one.advised = broadcastSetting.byDefault
+		one.remedy = broadcastSetting.statement(one.advised) + "  # and remove any broadcast hint"
 	}
 	return one
 }
@@ -61,24 +69,25 @@ func (r *run) missedBroadcast(query *eventlog.Query, join eventlog.Join) []insta
 	large, small := join.Sides[0], join.Sides[1]
 	allowed := join.Type != "RightOuter"
 	if small.Bytes > large.Bytes {
-		large, small, allowed = small, large, join.Type == "Inner" || join.Type == "RightOuter"
+		large, small = small, large
+		allowed = join.Type == "Inner" || join.Type == "RightOuter"
 	}
 	if join.Cross || !allowed || join.Type == "FullOuter" || small.Bytes <= 0 || small.Bytes > smallSideBytes ||
 		large.Bytes < sideRatio*small.Bytes || large.Stage == nil {
 		return nil
 	}
 	one := instance{
-		kind: "missed", stage: join.Stage, query: query,
+		kind: broadcastMissed, stage: join.Stage, query: query,
 		saving:  r.scaled(large.Stage, large.Stage.ShuffleWriteTime.Seconds()) + r.cost(join.Stage)/2/float64(len(query.Joins)),
 		message: fmt.Sprintf("query %d shuffled %s to join it with only %s", query.ID, finding.Size(large.Bytes), finding.Size(small.Bytes)),
 		remedy:  "Wrap the small side in broadcast(), and remove any hint that asks for another join",
 		evidence: finding.Evidence{
-			"kind": "missed", "operator": join.Operator, "join_type": join.Type, "small_bytes": small.Bytes, "large_bytes": large.Bytes,
+			"kind": broadcastMissed, "operator": join.Operator, "join_type": join.Type, "small_bytes": small.Bytes, "large_bytes": large.Bytes,
 		},
 	}
 	if small.Bytes > broadcastSetting.valueFor(r, query) {
-		one.wants = max(1<<bits.Len64(uint64(small.Bytes+small.Bytes/4)), broadcastSetting.standard)
-		one.remedy = broadcastSetting.statement(one.wants) + "  # or wrap the small side in broadcast()"
+		one.advised = max(1<<bits.Len64(uint64(small.Bytes+small.Bytes/4)), broadcastSetting.byDefault)
+		one.remedy = broadcastSetting.statement(one.advised) + "  # or wrap the small side in broadcast()"
 	}
 	return []instance{one}
 }

@@ -8,7 +8,7 @@ import (
 
 const (
 	minCrossRows, minCrossPairs = 100, 100_000_000
-	// pairSeconds is the most that comparing one pair of rows is taken to cost.
+	// pairSeconds is the assumed upper limit on the time to compare one pair of rows.
 	pairSeconds = 1e-6
 	crossShare  = 0.9
 )

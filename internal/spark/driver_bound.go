@@ -35,9 +35,10 @@ group are one group. The waits of a shell, a notebook or a stream do not count. 
 	},
 }
 
-// statements gives the times at which the application was at work for its user.
+// statements returns the intervals in which the application was running the user's code.
 func (r *run) statements() []eventlog.Interval {
-	intervals, groups := slices.Clone(r.busy), map[string]eventlog.Interval{}
+	intervals := slices.Clone(r.busy)
+	groups := map[string]eventlog.Interval{}
 	name := strings.ToLower(r.Name)
 	waits := len(r.Streams) > 0 || strings.HasSuffix(name, " shell") || name == "pysparkshell" ||
 		strings.Contains(name, "thrift") || strings.Contains(name, "connect server") || r.Properties["spark.synapse.nbs.session.timeout"] != ""

@@ -20,9 +20,11 @@ run cheaper and not shorter, so the saving is zero, and the cost is the idle sha
 	Run: func(r *run) []instance {
 		var held, used float64
 		for _, interval := range r.busy {
-			held, used = held+r.slots.area(interval), used+r.load.area(interval)
+			held += r.slots.area(interval)
+			used += r.load.area(interval)
 		}
-		share, seconds := ratio(held-used, held), length(r.busy)
+		share := ratio(held-used, held)
+		seconds := length(r.busy)
 		if share < idleShare || held < 2*seconds || r.Totals.Tasks == 0 {
 			return nil
 		}

@@ -33,7 +33,8 @@ query would take half as long. These figures are laketune's own.`, finding.Perce
 				evidence: finding.Evidence{"native_operators": query.Native, "fallback_operators": query.Fallback},
 			}
 			if query.Reason != "" {
-				one.message, one.evidence["reason"] = one.message+": "+query.Reason, query.Reason
+				one.message += ": " + query.Reason
+				one.evidence["reason"] = query.Reason
 			}
 			for _, stage := range query.Stages {
 				one.saving += r.cost(stage) * share / 2

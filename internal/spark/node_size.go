@@ -8,7 +8,7 @@ import (
 	"github.com/laketune/laketune/internal/policy"
 )
 
-// Node is one of Fabric's sizes.
+// Node is one of Fabric's node sizes.
 type Node struct {
 	Size  string `json:"size"`
 	Cores int64  `json:"cores"`
@@ -26,25 +26,27 @@ var nodes = []Node{
 }
 
 const (
-	// A task that runs beside smaller ones can have about this share of the heap, and a broadcast should need no more than that.
+	// These are the shares of the heap that one large task can get, and that a broadcast should stay within.
 	taskHeapShare, broadcastHeapShare = 0.3, 0.1
-	// Beyond maxNodes, larger ones shuffle less over the network.
+	// Beyond maxNodes, larger nodes are better, since they shuffle less over the network.
 	maxNodes = 32
-	// starterSeconds is the run below which the minutes to start a custom pool outweigh a smaller node.
+	// starterSeconds is the length of run below which the minutes to start a custom pool outweigh a smaller node.
 	starterSeconds = 1800
 )
 
-// nodeFor gives the smallest node that meets every need. All sizes have about the same memory for each core, so a
+// nodeFor returns the smallest node that meets every need. All sizes have about the same memory for each core, so a
 // larger one helps a few large tasks, but not tasks that all spill.
 func nodeFor(runs []*run) Node {
-	size, reason := 0, "the work fits the smallest node, and runs long enough to be worth a custom pool's start"
+	size := 0
+	reason := "the work fits the smallest node, and runs long enough to be worth a custom pool's start"
 	need := func(fits func(Node) bool, format string, args ...any) {
 		at := slices.IndexFunc(nodes, fits)
 		if at < 0 {
 			at = len(nodes) - 1
 		}
 		if at > size {
-			size, reason = at, fmt.Sprintf(format, args...)
+			size = at
+			reason = fmt.Sprintf(format, args...)
 		}
 	}
 	holds := func(bytes int64, share float64) func(Node) bool {
@@ -68,7 +70,7 @@ func nodeFor(runs []*run) Node {
 		}
 		for _, one := range outOfMemory.Run(r) {
 			had := memoryOf(r.Properties["spark.executor.memory"])
-			if one.kind == "driver" {
+			if one.kind == inDriver {
 				had = memoryOf(r.Properties["spark.driver.memory"])
 			}
 			need(holds(had+1, 1), "the %s ran out of memory with %s", one.kind, finding.Size(had))

@@ -9,6 +9,13 @@ import (
 
 const fullHeap = 0.95
 
+// These are the kinds of instance: where memory ran out.
+const (
+	inExecutor  = "executor"
+	inContainer = "container"
+	inDriver    = "driver"
+)
+
 var outOfMemory = &Check{
 	Name:    "out-of-memory",
 	Summary: "An executor, a container or the driver that ran out of memory",
@@ -29,20 +36,21 @@ leave no sign but a log without an end.`, finding.Percent(fullHeap)),
 			for _, failure := range stage.Failures {
 				if failure.Cause.Memory() {
 					one := r.failed(stage, failure)
-					found, seen[failure.Cause] = append(found, lackOf(failure.Cause, one)), true
+					found = append(found, memoryInstance(failure.Cause, one))
+					seen[failure.Cause] = true
 				}
 			}
 		}
 		for _, executor := range r.Executors {
 			if executor.Loss.Memory() && !seen[executor.Loss] {
-				found = append(found, lackOf(executor.Loss, instance{message: "executor " + executor.ID + " was lost"}))
+				found = append(found, memoryInstance(executor.Loss, instance{message: "executor " + executor.ID + " was lost"}))
 			}
 		}
 		for _, one := range r.driverFailures(eventlog.DriverMemory) {
-			found = append(found, lackOf(eventlog.DriverMemory, one))
+			found = append(found, memoryInstance(eventlog.DriverMemory, one))
 		}
 		if limit := memoryOf(r.Properties["spark.driver.memory"]); !r.Ended && ratio(r.DriverHeap, limit) >= fullHeap {
-			found = append(found, lackOf(eventlog.DriverMemory, instance{
+			found = append(found, memoryInstance(eventlog.DriverMemory, instance{
 				message: fmt.Sprintf("the log has no end, and the heap reached %s of %s", finding.Size(r.DriverHeap), finding.Size(limit)),
 			}))
 		}
@@ -50,38 +58,43 @@ leave no sign but a log without an end.`, finding.Percent(fullHeap)),
 	},
 }
 
-func lackOf(cause eventlog.Cause, one instance) instance {
+// memoryInstance returns an instance completed with where memory ran out, and the remedy for that.
+func memoryInstance(cause eventlog.Cause, one instance) instance {
 	switch cause {
 	case eventlog.ExecutorMemory:
-		one.kind, one.message = "executor", "an executor ran out of memory: "+one.message
+		one.kind = inExecutor
+		one.message = "an executor ran out of memory: " + one.message
 		one.remedy = "Give each task less data, with more partitions and no huge groups or rows, or choose a larger node size"
 	case eventlog.ContainerMemory:
-		one.kind, one.message = "container", "a container passed its memory limit, or was killed as if it had: "+one.message
+		one.kind = inContainer
+		one.message = "a container passed its memory limit, or was killed as if it had: " + one.message
 		one.remedy = "The memory is outside the heap: make pandas and Python UDFs hold less (spark.sql.execution.arrow.maxRecordsPerBatch), " +
 			"raise spark.executor.memoryOverhead, or choose a larger node size"
 	default:
-		one.kind, one.message = "driver", "the driver was short of memory: "+one.message
+		one.kind = inDriver
+		one.message = "the driver was short of memory: " + one.message
 		one.remedy = "Write large results to a table in place of collect() or toPandas(), broadcast less, or choose a larger driver"
 	}
 	if one.evidence == nil {
 		one.evidence = finding.Evidence{}
 	}
-	one.evidence["where"], one.least = one.kind, max(one.least, finding.Warning)
+	one.evidence["where"] = one.kind
+	one.minSeverity = max(one.minSeverity, finding.Warning)
 	return one
 }
 
-// driverFailures gives the queries, and the jobs outside them, that failed for a cause.
+// driverFailures returns the queries, and the jobs outside them, that failed for a cause.
 func (r *run) driverFailures(cause eventlog.Cause) (found []instance) {
-	told := map[*eventlog.Query]bool{}
+	reported := map[*eventlog.Query]bool{}
 	add := func(query *eventlog.Query, what string, id int64, during eventlog.Interval) {
-		if query != nil && told[query.Root] {
+		if query != nil && reported[query.Root] {
 			return
 		} else if query != nil {
-			told[query.Root] = true
+			reported[query.Root] = true
 		}
 		found = append(found, instance{
-			query: query, saving: during.Length().Seconds(), least: finding.Critical,
-			message: fmt.Sprintf("%s %d failed after %s", what, id, took(during.Length())),
+			query: query, saving: during.Length().Seconds(), minSeverity: finding.Critical,
+			message: fmt.Sprintf("%s %d failed after %s", what, id, formatMillis(during.Length())),
 		})
 	}
 	for _, query := range r.Queries {

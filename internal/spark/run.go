@@ -10,15 +10,15 @@ import (
 	"github.com/laketune/laketune/internal/spark/eventlog"
 )
 
-// run is an application with what several checks work out from it.
+// run is an application, with the figures that several checks derive from it.
 type run struct {
 	*eventlog.Application
-	// stages leaves out Fabric's warm-up, and queries Delta's work on its log too.
+	// stages and queries leave out Fabric's warm-up. queries also leaves out Delta's work on its log.
 	stages  []*eventlog.Stage
 	queries []*eventlog.Query
-	// slots is how many tasks could run at each moment, and load how many did, with a stage's spread evenly over it.
+	// slots is how many tasks could run at each moment, and load is how many did, averaged over each stage.
 	slots, load curve
-	// busy is when jobs ran, and working their seconds together with the driver's.
+	// busy is when jobs ran. working is the seconds in which a job ran or the driver worked.
 	busy      []eventlog.Interval
 	working   float64
 	minSaving float64
@@ -32,7 +32,8 @@ func newRun(application *eventlog.Application, minSaving time.Duration) *run {
 		slots = addStep(slots, executor.Interval, float64(executor.Cores/max(perTask, 1)))
 	}
 	for _, stage := range r.Stages {
-		if load = addStep(load, stage.Active, ratio(stage.TaskTime, stage.Active.Length())); !stage.Job.WarmUp() && stage.Tasks > 0 {
+		load = addStep(load, stage.Active, ratio(stage.TaskTime, stage.Active.Length()))
+		if !stage.Job.WarmUp() && stage.Tasks > 0 {
 			r.stages = append(r.stages, stage)
 		}
 	}
@@ -46,22 +47,24 @@ func newRun(application *eventlog.Application, minSaving time.Duration) *run {
 			r.busy = append(r.busy, job.Interval)
 		}
 	}
-	r.slots, r.load, r.busy = newCurve(slots), newCurve(load), union(r.busy)
+	r.slots = newCurve(slots)
+	r.load = newCurve(load)
+	r.busy = union(r.busy)
 	r.working = length(r.statements())
 	return r
 }
 
-// cores is how many tasks could run at once during a stage.
+// cores returns how many tasks could run at once during a stage.
 func (r *run) cores(stage *eventlog.Stage) float64 {
 	seconds := stage.Active.Length().Seconds()
 	if slots := ratio(r.slots.area(stage.Active), seconds); slots > 0 {
 		return max(slots, 1)
 	}
-	// This is for a log without executors only, since it overstates: a task is launched before the last one has finished.
+	// The log has no executors. This estimate is a little high, since a task is launched before the last one has finished.
 	return max(ratio(stage.TaskTime.Seconds(), seconds), 1)
 }
 
-// cost is the seconds that a stage adds to the run, which leaves out its waiting for cores that others held.
+// cost returns the seconds that a stage adds to the run, without the time that it waited for other stages' cores.
 func (r *run) cost(stage *eventlog.Stage) float64 {
 	if stage == nil {
 		return 0
@@ -69,20 +72,22 @@ func (r *run) cost(stage *eventlog.Stage) float64 {
 	return min(stage.Active.Length().Seconds(), max(stage.Durations.Max.Seconds(), stage.TaskTime.Seconds()/r.cores(stage)))
 }
 
-// scaled turns seconds of a stage's tasks into seconds of the run.
+// scaled returns the seconds of the run that correspond to some seconds of a stage's task time.
 func (r *run) scaled(stage *eventlog.Stage, taskSeconds float64) float64 {
 	return r.cost(stage) * min(ratio(taskSeconds, stage.TaskTime.Seconds()), 1)
 }
 
-// slack is the most seconds that spreading a stage's work could save: with no core idle, none.
+// slack returns the most seconds that spreading a stage's work over the idle cores could save.
 func (r *run) slack(stage *eventlog.Stage) float64 {
 	return max(r.slots.area(stage.Active)-r.load.area(stage.Active), 0) / r.cores(stage)
 }
 
-// internal reports whether a stage is Delta's work on its log, which the user cannot tune.
-func internal(stage *eventlog.Stage) bool { return stage.Job.Query != nil && stage.Job.Query.Internal }
+// isDeltaLogStage reports whether a stage is Delta's work on its log, which the user cannot tune.
+func isDeltaLogStage(stage *eventlog.Stage) bool {
+	return stage.Job.Query != nil && stage.Job.Query.Internal
+}
 
-// PeakCores is the most cores that an application's executors had at once.
+// PeakCores returns the most cores that an application's executors had at once.
 func PeakCores(application *eventlog.Application) int64 {
 	var steps []step
 	for _, executor := range application.Executors {
@@ -95,7 +100,7 @@ func PeakCores(application *eventlog.Application) int64 {
 	return int64(peak)
 }
 
-// DeltaSeconds is how long Delta's work on its logs was under way.
+// DeltaSeconds returns the time that Delta spent working on its transaction logs.
 func DeltaSeconds(application *eventlog.Application) float64 {
 	var intervals []eventlog.Interval
 	for _, query := range application.Queries {
@@ -126,12 +131,13 @@ func newCurve(steps []step) curve {
 	slices.SortFunc(steps, func(a, b step) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.level, b.level)) })
 	for i := 1; i < len(steps); i++ {
 		last := steps[i-1]
-		steps[i].level, steps[i].before = steps[i].level+last.level, last.before+last.level*(steps[i].at-last.at).Seconds()
+		steps[i].level += last.level
+		steps[i].before = last.before + last.level*(steps[i].at-last.at).Seconds()
 	}
 	return steps
 }
 
-// area is the level times the seconds.
+// area returns the area under the curve in an interval, such as core-seconds.
 func (c curve) area(during eventlog.Interval) float64 {
 	upTo := func(at eventlog.Millis) float64 {
 		i := sort.Search(len(c), func(i int) bool { return c[i].at > at }) - 1
@@ -143,6 +149,7 @@ func (c curve) area(during eventlog.Interval) float64 {
 	return max(upTo(during.End)-upTo(during.Start), 0)
 }
 
+// union returns the intervals in order, with those that overlap merged.
 func union(intervals []eventlog.Interval) (merged []eventlog.Interval) {
 	for _, next := range slices.SortedFunc(slices.Values(intervals), func(a, b eventlog.Interval) int { return cmp.Compare(a.Start, b.Start) }) {
 		if last := len(merged) - 1; last >= 0 && next.Start <= merged[last].End {

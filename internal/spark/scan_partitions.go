@@ -22,31 +22,35 @@ several tasks, since small files are for small-file-scan, and too few only from 
 		for _, stage := range r.stages {
 			var files, bytes int64
 			for _, scan := range stage.Scans {
-				files, bytes = files+scan.Files, bytes+scan.Bytes
+				files += scan.Files
+				bytes += scan.Bytes
 			}
-			if bytes == 0 || stage.Planned == 0 || internal(stage) || stage.Job.Query.Maintenance {
+			if bytes == 0 || stage.Planned == 0 || isDeltaLogStage(stage) || stage.Job.Query.Maintenance {
 				continue
 			}
-			one, each := instance{stage: stage, kind: "many", saving: r.tinySeconds(stage)}, bytes/stage.Planned
+			one := instance{stage: stage, kind: tooMany, saving: r.tinySeconds(stage)}
+			each := bytes / stage.Planned
 			what := fmt.Sprintf("stage %d read %s of %s in", stage.ID, finding.Count(files, "file"), finding.Size(bytes))
 			present := scanSetting.valueFor(r, stage.Job.Query)
 			switch factor, saving, why := r.split(stage); {
 			case one.saving > 0 && stage.Planned > files && present < maxScanBytes:
-				one.wants = min(max(scanSetting.standard, 4*present), maxScanBytes)
-				one.message = fmt.Sprintf("%s %s, with a median of %s", what, finding.Count(stage.Planned, "task"), took(stage.Durations.Median))
-				one.remedy = scanSetting.statement(one.wants)
+				one.advised = min(max(scanSetting.byDefault, 4*present), maxScanBytes)
+				one.message = fmt.Sprintf("%s %s, with a median of %s", what, finding.Count(stage.Planned, "task"), formatMillis(stage.Durations.Median))
+				one.remedy = scanSetting.statement(one.advised)
 			case saving > 0 && each >= 2*minScanBytes:
-				one.kind, one.saving = "few", saving
+				one.kind = tooFew
+				one.saving = saving
 				one.message = fmt.Sprintf("%s only %s, which %s", what, finding.Count(stage.Planned, "task"), why)
-				if one.remedy = "Remove any coalesce(), or write the input as more files"; each <= 2*present {
-					one.wants = min(max(int64(float64(min(each, present))/factor)/policy.MiB*policy.MiB, minScanBytes), maxScanBytes)
-					one.remedy = scanSetting.statement(one.wants) + "  # no help for gzip, or files of one row group"
+				one.remedy = "Remove any coalesce(), or write the input as more files"
+				if each <= 2*present {
+					one.advised = min(max(int64(float64(min(each, present))/factor)/policy.MiB*policy.MiB, minScanBytes), maxScanBytes)
+					one.remedy = scanSetting.statement(one.advised) + "  # no help for gzip, or files of one row group"
 				}
 			default:
 				continue
 			}
 			one.evidence = finding.Evidence{
-				"kind": "too " + one.kind, "tasks": stage.Planned, "files": files, "bytes": bytes, "median_seconds": stage.Durations.Median,
+				"kind": one.kind, "tasks": stage.Planned, "files": files, "bytes": bytes, "median_seconds": stage.Durations.Median,
 			}
 			found = append(found, one)
 		}

@@ -9,11 +9,11 @@ import (
 	"github.com/laketune/laketune/internal/spark/eventlog"
 )
 
-// setting is one of Spark's that is tuned.
+// setting is a Spark setting that Tune advises on.
 type setting struct {
-	key      string
-	standard int64
-	inBytes  bool
+	key       string
+	byDefault int64
+	inBytes   bool
 }
 
 var (
@@ -22,7 +22,7 @@ var (
 	scanSetting      = setting{eventlog.MaxPartitionBytes, 128 * policy.MiB, true}
 )
 
-// valueFor gives the value that a query ran with, or that the application started with.
+// valueFor returns the value that a query ran with, or that the application started with.
 func (s setting) valueFor(r *run, query *eventlog.Query) int64 {
 	text := strings.TrimSpace(r.Setting(query, s.key))
 	if strings.HasPrefix(text, "-") {
@@ -31,10 +31,10 @@ func (s setting) valueFor(r *run, query *eventlog.Query) int64 {
 	if value, err := policy.ParseSize(text); err == nil {
 		return value
 	}
-	return s.standard
+	return s.byDefault
 }
 
-// prevailing gives the value of a run's longest query.
+// prevailing returns the value that a run's longest query ran with.
 func (s setting) prevailing(r *run) int64 {
 	var longest *eventlog.Query
 	for _, query := range r.queries {
@@ -45,7 +45,7 @@ func (s setting) prevailing(r *run) int64 {
 	return s.valueFor(r, longest)
 }
 
-func (s setting) spell(value int64) string {
+func (s setting) format(value int64) string {
 	if s.inBytes && value > 0 && value%policy.MiB == 0 {
 		return fmt.Sprintf("%dm", value/policy.MiB)
 	}
@@ -53,10 +53,10 @@ func (s setting) spell(value int64) string {
 }
 
 func (s setting) statement(value int64) string {
-	return fmt.Sprintf("spark.conf.set(%q, %q)", s.key, s.spell(value))
+	return fmt.Sprintf("spark.conf.set(%q, %q)", s.key, s.format(value))
 }
 
-// memoryOf reads the memory of a driver or an executor, where a bare number is MiB. It is zero if unknown.
+// memoryOf returns the bytes in a driver's or an executor's memory setting, or zero if it is unknown. A bare number is MiB.
 func memoryOf(text string) int64 {
 	if _, err := strconv.Atoi(text); err == nil {
 		text += "m"

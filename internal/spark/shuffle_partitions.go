@@ -28,36 +28,41 @@ The advice aims at %s for each partition, as adaptive execution does. The thresh
 		tinyWaves, tinyMillis, finding.Size(tinyShuffleBytes), maxOverheadMillis, finding.Percent(fewShare), fewMillis, finding.Size(partitionBytes)),
 	Run: func(r *run) (found []instance) {
 		for _, stage := range r.stages {
-			if stage.ShuffleReadBytes == 0 || stage.Shuffle == eventlog.Single || internal(stage) {
+			if stage.ShuffleReadBytes == 0 || stage.Shuffle == eventlog.Single || isDeltaLogStage(stage) {
 				continue
 			}
-			one := instance{stage: stage, kind: "many", saving: r.tinySeconds(stage)}
+			one := instance{stage: stage, kind: tooMany, saving: r.tinySeconds(stage)}
 			factor, saving, why := r.split(stage)
 			switch tasks := finding.Count(stage.Planned, "task"); {
 			case one.saving > 0 && stage.Bytes.Median < tinyShuffleBytes:
 				one.message = fmt.Sprintf("stage %d read a shuffle of %s in %s, with a median of %s", stage.ID,
-					finding.Size(stage.ShuffleReadBytes), tasks, took(stage.Durations.Median))
+					finding.Size(stage.ShuffleReadBytes), tasks, formatMillis(stage.Durations.Median))
 			case saving > 0:
-				one.kind, one.saving = "few", saving
+				one.kind = tooFew
+				one.saving = saving
 				one.message = fmt.Sprintf("stage %d read a shuffle of %s in only %s, which %s", stage.ID, finding.Size(stage.ShuffleReadBytes), tasks, why)
 			default:
 				continue
 			}
 			wanted := r.partitionsFor(stage, factor)
 			one.evidence = finding.Evidence{
-				"kind": "too " + one.kind, "partitions": stage.Planned, "advised_partitions": wanted, "shuffle_read_bytes": stage.ShuffleReadBytes,
+				"kind": one.kind, "partitions": stage.Planned, "advised_partitions": wanted, "shuffle_read_bytes": stage.ShuffleReadBytes,
 				"median_seconds": stage.Durations.Median, "cores": math.Round(r.cores(stage)),
 			}
 			switch {
 			case stage.Shuffle != eventlog.BySetting:
-				one.kind, one.remedy = one.kind+" in code", fmt.Sprintf("Ask for about %d partitions where the code repartitions", wanted)
-			case one.kind == "few" && stage.Planned < shuffleSetting.valueFor(r, stage.Job.Query):
-				one.kind, one.remedy = "merged", "Remove any coalesce(), or lower spark.sql.adaptive.advisoryPartitionSizeInBytes "+
+				one.kind += " in code"
+				one.remedy = fmt.Sprintf("Ask for about %d partitions where the code repartitions", wanted)
+			case one.kind == tooFew && stage.Planned < shuffleSetting.valueFor(r, stage.Job.Query):
+				one.kind = "merged"
+				one.remedy = "Remove any coalesce(), or lower spark.sql.adaptive.advisoryPartitionSizeInBytes " +
 					"and spark.sql.adaptive.coalescePartitions.minPartitionSize"
 			case stage.Job.Streaming:
-				one.kind, one.remedy = "stream", shuffleSetting.statement(wanted)+"  # a stream with state needs a new checkpoint for it"
+				one.kind = "stream"
+				one.remedy = shuffleSetting.statement(wanted) + "  # a stream with state needs a new checkpoint for it"
 			default:
-				one.wants, one.remedy = wanted, shuffleSetting.statement(wanted)
+				one.advised = wanted
+				one.remedy = shuffleSetting.statement(wanted)
 			}
 			found = append(found, one)
 		}
@@ -65,7 +70,7 @@ The advice aims at %s for each partition, as adaptive execution does. The thresh
 	},
 }
 
-// partitionsFor gives whole waves of tasks.
+// partitionsFor returns the number of partitions that a stage needs, rounded up to a multiple of its cores.
 func (r *run) partitionsFor(stage *eventlog.Stage, factor float64) int64 {
 	cores := math.Round(r.cores(stage))
 	needed := max(ratio(stage.ShuffleReadBytes, partitionBytes), factor*float64(stage.Planned), 1)

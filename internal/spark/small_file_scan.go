@@ -13,7 +13,7 @@ const (
 	minSmallFiles, smallFileBytes = 100, 8 * policy.MiB
 	// fileSeconds is what opening or creating a file costs a task on an object store.
 	fileSeconds = 0.05
-	// fileShare is the most of a stage that is put down to its files.
+	// fileShare is the largest share of a stage's time that is attributed to its files.
 	fileShare = 0.8
 )
 
@@ -28,7 +28,7 @@ of the stage, plus the time to list the files. The scans of OPTIMIZE and of Delt
 	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			for _, scan := range query.Scans {
-				if query.Maintenance || !small(scan.Files, scan.Bytes) {
+				if query.Maintenance || !areSmallFiles(scan.Files, scan.Bytes) {
 					continue
 				}
 				table := web.Redact(scan.Path)
@@ -40,7 +40,7 @@ of the stage, plus the time to list the files. The scans of OPTIMIZE and of Delt
 					evidence: finding.Evidence{"path": table, "files": scan.Files, "bytes": scan.Bytes},
 				}
 				if scan.Delta {
-					one.remedy = finding.Command("fix", typed(table))
+					one.remedy = finding.Command("fix", targetOf(table))
 				}
 				found = append(found, one)
 			}
@@ -49,7 +49,9 @@ of the stage, plus the time to list the files. The scans of OPTIMIZE and of Delt
 	},
 }
 
-func small(files, bytes int64) bool { return files >= minSmallFiles && bytes/files < smallFileBytes }
+func areSmallFiles(files, bytes int64) bool {
+	return files >= minSmallFiles && bytes/files < smallFileBytes
+}
 
 func (r *run) fileSeconds(stage *eventlog.Stage, files int64) float64 {
 	if stage == nil {
@@ -58,8 +60,8 @@ func (r *run) fileSeconds(stage *eventlog.Stage, files int64) float64 {
 	return min(r.scaled(stage, float64(files)*fileSeconds), fileShare*r.cost(stage)/float64(max(len(stage.Scans), 1)))
 }
 
-// typed spells one of Hadoop's paths as laketune takes it.
-func typed(location string) string {
+// targetOf returns a Hadoop path as laketune's commands take it.
+func targetOf(location string) string {
 	if key := eventlog.PathKey(location); key[0] == '/' {
 		return key
 	}

@@ -16,7 +16,7 @@ The thresholds and the saving are those of small-file-scan. The saving leaves ou
 	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			for _, write := range query.Writes {
-				if !small(write.Files, write.Bytes) {
+				if !areSmallFiles(write.Files, write.Bytes) {
 					continue
 				}
 				one := instance{
@@ -27,7 +27,8 @@ The thresholds and the saving are those of small-file-scan. The saving leaves ou
 					evidence: finding.Evidence{"files": write.Files, "bytes": write.Bytes, "partitions": write.Partitions},
 				}
 				if 2*write.Partitions > write.Files {
-					one.kind, one.message = "partitions", one.message+", in "+finding.Count(write.Partitions, "partition")
+					one.kind = "partitions"
+					one.message += ", in " + finding.Count(write.Partitions, "partition")
 					one.remedy = "Partition the table by a column with fewer values, or cluster it"
 				}
 				found = append(found, one)

@@ -14,15 +14,15 @@ import (
 	"github.com/laketune/laketune/internal/spark/eventlog"
 )
 
-// DefaultMinSaving is the least time that is worth a finding, unless the user says otherwise.
+// DefaultMinSaving is the smallest saving of time that is reported by default.
 const DefaultMinSaving = 5 * time.Second
 
 const (
-	// A finding is a warning from this share of the time that the run was at work.
+	// A finding is a warning if it costs at least this share of the run's working time.
 	warningShare = 0.05
-	// It is critical from this share and this many seconds.
+	// It is critical if it costs at least this share, and this many seconds.
 	criticalShare, criticalSeconds = 0.3, 300
-	// maxStages bounds the stages that a finding names.
+	// maxStages limits the stages that a finding names.
 	maxStages = 20
 )
 
@@ -61,12 +61,12 @@ var Checks = []*Check{
 	driverBound,
 }
 
-// Finding is what a check found, in all the places where it did.
+// Finding is what a check found, merged over all the places where it occurs.
 type Finding struct {
 	finding.Finding
 	// Saving estimates the seconds by which the run could be shorter.
 	Saving float64 `json:"saving_seconds"`
-	// CausedBy is nil but for a symptom, which comes straight after the finding of that check.
+	// CausedBy names the check whose finding explains this one, or is nil. A symptom comes right after its cause.
 	CausedBy *string `json:"caused_by"`
 	// Stages holds the ids of the worst stages, worst first.
 	Stages []int64 `json:"stages"`
@@ -74,7 +74,7 @@ type Finding struct {
 	symptoms []*Finding
 }
 
-// instance is one place where a check's ratio holds. Those of one kind make one finding, in the words of the worst.
+// instance is one occurrence of a problem. Instances of one kind are merged into a finding with the worst one's message.
 type instance struct {
 	kind string
 	// stage and query may be nil.
@@ -82,24 +82,25 @@ type instance struct {
 	query *eventlog.Query
 	// saving is in seconds of the run. waste is a cost, in seconds of all executors, that does not make the run longer.
 	saving, waste float64
-	// least is the lowest severity. With one, the cost is real whatever the time.
-	least finding.Severity
+	// minSeverity, if set, is the finding's lowest severity, and has it reported however little time it costs.
+	minSeverity finding.Severity
 	// anyStage makes this a symptom of a cause that was found anywhere.
 	anyStage bool
 
 	message, remedy string
 	evidence        finding.Evidence
-	// wants is the value of the check's setting that would help, or zero.
-	wants int64
+	// advised is the value of the check's setting that would help, or zero.
+	advised int64
 }
 
+// claim is a check and a stage in which it found something. A nil stage means anywhere.
 type claim struct {
 	check *Check
 	stage *eventlog.Stage
 }
 
-// Diagnose runs every check. Findings come in order of the time they could save, with symptoms after their cause.
-// A minSaving of zero stands for DefaultMinSaving.
+// Diagnose runs every check and returns the findings in order of the time they could save, with symptoms after their cause.
+// A minSaving of zero means DefaultMinSaving.
 func Diagnose(application *eventlog.Application, minSaving time.Duration) []Finding {
 	r := newRun(application, minSaving)
 	var causes []*Finding
@@ -114,8 +115,10 @@ func Diagnose(application *eventlog.Application, minSaving time.Duration) []Find
 			if cause == found {
 				causes = append(causes, found)
 			} else {
-				found.CausedBy, cause.symptoms = &cause.Check, append(cause.symptoms, found)
-				cause.Saving, cause.Severity = max(cause.Saving, found.Saving), max(cause.Severity, found.Severity)
+				found.CausedBy = &cause.Check
+				cause.symptoms = append(cause.symptoms, found)
+				cause.Saving = max(cause.Saving, found.Saving)
+				cause.Severity = max(cause.Severity, found.Severity)
 			}
 			claims[claim{check, nil}] = cmp.Or(claims[claim{check, nil}], cause)
 			for _, one := range group.instances {
@@ -141,6 +144,7 @@ type group struct {
 	instances []instance
 }
 
+// grouped returns the instances grouped by their kind, and by the earlier finding that explains them.
 func grouped(check *Check, instances []instance, claims map[claim]*Finding) (groups []*group) {
 	type key struct {
 		kind  string
@@ -166,25 +170,28 @@ func grouped(check *Check, instances []instance, claims map[claim]*Finding) (gro
 	return groups
 }
 
-// merge gives nil for instances that together cost too little.
+// merge returns one finding for some instances, or nil if together they cost too little.
 func (r *run) merge(check *Check, instances []instance) *Finding {
 	slices.SortStableFunc(instances, func(a, b instance) int {
-		return cmp.Or(cmp.Compare(b.least, a.least), cmp.Compare(b.saving+b.waste, a.saving+a.waste))
+		return cmp.Or(cmp.Compare(b.minSeverity, a.minSeverity), cmp.Compare(b.saving+b.waste, a.saving+a.waste))
 	})
-	worst, found, waste := instances[0], &Finding{Stages: []int64{}}, 0.0
+	worst := instances[0]
+	found := &Finding{Stages: []int64{}}
+	var waste float64
 	for _, one := range instances {
-		found.Saving, waste = found.Saving+one.saving, waste+one.waste
+		found.Saving += one.saving
+		waste += one.waste
 		if one.stage != nil && len(found.Stages) < maxStages && !slices.Contains(found.Stages, one.stage.ID) {
 			found.Stages = append(found.Stages, one.stage.ID)
 		}
 	}
 	found.Saving = math.Round(min(found.Saving, r.Length().Seconds())*10) / 10
 	cost := max(found.Saving, waste)
-	if cost < r.minSaving && worst.least == 0 {
+	if cost < r.minSaving && worst.minSeverity == 0 {
 		return nil
 	}
 	found.Finding = finding.Finding{
-		Check: check.Name, Severity: max(finding.Info, worst.least), Message: worst.message, Remedy: worst.remedy,
+		Check: check.Name, Severity: max(finding.Info, worst.minSeverity), Message: worst.message, Remedy: worst.remedy,
 		Evidence: finding.Evidence{"instances": len(instances)},
 	}
 	switch share := ratio(cost, r.working); {
@@ -198,7 +205,9 @@ func (r *run) merge(check *Check, instances []instance) *Finding {
 	}
 	maps.Copy(found.Evidence, worst.evidence)
 	if stage := worst.stage; stage != nil {
-		found.Evidence["stage"], found.Evidence["stage_name"], worst.query = stage.ID, stage.Name, stage.Job.Query
+		found.Evidence["stage"] = stage.ID
+		found.Evidence["stage_name"] = stage.Name
+		worst.query = stage.Job.Query
 		if stage.Job.Group != "" {
 			found.Evidence["job_group"] = stage.Job.Group
 		}
@@ -216,7 +225,7 @@ func ratio[N ~int64 | ~float64](part, whole N) float64 {
 	return float64(part) / float64(whole)
 }
 
-// Seconds spells a length of time, such as "40 ms", "2.5 s" or "12 min".
+// Seconds formats a duration, such as "40 ms", "2.5 s" or "12 min".
 func Seconds(seconds float64) string {
 	switch {
 	case seconds < 1:
@@ -231,4 +240,4 @@ func Seconds(seconds float64) string {
 	return fmt.Sprintf("%.1f h", seconds/3600)
 }
 
-func took(length eventlog.Millis) string { return Seconds(length.Seconds()) }
+func formatMillis(length eventlog.Millis) string { return Seconds(length.Seconds()) }

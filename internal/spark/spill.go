@@ -10,7 +10,7 @@ import (
 
 const (
 	spillShare = 0.1
-	// What one core gets through in a second: bytes written and read again, and bytes serialized and parsed again.
+	// These are the bytes per second that one core can write and read back, and serialize and parse.
 	spillDiskRate, spillMemoryRate = 50 * policy.MiB, 500 * policy.MiB
 )
 
@@ -41,7 +41,7 @@ These figures are laketune's own.`, finding.Percent(spillShare), finding.Size(sp
 	},
 }
 
-// spillSeconds is zero for a stage that spills too little to count.
+// spillSeconds returns the estimated cost of a stage's spilling, or zero if it spills too little to count.
 func (r *run) spillSeconds(stage *eventlog.Stage) float64 {
 	moved := max(stage.InputBytes, stage.ShuffleReadBytes, stage.ShuffleWriteBytes)
 	if stage.DiskSpilled == 0 || float64(stage.DiskSpilled) < spillShare*float64(moved) {

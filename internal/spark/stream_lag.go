@@ -34,7 +34,8 @@ their time for a backlog. The thresholds are laketune's own.`, minBatches, findi
 			var rows int64
 			var busy float64
 			for _, batch := range last {
-				rows, busy = rows+batch.Rows, busy+batch.Length().Seconds()
+				rows += batch.Rows
+				busy += batch.Length().Seconds()
 			}
 			seconds := func(b eventlog.Batch) float64 { return b.Length().Seconds() }
 			backlog := func(b eventlog.Batch) float64 { return b.Backlog }
@@ -50,11 +51,12 @@ their time for a backlog. The thresholds are laketune's own.`, minBatches, findi
 			case ratio(busy, (last[len(last)-1].End-last[0].Start).Seconds()) < busyShare:
 				continue
 			case after > 0 && after >= streamGrowth*before:
-				one.saving, one.remedy = busy, "Raise the limit on a batch, such as maxOffsetsPerTrigger or maxFilesPerTrigger, and add cores"
-				one.message = fmt.Sprintf("%s never rests, and its backlog grew from %s to %s", named(stream), finding.Number(int64(before)), finding.Number(int64(after)))
+				one.saving = busy
+				one.remedy = "Raise the limit on a batch, such as maxOffsetsPerTrigger or maxFilesPerTrigger, and add cores"
+				one.message = fmt.Sprintf("%s never rests, and its backlog grew from %s to %s", streamName(stream), finding.Number(int64(before)), finding.Number(int64(after)))
 			case is >= streamGrowth*was:
 				one.saving = (is - was) * float64(len(last))
-				one.message = fmt.Sprintf("%s never rests, and its batches grew from %s to %s", named(stream), Seconds(was), Seconds(is))
+				one.message = fmt.Sprintf("%s never rests, and its batches grew from %s to %s", streamName(stream), Seconds(was), Seconds(is))
 			default:
 				continue
 			}
@@ -64,8 +66,11 @@ their time for a backlog. The thresholds are laketune's own.`, minBatches, findi
 	},
 }
 
-func named(stream *eventlog.Stream) string { return "the stream " + cmp.Or(stream.Name, stream.ID) }
+func streamName(stream *eventlog.Stream) string {
+	return "the stream " + cmp.Or(stream.Name, stream.ID)
+}
 
+// thirds returns the first and the last third of a stream's batches, without the very first, which warms up.
 func thirds(stream *eventlog.Stream) (first, last []eventlog.Batch) {
 	batches := stream.Batches[1:]
 	return batches[:len(batches)/3], batches[len(batches)-len(batches)/3:]

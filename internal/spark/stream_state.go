@@ -27,9 +27,9 @@ needs no saving, but %s rows or %s.`, stateGrowth, finding.Number(minStateRows),
 			if stateGrows(stream) {
 				first, latest := stream.Batches[0], stream.Batches[len(stream.Batches)-1]
 				found = append(found, instance{
-					kind: stream.ID, least: finding.Warning,
-					message: fmt.Sprintf("the state of %s grew from %s to %s (%s) in %s", named(stream), finding.Number(first.StateRows),
-						finding.Count(latest.StateRows, "row"), finding.Size(latest.StateBytes), took(latest.End-first.Start)),
+					kind: stream.ID, minSeverity: finding.Warning,
+					message: fmt.Sprintf("the state of %s grew from %s to %s (%s) in %s", streamName(stream), finding.Number(first.StateRows),
+						finding.Count(latest.StateRows, "row"), finding.Size(latest.StateBytes), formatMillis(latest.End-first.Start)),
 					remedy:   "Add withWatermark() and put the event time among the keys. For state that must be large, use the RocksDB state store",
 					evidence: finding.Evidence{"stream": stream.ID, "state_rows": latest.StateRows, "state_bytes": latest.StateBytes},
 				})
@@ -49,7 +49,8 @@ func stateGrows(stream *eventlog.Stream) bool {
 			return false
 		}
 	}
-	rows, latest := func(b eventlog.Batch) float64 { return float64(b.StateRows) }, last[len(last)-1]
+	rows := func(b eventlog.Batch) float64 { return float64(b.StateRows) }
+	latest := last[len(last)-1]
 	return (latest.StateRows >= minStateRows || latest.StateBytes >= minStateBytes) && latest.StateRows > last[0].StateRows &&
 		median(last, rows) >= stateGrowth*median(first, rows)
 }

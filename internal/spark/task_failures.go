@@ -18,7 +18,7 @@ executor.
 
 Failures are grouped by the class of the exception. A stage counts when they are %s of its tasks or of their time, a
 threshold of laketune's own. Whatever fails a job is critical. Killed, speculative and cancelled tasks do not count,
-and lost shuffle files are put down to the loss of an executor if there was one. The saving is the time of the failed
+and lost shuffle files are attributed to the loss of an executor if there was one. The saving is the time of the failed
 tasks, or of the whole job if it failed.`, finding.Percent(failureShare)),
 	Run: func(r *run) (found []instance) {
 		lost := false
@@ -29,19 +29,23 @@ tasks, or of the whole job if it failed.`, finding.Percent(failureShare)),
 			for _, failure := range stage.Failures {
 				one := r.failed(stage, failure)
 				if failure.Cause.Memory() ||
-					one.least == 0 && max(ratio(failure.Tasks, stage.Tasks), ratio(failure.Lost, stage.TaskTime)) < failureShare {
+					one.minSeverity == 0 && max(ratio(failure.Tasks, stage.Tasks), ratio(failure.Lost, stage.TaskTime)) < failureShare {
 					continue
 				}
 				switch {
 				case failure.Cause == eventlog.Exception:
-					one.kind, one.remedy = cmp.Or(failure.Class, "an unknown error"), "Read the task's error in the Spark UI, and correct the code or the data"
+					one.kind = cmp.Or(failure.Class, "an unknown error")
+					one.remedy = "Read the task's error in the Spark UI, and correct the code or the data"
 				case failure.Cause == eventlog.LostExecutor || lost:
-					one.kind, one.anyStage = "a lost executor", failure.Cause == eventlog.LostOutput
+					one.kind = "a lost executor"
+					one.anyStage = failure.Cause == eventlog.LostOutput
 					one.remedy = "Read the end of that executor's log. If it stopped answering, look for long garbage collections"
 				default:
-					one.kind, one.remedy = "shuffle files that could not be fetched", "Look for executors that were scaled down or were too busy to answer"
+					one.kind = "shuffle files that could not be fetched"
+					one.remedy = "Look for executors that were scaled down or were too busy to answer"
 				}
-				one.message, one.evidence["cause"] = one.message+": "+one.kind, one.kind
+				one.message += ": " + one.kind
+				one.evidence["cause"] = one.kind
 				found = append(found, one)
 			}
 		}
@@ -49,6 +53,7 @@ tasks, or of the whole job if it failed.`, finding.Percent(failureShare)),
 	},
 }
 
+// failed returns the instance for a stage's tasks that failed for one cause.
 func (r *run) failed(stage *eventlog.Stage, failure eventlog.Failure) instance {
 	one := instance{
 		stage:    stage,
@@ -58,7 +63,8 @@ func (r *run) failed(stage *eventlog.Stage, failure eventlog.Failure) instance {
 	}
 	// Since Spark 4, an error that no retry could cure fails the job as itself.
 	if job := stage.Job; stage.Failed && (job.Failure == eventlog.FailedStage || job.Failure == eventlog.Exception) {
-		one.least, one.message = finding.Critical, fmt.Sprintf("%s, and job %d with them", one.message, job.ID)
+		one.minSeverity = finding.Critical
+		one.message = fmt.Sprintf("%s, and job %d with them", one.message, job.ID)
 		one.saving = job.Length().Seconds() * ratio(failure.Tasks, stage.FailedTasks)
 	}
 	return one

@@ -6,30 +6,39 @@ import (
 	"github.com/laketune/laketune/internal/spark/eventlog"
 )
 
-// What the checks of shuffle and scan partitions share.
+// These are the kinds of instance that the checks of shuffle and scan partitions share.
+const (
+	tooMany = "too many"
+	tooFew  = "too few"
+)
+
+// These are the thresholds that they share.
 const (
 	// Tasks are tiny when there are this many for each core, and the median is this short.
 	tinyWaves, tinyMillis = 8, 200
-	// maxOverheadMillis is the most of a tiny task that is put down to starting it.
+	// maxOverheadMillis is the most time of a tiny task that is attributed to starting it.
 	maxOverheadMillis = 50
 	// Tasks are too few when they could fill at most this share of the cores, and the median is this long.
 	fewShare, fewMillis = 0.5, 1000
-	// maxSplit bounds the factor by which spilling tasks are advised to shrink.
+	// maxSplit limits the factor by which spilling tasks are advised to shrink.
 	maxSplit = 16
-	// Tasks that ran out of memory say nothing of how much they needed.
-	memorySplit, taskAttempts = 4, 4
+	// memorySplit is the factor for tasks that ran out of memory, which do not show how much they needed.
+	memorySplit = 4
+	// taskAttempts is how often Spark tries a task by default.
+	taskAttempts = 4
 )
 
-// tinySeconds is the overhead of a stage's tasks beyond one for each core, or zero unless they are tiny.
+// tinySeconds returns the overhead of a stage's tasks beyond one for each core, or zero unless they are tiny.
 func (r *run) tinySeconds(stage *eventlog.Stage) float64 {
-	cores, tasks := r.cores(stage), float64(stage.Succeeded())
+	cores := r.cores(stage)
+	tasks := float64(stage.Succeeded())
 	if tasks < tinyWaves*cores || stage.Durations.Median > tinyMillis {
 		return 0
 	}
 	return r.scaled(stage, (tasks-cores)*min(stage.Durations.P25, maxOverheadMillis).Seconds())
 }
 
-// split gives the factor by which a stage needs more tasks, to fill the cores or to fit in memory, and what that saves.
+// split returns the factor by which a stage needs more tasks, to fill the cores or to fit in memory, and what that saves.
 func (r *run) split(stage *eventlog.Stage) (factor, saving float64, why string) {
 	for _, failure := range stage.Failures {
 		// More failures than one task has attempts, so that it is not one hot key.
@@ -41,14 +50,15 @@ func (r *run) split(stage *eventlog.Stage) (factor, saving float64, why string) 
 	if stage.Attempt > 0 || stage.Succeeded() == 0 || skewed(stage) {
 		return 0, 0, ""
 	}
-	if saving = r.spillSeconds(stage); saving > 0 && 2*stage.Spilling >= stage.Tasks {
-		factor, why = min(2+math.Ceil(ratio(stage.TaskSpill, stage.TaskMemory)), maxSplit), "spilled"
-	} else {
-		saving = 0
+	if spilling := r.spillSeconds(stage); spilling > 0 && 2*stage.Spilling >= stage.Tasks {
+		factor = min(2+math.Ceil(ratio(stage.TaskSpill, stage.TaskMemory)), maxSplit)
+		saving = spilling
+		why = "spilled"
 	}
 	if share := float64(stage.Planned) / math.Round(r.cores(stage)); share > 0 && share <= fewShare && stage.Durations.Median >= fewMillis {
 		if idle := min(r.slack(stage), r.cost(stage)*(1-share)); idle > saving {
-			saving, why = idle, "left cores idle"
+			saving = idle
+			why = "left cores idle"
 		}
 		factor = max(factor, 1/share)
 	}

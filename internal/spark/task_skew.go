@@ -33,13 +33,16 @@ times the median and %d seconds. The saving is the time that the task took above
 			case stage.Succeeded() < minSkewTasks || slowest.Duration < skewRatio*median || one.saving <= 0:
 				continue
 			case skewed(stage) && stage.ShuffleReadBytes > 0:
-				one.kind, one.remedy = "shuffle", "Find the hot key, often null or a default, and filter or salt it. For a join, broadcast "+
+				one.kind = "shuffle"
+				one.remedy = "Find the hot key, often null or a default, and filter or salt it. For a join, broadcast " +
 					"the other side, or set spark.sql.adaptive.enabled and spark.sql.adaptive.skewJoin.enabled"
 			case skewed(stage):
-				one.kind, one.remedy = "input", "Even out the input: compact the table, split files that cannot be read in parts "+
+				one.kind = "input"
+				one.remedy = "Even out the input: compact the table, split files that cannot be read in parts " +
 					"such as gzip, or repartition straight after reading"
 			case slowest.Duration >= stragglerRatio*median && excess >= stragglerSeconds:
-				one.kind, one.remedy = "time", "Look for rows that are costly to process or that multiply in a join, and at the task's "+
+				one.kind = "time"
+				one.remedy = "Look for rows that are costly to process or that multiply in a join, and at the task's " +
 					"executor. For a slow machine, set spark.speculation"
 			default:
 				continue
@@ -49,7 +52,7 @@ times the median and %d seconds. The saving is the time that the task took above
 				data = fmt.Sprintf("and read %s against %s", finding.Count(slowest.Records, "row"), finding.Number(stage.Records.Median))
 			}
 			one.message = fmt.Sprintf("the slowest of %s in stage %d took %s against a median of %s, %s",
-				finding.Count(stage.Succeeded(), "task"), stage.ID, took(slowest.Duration), took(median), data)
+				finding.Count(stage.Succeeded(), "task"), stage.ID, formatMillis(slowest.Duration), formatMillis(median), data)
 			one.evidence = finding.Evidence{
 				"kind": one.kind, "slowest_seconds": slowest.Duration, "median_seconds": median, "slowest_bytes": slowest.Bytes,
 				"median_bytes": stage.Bytes.Median, "slowest_records": slowest.Records, "median_records": stage.Records.Median,

@@ -16,12 +16,12 @@ type Tuning struct {
 	Runs     int       `json:"runs"`
 	Settings []Setting `json:"settings"`
 	Node     Node      `json:"node"`
-	// ConfSet is for a cell of a notebook, and Configure for its first cell.
+	// ConfSet holds the settings as spark.conf.set calls, and Configure as a %%configure cell.
 	ConfSet   string `json:"conf_set"`
 	Configure string `json:"configure"`
 }
 
-// Setting is the advice on one. The values are spelled for Spark.
+// Setting is the advice on one Spark setting. The values are formatted as Spark takes them.
 type Setting struct {
 	Key     string `json:"key"`
 	Current string `json:"current"`
@@ -29,7 +29,7 @@ type Setting struct {
 	Reason  string `json:"reason"`
 }
 
-// Tune gives the settings that suit all the runs, or nil if none ran a task. A setting changes only where that would
+// Tune returns the settings that suit all the runs, or nil if none ran a task. A setting changes only where that would
 // save the runs minSaving in all.
 func Tune(applications []*eventlog.Application, minSaving time.Duration) *Tuning {
 	var runs []*run
@@ -47,15 +47,16 @@ func Tune(applications []*eventlog.Application, minSaving time.Duration) *Tuning
 	for _, tuned := range []struct {
 		setting
 		check  *Check
-		settle func([]*run, []instance) int64
+		choose func([]*run, []instance) int64
 	}{
-		{shuffleSetting, shufflePartitions, settlePartitions},
-		{broadcastSetting, broadcast, settleThreshold},
-		{scanSetting, scanPartitions, settleScan},
+		{shuffleSetting, shufflePartitions, choosePartitions},
+		{broadcastSetting, broadcast, chooseThreshold},
+		{scanSetting, scanPartitions, chooseScan},
 	} {
-		current, advised, reason := advise(runs, tuned.setting, tuned.check, tuned.settle)
-		tuning.Settings = append(tuning.Settings, Setting{tuned.key, tuned.spell(current), tuned.spell(advised), reason})
-		statements, members = append(statements, tuned.statement(advised)), append(members, fmt.Sprintf("    %q: %q", tuned.key, tuned.spell(advised)))
+		current, advised, reason := advise(runs, tuned.setting, tuned.check, tuned.choose)
+		tuning.Settings = append(tuning.Settings, Setting{tuned.key, tuned.format(current), tuned.format(advised), reason})
+		statements = append(statements, tuned.statement(advised))
+		members = append(members, fmt.Sprintf("    %q: %q", tuned.key, tuned.format(advised)))
 	}
 	tuning.ConfSet = strings.Join(statements, "\n")
 	tuning.Configure = fmt.Sprintf(`%%%%configure -f
@@ -69,27 +70,32 @@ func Tune(applications []*eventlog.Application, minSaving time.Duration) *Tuning
 	return tuning
 }
 
-func advise(runs []*run, s setting, check *Check, settle func([]*run, []instance) int64) (current, advised int64, reason string) {
-	var wishes []instance
-	var had []int64
+// advise returns a setting's current and advised values, and the reason. choose picks one value from those that the
+// check's instances ask for.
+func advise(runs []*run, s setting, check *Check, choose func([]*run, []instance) int64) (current, advised int64, reason string) {
+	var requests []instance
+	var ranWith []int64
 	for _, r := range runs {
 		for _, one := range check.Run(r) {
 			if one.stage != nil {
 				one.query = one.stage.Job.Query
 			}
-			if one.wants != 0 {
-				wishes, had = append(wishes, one), append(had, s.valueFor(r, one.query))
+			if one.advised != 0 {
+				requests = append(requests, one)
+				ranWith = append(ranWith, s.valueFor(r, one.query))
 			}
 		}
 	}
-	advised = settle(runs, wishes)
+	advised = choose(runs, requests)
 	var worst instance
 	var saving float64
-	for i, one := range wishes {
+	for i, one := range requests {
 		// A stage gains only if the settled value lies in the direction that it asks for.
-		if advised != had[i] && cmp.Compare(advised, had[i]) == cmp.Compare(one.wants, had[i]) {
-			if saving += one.saving; one.saving >= worst.saving {
-				worst, current = one, had[i]
+		if advised != ranWith[i] && cmp.Compare(advised, ranWith[i]) == cmp.Compare(one.advised, ranWith[i]) {
+			saving += one.saving
+			if one.saving >= worst.saving {
+				worst = one
+				current = ranWith[i]
 			}
 		}
 	}
@@ -97,20 +103,20 @@ func advise(runs []*run, s setting, check *Check, settle func([]*run, []instance
 		kept := s.prevailing(runs[len(runs)-1])
 		return kept, kept, "no other value would save enough"
 	}
-	if advised != worst.wants {
-		worst.message += fmt.Sprintf("; that asks for %s, but other stages do not", s.spell(worst.wants))
+	if advised != worst.advised {
+		worst.message += fmt.Sprintf("; that asks for %s, but other stages do not", s.format(worst.advised))
 	}
 	return current, advised, worst.message
 }
 
-// settlePartitions gives what the largest shuffle needs: adaptive execution merges partitions, but splits only skewed ones.
-func settlePartitions(runs []*run, wishes []instance) (most int64) {
-	for _, one := range wishes {
-		most = max(most, one.wants)
+// choosePartitions returns what the largest shuffle needs: adaptive execution merges partitions, but splits only skewed ones.
+func choosePartitions(runs []*run, requests []instance) (most int64) {
+	for _, one := range requests {
+		most = max(most, one.advised)
 	}
 	for _, r := range runs {
 		for _, stage := range r.stages {
-			if stage.Shuffle == eventlog.BySetting && !stage.Job.Streaming && !internal(stage) {
+			if stage.Shuffle == eventlog.BySetting && !stage.Job.Streaming && !isDeltaLogStage(stage) {
 				most = max(most, r.partitionsFor(stage, 0))
 			}
 		}
@@ -118,22 +124,24 @@ func settlePartitions(runs []*run, wishes []instance) (most int64) {
 	return most
 }
 
-// settleThreshold lets a broadcast that was too big overrule those that were missed.
-func settleThreshold(_ []*run, wishes []instance) (most int64) {
-	for _, one := range wishes {
-		if most = max(most, one.wants); one.kind == "too big" {
-			return one.wants
+// chooseThreshold returns the highest threshold that a missed broadcast needs, unless a broadcast was too big.
+func chooseThreshold(_ []*run, requests []instance) (most int64) {
+	for _, one := range requests {
+		if one.kind == broadcastTooBig {
+			return one.advised
 		}
+		most = max(most, one.advised)
 	}
 	return most
 }
 
-// settleScan follows the wish that would save the most time.
-func settleScan(_ []*run, wishes []instance) (best int64) {
+// chooseScan returns the value that would save the most time.
+func chooseScan(_ []*run, requests []instance) (best int64) {
 	savings := map[int64]float64{}
-	for _, one := range wishes {
-		if savings[one.wants] += one.saving; savings[one.wants] >= savings[best] {
-			best = one.wants
+	for _, one := range requests {
+		savings[one.advised] += one.saving
+		if savings[one.advised] >= savings[best] {
+			best = one.advised
 		}
 	}
 	return best

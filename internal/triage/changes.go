@@ -20,7 +20,7 @@ type State struct {
 	Properties map[string]string `json:"-"`
 }
 
-// Period is what a table went through.
+// Period is a table's state before and after some commits.
 type Period struct {
 	// Before is nil if that version can no longer be read.
 	Before *State `json:"before"`
@@ -39,11 +39,11 @@ var Checks = []*Check{guardrailCrossed, overwritten, rewritten, filesGrew, delet
 // Compare returns the findings on what changed in a period.
 func Compare(period *Period) []finding.Finding { return finding.RunAll(Checks, period) }
 
-func change(severity finding.Severity, evidence finding.Evidence, remedy, format string, args ...any) []finding.Finding {
+func oneFinding(severity finding.Severity, evidence finding.Evidence, remedy, format string, args ...any) []finding.Finding {
 	return []finding.Finding{{Severity: severity, Message: fmt.Sprintf(format, args...), Evidence: evidence, Remedy: remedy}}
 }
 
-// warningIf is for a change that hurts only some readers.
+// warningIf returns Warning if the condition holds, and otherwise Info.
 func warningIf(condition bool) finding.Severity {
 	if condition {
 		return finding.Warning
@@ -53,11 +53,12 @@ func warningIf(condition bool) finding.Severity {
 
 func (p *Period) directLake() bool { return p.Choices.Consumer == policy.DirectLake }
 
-func where(commit delta.Commit) string {
+func describeCommit(commit delta.Commit) string {
 	return fmt.Sprintf("version %d at %s UTC", commit.Version, commit.Timestamp.UTC().Format(time.DateTime))
 }
 
-func (p *Period) commitsThat(match func(*delta.Commit) bool) (commits []delta.Commit) {
+// removingCommits returns the commits that removed files and match.
+func (p *Period) removingCommits(match func(*delta.Commit) bool) (commits []delta.Commit) {
 	for i := range p.Commits {
 		if p.Commits[i].FilesRemoved > 0 && match(&p.Commits[i]) {
 			commits = append(commits, p.Commits[i])
@@ -77,23 +78,30 @@ that Direct Lake reads are compared.`,
 			return nil
 		}
 		limits, known := p.Choices.SKU.Guardrails()
-		severity, capacity := finding.Critical, string(p.Choices.SKU)
+		severity := finding.Critical
+		capacity := string(p.Choices.SKU)
 		if !known {
-			limits, severity, capacity = policy.Tiers[0].Guardrails, finding.Warning, "the smallest capacities"
+			limits = policy.Tiers[0].Guardrails
+			severity = finding.Warning
+			capacity = "the smallest capacities"
 		}
 		crossed := func(measure string, before, after, limit int64, when, remedy string) {
 			if before <= limit && after > limit {
-				findings = append(findings, change(severity, finding.Evidence{"measure": measure, "before": before, "after": after, "limit": limit}, remedy,
+				findings = append(findings, oneFinding(severity, finding.Evidence{"measure": measure, "before": before, "after": after, "limit": limit}, remedy,
 					"The table went from %s to %s %s, and passed Direct Lake's limit of %s on %s%s",
 					finding.Number(before), finding.Number(after), measure, finding.Number(limit), capacity, when)...)
 			}
 		}
-		files, when := p.Before.Files, ""
+		files := p.Before.Files
+		var when string
 		for _, commit := range p.Commits {
-			if was := files; commit.DataChange || commit.FilesRemoved > 0 {
-				if files += int64(commit.FilesAdded - commit.FilesRemoved); was <= limits.Files && files > limits.Files {
-					when = " in " + where(commit)
-				}
+			if !commit.DataChange && commit.FilesRemoved == 0 {
+				continue
+			}
+			before := files
+			files += int64(commit.FilesAdded - commit.FilesRemoved)
+			if before <= limits.Files && files > limits.Files {
+				when = " in " + describeCommit(commit)
 			}
 		}
 		crossed("files", p.Before.Files, p.After.Files, limits.Files, when, "Compact the table with laketune fix, then refresh the model")
@@ -111,20 +119,21 @@ var overwritten = &Check{
 replaced again, and the old files stay until a vacuum. It is a warning for a table that Direct Lake reads, and otherwise for
 information.`,
 	Run: func(p *Period) []finding.Finding {
-		commits := p.commitsThat(func(commit *delta.Commit) bool {
+		commits := p.removingCommits(func(commit *delta.Commit) bool {
 			return strings.EqualFold(commit.Details().Parameters["mode"], "overwrite") || strings.Contains(commit.Operation, "REPLACE TABLE") ||
 				commit.Operation == "RESTORE" || commit.Operation == "TRUNCATE"
 		})
 		if len(commits) == 0 {
 			return nil
 		}
-		last, cost := commits[len(commits)-1], "they take up storage until a vacuum"
+		last := commits[len(commits)-1]
+		cost := "they take up storage until a vacuum"
 		if p.directLake() {
 			cost = "Direct Lake had to load their rows anew"
 		}
-		return change(warningIf(p.directLake()), finding.Evidence{"commits": len(commits), "version": last.Version, "files_removed": last.FilesRemoved},
+		return oneFinding(warningIf(p.directLake()), finding.Evidence{"commits": len(commits), "version": last.Version, "files_removed": last.FilesRemoved},
 			"Append or merge only the rows that changed", "%s, the last in %s (%s), which replaced %s: %s",
-			finding.Count(len(commits), "overwrite"), where(last), last.Operation, finding.Count(last.FilesRemoved, "file"), cost)
+			finding.Count(len(commits), "overwrite"), describeCommit(last), last.Operation, finding.Count(last.FilesRemoved, "file"), cost)
 	},
 }
 
@@ -137,7 +146,7 @@ var rewritten = &Check{
 table's bytes or more is a warning for a table that Direct Lake reads. Otherwise it is for information. That share is
 laketune's own.`, finding.Percent(coldShare)),
 	Run: func(p *Period) []finding.Finding {
-		commits := p.commitsThat(func(commit *delta.Commit) bool { return !commit.DataChange })
+		commits := p.removingCommits(func(commit *delta.Commit) bool { return !commit.DataChange })
 		if len(commits) == 0 {
 			return nil
 		}
@@ -145,14 +154,16 @@ laketune's own.`, finding.Percent(coldShare)),
 		for _, commit := range commits {
 			bytes += commit.BytesAdded
 		}
-		last, share, cost := commits[len(commits)-1], min(float64(bytes)/float64(max(p.After.Bytes, 1)), 1), "the old files take up storage until a vacuum"
+		last := commits[len(commits)-1]
+		share := min(float64(bytes)/float64(max(p.After.Bytes, 1)), 1)
+		cost := "the old files take up storage until a vacuum"
 		if p.directLake() {
 			cost = "that much was cold for Direct Lake"
 		}
-		return change(warningIf(p.directLake() && share >= coldShare),
+		return oneFinding(warningIf(p.directLake() && share >= coldShare),
 			finding.Evidence{"commits": len(commits), "version": last.Version, "bytes": bytes, "share": share},
 			"Compact less often or only recent partitions, and outside the hours in which people query",
-			"%s rewrote %s, %s of the table, the last time in %s: %s", last.Operation, finding.Size(bytes), finding.Percent(share), where(last), cost)
+			"%s rewrote %s, %s of the table, the last time in %s: %s", last.Operation, finding.Size(bytes), finding.Percent(share), describeCommit(last), cost)
 	},
 }
 
@@ -171,7 +182,7 @@ figures are laketune's own.`, minNewFiles),
 		if 3*is > 2*was {
 			return nil
 		}
-		return change(finding.Warning, finding.Evidence{"before": p.Before.Files, "after": p.After.Files},
+		return oneFinding(finding.Warning, finding.Evidence{"before": p.Before.Files, "after": p.After.Files},
 			"Compact the table with laketune fix, and turn on optimized write for its writer",
 			"The table went from %s to %s files in %s, and their mean size from %s to %s", finding.Number(p.Before.Files),
 			finding.Number(p.After.Files), finding.Count(len(p.Commits), "commit"), finding.Size(was), finding.Size(is))
@@ -193,7 +204,7 @@ more were marked as deleted in the period. That share is laketune's own.`, findi
 		if added <= 0 || float64(added) < deletedShare*float64(stored) {
 			return nil
 		}
-		return change(finding.Warning, finding.Evidence{"before": p.Before.DeletedRows, "after": p.After.DeletedRows}, "Purge them with laketune fix",
+		return oneFinding(finding.Warning, finding.Evidence{"before": p.Before.DeletedRows, "after": p.After.DeletedRows}, "Purge them with laketune fix",
 			"%s more of its %s are marked as deleted", finding.Number(added), finding.Count(stored, "stored row"))
 	},
 }
@@ -211,12 +222,13 @@ var propertiesChanged = &Check{
 		var keys, changes []string
 		for _, key := range slices.Sorted(maps.Keys(both)) {
 			if was, is := p.Before.Properties[key], p.After.Properties[key]; was != is && strings.HasPrefix(key, "delta.") {
-				keys, changes = append(keys, key), append(changes, fmt.Sprintf("%s went from %s to %s", key, cmp.Or(was, "unset"), cmp.Or(is, "unset")))
+				keys = append(keys, key)
+				changes = append(changes, fmt.Sprintf("%s went from %s to %s", key, cmp.Or(was, "unset"), cmp.Or(is, "unset")))
 			}
 		}
 		if keys == nil {
 			return nil
 		}
-		return change(finding.Info, finding.Evidence{"keys": keys}, "If that was not meant, undo it with laketune set", "%s", strings.Join(changes, "; "))
+		return oneFinding(finding.Info, finding.Evidence{"keys": keys}, "If that was not meant, undo it with laketune set", "%s", strings.Join(changes, "; "))
 	},
 }

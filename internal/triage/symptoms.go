@@ -20,17 +20,17 @@ type Symptom struct {
 	// Deep is set if the tables' folders must be listed.
 	Deep bool
 
-	// suspects names the checks that can explain it, likeliest first. An input's name stands for all its checks.
+	// suspects names the checks that can explain it, likeliest first. An input's name means all its checks.
 	suspects string
-	// needs holds the inputs that bear on it, the most telling first.
+	// needs holds the relevant inputs, the most useful first.
 	needs []need
-	// answer is set for an error that says enough by itself.
+	// answer is set for an error whose cause is clear without any input.
 	answer *Cause
-	// otherwise is what is left when the inputs show nothing.
+	// otherwise is the advice for when the inputs show nothing.
 	otherwise string
-	// pasted matches the errors that mean this.
+	// pasted matches the error messages that indicate this symptom.
 	pasted func(string) bool
-	// status matches a bare HTTP status, which may be any other number, and so counts only if no error is named.
+	// status matches a bare HTTP status. The number may mean something else, so it counts only if no message matches.
 	status func(string) bool
 }
 
@@ -53,7 +53,7 @@ var (
 	needChanges = need{Changes, "what changed, if it was fine before"}
 
 	aboutRetention = matching(`retentionDurationCheck|RETENTION_PERIOD_TOO_SHORT|low retention period|vacuum.*retention|retention.*vacuum`)
-	// aboutLostFile tells of a vacuum that did run.
+	// aboutLostFile matches the errors that follow a vacuum that was not refused.
 	aboutLostFile = matching(`FILE_?NOT_?(FOUND|EXIST)|cannot be found`)
 )
 
@@ -169,7 +169,7 @@ var Symptoms = []*Symptom{
 
 var throttledPattern = regexp.MustCompile(`(?i)throttl|CapacityLimitExceeded|compute or API rate limit`)
 
-// Names lists the symptoms.
+// Names returns the names of the symptoms.
 func Names() (names []string) {
 	for _, symptom := range Symptoms {
 		names = append(names, symptom.Name)
@@ -179,7 +179,7 @@ func Names() (names []string) {
 
 var separators = strings.NewReplacer("-", "", "_", "", " ", "")
 
-// Find gives the symptom that a name or a pasted error stands for.
+// Find returns the symptom that a name or a pasted error message indicates.
 func Find(text string) (*Symptom, error) {
 	text = strings.TrimSpace(text)
 	for _, symptom := range Symptoms {
@@ -187,7 +187,7 @@ func Find(text string) (*Symptom, error) {
 			return symptom, nil
 		}
 	}
-	// A stack trace is full of line numbers and counts, which are no statuses.
+	// A stack trace is full of line numbers and counts, which must not be taken for HTTP statuses.
 	text = sourceLine.ReplaceAllString(text, "")
 	for _, symptom := range Symptoms {
 		if symptom.pasted != nil && symptom.pasted(text) {

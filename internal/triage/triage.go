@@ -1,4 +1,4 @@
-// Package triage leads from a symptom to its likeliest cause, among what the checks found. It does no I/O.
+// Package triage ranks the findings of the checks as causes of a symptom. It does no I/O.
 package triage
 
 import (
@@ -19,7 +19,7 @@ const (
 	Logs     Input = "logs"
 	Settings Input = "settings"
 	Sessions Input = "sessions"
-	// ErrorText is the input of a cause that the error itself gives.
+	// ErrorText is the input of a cause that follows from the error message alone.
 	ErrorText Input = "error"
 )
 
@@ -27,7 +27,7 @@ var howToGive = map[Input]string{
 	Tables: "TARGET", Changes: "TARGET --since 24h", Logs: "--log LOG", Settings: "--settings SOURCE", Sessions: "--sessions SOURCE",
 }
 
-// Cause is a finding, with where it was made.
+// Cause is a finding, with the input that it came from.
 type Cause struct {
 	Input Input `json:"input"`
 	// Subject names the table or the run, and is otherwise empty.
@@ -54,21 +54,21 @@ type Verdict struct {
 	// Likeliest is the first of Findings, or nil.
 	Likeliest *Cause  `json:"likeliest"`
 	Findings  []Cause `json:"findings"`
-	// Missing has the most telling input first.
+	// Missing has the most useful input first.
 	Missing []Missing `json:"missing"`
-	// Otherwise says where to look when the inputs show nothing serious, and is else nil.
+	// Otherwise says where to look when the inputs show nothing serious, and is nil otherwise.
 	Otherwise *string `json:"otherwise"`
 }
 
-// rank is a cause's place among the suspects, or -1. One that explains a suspect takes its place.
+// rank returns a cause's position among the suspects, or -1. A cause that explains a suspect gets that suspect's position.
 func (s *Symptom) rank(cause Cause) int {
 	return slices.IndexFunc(strings.Fields(s.suspects), func(name string) bool {
 		return name == cause.Check || name == string(cause.Input) || slices.Contains(cause.Explains, name)
 	})
 }
 
-// Judge keeps the causes that bear on the symptom, and orders them: by severity, then by how often they lie behind it,
-// and then as they came.
+// Judge returns the verdict on the causes that are relevant to the symptom. They are ordered by severity, then by how
+// likely they are for this symptom, and then as they were passed in.
 func (s *Symptom) Judge(given []Input, causes []Cause) Verdict {
 	verdict := Verdict{Symptom: s.Name, Findings: []Cause{}, Missing: []Missing{}}
 	for _, cause := range causes {

@@ -85,7 +85,7 @@ func (s *Session) Diagnose(options Options) Result {
 	result.Effective = config.Effective()
 	result.Profiles = config.Workload.Profiles()
 	result.Changes = settings.Changes(config, nil)
-	result.Notes = slices.Concat(s.Notes, config.Notes(), []string{settings.Start(result.Findings)})
+	result.Notes = slices.Concat(s.Notes, config.Notes(), []string{config.StartNote()})
 	return result
 }
 

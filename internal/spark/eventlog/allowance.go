@@ -9,30 +9,32 @@ import (
 	"github.com/laketune/laketune/internal/memory"
 )
 
-// A file may hold this much text, and so many times its own size more. Logs shrink between ten and a few hundred times.
+// A file may expand to freeText plus maxExpansion times its size. Real logs compress ten to a few hundred times.
 const (
 	freeText     = 128 << 20
 	maxExpansion = 2000
-	// lineCost is charged for each line beside its bytes, since that is how long a short one takes.
+	// lineCost is charged for each line on top of its bytes, since even a short line takes that long to read.
 	lineCost = 128
-	// heapInterval is how much text is read between looks at the memory in use.
+	// heapInterval is how much text is read between checks of the memory in use.
 	heapInterval = 4 << 20
 )
 
 var errBomb = fmt.Errorf("it expands to more than %d times its size", maxExpansion)
 
-// allowance is how much more text a file may give, with all the files that are zipped in it.
-type allowance struct{ left, sinceLook int64 }
+// allowance is how much more text may be read from a file, including all the files that are zipped in it.
+type allowance struct{ left, sinceCheck int64 }
 
 func allowanceFor(fileSize int64) *allowance {
 	return &allowance{left: freeText + maxExpansion*fileSize}
 }
 
 func (a *allowance) spend(bytes int) error {
-	if a.left -= int64(bytes); a.left < 0 {
+	a.left -= int64(bytes)
+	if a.left < 0 {
 		return errBomb
 	}
-	if a.sinceLook += int64(bytes); a.sinceLook < heapInterval {
+	a.sinceCheck += int64(bytes)
+	if a.sinceCheck < heapInterval {
 		return nil
 	}
 	// Tasks are summed as they come, but every job, stage, query and name is kept.
@@ -41,11 +43,11 @@ func (a *allowance) spend(bytes int) error {
 	if used := int64(live[0].Value.Uint64()); !memory.Fits(used, memory.Whole) {
 		return memory.Refuse("the events so far", used, memory.Whole)
 	}
-	a.sinceLook = 0
+	a.sinceCheck = 0
 	return nil
 }
 
-// metered spends an allowance. It repeats an error, which a bufio.Reader hands out only once.
+// metered is a reader that spends an allowance. It keeps returning its first error, which bufio.Reader returns only once.
 type metered struct {
 	io.Reader
 	*allowance
@@ -54,14 +56,15 @@ type metered struct {
 
 func (m *metered) Read(buf []byte) (n int, _ error) {
 	if m.err == nil {
-		if n, m.err = m.Reader.Read(buf); m.err == nil {
+		n, m.err = m.Reader.Read(buf)
+		if m.err == nil {
 			m.err = m.spend(n)
 		}
 	}
 	return n, m.err
 }
 
-// fitsDecoded estimates from a long line's punctuation what its objects and elements will take.
+// fitsDecoded reports whether a long line will fit in memory once decoded, judging by its braces and commas.
 func fitsDecoded(line []byte) bool {
 	const objectBytes, elementBytes = 256, 64
 	return memory.Fits(int64(objectBytes*bytes.Count(line, []byte("{"))+elementBytes*bytes.Count(line, []byte(","))), memory.Whole)

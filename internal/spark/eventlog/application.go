@@ -10,10 +10,10 @@ import (
 // Millis is a length of time, or a time since 1970. In JSON it is seconds.
 type Millis int64
 
-// Seconds converts it.
+// Seconds returns the time in seconds.
 func (m Millis) Seconds() float64 { return float64(m) / 1e3 }
 
-// MarshalJSON gives seconds.
+// MarshalJSON returns seconds.
 func (m Millis) MarshalJSON() ([]byte, error) {
 	return strconv.AppendFloat(nil, m.Seconds(), 'f', -1, 64), nil
 }
@@ -21,10 +21,10 @@ func (m Millis) MarshalJSON() ([]byte, error) {
 // Nanos is a length of time. In JSON it is seconds.
 type Nanos int64
 
-// Seconds converts it.
+// Seconds returns the time in seconds.
 func (n Nanos) Seconds() float64 { return float64(n) / 1e9 }
 
-// MarshalJSON gives seconds.
+// MarshalJSON returns seconds.
 func (n Nanos) MarshalJSON() ([]byte, error) {
 	return strconv.AppendFloat(nil, n.Seconds(), 'f', -1, 64), nil
 }
@@ -32,7 +32,7 @@ func (n Nanos) MarshalJSON() ([]byte, error) {
 // Interval is a stretch of time.
 type Interval struct{ Start, End Millis }
 
-// Length is never negative.
+// Length returns the interval's length, which is never negative.
 func (i Interval) Length() Millis { return max(i.End-i.Start, 0) }
 
 // Cover widens the interval to hold another. Zero times are unknown.
@@ -43,7 +43,7 @@ func (i *Interval) Cover(other Interval) {
 	i.End = max(i.End, other.End, other.Start)
 }
 
-// Application is one attempt of one run of Spark. What has no end in the log ends with the log.
+// Application is one attempt of one run of Spark. Anything that the log leaves unfinished ends at the log's last event.
 type Application struct {
 	ID, Attempt, Name, SparkVersion string
 	// Location is where the log was read from.
@@ -51,10 +51,10 @@ type Application struct {
 	Interval
 	// Ended is set if the log holds the application's end.
 	Ended bool
-	// Partial says why the figures are incomplete. It is empty for a whole log.
+	// Partial says why the figures are incomplete. It is empty for a complete log.
 	Partial []string
 
-	// Properties are Spark's at the start, and Changed the latest of each that a query saw changed since.
+	// Properties are Spark's at the start. Changed has the latest value of each that was changed for a query.
 	// They may hold secrets.
 	Properties, Changed map[string]string
 
@@ -68,7 +68,7 @@ type Application struct {
 	DriverHeap, ExecutorHeap int64
 }
 
-// Property gives the latest value of one of Spark's properties, or "" if it was never set.
+// Property returns the latest value of one of Spark's properties, or "" if it was never set.
 func (a *Application) Property(key string) string { return cmp.Or(a.Changed[key], a.Properties[key]) }
 
 // Totals are sums over tasks, failed and killed ones included.
@@ -76,7 +76,7 @@ type Totals struct {
 	Tasks       int64 `json:"tasks"`
 	FailedTasks int64 `json:"failed_tasks"`
 	KilledTasks int64 `json:"killed_tasks"`
-	// TaskTime runs from launch to finish, and so holds RunTime.
+	// TaskTime runs from launch to finish, and so includes RunTime.
 	TaskTime         Millis `json:"task_seconds"`
 	RunTime          Millis `json:"run_seconds"`
 	CPUTime          Nanos  `json:"cpu_seconds"`
@@ -119,11 +119,11 @@ func (t *Totals) add(other *Totals) {
 	t.DiskSpilled += other.DiskSpilled
 }
 
-// Job is one action.
+// Job is one Spark job.
 type Job struct {
 	ID int64
 	Interval
-	// Group is the statement of a notebook.
+	// Group is the job group, which in a notebook identifies the statement.
 	Group     string
 	Streaming bool
 	// Query may be nil.
@@ -164,13 +164,13 @@ type Stage struct {
 	sample *sample
 }
 
-// Succeeded counts the tasks that did.
+// Succeeded returns the number of successful tasks.
 func (s *Stage) Succeeded() int64 { return s.Tasks - s.FailedTasks - s.KilledTasks }
 
 // Partitioning is what sets the number of a shuffle's partitions.
 type Partitioning uint8
 
-// The ways of partitioning. The zero value stands for a number in the user's code, or an unknown one.
+// The ways of partitioning. The zero value means a number in the user's code, or an unknown one.
 const (
 	BySetting Partitioning = iota + 1
 	Single
@@ -191,7 +191,7 @@ type Failure struct {
 	Lost  Millis
 }
 
-// Executor is one that was added.
+// Executor is an executor, from when it was added until it was removed.
 type Executor struct {
 	ID string
 	Interval
@@ -203,7 +203,7 @@ type Executor struct {
 // Stream is one run of a streaming query.
 type Stream struct {
 	ID, Name string
-	// Batches holds the latest that read any rows, oldest first.
+	// Batches holds the latest batches that read any rows, oldest first.
 	Batches []Batch
 }
 
@@ -211,7 +211,7 @@ type Stream struct {
 type Batch struct {
 	Interval
 	Rows int64
-	// Backlog is what the sources have yet to give, in their own unit. It is zero if they do not say.
+	// Backlog is what is still unread in the sources, in their own unit. It is zero if they do not say.
 	Backlog                             float64
 	StateRows, StateBytes, StateRemoved int64
 }

@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// Cause is why something failed. The zero value stands for no failure, and covers what was cancelled or scaled down.
+// Cause is why something failed. The zero value means no failure, which includes cancellations and scale-downs.
 type Cause uint8
 
 // The causes.
@@ -40,14 +40,14 @@ func outOfHeap(text []byte) bool {
 	return mentions(text, "OutOfMemoryError", "OutOfMemoryException", "UNABLE_TO_ACQUIRE_MEMORY", "RetryOOM")
 }
 
-// pattern compiles on first use, so that other commands start no slower.
+// pattern returns a regular expression that is compiled on first use, so that other commands start no slower.
 func pattern(text string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }
 
 var exitPattern = pattern(`(?i)exit(?:ed with)? (?:status|code)(?: is|:)? (\d+)`)
 
-// exitCode finds an executor's exit code, which has no field. Each cluster manager has its own spelling.
+// exitCode returns the exit code in an executor's loss reason, or "". The event has no field for it.
 func exitCode(reason []byte) string {
 	if match := exitPattern().FindSubmatch(reason); match != nil {
 		return string(match[1])
@@ -55,7 +55,7 @@ func exitCode(reason []byte) string {
 	return ""
 }
 
-// lossCause reads why an executor went.
+// lossCause returns why an executor was removed. Spark records that only as text.
 func lossCause(reason []byte) Cause {
 	switch {
 	case mentions(reason, "killed by driver", "explicit termination request", "preempted", "ecommission", "deleted by a user"):
@@ -72,7 +72,7 @@ func lossCause(reason []byte) Cause {
 	return LostExecutor
 }
 
-// exceptionCause reads what a task threw.
+// exceptionCause returns the cause for an exception that a task threw.
 func exceptionCause(class, trace []byte) Cause {
 	switch {
 	case outOfHeap(class) || outOfHeap(trace):
@@ -83,7 +83,7 @@ func exceptionCause(class, trace []byte) Cause {
 	return Exception
 }
 
-// driverCause reads the error of a job or a query.
+// driverCause returns the cause for the error message of a job or a query.
 func driverCause(message []byte) Cause {
 	switch {
 	case len(message) == 0:

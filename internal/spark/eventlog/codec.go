@@ -18,13 +18,13 @@ import (
 const (
 	lz4Magic    = "LZ4Block"
 	snappyMagic = "\x82SNAPPY\x00"
-	// maxBlock is the most that lz4-java writes, and far above what any codec of Spark's needs.
+	// maxBlock is the largest block that lz4-java writes, and far above what any codec of Spark's needs.
 	maxBlock = 32 << 20
 )
 
 var errBadBlock = errors.New("a compressed block is damaged")
 
-// decompress goes by the first bytes, since downloads get renamed.
+// decompress returns a reader of a file's text. It picks the codec by the first bytes, since downloads get renamed.
 func decompress(file io.Reader) (io.ReadCloser, error) {
 	in := bufio.NewReaderSize(file, 64<<10)
 	head, err := in.Peek(8)
@@ -63,7 +63,8 @@ func (b *blocks) Read(buf []byte) (n int, err error) {
 		if _, err = b.in.Peek(1); err != nil {
 			return 0, err
 		}
-		if b.out, err = b.next(b); err != nil {
+		b.out, err = b.next(b)
+		if err != nil {
 			b.out = nil
 			return 0, err
 		}
@@ -73,7 +74,7 @@ func (b *blocks) Read(buf []byte) (n int, err error) {
 	return n, nil
 }
 
-// take gives the next bytes, which last until the next call.
+// take returns the next bytes, which are valid until the next call.
 func (b *blocks) take(length uint32) ([]byte, error) {
 	if length > maxBlock {
 		return nil, errBadBlock
@@ -93,7 +94,10 @@ func (b *blocks) lz4() ([]byte, error) {
 		return nil, err
 	}
 	field := binary.LittleEndian.Uint32
-	method, packedLength, length, checksum := header[8]&0xf0, field(header[9:]), field(header[13:]), field(header[17:])
+	method := header[8] & 0xf0
+	packedLength := field(header[9:])
+	length := field(header[13:])
+	checksum := field(header[17:])
 	if string(header[:8]) != lz4Magic || length > maxBlock {
 		return nil, errBadBlock
 	}
@@ -103,7 +107,8 @@ func (b *blocks) lz4() ([]byte, error) {
 	}
 	if method != stored {
 		b.plain = slices.Grow(b.plain[:0], int(length))[:length]
-		if n, err := lz4.UncompressBlock(block, b.plain); err != nil || n != len(b.plain) {
+		n, err := lz4.UncompressBlock(block, b.plain)
+		if err != nil || n != len(b.plain) {
 			return nil, errBadBlock
 		}
 		block = b.plain
@@ -114,11 +119,12 @@ func (b *blocks) lz4() ([]byte, error) {
 	return block, nil
 }
 
-// xxHash32 is here because the lz4 library keeps its own private, and without a seed.
+// xxHash32 returns the checksum that lz4-java uses. The lz4 library's own is private, and takes no seed.
 func xxHash32(data []byte, seed uint32) uint32 {
 	const p1, p2, p3, p4, p5 = 2654435761, 2246822519, 3266489917, 668265263, 374761393
 	word, rotate := binary.LittleEndian.Uint32, bits.RotateLeft32
-	length, hash := uint32(len(data)), seed+p5
+	length := uint32(len(data))
+	hash := seed + p5
 	if len(data) >= 16 {
 		lanes := [4]uint32{seed + p1 + p2, seed + p2, seed, seed - p1}
 		for ; len(data) >= 16; data = data[16:] {
@@ -128,7 +134,8 @@ func xxHash32(data []byte, seed uint32) uint32 {
 		}
 		hash = rotate(lanes[0], 1) + rotate(lanes[1], 7) + rotate(lanes[2], 12) + rotate(lanes[3], 18)
 	}
-	for hash += length; len(data) >= 4; data = data[4:] {
+	hash += length
+	for ; len(data) >= 4; data = data[4:] {
 		hash = rotate(hash+word(data)*p3, 17) * p4
 	}
 	for _, last := range data {
@@ -155,7 +162,8 @@ func (b *blocks) snappy() ([]byte, error) {
 	if length, err := snappy.DecodedLen(block); err != nil || length > maxBlock {
 		return nil, errBadBlock
 	}
-	if b.plain, err = snappy.Decode(b.plain[:cap(b.plain)], block); err != nil {
+	b.plain, err = snappy.Decode(b.plain[:cap(b.plain)], block)
+	if err != nil {
 		return nil, errBadBlock
 	}
 	return b.plain, nil
@@ -175,35 +183,41 @@ func (b *blocks) lzf() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if b.plain = expandLZF(b.plain[:0], block[2:]); len(b.plain) == int(binary.BigEndian.Uint16(block)) {
+		b.plain = expandLZF(b.plain[:0], block[2:])
+		if len(b.plain) == int(binary.BigEndian.Uint16(block)) {
 			return b.plain, nil
 		}
 	}
 	return nil, errBadBlock
 }
 
-// expandLZF gives nil for a damaged block.
+// expandLZF appends a decompressed block to out. It returns nil if the block is damaged.
 func expandLZF(out, in []byte) []byte {
 	for len(in) > 1 {
 		control := int(in[0])
-		if in = in[1:]; control < 32 {
+		in = in[1:]
+		if control < 32 {
 			if control >= len(in) {
 				return nil
 			}
-			out, in = append(out, in[:control+1]...), in[control+1:]
+			out = append(out, in[:control+1]...)
+			in = in[control+1:]
 			continue
 		}
 		length := control>>5 + 2
 		if length == 9 && len(in) > 1 {
-			length, in = length+int(in[0]), in[1:]
+			length += int(in[0])
+			in = in[1:]
 		}
 		from := len(out) - (control&31<<8 | int(in[0])) - 1
-		if in = in[1:]; from < 0 {
+		in = in[1:]
+		if from < 0 {
 			return nil
 		}
 		for length > 0 { // The copy may overlap what it writes.
 			part := min(length, len(out)-from)
-			out, length = append(out, out[from:from+part]...), length-part
+			out = append(out, out[from:from+part]...)
+			length -= part
 		}
 	}
 	return out

@@ -16,10 +16,10 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// maxFolders is how far below a location logs are looked for.
+// maxFolders is how many levels of folders are searched for logs.
 const maxFolders = 6
 
-// File is one that may hold events.
+// File is a file that may hold events.
 type File struct {
 	// Location is for messages, and tells files apart.
 	Location string
@@ -27,11 +27,11 @@ type File struct {
 	Name string
 	Open func(context.Context) (storage.File, error)
 
-	// inZip stands in for Open.
+	// inZip replaces Open for an entry of a zip.
 	inZip func() (io.ReadCloser, error)
 }
 
-// Find gives the file of that name, or else the files under the folder.
+// Find returns the file of that name, or else the files under the folder.
 func Find(ctx context.Context, store storage.Store, name string) ([]File, error) {
 	file, openErr := store.Open(ctx, name)
 	if openErr == nil { // Some stores open a folder too, but none reads it.
@@ -40,7 +40,7 @@ func Find(ctx context.Context, store storage.Store, name string) ([]File, error)
 			return []File{fileIn(store, name)}, nil
 		}
 	}
-	switch files, err := under(ctx, store, name, maxFolders); {
+	switch files, err := filesUnder(ctx, store, name, maxFolders); {
 	case len(files) > 0:
 		return files, err
 	case openErr != nil && !errors.Is(openErr, fs.ErrNotExist):
@@ -58,7 +58,7 @@ func fileIn(store storage.Store, name string) File {
 	}}
 }
 
-func under(ctx context.Context, store storage.Store, folder string, depth int) (files []File, err error) {
+func filesUnder(ctx context.Context, store storage.Store, folder string, depth int) (files []File, err error) {
 	var folders []string
 	for entry, err := range store.List(ctx, folder, storage.ListOptions{NamesOnly: true}) {
 		switch name := path.Join(folder, entry.Name); {
@@ -74,7 +74,7 @@ func under(ctx context.Context, store storage.Store, folder string, depth int) (
 		}
 	}
 	for _, name := range folders {
-		more, err := under(ctx, store, name, depth-1)
+		more, err := filesUnder(ctx, store, name, depth-1)
 		if err != nil {
 			return files, err
 		}
@@ -98,16 +98,17 @@ type Log struct {
 
 var partPattern = pattern(`^events_(\d{1,9})_([^.]+)`)
 
-// Group puts the parts of rolling logs together, and gives the logs in order of location.
+// Group returns the logs that some files make up, in order of location. The parts of a rolling log become one Log.
 func Group(files []File) []Log {
-	logs, numbers := map[string]*Log{}, map[string]int{}
+	logs := map[string]*Log{}
+	numbers := map[string]int{} // of each part, or 0 for a file that is a whole log
 	for _, file := range files {
 		if _, repeated := numbers[file.Location]; repeated {
 			continue
 		}
 		key, location := file.Location, file.Location
-		if numbers[file.Location] = 0; partPattern().MatchString(path.Base(file.Name)) {
-			match := partPattern().FindStringSubmatch(path.Base(file.Name))
+		numbers[file.Location] = 0
+		if match := partPattern().FindStringSubmatch(path.Base(file.Name)); match != nil {
 			numbers[file.Location], _ = strconv.Atoi(match[1])
 			location = file.Location[:max(strings.LastIndexAny(file.Location, `/\`), 0)]
 			key = location + "/" + match[2]
@@ -125,27 +126,31 @@ func Group(files []File) []Log {
 	return grouped
 }
 
+// order sorts the parts, drops duplicates and those that a compaction replaced, and notes gaps.
 func (l *Log) order(number func(File) int) {
-	parts, last := l.Parts, 0
+	parts := l.Parts
+	last := 0
 	slices.SortFunc(parts, func(a, b File) int { return cmp.Or(number(a)-number(b), cmp.Compare(a.Name, b.Name)) })
 	l.Parts = nil
 	for _, part := range parts {
 		switch n := number(part); {
 		case n > 0 && strings.HasSuffix(part.Name, ".compact"):
-			l.Parts, l.partial = nil, []string{"the log was compacted, which discards finished jobs"}
+			l.Parts = nil
+			l.partial = []string{"the log was compacted, which discards finished jobs"}
 		case n > 0 && n == last: // A part beside its unpacked copy.
 			continue
 		case n > last+1:
 			l.partial = append(l.partial, fmt.Sprintf("part %d of the log is missing", last+1))
 		}
-		l.Parts, last = append(l.Parts, part), number(part)
+		l.Parts = append(l.Parts, part)
+		last = number(part)
 	}
 }
 
-// ErrNoLog marks a file that holds no events.
+// ErrNoLog means that a file holds no events.
 var ErrNoLog = errors.New("not a Spark event log: that has a JSON object with an \"Event\" on each line, in UTF-8")
 
-// window turns small reads of a file into few large ones, and ends them with its context. It is for one goroutine.
+// window turns small reads of a file into few large ones, and stops when its context ends. It is not safe for concurrent use.
 type window struct {
 	ctx context.Context
 	storage.File
@@ -162,8 +167,10 @@ func (w *window) ReadAt(buf []byte, offset int64) (n int, err error) {
 		}
 		if at < w.start || at >= w.start+int64(len(w.held)) {
 			length := int(min(max(first, 2*int64(len(w.held))), most, w.Size()-at))
-			w.start, w.held = at, slices.Grow(w.held[:0], length)[:length]
-			if got, err := w.File.ReadAt(w.held, at); got < length || w.ctx.Err() != nil {
+			w.start = at
+			w.held = slices.Grow(w.held[:0], length)[:length]
+			got, err := w.File.ReadAt(w.held, at)
+			if got < length || w.ctx.Err() != nil {
 				w.held = w.held[:0]
 				return n, cmp.Or(w.ctx.Err(), err)
 			}

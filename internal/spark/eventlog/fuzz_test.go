@@ -35,7 +35,7 @@ func zstdFrame(text string) string {
 	return string(encoder.EncodeAll([]byte(text), nil))
 }
 
-// framings gives a line in each of the framings that Spark writes.
+// framings returns a line in each of the framings that Spark writes.
 func framings(t testing.TB, line string) map[string]string {
 	big, little := binary.BigEndian, binary.LittleEndian
 	block := snappy.Encode(nil, []byte(line))

@@ -16,7 +16,7 @@ type scanner = jsonscan.Scanner
 
 type stageKey struct{ id, attempt int64 }
 
-// parser folds the events of one application.
+// parser accumulates the events of one application.
 type parser struct {
 	app       *Application
 	jobs      map[int64]*Job // that are running
@@ -36,7 +36,7 @@ func newParser(id string) *parser {
 	}
 }
 
-// A handler reads an event and gives the change that it makes, which is applied only if the whole line is sound.
+// A handler reads an event and returns the change that it makes, which is applied only if the whole line is valid.
 type handler func(*parser, *scanner) (apply func())
 
 func handlerFor(event []byte) handler {
@@ -69,7 +69,8 @@ func handlerFor(event []byte) handler {
 	return nil
 }
 
-func (p *parser) event(name, line []byte) (sound bool) {
+// event applies one event, and reports whether its line was valid.
+func (p *parser) event(name, line []byte) (valid bool) {
 	if string(name) == "SparkListenerTaskEnd" {
 		return p.taskEnd(line)
 	}
@@ -79,17 +80,18 @@ func (p *parser) event(name, line []byte) (sound bool) {
 	}
 	s := jsonscan.NewDeep(line, maxNesting)
 	apply := handle(p, &s)
-	if sound = s.Err() == nil && !s.More(); sound {
-		apply()
+	if s.Err() != nil || s.More() {
+		return false
 	}
-	return sound
+	apply()
+	return true
 }
 
-// maxText bounds each name that is kept.
+// maxText limits the length of each name that is kept.
 const maxText = 1024
 
-// text keeps one copy of a name that many events repeat.
-func (p *parser) text(name []byte) string {
+// intern returns a name as an interned string, since many events repeat the same names.
+func (p *parser) intern(name []byte) string {
 	name = name[:min(len(name), maxText)]
 	kept, ok := p.texts[string(name)]
 	if !ok {
@@ -102,10 +104,10 @@ func (p *parser) text(name []byte) string {
 // maxAmount leaves room to sum figures.
 const maxAmount = 1 << 52
 
-// amount reads a figure that cannot be negative.
+// amount returns the next number, clamped to the range from 0 to maxAmount.
 func amount(s *scanner) int64 { return min(max(s.Int(), 0), maxAmount) }
 
-// number reads one that may be spelled as a string, or gives -1.
+// number returns the next number, which may be written as a string, or -1 if it is not a number.
 func number(s *scanner) int64 {
 	value, err := strconv.ParseInt(string(s.Loose()), 10, 64)
 	if err != nil {
@@ -114,20 +116,21 @@ func number(s *scanner) int64 {
 	return value
 }
 
-func (p *parser) saw(time Millis) { p.app.End = max(p.app.End, time) }
+// extendTo extends the application to a time at which something happened.
+func (p *parser) extendTo(time Millis) { p.app.End = max(p.app.End, time) }
 
 func (p *parser) header(s *scanner) func() {
 	read := Application{Properties: map[string]string{}}
 	for name := range s.Fields {
 		switch string(name) {
 		case "Spark Version":
-			read.SparkVersion = p.text(s.Text())
+			read.SparkVersion = p.intern(s.Text())
 		case "App Name":
-			read.Name = p.text(s.Text())
+			read.Name = p.intern(s.Text())
 		case "App ID":
-			read.ID = p.text(s.Text())
+			read.ID = p.intern(s.Text())
 		case "App Attempt ID":
-			read.Attempt = p.text(s.Loose())
+			read.Attempt = p.intern(s.Loose())
 		case "Timestamp":
 			read.Start = Millis(amount(s))
 		case "Spark Properties":
@@ -138,7 +141,9 @@ func (p *parser) header(s *scanner) func() {
 	}
 	return func() {
 		app := p.app
-		app.ID, app.Attempt, app.Name = cmp.Or(read.ID, app.ID), cmp.Or(read.Attempt, app.Attempt), cmp.Or(read.Name, app.Name)
+		app.ID = cmp.Or(read.ID, app.ID)
+		app.Attempt = cmp.Or(read.Attempt, app.Attempt)
+		app.Name = cmp.Or(read.Name, app.Name)
 		app.SparkVersion = cmp.Or(app.SparkVersion, read.SparkVersion)
 		app.Cover(read.Interval)
 		maps.Copy(app.Properties, read.Properties)
@@ -154,7 +159,7 @@ func (p *parser) applicationEnd(s *scanner) func() {
 	}
 	return func() {
 		p.app.Ended = true
-		p.saw(end)
+		p.extendTo(end)
 	}
 }
 
@@ -164,25 +169,28 @@ func (p *parser) executor(s *scanner) func() {
 	for name := range s.Fields {
 		switch string(name) {
 		case "Executor ID":
-			read.ID = p.text(s.Loose())
+			read.ID = p.intern(s.Loose())
 		case "Timestamp":
 			read.Start = Millis(amount(s))
 		case "Removed Reason":
 			read.Loss = lossCause(s.Text())
 		case "Executor Info":
 			for name := range s.Fields {
-				if added = true; string(name) == "Total Cores" {
+				added = true
+				if string(name) == "Total Cores" {
 					read.Cores = amount(s)
 				}
 			}
 		}
 	}
 	return func() {
-		p.saw(read.Start)
+		p.extendTo(read.Start)
 		if known := p.executors[read.ID]; added && (known == nil || known.End > 0) {
-			p.executors[read.ID], p.app.Executors = &read, append(p.app.Executors, &read)
+			p.executors[read.ID] = &read
+			p.app.Executors = append(p.app.Executors, &read)
 		} else if !added && known != nil && known.End == 0 {
-			known.End, known.Loss = read.Start, read.Loss
+			known.End = read.Start
+			known.Loss = read.Loss
 		}
 	}
 }
@@ -197,7 +205,8 @@ func heapIn(s *scanner) (heap int64) {
 }
 
 func (p *parser) executorMetrics(s *scanner) func() {
-	peak, heap := &p.app.ExecutorHeap, int64(0)
+	peak := &p.app.ExecutorHeap
+	var heap int64
 	for name := range s.Fields {
 		if string(name) == "Executor Metrics" {
 			heap = heapIn(s)
@@ -208,15 +217,17 @@ func (p *parser) executorMetrics(s *scanner) func() {
 	return func() { *peak = max(*peak, heap) }
 }
 
-// finish ends what the log left open.
+// finish returns the application, after ending whatever the log left unfinished.
 func (p *parser) finish(location string, partial []string) *Application {
 	app := p.app
-	app.Location, app.ID = location, cmp.Or(app.ID, app.Properties["spark.app.id"], path.Base(location))
+	app.Location = location
+	app.ID = cmp.Or(app.ID, app.Properties["spark.app.id"], path.Base(location))
 	app.Partial = slices.Clone(partial)
 	var missing int64
 	for _, stage := range app.Stages {
-		stage.settle()
-		stage.Start, stage.End = cmp.Or(stage.Start, stage.Active.Start), cmp.Or(stage.End, app.End)
+		stage.computeSpreads()
+		stage.Start = cmp.Or(stage.Start, stage.Active.Start)
+		stage.End = cmp.Or(stage.End, app.End)
 		app.Totals.add(&stage.Totals)
 		app.Cover(stage.Interval)
 		if stage.Completed && !stage.Failed && stage.Attempt == 0 {
@@ -231,7 +242,8 @@ func (p *parser) finish(location string, partial []string) *Application {
 		executor.End = cmp.Or(executor.End, app.End)
 	}
 	p.finishQueries()
-	if app.Start = cmp.Or(app.Start, app.End); missing > 0 {
+	app.Start = cmp.Or(app.Start, app.End)
+	if missing > 0 {
 		app.Partial = append(app.Partial, "the log lacks "+finding.Count(missing, "task")+" of finished stages")
 	}
 	if !app.Ended {

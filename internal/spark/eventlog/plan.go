@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// The metrics of an operator that are of use.
+// The metrics of an operator that the checks use.
 const (
 	outputRows = iota
 	recordsRead
@@ -42,10 +42,12 @@ func (n *node) is(words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(n.name, word) })
 }
 
+// walk visits the operator and all below it, each with the Filter that directly consumes its rows, or nil.
 func (n *node) walk(visit func(n, filter *node), filter *node) {
-	if visit(n, filter); strings.HasPrefix(n.name, "Filter") {
+	visit(n, filter)
+	if strings.HasPrefix(n.name, "Filter") {
 		filter = n
-	} else if !n.plumbing() {
+	} else if !n.isPassThrough() {
 		filter = nil
 	}
 	for _, child := range n.children {
@@ -53,8 +55,8 @@ func (n *node) walk(visit func(n, filter *node), filter *node) {
 	}
 }
 
-// plumbing reports whether the operator only hands rows on.
-func (n *node) plumbing() bool {
+// isPassThrough reports whether the operator only passes rows on.
+func (n *node) isPassThrough() bool {
 	return n.is("WholeStageCodegen", "InputAdapter", "InputIterator", "QueryStage", "AdaptiveSparkPlan", "ShuffleRead",
 		"ReusedExchange", "ColumnarToRow", "RowTo", "ResizeBatches", "Subquery")
 }
@@ -89,7 +91,9 @@ func (p *parser) node(s *scanner) *node {
 }
 
 func (n *node) readMetric(s *scanner) {
-	kind, useful, id := 0, false, int64(0)
+	var kind int
+	var useful bool
+	var id int64
 	for name := range s.Fields {
 		switch string(name) {
 		case "name":
@@ -110,20 +114,23 @@ func (o *openQuery) metric(n *node, kind int) (metric, bool) {
 
 func (o *openQuery) value(n *node, kind int) int64 { return o.metrics[n.metrics[kind]-1].value }
 
-// close keeps what the checks need of a query's last plan, and lets go of the rest.
+// close keeps what the checks need from a query's final plan, and releases the rest.
 func (p *parser) close(query *Query) {
 	open := query.open
-	if query.open = nil; open == nil || open.plan == nil {
+	query.open = nil
+	if open == nil || open.plan == nil {
 		return
 	}
 	// Reused exchanges, subqueries and cached plans repeat operators, with the same accumulators.
-	seen, keys := map[[metricKinds]int64]bool{{}: true}, joinKeys(open.plan)
+	seen := map[[metricKinds]int64]bool{{}: true}
+	keys := joinKeys(open.plan)
 	open.plan.walk(func(n, filter *node) {
 		query.classify(n)
 		if seen[n.metrics] {
 			return
 		}
-		switch seen[n.metrics] = true; {
+		seen[n.metrics] = true
+		switch {
 		case n.source != nil && n.source.location != "":
 			p.addScan(query, open, n, filter, keys)
 		case n.is("BroadcastExchange") && open.value(n, dataSize) > 0:
@@ -189,12 +196,14 @@ func (o *openQuery) join(n *node) Join {
 		for ; ; child = child.children[0] {
 			rows, counted := o.metric(child, recordsRead)
 			if size, sized := o.metric(child, dataSize); counted && sized {
-				side.Bytes, side.Stage = size.value, size.stage
+				side.Bytes = size.value
+				side.Stage = size.stage
 			} else if !counted {
 				rows, counted = o.metric(child, outputRows)
 			}
 			if counted {
-				side.Rows, join.Stage = rows.value, cmp.Or(join.Stage, rows.stage)
+				side.Rows = rows.value
+				join.Stage = cmp.Or(join.Stage, rows.stage)
 			}
 			if counted || len(child.children) == 0 {
 				break
@@ -205,11 +214,16 @@ func (o *openQuery) join(n *node) Join {
 	return join
 }
 
-// writes goes by the order in which Spark registers a write's metrics, since a Delta write has no operator to name them.
-// The bytes must agree with those of the tasks.
+// writes returns the query's writes. A Delta write has no operator that names its metrics, so they are found by the
+// order in which Spark registers them. A write counts only if its bytes agree with those of the tasks.
 func (o *openQuery) writes() (writes []Write) {
 	for _, commit := range o.commits {
-		write := Write{o.metrics[commit-4].value, o.metrics[commit-3].value, o.metrics[commit-1].value, o.metrics[commit].stage}
+		write := Write{
+			Files:      o.metrics[commit-4].value,
+			Bytes:      o.metrics[commit-3].value,
+			Partitions: o.metrics[commit-1].value,
+			Stage:      o.metrics[commit].stage,
+		}
 		if write.Files > 0 && write.Bytes > 0 && write.Stage != nil && write.Bytes <= write.Stage.OutputBytes &&
 			2*write.Bytes >= write.Stage.OutputBytes {
 			writes = append(writes, write)
@@ -218,13 +232,14 @@ func (o *openQuery) writes() (writes []Write) {
 	return writes
 }
 
-// countOperators stands in for the native engine's own report. A crossing to rows is normal only above all the work.
+// countOperators counts native and JVM operators from the plan, for a log without the native engine's own report.
+// Converting to rows is normal only at the top of the plan.
 func (q *Query) countOperators(plan *node) {
 	plan.walk(func(n, _ *node) {
 		switch {
 		case n.is("RowToVelox"):
 			q.Crossed = true
-		case n.plumbing() || n.is("Execute ", "WriteFiles", "CollectLimit", "Columnar"):
+		case n.isPassThrough() || n.is("Execute ", "WriteFiles", "CollectLimit", "Columnar"):
 		case n.is("Transformer", "Native"):
 			q.Native++
 		default:

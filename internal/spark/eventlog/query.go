@@ -45,7 +45,7 @@ type Query struct {
 	open     *openQuery
 }
 
-// Setting gives the value that ShufflePartitions or one of its kind had for a query, which may be nil.
+// Setting returns a query's value of one of the querySettings. For a nil query, it returns the value at the start.
 func (a *Application) Setting(query *Query, key string) string {
 	if query == nil {
 		return a.Properties[key]
@@ -64,7 +64,7 @@ type Scan struct {
 	Files, Bytes, Kept int64
 	// Listing is the time that the driver took to find the files.
 	Listing Millis
-	// Uses may name what is no column: only the table's schema can tell a name from part of a value.
+	// Uses may hold names that are not columns: only the table's schema can tell a name from part of a value.
 	Uses  []Use
 	Stage *Stage
 }
@@ -76,7 +76,7 @@ type Join struct {
 	Type  string
 	Cross bool
 	Sides [2]Side
-	// Stage may be nil, as may each of the others here.
+	// Stage may be nil, as may that of a Scan, a Side or a Write.
 	Stage *Stage
 }
 
@@ -114,7 +114,8 @@ type metric struct {
 
 func (o *openQuery) record(stage *Stage, metrics []stageMetric) {
 	for _, m := range metrics {
-		if o.metrics[m.id] = (metric{max(m.value, 0), stage}); m.commit && !slices.Contains(o.commits, m.id) {
+		o.metrics[m.id] = metric{max(m.value, 0), stage}
+		if m.commit && !slices.Contains(o.commits, m.id) {
 			o.commits = append(o.commits, m.id)
 		}
 	}
@@ -124,13 +125,16 @@ func (p *parser) query(id int64) *Query {
 	query := p.queries[id]
 	if query == nil {
 		query = &Query{ID: id, open: &openQuery{metrics: map[int64]metric{}}}
-		query.Root, p.queries[id] = query, query
+		query.Root = query
+		p.queries[id] = query
 	}
 	return query
 }
 
 func (p *parser) queryPlan(s *scanner) func() {
-	id, root, start := int64(0), int64(-1), Millis(0)
+	var id int64
+	root := int64(-1)
+	var start Millis
 	var plan *node
 	var text []byte
 	changed := map[string]string{}
@@ -157,7 +161,7 @@ func (p *parser) queryPlan(s *scanner) func() {
 		if root >= 0 {
 			query.Root = p.query(root)
 		}
-		p.saw(start)
+		p.extendTo(start)
 		query.Start = cmp.Or(query.Start, start)
 		maps.Copy(p.app.Changed, changed)
 		for i, key := range querySettings {
@@ -209,9 +213,10 @@ func (p *parser) queryEnd(s *scanner) func() {
 		}
 	}
 	return func() {
-		p.saw(read.End)
+		p.extendTo(read.End)
 		query := p.query(read.ID)
-		query.End, query.Failure = read.End, read.Failure
+		query.End = read.End
+		query.Failure = read.Failure
 		p.close(query)
 	}
 }
@@ -229,7 +234,7 @@ func (p *parser) fallback(s *scanner) func() {
 		case "fallbackNodeToReason":
 			for range s.Fields {
 				reason, _, _ := strings.Cut(strings.TrimSpace(string(s.Loose())), "\n")
-				read.Reason = cmp.Or(read.Reason, p.text([]byte(reason[:min(len(reason), 200)])))
+				read.Reason = cmp.Or(read.Reason, p.intern([]byte(reason[:min(len(reason), 200)])))
 			}
 		}
 	}
@@ -237,9 +242,11 @@ func (p *parser) fallback(s *scanner) func() {
 		// An adaptive plan is reported in fragments, and the largest comes closest to the whole.
 		query := p.query(read.ID)
 		if !query.reported || read.Native+read.Fallback >= query.Native+query.Fallback {
-			query.Native, query.Fallback, query.Crossed = read.Native, read.Fallback, read.Fallback > 0
+			query.Native, query.Fallback = read.Native, read.Fallback
+			query.Crossed = read.Fallback > 0
 		}
-		query.reported, query.Reason = true, cmp.Or(query.Reason, read.Reason)
+		query.reported = true
+		query.Reason = cmp.Or(query.Reason, read.Reason)
 	}
 }
 
@@ -252,7 +259,8 @@ func (p *parser) finishQueries() {
 	for _, id := range slices.Sorted(maps.Keys(p.queries)) {
 		if query := p.queries[id]; query.Start > 0 {
 			p.close(query)
-			query.End, p.app.Queries = cmp.Or(query.End, p.app.End), append(p.app.Queries, query)
+			query.End = cmp.Or(query.End, p.app.End)
+			p.app.Queries = append(p.app.Queries, query)
 		}
 	}
 	for _, query := range p.app.Queries {

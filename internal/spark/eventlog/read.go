@@ -19,15 +19,15 @@ const (
 	MaxLine = 64 << 20
 	// maxNesting allows for plans some thousands of operators deep.
 	maxNesting = 10_000
-	// sniffed is how far into a file an event must show.
-	sniffed = 64 << 10
+	// sniffBytes is how far into a file the first event must appear.
+	sniffBytes = 64 << 10
 )
 
-// Read gives the applications in a log: one, unless it is a zip or the output of Fabric's diagnostic emitter.
+// Read returns the applications in a log: one, unless it is a zip or the output of Fabric's diagnostic emitter.
 // Whatever is cut or damaged is left out, and named in Partial.
 func (l Log) Read(ctx context.Context) ([]*Application, error) { return l.read(ctx, nil) }
 
-// read takes the allowance of the zip that the log is in, if it is in one.
+// read is Read for a log that may be in a zip. ofZip is that zip's allowance, or nil.
 func (l Log) read(ctx context.Context, ofZip *allowance) ([]*Application, error) {
 	r := &reader{parsers: map[string]*parser{}, partial: l.partial, allowance: ofZip}
 	var failure error
@@ -38,7 +38,8 @@ func (l Log) read(ctx context.Context, ofZip *allowance) ([]*Application, error)
 		} else if zipped != nil {
 			return zipped, nil
 		} else if err != nil {
-			failure, r.partial = cmp.Or(failure, err), append(r.partial, describe(part, err))
+			failure = cmp.Or(failure, err)
+			r.partial = append(r.partial, describe(part, err))
 		}
 	}
 	if len(r.order) == 0 {
@@ -64,7 +65,7 @@ func describe(part File, err error) string {
 	return fmt.Sprintf("%s was not read to its end (%v)", path.Base(part.Name), err)
 }
 
-// reader hands lines to the parser of their application.
+// reader passes lines to the parser of their application.
 type reader struct {
 	parsers               map[string]*parser
 	order                 []*parser
@@ -74,7 +75,7 @@ type reader struct {
 	allowance             *allowance // of the file being read
 }
 
-// readFile gives applications only for a zip.
+// readFile reads one file. It returns applications only for a zip; other files' events go to the reader's parsers.
 func (r *reader) readFile(ctx context.Context, part File) ([]*Application, error) {
 	if part.inZip != nil {
 		entry, err := part.inZip()
@@ -90,15 +91,18 @@ func (r *reader) readFile(ctx context.Context, part File) ([]*Application, error
 	}
 	defer opened.Close()
 	r.allowance = allowanceFor(opened.Size())
-	file, head := &window{ctx: ctx, File: opened}, make([]byte, len(zipMagic))
-	if _, err := file.ReadAt(head, 0); err != nil || string(head) != zipMagic {
+	file := &window{ctx: ctx, File: opened}
+	head := make([]byte, len(zipMagic))
+	_, err = file.ReadAt(head, 0)
+	if err != nil || string(head) != zipMagic {
 		return nil, r.readLines(ctx, io.NewSectionReader(file, 0, file.Size()))
 	}
 	var applications []*Application
 	var failures []string
 	for _, log := range unzip(file, part.Location) {
 		more, err := log.read(ctx, r.allowance)
-		if applications = append(applications, more...); err != nil && !errors.Is(err, ErrNoLog) {
+		applications = append(applications, more...)
+		if err != nil && !errors.Is(err, ErrNoLog) {
 			failures = append(failures, describe(log.Parts[0], err))
 		}
 	}
@@ -118,7 +122,7 @@ func (r *reader) readLines(ctx context.Context, file io.Reader) error {
 	}
 	defer text.Close()
 	in := bufio.NewReaderSize(&metered{Reader: text, allowance: r.allowance}, 256<<10)
-	switch head, err := in.Peek(sniffed); {
+	switch head, err := in.Peek(sniffBytes); {
 	case mentions(head, `"Event"`, `"fabricLivyId"`) || len(r.order) > 0:
 	case err != nil && err != io.EOF:
 		return err
@@ -128,11 +132,16 @@ func (r *reader) readLines(ctx context.Context, file io.Reader) error {
 	const linesAtOnce = 1024
 	for count := 0; err == nil; count++ {
 		var line []byte
-		if line, err = in.ReadSlice('\n'); err == bufio.ErrBufferFull {
+		line, err = in.ReadSlice('\n')
+		if err == bufio.ErrBufferFull {
 			line, err = r.readLong(ctx, in, line)
 		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 && !r.readLine(line, "", true) {
-			r.unreadable++
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
+		if len(line) > 0 {
+			valid := r.readLine(line, "", true)
+			if !valid {
+				r.unreadable++
+			}
 		}
 		if count%linesAtOnce == linesAtOnce-1 {
 			err = cmp.Or(err, ctx.Err(), r.allowance.spend(linesAtOnce*lineCost))
@@ -144,11 +153,15 @@ func (r *reader) readLines(ctx context.Context, file io.Reader) error {
 	return err
 }
 
+// readLong returns a line that is longer than the buffer and starts with part, or nil if it is too long to keep.
 func (r *reader) readLong(ctx context.Context, in *bufio.Reader, part []byte) (_ []byte, err error) {
 	length := len(part)
-	for r.long, err = append(r.long[:0], part...), bufio.ErrBufferFull; err == bufio.ErrBufferFull && ctx.Err() == nil; {
+	r.long = append(r.long[:0], part...)
+	err = bufio.ErrBufferFull
+	for err == bufio.ErrBufferFull && ctx.Err() == nil {
 		part, err = in.ReadSlice('\n')
-		if length += len(part); length <= MaxLine {
+		length += len(part)
+		if length <= MaxLine {
 			if length > cap(r.long) { // By doubling, since append would copy a long line many times over.
 				r.long = append(make([]byte, 0, min(2*length, MaxLine)), r.long...)
 			}
@@ -162,7 +175,8 @@ func (r *reader) readLong(ctx context.Context, in *bufio.Reader, part []byte) (_
 	return r.long, err
 }
 
-// readLine reports whether the line was sound. Spark names the event first, which spares decoding those of no interest.
+// readLine applies a line, and reports whether it was valid. Spark writes the event's name first, so events of no
+// interest need not be decoded.
 func (r *reader) readLine(line []byte, application string, mayBeWrapped bool) bool {
 	if rest, ok := bytes.CutPrefix(line, []byte(`{"Event":"`)); ok {
 		name, _, _ := bytes.Cut(rest, []byte(`"`))
@@ -197,7 +211,8 @@ func (r *reader) parser(application string) *parser {
 	p := r.parsers[application]
 	if p == nil {
 		p = newParser(application)
-		r.parsers[application], r.order = p, append(r.order, p)
+		r.parsers[application] = p
+		r.order = append(r.order, p)
 	}
 	return p
 }

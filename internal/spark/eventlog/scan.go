@@ -11,7 +11,7 @@ import (
 
 // Use is a column that a scan's query does something with.
 type Use struct {
-	// Column is a dotted path, with odd names in backticks.
+	// Column is a dotted path, with unusual names in backticks.
 	Column string
 	Kind   UseKind
 }
@@ -31,7 +31,7 @@ const (
 	JoinKey
 )
 
-// source is what a file scan says of itself.
+// source is a file scan's metadata: its location and its filters.
 type source struct{ location, pushed, data, partition string }
 
 func (s *source) with(key string, value []byte) *source {
@@ -69,7 +69,7 @@ func (n *node) completeScans(escaped []byte) {
 	}, nil)
 }
 
-// sourcesIn gives the scans in a plan's text by their first attribute. The final plan comes before the initial one.
+// sourcesIn returns the scans in a plan's text by their first attribute. The final plan comes before the initial one.
 func sourcesIn(text string) map[string]*source {
 	sources := map[string]*source{}
 	for _, block := range blockPattern().Split(text, -1)[1:] {
@@ -100,25 +100,28 @@ func (p *parser) addScan(query *Query, open *openQuery, n, filter *node, joinKey
 	rows, ran := open.metric(n, outputRows)
 	index, paths, _ := strings.Cut(n.source.location, "[")
 	if !planned && !ran || strings.HasPrefix(index, "DeltaLogFileIndex") {
-		return // Such as one below a cache that was already filled.
+		return // A scan below a cache that was already filled never runs, for example.
 	}
 	scan := &Scan{
 		Delta: strings.Contains(index, "Delta") || strings.Contains(index, "Tahoe"), Version: -1,
 		Files: files.value, Bytes: open.value(n, bytesRead), Kept: -1, Listing: Millis(open.value(n, listingTime)), Stage: rows.stage,
 	}
-	if paths = strings.TrimSuffix(paths, "]"); !scan.Delta {
+	paths = strings.TrimSuffix(paths, "]")
+	if !scan.Delta {
 		paths, _, _ = strings.Cut(paths, ", ")
 	}
-	scan.Path = p.text([]byte(paths))
+	scan.Path = p.intern([]byte(paths))
 	if filter != nil && (ran || files.value == 0) {
 		scan.Kept = open.value(filter, outputRows)
 	}
 	for _, use := range n.source.uses(n.detail, joinKeys) {
-		if use.Column = p.text([]byte(use.Column)); !slices.Contains(scan.Uses, use) {
+		use.Column = p.intern([]byte(use.Column))
+		if !slices.Contains(scan.Uses, use) {
 			scan.Uses = append(scan.Uses, use)
 		}
 	}
-	if query.Scans = append(query.Scans, scan); scan.Stage != nil {
+	query.Scans = append(query.Scans, scan)
+	if scan.Stage != nil {
 		scan.Stage.Scans = append(scan.Stage.Scans, scan)
 	}
 }
@@ -133,7 +136,7 @@ var (
 	keysPattern      = pattern(`Join\S* \[([^\]]*)\], \[([^\]]*)\]`)
 )
 
-// maxUses bounds what one scan keeps.
+// maxUses limits the uses of columns that one scan keeps.
 const maxUses = 256
 
 func quoted(name string) string {
@@ -143,7 +146,8 @@ func quoted(name string) string {
 func (s *source) uses(detail string, joinKeys []string) (uses []Use) {
 	start := 0
 	for _, match := range append(conjunctPattern().FindAllStringIndex(s.pushed, maxUses), []int{len(s.pushed)}) {
-		uses, start = append(uses, comparisons(s.pushed[start:match[0]])...), match[0]
+		uses = append(uses, comparisons(s.pushed[start:match[0]])...)
+		start = match[0]
 	}
 	for _, match := range functionPattern().FindAllStringSubmatch(s.data, maxUses) {
 		if match[1] != "isnotnull" && match[1] != "isnull" && match[1] != "might_contain" && match[1] != "xxhash64" {
@@ -166,7 +170,7 @@ func (s *source) uses(detail string, joinKeys []string) (uses []Use) {
 	return uses[:min(len(uses), maxUses)]
 }
 
-// comparisons reads one of the conditions that must all hold.
+// comparisons returns the uses of columns in one conjunct of a pushed filter.
 func comparisons(conjunct string) (uses []Use) {
 	for _, match := range comparisonPattern().FindAllStringSubmatch(conjunct, maxUses) {
 		if use := (Use{match[3], Range}); match[1] == "" {
@@ -198,7 +202,7 @@ func joinKeys(plan *node) (keys []string) {
 	return keys
 }
 
-// PathKey gives the same text for the spellings that Hadoop has for one folder, whatever the scheme or the endpoint.
+// PathKey returns the same text for the spellings that Hadoop has for one folder, whatever the scheme or the endpoint.
 func PathKey(location string) string {
 	scheme, rest, isURL := strings.Cut(location, "://")
 	if !isURL || scheme == "file" {

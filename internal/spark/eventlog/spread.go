@@ -27,7 +27,8 @@ type sample struct {
 }
 
 func (s *sample) add(task Task) {
-	if s.seen++; s.seen == 1 {
+	s.seen++
+	if s.seen == 1 {
 		s.least = task
 	}
 	s.least = Task{min(s.least.Duration, task.Duration), min(s.least.Bytes, task.Bytes), min(s.least.Records, task.Records)}
@@ -49,8 +50,8 @@ func spreadOf[N ~int64](s *sample, figure func(Task) N) Spread[N] {
 	return Spread[N]{figure(s.least), at(25), at(50), at(75), at(95), figure(s.most)}
 }
 
-// settle turns the sample into spreads. Tasks that end later count only in the totals.
-func (s *Stage) settle() {
+// computeSpreads turns the sample into spreads. Tasks that end later count only in the totals.
+func (s *Stage) computeSpreads() {
 	if s.sample != nil && s.sample.seen > 0 {
 		s.Durations = spreadOf(s.sample, func(t Task) Millis { return t.Duration })
 		s.Bytes = spreadOf(s.sample, func(t Task) int64 { return t.Bytes })

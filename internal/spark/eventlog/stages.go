@@ -3,7 +3,8 @@ package eventlog
 import "cmp"
 
 func (p *parser) jobStart(s *scanner) func() {
-	job, query := &Job{}, int64(-1)
+	job := &Job{}
+	query := int64(-1)
 	var stages []int64
 	for name := range s.Fields {
 		switch string(name) {
@@ -21,7 +22,7 @@ func (p *parser) jobStart(s *scanner) func() {
 				case "spark.sql.execution.id":
 					query = number(s)
 				case "spark.jobGroup.id":
-					job.Group = p.text(s.Loose())
+					job.Group = p.intern(s.Loose())
 				case "sql.streaming.queryId":
 					job.Streaming = true
 				}
@@ -29,8 +30,9 @@ func (p *parser) jobStart(s *scanner) func() {
 		}
 	}
 	return func() {
-		p.saw(job.Start)
-		p.jobs[job.ID], p.app.Jobs = job, append(p.app.Jobs, job)
+		p.extendTo(job.Start)
+		p.jobs[job.ID] = job
+		p.app.Jobs = append(p.app.Jobs, job)
 		if query >= 0 {
 			job.Query = p.query(query)
 		}
@@ -57,8 +59,10 @@ func (p *parser) jobEnd(s *scanner) func() {
 		}
 	}
 	return func() {
-		if p.saw(read.End); p.jobs[read.ID] != nil {
-			p.jobs[read.ID].End, p.jobs[read.ID].Failure = cmp.Or(read.End, p.app.End), read.Failure
+		p.extendTo(read.End)
+		if job := p.jobs[read.ID]; job != nil {
+			job.End = cmp.Or(read.End, p.app.End)
+			job.Failure = read.Failure
 			delete(p.jobs, read.ID)
 		}
 	}
@@ -78,12 +82,13 @@ func (p *parser) stage(key stageKey) *Stage {
 	stage := p.stages[key]
 	if stage == nil {
 		stage = &Stage{ID: key.id, Attempt: key.attempt, Job: cmp.Or(p.jobOf[key.id], &Job{ID: -1}), sample: &sample{}}
-		p.stages[key], p.app.Stages = stage, append(p.app.Stages, stage)
+		p.stages[key] = stage
+		p.app.Stages = append(p.app.Stages, stage)
 	}
 	return stage
 }
 
-// stageMetric is an operator's metric, as the end of a stage gives it: summed over all tasks so far.
+// stageMetric is an operator's metric, as the end of a stage reports it: summed over all tasks so far.
 type stageMetric struct {
 	id, value int64
 	commit    bool
@@ -103,7 +108,7 @@ func (p *parser) stageInfo(s *scanner) func() {
 			case "Stage Attempt ID":
 				read.Attempt = s.Int()
 			case "Stage Name":
-				read.Name = p.text(s.Text())
+				read.Name = p.intern(s.Text())
 			case "Number of Tasks":
 				read.Planned = amount(s)
 			case "Submission Time":
@@ -119,10 +124,15 @@ func (p *parser) stageInfo(s *scanner) func() {
 	}
 	return func() {
 		stage := p.stage(stageKey{read.ID, read.Attempt})
-		stage.Name, stage.Planned, stage.Failed = read.Name, read.Planned, read.Failed
-		stage.Start, stage.End, stage.Completed = cmp.Or(read.Start, stage.Start), read.End, read.End > 0
-		if p.saw(max(read.Start, read.End)); stage.Completed {
-			stage.settle()
+		stage.Name = read.Name
+		stage.Planned = read.Planned
+		stage.Failed = read.Failed
+		stage.Start = cmp.Or(read.Start, stage.Start)
+		stage.End = read.End
+		stage.Completed = read.End > 0
+		p.extendTo(max(read.Start, read.End))
+		if stage.Completed {
+			stage.computeSpreads()
 			if query := stage.Job.Query; query != nil && query.open != nil {
 				query.open.record(stage, metrics)
 			}
@@ -132,7 +142,8 @@ func (p *parser) stageInfo(s *scanner) func() {
 
 func stageMetrics(s *scanner) (metrics []stageMetric) {
 	for range s.Elements {
-		metric, ofOperator := stageMetric{}, false
+		var metric stageMetric
+		var ofOperator bool
 		for name := range s.Fields {
 			switch string(name) {
 			case "ID":
@@ -140,7 +151,8 @@ func stageMetrics(s *scanner) (metrics []stageMetric) {
 			case "Name":
 				metric.commit = string(s.Escaped()) == "task commit time"
 			case "Value":
-				if ofOperator = s.Peek() == '"'; ofOperator {
+				ofOperator = s.Peek() == '"'
+				if ofOperator {
 					metric.value = number(s)
 				}
 			}

@@ -21,11 +21,11 @@ func (p *parser) progress(s *scanner) func() {
 		for name := range s.Fields {
 			switch string(name) {
 			case "id":
-				stream.ID = p.text(s.Text())
+				stream.ID = p.intern(s.Text())
 			case "runId":
-				run = p.text(s.Text())
+				run = p.intern(s.Text())
 			case "name":
-				stream.Name = p.text(s.Text())
+				stream.Name = p.intern(s.Text())
 			case "timestamp":
 				if at, err := time.Parse(time.RFC3339, string(s.Text())); err == nil {
 					batch.Start = Millis(at.UnixMilli())
@@ -44,11 +44,14 @@ func (p *parser) progress(s *scanner) func() {
 		}
 	}
 	return func() {
-		if batch.End = batch.Start + took; batch.Rows == 0 || batch.Start <= 0 {
+		batch.End = batch.Start + took
+		if batch.Rows == 0 || batch.Start <= 0 {
 			return
 		}
-		if p.saw(batch.End); p.streams[run] == nil {
-			p.streams[run], p.app.Streams = &stream, append(p.app.Streams, &stream)
+		p.extendTo(batch.End)
+		if p.streams[run] == nil {
+			p.streams[run] = &stream
+			p.app.Streams = append(p.app.Streams, &stream)
 		}
 		known := p.streams[run]
 		if len(known.Batches) == maxBatches {

@@ -2,8 +2,8 @@ package eventlog
 
 import "bytes"
 
-// skim reads a successful task as Spark spells it, which is nearly all of a large log, much faster than a
-// scanner. It gives up on anything else, damage included.
+// skim reads a successful task's event in the exact form that Spark writes, and reports whether it could. Such events
+// are nearly all of a large log. Anything else, including a damaged line, is left to the scanner.
 func (t *taskEvent) skim(line []byte) (done bool) {
 	const mostDigits = 15
 	depth := 1
@@ -24,7 +24,8 @@ func (t *taskEvent) skim(line []byte) (done bool) {
 				t.set(name, value)
 			}
 		case first == '{':
-			at, depth = end+2, depth+1
+			at = end + 2
+			depth++
 			continue
 		case first == '"':
 			length = bytes.IndexByte(rest[1:], '"') + 2
@@ -36,7 +37,8 @@ func (t *taskEvent) skim(line []byte) (done bool) {
 		case bytes.HasPrefix(rest, []byte("false")):
 			length = len("false")
 		case string(name) == "Accumulables" && t.End > 0:
-			// The end of the stage repeats their sums. They close the task's information, and no string can hold this.
+			// These are skipped, since the end of the stage repeats their sums. They are the last member of
+			// "Task Info", and the text searched for cannot occur within a string.
 			length = bytes.Index(rest, []byte(`]},"Task `)) + 1
 		}
 		if length == 0 {

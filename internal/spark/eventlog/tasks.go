@@ -6,7 +6,7 @@ import (
 	"github.com/laketune/laketune/internal/delta/jsonscan"
 )
 
-// maxFailures bounds the causes that one stage tells apart.
+// maxFailures limits the causes that one stage tells apart.
 const maxFailures = 16
 
 type taskEvent struct {
@@ -18,33 +18,38 @@ type taskEvent struct {
 	class        []byte
 }
 
-func (p *parser) taskEnd(line []byte) (sound bool) {
+func (p *parser) taskEnd(line []byte) (valid bool) {
 	var task taskEvent
-	if !task.skim(line) {
+	skimmed := task.skim(line)
+	if !skimmed {
 		task = taskEvent{}
 		s := jsonscan.New(line)
-		if task.read(&s); s.Err() != nil || s.More() {
+		task.read(&s)
+		if s.Err() != nil || s.More() {
 			return false
 		}
 	}
-	if task.Tasks = 1; task.Start > 0 {
+	task.Tasks = 1
+	if task.Start > 0 {
 		task.TaskTime = task.Length()
 	}
-	p.saw(task.End)
+	p.extendTo(task.End)
 	p.app.ExecutorHeap = max(p.app.ExecutorHeap, task.heap)
 	stage := p.stage(task.stage)
 	stage.add(&task.Totals)
 	stage.Active.Cover(task.Interval)
-	stage.TaskMemory, stage.TaskSpill = max(stage.TaskMemory, task.memory), max(stage.TaskSpill, task.MemorySpilled)
+	stage.TaskMemory = max(stage.TaskMemory, task.memory)
+	stage.TaskSpill = max(stage.TaskSpill, task.MemorySpilled)
 	if task.DiskSpilled > 0 {
 		stage.Spilling++
 	}
 	switch {
 	case task.cause != 0:
-		stage.fail(Failure{task.cause, p.text(task.class), 1, task.TaskTime})
+		stage.fail(Failure{task.cause, p.intern(task.class), 1, task.TaskTime})
 	case task.FailedTasks+task.KilledTasks == 0 && stage.sample != nil:
 		done := Task{task.TaskTime, task.InputBytes + task.ShuffleReadBytes, task.InputRecords + task.ShuffleReadRecords}
-		if stage.sample.add(done); done.Duration >= stage.Slowest.Duration {
+		stage.sample.add(done)
+		if done.Duration >= stage.Slowest.Duration {
 			stage.Slowest = done
 		}
 	}
@@ -107,7 +112,7 @@ func (t *taskEvent) readReason(s *scanner) {
 	t.FailedTasks = 1
 }
 
-// set takes a figure from any level of the event, since no two have the same name.
+// set stores a number from any level of the event. Names are unique across the levels.
 func (t *taskEvent) set(name []byte, value int64) {
 	switch string(name) {
 	case "Stage ID":

@@ -12,11 +12,12 @@ import (
 
 const zipMagic = "PK\x03\x04"
 
-// unzip gives the logs in a zip.
+// unzip returns the logs in a zip.
 func unzip(file *window, location string) []Log {
 	var files []File
 	add := func(name string, open func() (io.ReadCloser, error)) {
-		if name = strings.ReplaceAll(name, `\`, "/"); !hidden(name) && !strings.HasSuffix(name, "/") {
+		name = strings.ReplaceAll(name, `\`, "/")
+		if !hidden(name) && !strings.HasSuffix(name, "/") {
 			files = append(files, File{Location: location + "/" + name, Name: name, inZip: open})
 		}
 	}
@@ -39,7 +40,8 @@ func unzip(file *window, location string) []Log {
 // salvage walks the entries of a zip that has lost the index at its end.
 func salvage(file *window, add func(name string, open func() (io.ReadCloser, error))) {
 	section := io.NewSectionReader(file, 0, file.Size())
-	in, short := bufio.NewReader(section), binary.LittleEndian.Uint16
+	in := bufio.NewReader(section)
+	short := binary.LittleEndian.Uint16
 	for {
 		if head, _ := in.Peek(4); len(head) < 4 {
 			return
@@ -50,11 +52,13 @@ func salvage(file *window, add func(name string, open func() (io.ReadCloser, err
 		var header [30]byte
 		_, err := io.ReadFull(in, header[:])
 		names := make([]byte, int(short(header[26:]))+int(short(header[28:])))
-		if _, cut := io.ReadFull(in, names); err != nil || cut != nil {
+		_, cut := io.ReadFull(in, names)
+		if err != nil || cut != nil {
 			return
 		}
 		read, _ := section.Seek(0, io.SeekCurrent)
-		start, name := read-int64(in.Buffered()), string(names[:short(header[26:])])
+		start := read - int64(in.Buffered())
+		name := string(names[:short(header[26:])])
 		if short(header[8:]) == zip.Store {
 			size := int64(binary.LittleEndian.Uint32(header[18:]))
 			add(name, func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, start, size)), nil })

@@ -21,7 +21,7 @@ type Fields = map[string]any
 // SQL starts the names of the events of queries.
 const SQL = "org.apache.spark.sql.execution.ui.SparkListener"
 
-// Log is being written.
+// Log is an event log that is being written.
 type Log struct {
 	// Now is the clock in milliseconds, and Group that of the next jobs.
 	Now   int64
@@ -79,7 +79,8 @@ func (l *Log) Stage(groups ...Tasks) *Log {
 		for range tasks.Count {
 			core := slices.Index(free, slices.Min(free))
 			reason := tasks.Reason
-			if free[core] += tasks.Millis; reason == nil {
+			free[core] += tasks.Millis
+			if reason == nil {
 				planned, reason = planned+1, Fields{"Reason": "Success"}
 			}
 			l.Event("SparkListenerTaskEnd", Fields{
@@ -163,7 +164,7 @@ func (l *Log) Write(files int64, tasks Tasks) *Log {
 	return l.Query(Node{Detail: "Range"}, tasks)
 }
 
-// End gives the text of the whole log.
+// End returns the text of the whole log.
 func (l *Log) End() string {
 	return l.Event("SparkListenerApplicationEnd", Fields{"Timestamp": l.Now}).text.String()
 }
@@ -177,7 +178,7 @@ func Save(t testing.TB, name, content string) string {
 	return file
 }
 
-// Read gives the applications at a path, which must all be readable.
+// Read returns the applications at a path, which must all be readable.
 func Read(t testing.TB, path string) (applications []*eventlog.Application) {
 	t.Helper()
 	name, _ := local.Name(path)
@@ -192,7 +193,7 @@ func Read(t testing.TB, path string) (applications []*eventlog.Application) {
 	return applications
 }
 
-// Parse gives the one application in a text.
+// Parse returns the one application in a text.
 func Parse(t testing.TB, content string) *eventlog.Application {
 	t.Helper()
 	return Read(t, Save(t, "events", content))[0]

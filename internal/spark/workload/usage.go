@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// maxKeptShare is the most of a table's rows that a filter may keep and still gain from skipping.
+	// maxKeptShare is the largest share of a table's rows that a filter may keep and still gain from skipping.
 	maxKeptShare = 0.5
 	// alternativeWeight discounts a column in an OR with others, which skips a file only if they all do.
 	alternativeWeight = 0.25
@@ -33,10 +33,11 @@ type Usage struct {
 	gaining map[string]queries
 }
 
-// Column is what queries do with one.
+// Column is what queries do with one column.
 type Column struct {
 	Name string `json:"column"`
-	// Queries filter on it in a way that can skip files, and Wrapped only through a function. Joins have it as a key.
+	// Queries counts those that filter on it in a way that can skip files, Wrapped those that filter on a function
+	// of it, and Joins those that join on it.
 	Queries int64 `json:"queries"`
 	Wrapped int64 `json:"wrapped_queries"`
 	Joins   int64 `json:"join_queries"`
@@ -50,9 +51,9 @@ type Column struct {
 
 // Table is what is known of the table that was read.
 type Table struct {
-	// Size gives the files and rows at a version, or now for -1. Rows are zero if unknown.
+	// Size returns the files and rows at a version, or at the latest for -1. rows is zero if unknown.
 	Size func(version int64) (files, rows int64)
-	// Column gives the table's own spelling of a column, or "" if it has none such.
+	// Column returns the table's own spelling of a column, or "" if it has no such column.
 	Column func(path string) string
 }
 
@@ -64,14 +65,18 @@ type tally struct {
 	shares, scans                         float64
 }
 
-// Usage sums up the reads. ClusterBy is left for Advise.
+// Usage returns the summary of the reads. ClusterBy is empty until Advise is called.
 func (m Match) Usage(table Table) *Usage {
 	usage := &Usage{Columns: []Column{}, ClusterBy: []string{}, gaining: map[string]queries{}}
-	all, tallies, names := queries{}, map[string]*tally{}, map[string]string{}
+	all := queries{}
+	tallies := map[string]*tally{}
+	names := map[string]string{} // from the log's spelling of a column to the table's
 	for _, read := range m.Reads {
 		files, rows := table.Size(read.Version)
 		share := min(float64(read.Files)/float64(max(files, 1)), 1)
-		all[read.Query], usage.Bytes, usage.FileShare = true, usage.Bytes+read.Bytes, usage.FileShare+share/float64(len(m.Reads))
+		all[read.Query] = true
+		usage.Bytes += read.Bytes
+		usage.FileShare += share / float64(len(m.Reads))
 		kinds := map[string][]eventlog.UseKind{}
 		for _, use := range read.Uses {
 			if _, known := names[use.Column]; !known {
@@ -89,11 +94,14 @@ func (m Match) Usage(table Table) *Usage {
 	}
 	usage.Queries = int64(len(all))
 	for name, t := range tallies {
-		t.Queries, t.Wrapped, t.Joins = int64(len(t.filtering)), int64(len(t.wrapping)), int64(len(t.joining))
+		t.Queries = int64(len(t.filtering))
+		t.Wrapped = int64(len(t.wrapping))
+		t.Joins = int64(len(t.joining))
 		if t.scans > 0 {
 			t.FileShare = new(t.shares / t.scans)
 		}
-		usage.Columns, usage.gaining[name] = append(usage.Columns, t.Column), t.gaining
+		usage.Columns = append(usage.Columns, t.Column)
+		usage.gaining[name] = t.gaining
 	}
 	slices.SortFunc(usage.Columns, func(a, b Column) int {
 		return cmp.Or(cmp.Compare(b.Queries, a.Queries), cmp.Compare(b.Wrapped+b.Joins, a.Wrapped+a.Joins), cmp.Compare(a.Name, b.Name))
@@ -113,18 +121,22 @@ func (t *tally) add(read Read, kinds []eventlog.UseKind, share float64, selectiv
 		t.wrapping[read.Query] = true
 		return
 	}
-	t.filtering[read.Query], t.shares, t.scans = true, t.shares+share, t.scans+1
-	if t.Partition = t.Partition || best == eventlog.Partition; selective && !t.Partition {
-		// A filter that skips well today must still count, or the advice would sort its column away.
+	t.filtering[read.Query] = true
+	t.shares += share
+	t.scans++
+	t.Partition = t.Partition || best == eventlog.Partition
+	if selective && !t.Partition {
+		// A filter that skips well today must still count, or the advised order would drop its column.
 		weight := float64(read.Bytes) / max(share, 1e-6)
 		if best == eventlog.Alternative {
 			weight *= alternativeWeight
 		}
-		t.weight, t.gaining[read.Query] = t.weight+weight, true
+		t.weight += weight
+		t.gaining[read.Query] = true
 	}
 }
 
-// Candidates gives the columns that files would best be sorted by, of those that they can be.
+// Candidates returns the best columns to sort the files by, among the sortable ones.
 func (u *Usage) Candidates(sortable func(name string) bool) (names []string) {
 	columns := slices.DeleteFunc(slices.Clone(u.Columns), func(c Column) bool { return c.weight == 0 || !sortable(c.Name) })
 	slices.SortStableFunc(columns, func(a, b Column) int { return cmp.Compare(b.weight, a.weight) })
@@ -138,11 +150,12 @@ func (u *Usage) Candidates(sortable func(name string) bool) (names []string) {
 
 // Advise records that the table should be clustered by some columns.
 func (u *Usage) Advise(names []string) {
-	behind := queries{}
+	gaining := queries{}
 	for _, name := range names {
 		for query := range u.gaining[name] {
-			behind[query] = true
+			gaining[query] = true
 		}
 	}
-	u.ClusterBy, u.ClusterQueries = names, int64(len(behind))
+	u.ClusterBy = names
+	u.ClusterQueries = int64(len(gaining))
 }

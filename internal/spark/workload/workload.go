@@ -20,7 +20,7 @@ type Read struct {
 // Workload holds the reads by eventlog.PathKey.
 type Workload map[string][]Read
 
-// Of leaves out Delta's own work, maintenance, and Fabric's warm-up.
+// Of returns the reads of Delta tables in some applications, without Delta's own work, maintenance, and Fabric's warm-up.
 func Of(applications []*eventlog.Application) Workload {
 	w := Workload{}
 	for _, application := range applications {
@@ -41,37 +41,40 @@ func Of(applications []*eventlog.Application) Workload {
 // Match is the reads of one table.
 type Match struct {
 	Reads []Read
-	// ByName is the path in the logs, if only its last folder is the table's.
+	// ByName is the path in the logs if it matched only by its last folder, and otherwise empty.
 	ByName string
 }
 
-// Match takes the spellings of each table's path. A table that no path leads to is matched by its name, if only one
-// table and one path have that name: a copy has another path, and OneLake knows a folder by names and by ids.
+// Match returns the reads of each table, given the spellings of its path. A table whose path is not in the logs is
+// matched by name, if only one table and one path have that name. That covers copies, and OneLake's names and ids.
 func (w Workload) Match(tables [][]string) []Match {
-	matches, taken := make([]Match, len(tables)), map[string]bool{}
+	matches := make([]Match, len(tables))
+	taken := map[string]bool{}
 	name := func(key string) string { return strings.ToLower(path.Base(key)) }
-	namesakes, loose := map[string]int{}, map[string][]string{}
+	tablesByName := map[string]int{}
+	keysByName := map[string][]string{}
 	for i, spellings := range tables {
 		for _, spelling := range spellings {
 			if key := eventlog.PathKey(spelling); !taken[key] {
-				matches[i].Reads, taken[key] = append(matches[i].Reads, w[key]...), true
+				matches[i].Reads = append(matches[i].Reads, w[key]...)
+				taken[key] = true
 			}
 		}
-		namesakes[name(eventlog.PathKey(spellings[0]))]++
+		tablesByName[name(eventlog.PathKey(spellings[0]))]++
 	}
 	for key := range w {
-		loose[name(key)] = append(loose[name(key)], key)
+		keysByName[name(key)] = append(keysByName[name(key)], key)
 	}
 	for i, spellings := range tables {
 		own := name(eventlog.PathKey(spellings[0]))
-		if keys := loose[own]; len(keys) == 1 && !taken[keys[0]] && namesakes[own] == 1 {
+		if keys := keysByName[own]; len(keys) == 1 && !taken[keys[0]] && tablesByName[own] == 1 {
 			matches[i] = Match{w[keys[0]], w[keys[0]][0].Path}
 		}
 	}
 	return matches
 }
 
-// Versions gives the versions that were read, the most often read first.
+// Versions returns the versions that were read, the most often read first.
 func (m Match) Versions() []int64 {
 	reads := map[int64]int{}
 	for _, read := range m.Reads {
