@@ -19,6 +19,7 @@ type block struct {
 type blockPool struct {
 	mutex sync.Mutex
 	limit int
+	lent  int // of the limit, to an Overdraft
 	inUse int
 	idle  []*[blockSize]byte
 
@@ -40,10 +41,20 @@ func (p *blockPool) take() block {
 // grow takes more blocks at once as more are in use, since large pages save most of the cost of touching new memory.
 func (p *blockPool) grow() {
 	const mostBlocks = 256
-	slab := make([][blockSize]byte, max(min(p.inUse, p.limit-p.inUse, mostBlocks), 1))
+	slab := make([][blockSize]byte, max(min(p.inUse, p.limit-p.lent-p.inUse, mostBlocks), 1))
 	preferLargePages(slab)
 	for i := range slab {
 		p.idle = append(p.idle, &slab[i])
+	}
+}
+
+// lend lowers the limit by some bytes until the next call, and lets go of the idle blocks.
+func (p *blockPool) lend(bytes int64) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.lent = min(int(max(bytes, 0)/blockSize), p.limit)
+	if p.lent > 0 {
+		p.idle = nil
 	}
 }
 
@@ -64,7 +75,7 @@ func (p *blockPool) settle(full block) (block, error) {
 func (p *blockPool) placeOnDisk() (block, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.inUse <= p.limit {
+	if p.inUse <= p.limit-p.lent {
 		return block{}, nil
 	}
 	if p.scratch == nil {
@@ -87,7 +98,9 @@ func (p *blockPool) release(done block) {
 	defer p.mutex.Unlock()
 	if done.data != nil {
 		p.inUse--
-		p.idle = append(p.idle, done.data)
+		if p.lent == 0 || len(p.idle) == 0 {
+			p.idle = append(p.idle, done.data)
+		}
 		return
 	}
 	p.idleOffsets = append(p.idleOffsets, done.offset)

@@ -20,6 +20,8 @@ type Budget struct {
 	total   int64
 	working int64
 	free    *semaphore.Weighted
+	// overdrawn is held by the one job whose Overdraft passes what is free.
+	overdrawn *semaphore.Weighted
 }
 
 // New also makes bytes the process's limit, so a process has one budget.
@@ -31,7 +33,10 @@ func New(bytes int64) *Budget {
 // Of gives a budget that leaves the process's limit alone.
 func Of(bytes int64) *Budget {
 	share := bytes / 3
-	return &Budget{blocks: blockPool{limit: int(share / blockSize)}, total: bytes, working: share, free: semaphore.NewWeighted(share)}
+	return &Budget{
+		blocks: blockPool{limit: int(share / blockSize)}, total: bytes, working: share,
+		free: semaphore.NewWeighted(share), overdrawn: semaphore.NewWeighted(1),
+	}
 }
 
 // Bytes is the whole budget.

@@ -43,6 +43,9 @@ func (f *File) Pages(rowGroup int, column *Column) PageSource {
 	r.hasDictionary, r.peeked = false, false
 	for _, c := range r.claims() {
 		c.total = f.claimed
+		if f.Meter != nil {
+			c.reader = r
+		}
 	}
 	if r.rowsLeft == 0 {
 		r.entriesLeft = 0
@@ -57,15 +60,14 @@ func (r *chunkReader) claims() [4]*claim {
 }
 
 func (r *chunkReader) Close() {
-	const mostKept = 4 << 20
 	r.file, r.ahead, r.dictionary = nil, nil, Dictionary{}
 	var held int64
 	for _, c := range r.claims() {
-		held += c.held
+		held += c.most
 		c.release()
 	}
 	// In the pool, huge buffers would outlast their claims.
-	if held <= mostKept {
+	if held <= usualReaderBytes {
 		chunkReaders.Put(r)
 	}
 }
@@ -80,6 +82,9 @@ func (r *chunkReader) Next() (*Page, error) {
 		if exhausted := r.entriesLeft == 0 && !r.peeked; r.rowsLeft < 0 || exhausted != (r.rowsLeft == 0) {
 			err = corrupt("its pages and its row group disagree on the number of rows")
 		}
+	}
+	if err == nil {
+		err = r.meterRows(page)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("column %s: %w", r.column, err)
@@ -134,6 +139,7 @@ func (r *chunkReader) join(part *Page) error {
 	if int64(len(r.joined.Values.Data))+size > maxPageBytes || r.joined.Entries+part.Entries > maxPageEntries {
 		return errLongRow
 	}
+	r.joinedClaim.likelyRow = int64(r.joined.Size()) + size + int64(part.Entries)*entryBytes(r.column)
 	if err := r.joinedClaim.add(int(size) + 2*part.Entries + repeatedValueBytes*part.Len()); err != nil {
 		return err
 	}
@@ -157,6 +163,9 @@ func (r *chunkReader) readData(into *pageDecoder) error {
 			into.read, r.dictionaryMemory.read = r.dictionaryMemory.read, into.read
 			r.dictionary, err = r.dictionaryMemory.decodeDictionary(r.column, r.codec, &header, body)
 			if err != nil {
+				return err
+			}
+			if err := r.file.Meter.addRow(r.column, r.dictionary.longestUnusual()); err != nil {
 				return err
 			}
 			r.dictionary.Renew()
@@ -199,6 +208,9 @@ func (r *chunkReader) readPage(into *pageDecoder) (pageHeader, []byte, error) {
 	if err != nil || int64(size) > r.end-r.offset || header.size > maxPageBytes {
 		return header, nil, corrupt("the page at byte %d is damaged or missing", r.offset)
 	}
+	if err := r.claimStored(&header, into); err != nil {
+		return header, nil, err
+	}
 	if r.file.whole == nil {
 		if err := r.fetch(into, size+headerGuess); err != nil {
 			return header, nil, err
@@ -207,6 +219,18 @@ func (r *chunkReader) readPage(into *pageDecoder) (pageHeader, []byte, error) {
 	body := r.ahead[length:size]
 	r.ahead, r.offset = r.ahead[size:], r.offset+int64(size)
 	return header, body, header.check(body)
+}
+
+// claimStored claims a page before it is fetched, since it may be huge even as it is stored.
+func (r *chunkReader) claimStored(header *pageHeader, into *pageDecoder) error {
+	if header.kind == dictionaryPage {
+		into = &r.dictionaryMemory
+	}
+	into.claim.likelyRow = header.likelyRow(r.column)
+	if header.size <= UsualBytes || header.uncompressedSize > maxPageBytes {
+		return nil
+	}
+	return into.start(header, header.size, 0)
 }
 
 // fetch moves what has been read ahead into a decoder's memory, and lengthens it to size if the chunk has that much.

@@ -20,19 +20,38 @@ type claim struct {
 	total *atomic.Int64 // of the file; nil for pages that we encoded ourselves
 	// excess is what the current page takes beyond the ordinary, and held the most that this has been.
 	excess, held int64
+
+	// reader is set if the page counts against a Meter. Size is all that the current page takes, and most the largest
+	// that this has been.
+	reader     *chunkReader
+	size, most int64
+	likelyRow  int64
 }
+
+const extremelyCompressed = "its pages are damaged or extremely compressed, and"
 
 func (c *claim) startPage(storedBytes int) {
 	c.excess = -ordinaryBytes - ordinaryRatio*int64(storedBytes)
+	c.size = int64(storedBytes)
 }
 
 func (c *claim) add(bytes int) error {
-	if c.excess += int64(bytes); c.excess <= c.held || c.total == nil {
+	c.excess += int64(bytes)
+	c.size += int64(bytes)
+	if c.size > c.most {
+		c.most = c.size
+		if c.reader != nil {
+			if err := c.reader.meterPages(c); err != nil {
+				return err
+			}
+		}
+	}
+	if c.excess <= c.held || c.total == nil {
 		return nil
 	}
 	total := c.total.Add(c.excess - c.held)
 	if c.held = c.excess; !memory.Fits(total, memory.Half) {
-		return memory.Refuse("its pages are damaged or extremely compressed, and", total, memory.Half)
+		return memory.Refuse(extremelyCompressed, total, memory.Half)
 	}
 	return nil
 }

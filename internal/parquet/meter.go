@@ -12,8 +12,12 @@ const (
 	usualRowBytes    = 128 << 10
 )
 
-// readerCopies allows for a page that is copied as it is, and read back while the next one is being read.
-const readerCopies = 2
+const (
+	// readerCopies allows for a page that is copied as it is, and read back while the next one is being read.
+	readerCopies = 2
+	// blockCopies counts a sort's two blocks, what is picked from them, and a run as pages and as frames.
+	blockCopies = 6
+)
 
 // Meter accounts for the unusually large pages and rows of one job, before they are copied. Each column counts with
 // its largest so far, because buffers keep their size. A Meter is safe for concurrent use, and a nil one counts nothing.
@@ -26,8 +30,12 @@ type Meter struct {
 	total   int64
 }
 
-// columnPeak is the most by which a column's reader and one of its rows have passed the usual.
-type columnPeak struct{ reader, row int64 }
+// columnPeak is the most by which a column's reader, one of its rows and a sort's block have passed the usual.
+type columnPeak struct{ reader, row, block int64 }
+
+func (m *Meter) bytesOf(peak columnPeak) int64 {
+	return readerCopies*peak.reader + m.rowCopies*peak.row + blockCopies*max(peak.block-peak.row, 0)
+}
 
 // NewMeter returns a meter for a job that holds up to rowCopies copies of a row. It calls reserve, which may wait,
 // whenever the total grows. It refuses a total of more than half of the process's budget.
@@ -35,8 +43,15 @@ func NewMeter(rowCopies int64, reserve func(total int64) error) *Meter {
 	return &Meter{rowCopies: rowCopies, reserve: reserve, columns: map[string]columnPeak{}}
 }
 
-// AddRow counts one row of a column, or several that are copied together.
-func (m *Meter) AddRow(column *Column, bytes int64) error {
+// AddBlock counts what a column of a block of rows takes beyond the size that a sort has planned for.
+func (m *Meter) AddBlock(column *Column, bytes int64) error {
+	if m == nil || bytes <= 0 {
+		return nil
+	}
+	return m.add(column, columnPeak{block: bytes}, 0, "its large values")
+}
+
+func (m *Meter) addRow(column *Column, bytes int64) error {
 	if m == nil || bytes <= usualRowBytes {
 		return nil
 	}
@@ -57,8 +72,8 @@ func (m *Meter) add(column *Column, seen columnPeak, likelyRow int64, what strin
 	defer m.mutex.Unlock()
 	name := column.String()
 	before := m.columns[name]
-	peak := columnPeak{max(before.reader, seen.reader), max(before.row, seen.row)}
-	total := m.total + readerCopies*(peak.reader-before.reader) + m.rowCopies*(peak.row-before.row)
+	peak := columnPeak{max(before.reader, seen.reader), max(before.row, seen.row), max(before.block, seen.block)}
+	total := m.total + m.bytesOf(peak) - m.bytesOf(before)
 	if !memory.Fits(total, memory.Half) {
 		return memory.Refuse(what, total+m.rowCopies*max(likelyRow-peak.row, 0), memory.Half)
 	}

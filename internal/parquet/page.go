@@ -216,15 +216,24 @@ func (c *Cursor) Load() (err error) {
 	return err
 }
 
-// Take gives between one and rows rows, valid until the next call, or io.EOF.
+// takenBytes bounds the rows that a Cursor gives at once, so that whoever copies them never copies many huge ones.
+const takenBytes = 4 << 20
+
+// Take returns between one and rows rows, valid until the next call, or io.EOF. They are a single row, or within takenBytes.
 func (c *Cursor) Take(rows int) (*Page, error) {
 	if err := c.Load(); err != nil {
 		return nil, err
 	}
 	from := c.at
-	c.at = c.page.advance(from, min(rows, c.page.Rows-from.row), c.maxDef)
-	c.part = c.page.slice(from, c.at)
-	return &c.part, nil
+	for rows = min(rows, c.page.Rows-from.row); ; {
+		c.at = c.page.advance(from, rows, c.maxDef)
+		c.part = c.page.slice(from, c.at)
+		size := c.part.Size()
+		if size <= takenBytes || rows == 1 {
+			return &c.part, nil
+		}
+		rows = max(1, min(rows/2, rows*takenBytes/size))
+	}
 }
 
 // Close closes the source.

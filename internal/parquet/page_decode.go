@@ -21,9 +21,9 @@ type pageDecoder struct {
 }
 
 // start claims a page's bytes, and its levels at so many bytes for each entry.
-func (d *pageDecoder) start(h *pageHeader, body []byte, levels uint8) error {
-	d.storedBytes = len(body)
-	d.claim.startPage(len(body))
+func (d *pageDecoder) start(h *pageHeader, storedBytes int, levels uint8) error {
+	d.storedBytes = storedBytes
+	d.claim.startPage(storedBytes)
 	return d.claim.add(h.uncompressedSize + h.entries*int(levels))
 }
 
@@ -61,7 +61,7 @@ func (d *pageDecoder) decodeDictionary(column *Column, codec Codec, h *pageHeade
 	if h.encoding != encodingPlain && h.encoding != encodingPlainDictionary {
 		return read, corrupt("a dictionary has encoding %d", h.encoding)
 	}
-	if err := d.start(h, body, 0); err != nil {
+	if err := d.start(h, len(body), 0); err != nil {
 		return read, err
 	}
 	data, err := d.decompress(codec, body, h.uncompressedSize, 0)
@@ -81,7 +81,7 @@ func (d *pageDecoder) decodeData(column *Column, codec Codec, h *pageHeader, bod
 	if h.kind == dataPageV2 {
 		decodeLevels = d.decodeLevelsV2
 	}
-	if err := d.start(h, body, min(column.MaxRep, 1)+min(column.MaxDef, 1)); err != nil {
+	if err := d.start(h, len(body), min(column.MaxRep, 1)+min(column.MaxDef, 1)); err != nil {
 		return err
 	}
 	d.rep, d.def = d.rep[:0], d.def[:0]

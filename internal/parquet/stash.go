@@ -82,14 +82,11 @@ func (s *Stash) Encode(buf []byte, page *Page) []byte {
 	return append(append(buf, head...), values...)
 }
 
-// Decode appends the rows of an encoded page.
-func (s *Stash) Decode(to *Page, data []byte) error {
+// Decode returns the rows of an encoded page, for Append. They last until the next call.
+func (s *Stash) Decode(data []byte) (*Page, error) {
 	header := pageHeader{
 		entries: int(binary.LittleEndian.Uint32(data)), encoding: encoding(data[4]), repEncoding: encodingRLE, defEncoding: encodingRLE,
 	}
 	err := s.decoder.decodeData(s.column, Uncompressed, &header, data[stashedHeader:], &s.dictionary.Dictionary)
-	if err == nil {
-		s.Append(to, &s.decoder.page)
-	}
-	return err
+	return &s.decoder.page, err
 }

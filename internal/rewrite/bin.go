@@ -39,6 +39,8 @@ func (r *run) rewriteBin(ctx context.Context, bin []delta.Add, room workspace) e
 		files[i] = &bin[i]
 	}
 	job := binJob{run: r, bin: bin, sorting: r.sortingOf(bin), room: room, waiting: [][]*delta.Add{files}}
+	ctx, release := job.metered(ctx)
+	defer release()
 	for len(job.waiting) > 0 {
 		files, job.waiting = job.waiting[0], job.waiting[1:]
 		if err := job.pass(ctx, files); err != nil {

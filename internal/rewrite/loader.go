@@ -113,6 +113,7 @@ func (r *run) load(ctx context.Context, file *inputFile, room int64) (err error)
 	if file.openFile, err = r.opener.open(ctx, name, file.add.Size, room); err != nil {
 		return err
 	}
+	file.Meter = meterOf(ctx)
 	if err = file.checkCounts(); err != nil {
 		file.close()
 	}

@@ -1,7 +1,10 @@
 package rewrite
 
 import (
+	"slices"
+
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/merge"
 )
 
@@ -25,6 +28,17 @@ func (in *passInput) open() error {
 }
 
 func (in *passInput) Next() (*merge.Segment, error) {
+	const largeChunkBytes = 16 << 20
+	segment, err := in.nextSegment()
+	if err != nil {
+		return nil, err
+	}
+	chunks := in.reading.RowGroups[in.reading.group-1].Chunks
+	segment.Large = slices.ContainsFunc(chunks, func(chunk parquet.Chunk) bool { return chunk.UncompressedSize > largeChunkBytes })
+	return segment, nil
+}
+
+func (in *passInput) nextSegment() (*merge.Segment, error) {
 	if in.first != nil && in.first.group < len(in.first.RowGroups) {
 		in.reading = in.first
 		return in.first.Next()

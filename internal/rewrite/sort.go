@@ -42,7 +42,7 @@ func (r *run) sortingOf(bin []delta.Add) *sorting {
 func (r *run) writeSorted(ctx context.Context, in *passInput, order *sorting, room workspace) (*output, error) {
 	schema, writing := in.shape.schema, room/2
 	options := merge.SortOptions{
-		Schema: schema, Budget: r.Budget, Key: r.key, Strips: order.Strips, HeldBytes: writing.inputBytes(),
+		Schema: schema, Budget: r.Budget, Key: r.key, Meter: meterOf(ctx), Strips: order.Strips, HeldBytes: writing.inputBytes(),
 		BlockBytes: min(int64(room)/blocksHeld, sortBlockBytes(sizeOf(in.files))), DictionaryBytes: writing.columnBytes(len(schema.Columns)),
 	}
 	for _, column := range order.Columns {

@@ -13,6 +13,9 @@ import (
 // sampleRows puts a quantile within about 0.2% of the truth.
 const sampleRows = 1 << 17
 
+// sampledBytes is how much of a long value is kept. Its start divides the other values as well as all of it does.
+const sampledBytes = 64 << 10
+
 // Sampler draws a uniform sample from a column that is not repeated, without knowing its length.
 type Sampler struct {
 	column   *parquet.Column
@@ -38,7 +41,8 @@ func (s *Sampler) Add(page *parquet.Page) {
 		if s.skip--; s.skip < 0 {
 			var value []byte
 			if isValue {
-				value = append([]byte{}, page.Value(present)...)
+				value = page.Value(present)
+				value = append([]byte{}, value[:min(len(value), sampledBytes)]...)
 			}
 			s.keep(value)
 			s.skip = s.random.IntN(2*s.stride - 1)

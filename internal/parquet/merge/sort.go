@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/memory"
@@ -23,6 +24,8 @@ type SortOptions struct {
 	DictionaryBytes int
 	HeldBytes       int64
 	Key             *Key
+	// Meter, if set, is told by how much huge rows make a block pass its size.
+	Meter *parquet.Meter
 }
 
 // Rank reads only the sort columns of an input, to learn how their values are spread.
@@ -174,15 +177,9 @@ func (s *Sorted) fillFront(ctx context.Context, w *walker) (rows int64, err erro
 	var size int64
 	for full := false; size < s.BlockBytes && !full; {
 		// Growing from a few rows keeps a block of huge rows from passing its size by much.
-		room := min(rows+64, sortStepRows, 1+(s.BlockBytes-size)/max(s.rowBytes(), size/max(rows, 1)))
+		room := min(rows+1, sortStepRows, 1+(s.BlockBytes-size)/max(s.rowBytes(), size/max(rows, 1)))
 		batch, err := w.step(ctx, Amount{room, s.HeldBytes}, func(column int, page *parquet.Page) error {
-			if columns[column].page.Dictionary == nil {
-				if size := page.ExpandedBytes(); !memory.Fits(size, memory.Half) {
-					return memory.Refuse("sorting the repeated values of column "+s.Schema.Columns[column].String(), size, memory.Half)
-				}
-			}
-			s.stashes[column].Append(&columns[column].page, page)
-			return nil
+			return s.appendRows(s.front, column, page)
 		})
 		if err != nil || batch.Rows == 0 {
 			return rows, err
@@ -195,6 +192,20 @@ func (s *Sorted) fillFront(ctx context.Context, w *walker) (rows int64, err erro
 		}
 	}
 	return rows, nil
+}
+
+// appendRows copies rows to a column of a block, if the budget has room for them.
+func (s *Sorted) appendRows(b *block, column int, rows *parquet.Page) error {
+	to := &b.columns[column].page
+	size := int64(to.Size() + rows.Size())
+	if to.Dictionary == nil && rows.Dictionary != nil {
+		size += rows.ExpandedBytes()
+	}
+	if err := s.Meter.AddBlock(s.Schema.Columns[column], size-2*s.BlockBytes); err != nil {
+		return fmt.Errorf("sort column %s: %w", s.Schema.Columns[column], err)
+	}
+	s.stashes[column].Append(to, rows)
+	return nil
 }
 
 // checkGrowth keeps a few values, repeated without end, from filling the disk with runs and taking hours to merge.

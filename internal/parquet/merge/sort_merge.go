@@ -10,17 +10,18 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 )
 
-// frameHead is a frame's length, its rows and its first key.
-type frameHead [12]byte
+// frameHead is a frame's length, its rows, the most that they take once decoded, and its first key.
+type frameHead [frameKeysAt + 4]byte
+
+const frameKeysAt = 16
 
 // run is the unread frames of a sorted block.
 type run struct {
 	offset, end int64
-	rowBytes    int64
 	head        frameHead
 }
 
-func (r *run) firstKey() uint32 { return binary.LittleEndian.Uint32(r.head[8:]) }
+func (r *run) firstKey() uint32 { return binary.LittleEndian.Uint32(r.head[frameKeysAt:]) }
 
 type runHeap []*run
 
@@ -90,7 +91,7 @@ func (s *Sorted) load(b, last *block) error {
 	}
 	pages := make([][][]byte, len(b.columns))
 	for _, start := range starts {
-		frame := s.frames[start+8:]
+		frame := s.frames[start+frameKeysAt:]
 		for range binary.LittleEndian.Uint32(s.frames[start+4:]) {
 			b.keys, frame = append(b.keys, binary.LittleEndian.Uint32(frame)), frame[4:]
 		}
@@ -105,8 +106,12 @@ func (s *Sorted) load(b, last *block) error {
 			last.columns[c].picker.Pick(&column.picked, last.carried)
 			stash.Append(&column.page, &column.picked.Page)
 		}
-		for _, page := range pages[c] {
-			if err := stash.Decode(&column.page, page); err != nil {
+		for _, encoded := range pages[c] {
+			page, err := stash.Decode(encoded)
+			if err == nil {
+				err = s.appendRows(b, c, page)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -120,14 +125,14 @@ func (s *Sorted) readFrames() (starts []int, err error) {
 	s.frames = s.frames[:0]
 	for size := int64(0); size < s.BlockBytes*3/4 && len(s.runs) > 0; {
 		next, start := s.runs[0], len(s.frames)
-		length, rows := int64(binary.LittleEndian.Uint32(next.head[:])), int64(binary.LittleEndian.Uint32(next.head[4:]))
+		length, decoded := int64(binary.LittleEndian.Uint32(next.head[:])), int64(binary.LittleEndian.Uint64(next.head[8:]))
 		withNextHead := int(min(length+int64(len(next.head)), next.end-next.offset))
 		s.frames = slices.Grow(s.frames, withNextHead)[:start+int(length)]
 		read := s.frames[start : start+withNextHead]
 		if _, err := s.spool.ReadAt(read, next.offset); err != nil {
 			return nil, err
 		}
-		starts, size = append(starts, start), size+max(length, rows*next.rowBytes)
+		starts, size = append(starts, start), size+max(length, decoded)
 		if next.offset += length; next.offset == next.end {
 			heap.Pop(&s.runs)
 		} else {
@@ -184,7 +189,9 @@ func (p *picking) Next() (*parquet.Page, error) {
 	if len(p.rows) == 0 {
 		return nil, io.EOF
 	}
-	count := min(len(p.rows), pickedRows)
+	const pickedBytes = 2 << 20
+	block := &p.column.page
+	count := min(len(p.rows), pickedRows, 1+pickedBytes/(1+block.Size()/block.Rows))
 	p.column.picker.Pick(&p.column.picked, p.rows[:count])
 	p.rows = p.rows[count:]
 	return &p.column.picked.Page, nil

@@ -12,10 +12,12 @@ import (
 type encodedColumn struct {
 	pages []byte
 	ends  []int
+	// plainBytes is the most that each page takes when it is read back.
+	plainBytes []int64
 }
 
-// writeRun sorts a block into the spool, as one of about so many runs. A frame is its length, its rows, their keys,
-// and then each column's length and page.
+// writeRun sorts a block into the spool, as one of about so many runs. A frame is its length, its rows, their decoded
+// size, their keys, and then each column's length and page.
 func (s *Sorted) writeRun(b *block, rows, rowBytes, runs int64) error {
 	s.computeKeys(b, int(rows))
 	order := b.sorter.sort(b.keys)
@@ -23,35 +25,81 @@ func (s *Sorted) writeRun(b *block, rows, rowBytes, runs int64) error {
 	// Up to one frame of each run is carried from block to block, so all those together must be well under a block.
 	frameRows := int(min(max(s.BlockBytes/rowBytes/(3*runs), 1), 4096))
 	_ = parquet.InParallel(len(b.columns), func(i int) error {
-		column, out := &b.columns[i], &s.encoded[i]
-		column.picker.Index(s.Schema.Columns[i], &column.page)
-		out.pages, out.ends = out.pages[:0], append(out.ends[:0], 0)
-		for frame := range slices.Chunk(order, frameRows) {
-			column.picker.Pick(&column.picked, frame)
-			out.pages = s.stashes[i].Encode(out.pages, &column.picked.Page)
-			out.ends = append(out.ends, len(out.pages))
-		}
+		b.columns[i].picker.Index(s.Schema.Columns[i], &b.columns[i].page)
 		return nil
 	})
+	frames := slices.Collect(slices.Chunk(order, frameRows))
+	for encoded := 0; encoded < len(frames); {
+		s.encodeFrames(b, frames)
+		encoded = len(frames)
+		frames = s.splitLong(frames, max(mostFrameSkew*int64(frameRows)*rowBytes, leastSplitBytes))
+	}
 	if err := s.spooling.Wait(); err != nil {
 		return err
 	}
-	s.joinFrames(b.keys, frameRows)
+	s.joinFrames(b.keys, frames)
 	s.spooling.Go(func() error {
 		start := s.spool.Size()
 		if _, err := s.spool.Write(s.frames); err != nil {
 			return err
 		}
-		return s.startRun(&run{offset: start, end: s.spool.Size(), rowBytes: rowBytes})
+		return s.startRun(&run{offset: start, end: s.spool.Size()})
 	})
 	return nil
 }
 
-func (s *Sorted) joinFrames(sortedKeys []uint32, frameRows int) {
+// A frame is split if it takes over mostFrameSkew times the mean, as where long rows sort together, and over leastSplitBytes.
+const (
+	mostFrameSkew   = 3
+	leastSplitBytes = 64 << 10
+)
+
+// encodeFrames encodes each column's page for each of some lists of rows.
+func (s *Sorted) encodeFrames(b *block, frames [][]uint32) {
+	_ = parquet.InParallel(len(b.columns), func(i int) error {
+		column, out := &b.columns[i], &s.encoded[i]
+		out.pages, out.ends, out.plainBytes = out.pages[:0], append(out.ends[:0], 0), out.plainBytes[:0]
+		for _, frame := range frames {
+			column.picker.Pick(&column.picked, frame)
+			out.pages = s.stashes[i].Encode(out.pages, &column.picked.Page)
+			out.ends = append(out.ends, len(out.pages))
+			out.plainBytes = append(out.plainBytes, column.picked.PlainBytes())
+		}
+		return nil
+	})
+}
+
+// decodedFrameBytes returns the most that an encoded frame of so many rows takes in a block.
+func (s *Sorted) decodedFrameBytes(frame, rows int) int64 {
+	size := int64(rows) * sortingBytes
+	for i := range s.encoded {
+		size += s.encoded[i].plainBytes[frame]
+	}
+	return size
+}
+
+// splitLong returns the frames that were just encoded, with those of over mostBytes cut into parts.
+func (s *Sorted) splitLong(frames [][]uint32, mostBytes int64) (split [][]uint32) {
+	for i, frame := range frames {
+		size := s.decodedFrameBytes(i, len(frame))
+		if size <= mostBytes {
+			split = append(split, frame)
+			continue
+		}
+		rows := max(int64(len(frame))*mostBytes/(2*size), 1)
+		split = slices.AppendSeq(split, slices.Chunk(frame, int(rows)))
+	}
+	return split
+}
+
+func (s *Sorted) joinFrames(sortedKeys []uint32, frameRows [][]uint32) {
 	frames := s.frames[:0]
-	for i, keys := range slices.Collect(slices.Chunk(sortedKeys, frameRows)) {
+	for i, rows := range frameRows {
+		keys := sortedKeys[:len(rows)]
+		sortedKeys = sortedKeys[len(rows):]
 		start := len(frames)
 		frames = binary.LittleEndian.AppendUint32(append(frames, 0, 0, 0, 0), uint32(len(keys)))
+		frames = binary.LittleEndian.AppendUint64(frames, uint64(s.decodedFrameBytes(i, len(keys))))
 		for _, key := range keys {
 			frames = binary.LittleEndian.AppendUint32(frames, key)
 		}

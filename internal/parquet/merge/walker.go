@@ -33,6 +33,8 @@ type Segment struct {
 	Pages func(column int) parquet.PageSource
 	// Release, if set, is called once no more pages will be read.
 	Release func()
+	// Large is set if a page of it may be too large to be read ahead of its turn.
+	Large bool
 
 	// endsBatch keeps the next segment from being asked for until this one is released.
 	endsBatch bool
@@ -242,7 +244,7 @@ func (w *walker) walkColumn(self *worker, column *columnState, readsAhead bool, 
 	for i, part := range w.parts {
 		var ahead *parquet.Cursor
 		var loading bug.Group
-		if readsAhead && i+1 < len(w.parts) {
+		if readsAhead && i+1 < len(w.parts) && !w.parts[i+1].Large {
 			next := w.parts[i+1]
 			ahead = parquet.NewCursor(next.Pages(column.Index), column.Column)
 			loading.Go(func() error { return next.readError(column, ahead.Load()) })
