@@ -39,8 +39,8 @@ func (s *Screen) Optimize(result run.OptimizeResult) {
 		s.Line("%s: rewrote %s into %s in %s s.", bold(result.Name), removed, added, fmt.Sprintf("%.2f", result.Seconds))
 		s.beforeAndAfter(result.Before, result.After)
 	}
-	for _, left := range result.LeftAlone {
-		s.Line("%s", yellow(left.String()))
+	for _, remark := range result.Remarks() {
+		s.Line("%s", yellow(remark))
 	}
 	s.handled(result.Handled)
 }

@@ -103,6 +103,11 @@ func (b *batch) commitTogether(ctx context.Context, replacements []replacement) 
 		return err
 	}
 	b.result.Version, b.result.Rows = version, b.result.Rows+rowsOf(transaction.Adds)
+	for _, finished := range replacements {
+		b.result.Dropped = append(b.result.Dropped, finished.dropped()...)
+	}
+	slices.Sort(b.result.Dropped)
+	b.result.Dropped = slices.Compact(b.result.Dropped)
 	for _, add := range transaction.Adds {
 		b.result.Added = append(b.result.Added, *add)
 	}

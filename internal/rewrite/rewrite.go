@@ -51,6 +51,8 @@ type Result struct {
 	Added, Removed []delta.Add
 	Rows           int64
 	LeftAlone      []LeftAlone
+	// Dropped names, sorted, what the removed files had beside their rows and the added ones lack.
+	Dropped []string
 }
 
 // LeftAlone is a file that turned out not to be for rewriting.

@@ -93,7 +93,8 @@ func (r Runner) optimizeElsewhere(ctx context.Context, table target.Table, optio
 	}
 	result := OptimizeResult{
 		Subject: subject(table), Version: work.totals.Version, Rows: new(int64), TargetSize: work.target, SortedBy: []string{},
-		LeftAlone: []LeftAlone{}, Before: &work.totals, DryRun: options.DryRun, Handled: Handled{Statement: work.job.Script(route.Engine)},
+		LeftAlone: []LeftAlone{}, Dropped: []string{}, Before: &work.totals, DryRun: options.DryRun,
+		Handled: Handled{Statement: work.job.Script(route.Engine)},
 	}
 	if err := work.keepVOrder(ctx, route.Engine); err != nil {
 		return result, err

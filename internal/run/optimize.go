@@ -62,7 +62,7 @@ func (r Runner) Optimize(ctx context.Context, table target.Table, options Optimi
 	started := time.Now()
 	job := optimization{
 		Runner: r, table: table, options: options,
-		result:   OptimizeResult{Subject: subject(table), Rows: new(int64), DryRun: options.DryRun},
+		result:   OptimizeResult{Subject: subject(table), Rows: new(int64), Dropped: []string{}, DryRun: options.DryRun},
 		id:       uuid.NewString(),
 		written:  map[string]delta.Add{},
 		declined: map[string]declinedFile{},
@@ -223,6 +223,9 @@ func (o *optimization) record(done rewrite.Result) {
 			result.BytesRemoved += file.Size
 		}
 	}
+	result.Dropped = append(result.Dropped, done.Dropped...)
+	slices.Sort(result.Dropped)
+	result.Dropped = slices.Compact(result.Dropped)
 	for _, file := range done.Added {
 		o.written[file.Path] = file
 	}

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"strings"
+
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 )
@@ -22,6 +24,8 @@ type OptimizeResult struct {
 	// SortedBy names the columns of the order that the table has or was given.
 	SortedBy  []string    `json:"sorted_by"`
 	LeftAlone []LeftAlone `json:"left_alone"`
+	// Dropped names what the old files had beside their rows and the new ones lack, such as a bloom filter.
+	Dropped []string `json:"dropped"`
 	// Before and After are read from the table. After is nil in a dry run.
 	Before  *facts.Totals `json:"before"`
 	After   *facts.Totals `json:"after"`
@@ -29,6 +33,17 @@ type OptimizeResult struct {
 	DryRun  bool          `json:"dry_run"`
 	// Files lists what a dry run would rewrite.
 	Files []ListedFile `json:"files,omitzero"`
+}
+
+// Remarks returns a sentence for each group of files that was left alone, and one for what was dropped.
+func (r OptimizeResult) Remarks() (remarks []string) {
+	for _, left := range r.LeftAlone {
+		remarks = append(remarks, left.String())
+	}
+	if len(r.Dropped) > 0 {
+		remarks = append(remarks, "Not carried over: "+strings.Join(r.Dropped, ", "))
+	}
+	return remarks
 }
 
 // ListedFile is a file that a dry run would rewrite or delete.
