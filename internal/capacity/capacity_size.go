@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var capacitySize = &Check{
@@ -35,12 +36,12 @@ smaller SKU that fits is for information.`,
 		case !present.Fits:
 			found.Severity = finding.Warning
 			found.Remedy = "Move to " + smallest.Name + ", or run less at once"
-			found.Message += fmt.Sprintf("; on %s, %s would wait and %d be refused", present.SKU, finding.Count(present.Queued, "session"), present.Refused)
+			found.Message += fmt.Sprintf("; on %s, %s would wait and %d be refused", present.SKU, units.Count(present.Queued, "session"), present.Refused)
 			if s.Limits.Autoscale {
 				found.Remedy = "Raise the maximum of autoscale billing, or run less at once"
 			}
 			if present.DailyShare > 1 {
-				found.Message += ", and they draw " + finding.Percent(present.DailyShare) + " of a day's capacity"
+				found.Message += ", and they draw " + units.Percent(present.DailyShare) + " of a day's capacity"
 			}
 		case smallest.BaseCores < s.Limits.BaseCores && !s.Limits.Autoscale:
 			found.Remedy = "Before moving down, see in the Capacity Metrics app what other work needs, and check Direct Lake's limits with: laketune check --sku " + smallest.Name

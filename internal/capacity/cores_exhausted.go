@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // minWait is the shortest wait that a normal start does not explain.
@@ -26,7 +27,7 @@ for each CU of its maximum, and no burst.
 A session counts as its driver and the executors that it asked for, since by default Fabric admits it on its minimum and
 lets it grow only while cores are free. With conservative admission it counts as its maximum. A refusal while too few
 cores were left is critical. It is a warning if that needs other sessions to have grown. So is a wait of %s or more for
-that reason, and any time with no room for one Medium node.`, limitsTable(), finding.Span(minWait)),
+that reason, and any time with no room for one Medium node.`, limitsTable(), units.Span(minWait)),
 	Run: func(s *study) []finding.Finding {
 		if s.Limits == nil {
 			return nil
@@ -54,13 +55,13 @@ that reason, and any time with no room for one Medium node.`, limitsTable(), fin
 				severity = finding.Critical
 				why = fmt.Sprintf("first at %s UTC", Clock(refusals[0].Time))
 			}
-			parts = append(parts, fmt.Sprintf("%s met an HTTP 430 for lack of cores, %s", finding.Count(len(refusals), "session"), why))
+			parts = append(parts, fmt.Sprintf("%s met an HTTP 430 for lack of cores, %s", units.Count(len(refusals), "session"), why))
 		}
 		if waits > 0 {
-			parts = append(parts, fmt.Sprintf("%s waited for cores, for up to %s", finding.Count(waits, "session"), finding.Span(longest)))
+			parts = append(parts, fmt.Sprintf("%s waited for cores, for up to %s", units.Count(waits, "session"), units.Span(longest)))
 		}
 		if full > 0 {
-			parts = append(parts, "there was no room for another node for "+finding.Span(full))
+			parts = append(parts, "there was no room for another node for "+units.Span(full))
 		}
 		if parts == nil {
 			return nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // idleAfter is Fabric's default session timeout.
@@ -44,7 +45,7 @@ does not say which, so the check names candidates: interactive notebooks that ha
 the default timeout, and any session whose state a file gives as idle. Ask their owners before you cancel them.
 
 It is a warning if they hold a quarter of the capacity's cores, or if no node is free; otherwise it is for information.`,
-		finding.Span(idleAfter)),
+		units.Span(idleAfter)),
 	Run: func(s *study) []finding.Finding {
 		if len(s.Idle) == 0 {
 			return nil
@@ -59,8 +60,8 @@ It is a warning if they hold a quarter of the capacity's cores, or if no node is
 		}
 		return only(finding.Finding{
 			Severity: severity,
-			Message: fmt.Sprintf("%s with %d vCores may be idle, such as %s, open for %s", finding.Count(len(s.Idle), "session"), cores,
-				s.Idle[0].Name, finding.Span(time.Duration(s.Idle[0].Seconds)*time.Second)),
+			Message: fmt.Sprintf("%s with %d vCores may be idle, such as %s, open for %s", units.Count(len(s.Idle), "session"), cores,
+				s.Idle[0].Name, units.Span(time.Duration(s.Idle[0].Seconds)*time.Second)),
 			Evidence: finding.Evidence{"sessions": len(s.Idle), "cores": cores},
 			Remedy:   "Cancel those that nobody is using in Fabric's Monitor, and shorten the workspace's session timeout",
 		})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var queueFull = &Check{
@@ -35,7 +36,7 @@ refusal in the list, is a warning. The limits are under cores-exhausted.`,
 		case len(refusals) > 0:
 			found.Severity = finding.Critical
 			found.Message = fmt.Sprintf("%s met an HTTP 430 because the %s was full, first at %s UTC",
-				finding.Count(len(refusals), "session"), queue, Clock(refusals[0].Time))
+				units.Count(len(refusals), "session"), queue, Clock(refusals[0].Time))
 		case len(full) > 0:
 			found.Severity = finding.Warning
 			found.Message = fmt.Sprintf("The %s was full, first at %s UTC, when one more job would have met an HTTP 430",

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -55,6 +55,6 @@ func (s *study) findQuiet() {
 		s.note("Even the quietest window has had no room for another node, so maintenance on Spark may be refused in it.")
 	}
 	if covered := s.To.Sub(s.From); covered < day {
-		s.note("The list covers only %s, so a busier or a quieter time of day may be missing.", finding.Span(covered))
+		s.note("The list covers only %s, so a busier or a quieter time of day may be missing.", units.Span(covered))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // Session is one row of the list. Its times are whole seconds, and zero if the session never got that far.
@@ -102,7 +102,7 @@ func (s *study) selectSessions(listed []Session) {
 	}
 	noteCount := func(count int, format string, args ...any) {
 		if count > 0 {
-			s.note(format, append([]any{finding.Count(count, "session")}, args...)...)
+			s.note(format, append([]any{units.Count(count, "session")}, args...)...)
 		}
 	}
 	noteCount(outside, "Left out: %s outside %s to %s UTC.", Clock(start), Clock(s.To))

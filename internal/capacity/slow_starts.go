@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const coldStart = 2 * time.Minute
@@ -17,7 +18,7 @@ var slowStarts = &Check{
 that time as queued, so a wait does not by itself show that the capacity was full.
 
 The check counts the sessions that took %s or more to start while there were cores for them. It is a warning if they are
-half of all sessions and at least three, and otherwise for information.`, finding.Span(coldStart)),
+half of all sessions and at least three, and otherwise for information.`, units.Span(coldStart)),
 	Run: func(s *study) []finding.Finding {
 		if s.Limits == nil {
 			return nil
@@ -42,7 +43,7 @@ half of all sessions and at least three, and otherwise for information.`, findin
 		return only(finding.Finding{
 			Severity: severity,
 			Message: fmt.Sprintf("%d of %s took about %s to start although cores were free", len(waits),
-				finding.Count(len(s.sessions), "session"), finding.Span(typical)),
+				units.Count(len(s.sessions), "session"), units.Span(typical)),
 			Evidence: finding.Evidence{"sessions": len(waits), "median_seconds": typical.Seconds()},
 			Remedy:   "See what keeps them from the starter pool: laketune settings fabric://WORKSPACE/ENVIRONMENT",
 		})

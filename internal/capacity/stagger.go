@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -133,7 +134,7 @@ definitions and notebooks from a pipeline or a schedule are moved. It does not k
 takes the first delay that fits, so it can miss a schedule that exists.
 
 A schedule that ends waiting on the present capacity is a warning. One that allows a smaller capacity is for information.`,
-		finding.Span(delayStep)),
+		units.Span(delayStep)),
 	Run: func(s *study) []finding.Finding {
 		if s.Schedule == nil {
 			return nil
@@ -148,8 +149,8 @@ A schedule that ends waiting on the present capacity is a warning. One that allo
 		}
 		return only(finding.Finding{
 			Severity: severity,
-			Message: fmt.Sprintf("Delaying %s by up to %s lets every session start at once on %s", finding.Count(len(s.Schedule.Delays), "job"),
-				finding.Span(time.Duration(longest)*time.Second), s.Schedule.SKU),
+			Message: fmt.Sprintf("Delaying %s by up to %s lets every session start at once on %s", units.Count(len(s.Schedule.Delays), "job"),
+				units.Span(time.Duration(longest)*time.Second), s.Schedule.SKU),
 			Evidence: finding.Evidence{"sku": s.Schedule.SKU, "jobs": len(s.Schedule.Delays), "longest_delay_seconds": longest},
 			Remedy:   "Shift their schedules as listed, unless other jobs wait for them",
 		})

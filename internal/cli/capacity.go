@@ -13,6 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/units"
 )
 
 func (a *app) capacityCommand() *cobra.Command {
@@ -108,7 +109,7 @@ func spanFlag(command *cobra.Command, span *time.Duration, name string, most tim
 	funcFlag(command, name, "TIME", usage, func(text string) (err error) {
 		*span, err = policy.ParseDuration(text)
 		if err == nil && (*span < time.Minute || *span > most) {
-			return fmt.Errorf("must be from 1 minute to %s", finding.Span(most))
+			return fmt.Errorf("must be from 1 minute to %s", units.Span(most))
 		}
 		return err
 	})

@@ -12,6 +12,8 @@ import (
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/shell"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // demoResult is each stage of the demo.
@@ -70,9 +72,9 @@ func (a *app) demo(ctx context.Context, folder string, kept bool) error {
 func drawDemo(screen *report.Screen, result demoResult) {
 	stage := func(arguments ...string) {
 		screen.Line("")
-		screen.Heading("$ " + finding.Command(arguments...))
+		screen.Heading("$ " + shell.Command(arguments...))
 	}
-	screen.Line("Built a lakehouse of %s in %s.", finding.Count(len(result.Before.Tables), "table"), result.Location)
+	screen.Line("Built a lakehouse of %s in %s.", units.Count(len(result.Before.Tables), "table"), result.Location)
 	stage("check", result.Location)
 	screen.Check(result.Before)
 	stage("fix", result.Location, "--allow", "vacuum,clean-log,properties", "--yes")

@@ -12,6 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/engine/sparkconnect"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/plan"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // fabricMarker is a file that the machines of Fabric's notebooks have.
@@ -24,7 +25,7 @@ func (a *app) withRouting(command *cobra.Command) *cobra.Command {
 	if command.Name() != "vacuum" {
 		sizeFlag(command, &a.engines.LocalLimit, "local-limit", 1, fmt.Sprintf(
 			"most of one table that auto rewrites here (default: any size on a disk, else %s, or %s inside Fabric)",
-			finding.Size(plan.FarLimit), finding.Size(plan.InFabricLimit)))
+			units.Size(plan.FarLimit), units.Size(plan.InFabricLimit)))
 	}
 	run := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) (err error) {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/sql"
+	"github.com/laketune/laketune/internal/units"
 	"github.com/laketune/laketune/internal/web"
 )
 
@@ -87,7 +87,7 @@ func exitForTables(errs []run.TableError, otherwise exitStatus) error {
 		}
 	}
 	if interrupted > 0 {
-		complain("interrupted, with " + finding.Count(interrupted, "table") + " unfinished")
+		complain("interrupted, with " + units.Count(interrupted, "table") + " unfinished")
 	}
 	return status
 }

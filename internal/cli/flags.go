@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // funcFlag adds a flag whose value set reads.
@@ -53,7 +53,7 @@ func choiceFlag[T any](command *cobra.Command, chosen *T, name string, choices [
 func sizeFlag(command *cobra.Command, size *int64, name string, least int64, usage string) {
 	funcFlag(command, name, "SIZE", usage, func(text string) (err error) {
 		if *size, err = policy.ParseSize(text); err == nil && *size < least {
-			return fmt.Errorf("must be at least %s; a number without a unit is in bytes", finding.Size(least))
+			return fmt.Errorf("must be at least %s; a number without a unit is in bytes", units.Size(least))
 		}
 		return err
 	})
@@ -78,7 +78,7 @@ func choicesFlags(command *cobra.Command, choices *policy.Choices) {
 
 // memoryFlag is for every command, since the budget also limits what is read.
 func (a *app) memoryFlag(root *cobra.Command) {
-	sizeFlag(root, &a.memory, "memory", memory.Minimum, "memory for all the work together (default "+finding.Size(memory.Default)+")")
+	sizeFlag(root, &a.memory, "memory", memory.Minimum, "memory for all the work together (default "+units.Size(memory.Default)+")")
 	root.PersistentFlags().AddFlag(root.Flags().Lookup("memory"))
 }
 

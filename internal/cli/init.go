@@ -10,11 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/inspect"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/shell"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // initResult is the file that init wrote, and the number of tables that it could read.
@@ -108,6 +109,6 @@ func writeStarter(path string, survey policy.Survey) error {
 }
 
 func drawInit(screen *report.Screen, result initResult) {
-	screen.Line("Wrote %s for %s. Edit it, then see what it would do:", result.Path, finding.Count(result.Tables, "table"))
-	screen.Line("  %s", finding.Command("plan", "--config", result.Path))
+	screen.Line("Wrote %s for %s. Edit it, then see what it would do:", result.Path, units.Count(result.Tables, "table"))
+	screen.Line("  %s", shell.Command("plan", "--config", result.Path))
 }

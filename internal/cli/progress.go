@@ -9,8 +9,8 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
+	"github.com/laketune/laketune/internal/progress"
 	"github.com/laketune/laketune/internal/report"
-	"github.com/laketune/laketune/internal/run"
 )
 
 // bars draws the work in hand, and leaves the terminal clean whenever there is none.
@@ -22,7 +22,7 @@ type bars struct {
 }
 
 // progressBars gives nil unless the file is a terminal that can redraw a line.
-func progressBars(file *os.File) run.Progress {
+func progressBars(file *os.File) progress.Display {
 	if !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
 		return nil
 	}

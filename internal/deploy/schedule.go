@@ -8,7 +8,7 @@ import (
 
 	"github.com/laketune/laketune/internal/fabric"
 	"github.com/laketune/laketune/internal/fabric/definition"
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // scheduleSteps returns the steps that create, update or delete laketune's schedule. They leave alone the schedules
@@ -82,7 +82,7 @@ func describeTiming(timing fabric.Timing) string {
 	days := "daily"
 	switch {
 	case timing.Minutes > 0:
-		return "every " + finding.Count(timing.Minutes, "minute")
+		return "every " + units.Count(timing.Minutes, "minute")
 	case timing.Weekdays != nil:
 		days = "on " + strings.Join(timing.Weekdays, ", ")
 	case timing.Day != nil:

@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/units"
 	"github.com/laketune/laketune/internal/web"
 )
 
@@ -66,7 +66,7 @@ func readWheel(name string) ([]byte, error) {
 			"build that with python release/build.py linux-amd64, and keep its name", name)
 	}
 	if info, err := os.Stat(name); err == nil && info.Size() > maxWheel {
-		return nil, fmt.Errorf("%s is larger than %s", name, finding.Size(maxWheel))
+		return nil, fmt.Errorf("%s is larger than %s", name, units.Size(maxWheel))
 	}
 	content, err := os.ReadFile(name)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // Table is what is known about one table.
@@ -169,11 +170,11 @@ func (t *Table) scan(
 	partitions.finish()
 	if withStats := t.Files - t.Stats.Absent.Files - t.Stats.Withheld; t.Stats.Examined < withStats {
 		t.note("Column statistics were examined for %s of %s; --deep examines all.",
-			finding.Number(t.Stats.Examined), finding.Count(withStats, "file"))
+			units.Number(t.Stats.Examined), units.Count(withStats, "file"))
 	}
 	if t.Stats.Withheld > 0 {
 		t.note("Some bounds of %s are withheld on purpose, as for a NaN, so filters may have to read them.",
-			finding.Count(t.Stats.Withheld, "file"))
+			units.Count(t.Stats.Withheld, "file"))
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -118,11 +119,11 @@ func (r *footerReader) finish() {
 	_ = r.workers.Wait()
 	if footers.Sampled {
 		r.table.note("Row groups and V-Order are estimated from the footers of %s of %s; --deep reads all.",
-			finding.Number(footers.Read), finding.Count(r.table.Files, "file"))
+			units.Number(footers.Read), units.Count(r.table.Files, "file"))
 	}
 	if r.unreadable.Files > 0 {
 		footers.hasUnreadable = true
-		r.table.note("%s could not be read, such as %s: %s", finding.Count(r.unreadable.Files, "file"), r.unreadable.Path, r.unreadable.Detail)
+		r.table.note("%s could not be read, such as %s: %s", units.Count(r.unreadable.Files, "file"), r.unreadable.Path, r.unreadable.Detail)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -22,8 +23,8 @@ them, fetches the vector, and throws them away, until the file is rewritten.
 
 The check reports more than %s of the table's rows, or more than %s of any file's, which are the figures of the
 warehouse's own compaction. It is critical above %s of the table and %s rows. A warehouse or a mirrored table counts
-only by the table's share, and from %d rows.`, finding.Percent(maxDeletedShare), finding.Percent(facts.HeavyDeletedShare),
-		finding.Percent(criticalDeletedShare), finding.Number(criticalDeletedRows), minManagedRows+1),
+only by the table's share, and from %d rows.`, units.Percent(maxDeletedShare), units.Percent(facts.HeavyDeletedShare),
+		units.Percent(criticalDeletedShare), units.Number(criticalDeletedRows), minManagedRows+1),
 	Run: func(table *facts.Table) (findings []finding.Finding) {
 		deletions := &table.Deletions
 		everywhere := deletions.Share() > maxDeletedShare
@@ -54,8 +55,8 @@ func deletedRowsFinding(table *facts.Table, class layout.Class, deleted facts.De
 	repair, tableShare := rewriteRepair(table, class, purge), table.Deletions.Share()
 	found := finding.Finding{
 		Severity: finding.Warning,
-		Message: fmt.Sprintf("%s in %s; %s of the table's rows are deleted", finding.Count(deleted.Rows, "deleted row"),
-			finding.Count(deleted.Files, classNoun(class)), finding.Percent(tableShare)),
+		Message: fmt.Sprintf("%s in %s; %s of the table's rows are deleted", units.Count(deleted.Rows, "deleted row"),
+			units.Count(deleted.Files, classNoun(class)), units.Percent(tableShare)),
 		Evidence: finding.Evidence{
 			"deleted_rows": deleted.Rows, "deleted_share": tableShare, "physical_rows": table.Deletions.PhysicalRows,
 			"files": deleted.Files, "heavy_files": deleted.Heavy,
@@ -64,7 +65,7 @@ func deletedRowsFinding(table *facts.Table, class layout.Class, deleted facts.De
 		Repair: repair,
 	}
 	if deleted.Heavy > 0 {
-		found.Message += fmt.Sprintf(", and over %s in %s", finding.Percent(facts.HeavyDeletedShare), finding.Count(deleted.Heavy, "file"))
+		found.Message += fmt.Sprintf(", and over %s in %s", units.Percent(facts.HeavyDeletedShare), units.Count(deleted.Heavy, "file"))
 	}
 	if tableShare > criticalDeletedShare && table.Deletions.DeletedRows > criticalDeletedRows {
 		found.Severity = finding.Critical

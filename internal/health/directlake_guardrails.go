@@ -9,6 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -28,7 +29,7 @@ Past a limit is critical. From %s of it, or within %d days of it, is a warning. 
 over the recent commits of the last 30 days, if writes still recur; rows are taken to grow as appended bytes do.
 
 Without --sku the table is held to the lowest limits, a step less severely, and is critical only past the highest. With
---sku but no consumer, findings are for information.`, guardrailTable(), finding.Percent(nearGuardrail), nearDays),
+--sku but no consumer, findings are for information.`, guardrailTable(), units.Percent(nearGuardrail), nearDays),
 	Run: func(table *facts.Table) (findings []finding.Finding) {
 		consumer := table.Choices.Consumer
 		if consumer != policy.DirectLake && (consumer != "" || table.Choices.SKU == "") {
@@ -47,7 +48,7 @@ func guardrailTable() string {
 	text := "| Capacity | Files | Row groups | Rows |\n|---|---|---|---|"
 	for _, tier := range policy.Tiers {
 		names := strings.ReplaceAll(strings.Trim(fmt.Sprint(tier.SKUs), "[]"), " ", ", ")
-		text += fmt.Sprintf("\n| %s | %s | %s | %s |", names, finding.Number(tier.Files), finding.Number(tier.RowGroups), finding.Number(tier.Rows))
+		text += fmt.Sprintf("\n| %s | %s | %s | %s |", names, units.Number(tier.Files), units.Number(tier.RowGroups), units.Number(tier.Rows))
 	}
 	return text
 }
@@ -95,8 +96,8 @@ func (g guarded) judge(table *facts.Table) (found finding.Finding, near bool) {
 	limit := g.limitIn(limits)
 	found = finding.Finding{
 		Severity: finding.Warning,
-		Message: fmt.Sprintf("%s%s against Direct Lake's limit of %s on %s", about(g.estimated), finding.Count(g.value, g.noun),
-			finding.Number(limit), capacity),
+		Message: fmt.Sprintf("%s%s against Direct Lake's limit of %s on %s", about(g.estimated), units.Count(g.value, g.noun),
+			units.Number(limit), capacity),
 		Evidence: finding.Evidence{
 			"measure": strings.ReplaceAll(g.noun, " ", "_") + "s", "value": g.value, "limit": limit, "per_day": g.perDay,
 			"days_left": nil, "estimated": g.estimated,
@@ -107,7 +108,7 @@ func (g guarded) judge(table *facts.Table) (found finding.Finding, near bool) {
 		found.Severity = finding.Critical
 	} else if g.perDay > 0 {
 		days := math.Floor(float64(limit-g.value) / g.perDay)
-		found.Message += fmt.Sprintf("; about %s left at the present growth", finding.Count(int64(days), "day"))
+		found.Message += fmt.Sprintf("; about %s left at the present growth", units.Count(int64(days), "day"))
 		found.Evidence["days_left"], near = days, near || days <= nearDays
 	}
 	if !known {

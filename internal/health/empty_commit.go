@@ -5,6 +5,7 @@ import (
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var emptyCommit = &Check{
@@ -22,7 +23,7 @@ laketune changes nothing in such a table. Were the commit filled after a rewrite
 		}
 		return only(finding.Finding{
 			Severity: finding.Critical,
-			Message:  fmt.Sprintf("%s, such as %s", finding.Count(len(empty), "empty commit"), empty[0].Name),
+			Message:  fmt.Sprintf("%s, such as %s", units.Count(len(empty), "empty commit"), empty[0].Name),
 			Evidence: finding.Evidence{"commits": len(empty), "version": empty[0].Version},
 			Remedy: "Wait for its writer, or bring the file back from a backup. If its changes are lost for good, " +
 				`write {"commitInfo":{}} into it and repeat them`,

@@ -9,6 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var engineCompatibility = &Check{
@@ -127,7 +128,7 @@ func columnsLeftOut(table *facts.Table) []finding.Finding {
 	}
 	return only(finding.Finding{
 		Severity: finding.Warning,
-		Message:  fmt.Sprintf("%s of a type that %s leaves out: %s", finding.Count(len(columns), "column"), engineNames[consumer], named),
+		Message:  fmt.Sprintf("%s of a type that %s leaves out: %s", units.Count(len(columns), "column"), engineNames[consumer], named),
 		Evidence: finding.Evidence{"columns": columns, "engines": []string{engineNames[consumer]}},
 		Remedy:   "Flatten these columns, or store them as strings with to_json() or base64()",
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/shell"
 	"github.com/laketune/laketune/internal/sql"
 )
 
@@ -84,7 +85,7 @@ func DiagnoseWith(table *facts.Table, checks ...*Check) []finding.Finding {
 			if table.Owner != "" && !slices.Contains(ownerAware, check) {
 				found.Remedy, found.Repair = table.Owner.Advice(), nil
 			}
-			if strings.Contains(found.Remedy, sqlName(table)) && !strings.HasPrefix(found.Remedy, finding.Command()) {
+			if strings.Contains(found.Remedy, sqlName(table)) && !strings.HasPrefix(found.Remedy, shell.Command()) {
 				found.Remedy = sql.Advice(found.Remedy)
 			}
 			findings = append(findings, found)

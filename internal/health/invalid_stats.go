@@ -6,6 +6,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var invalidStats = &Check{
@@ -37,7 +38,7 @@ them too.`,
 			if kind.faults.Files > 0 {
 				found := finding.Finding{
 					Severity: finding.Critical,
-					Message:  fmt.Sprintf("%s in %s, such as %s: %s", kind.what, finding.Count(kind.faults.Files, "file"), kind.faults.Path, kind.faults.Detail),
+					Message:  fmt.Sprintf("%s in %s, such as %s: %s", kind.what, units.Count(kind.faults.Files, "file"), kind.faults.Path, kind.faults.Detail),
 					Evidence: faultEvidence(kind.faults),
 					Remedy:   remedy,
 				}
@@ -63,7 +64,7 @@ func misleadingStats(table *facts.Table) []finding.Finding {
 	found := finding.Finding{
 		Severity: finding.Warning,
 		Message: fmt.Sprintf("%s writes this table, and may miss rows by the statistics of %s, such as %s: %s",
-			release, finding.Count(faults.Files, "file"), faults.Path, faults.Detail),
+			release, units.Count(faults.Files, "file"), faults.Path, faults.Detail),
 		Evidence: faultEvidence(faults),
 		Remedy:   "Upgrade deltalake to 1.6 or later",
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var largeFiles = &Check{
@@ -14,7 +15,7 @@ var largeFiles = &Check{
 all of it. Spark's OPTIMIZE never splits a file; fix does.
 
 A file is large above %s, which is Microsoft's figure, or above twice the target if that is more. In a warehouse or a
-mirrored table it is large above %s.`, finding.Size(facts.LargeFileSize), finding.Size(facts.LargeManagedFileSize)),
+mirrored table it is large above %s.`, units.Size(facts.LargeFileSize), units.Size(facts.LargeManagedFileSize)),
 	Run: func(table *facts.Table) []finding.Finding {
 		sizes := &table.Sizes
 		if sizes.Large.Files == 0 {
@@ -22,8 +23,8 @@ mirrored table it is large above %s.`, finding.Size(facts.LargeFileSize), findin
 		}
 		return only(mended(table, finding.Finding{
 			Severity: finding.Warning,
-			Message: fmt.Sprintf("%s above %s, the largest of %s", finding.Count(sizes.Large.Files, "file"),
-				finding.Size(sizes.LargeAbove), finding.Size(sizes.LargestSize)),
+			Message: fmt.Sprintf("%s above %s, the largest of %s", units.Count(sizes.Large.Files, "file"),
+				units.Size(sizes.LargeAbove), units.Size(sizes.LargestSize)),
 			Evidence: finding.Evidence{
 				"large_files": sizes.Large.Files, "large_bytes": sizes.Large.Bytes,
 				"largest_size": sizes.LargestSize, "limit": sizes.LargeAbove,

@@ -6,6 +6,8 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/shell"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const manyExpiredLogFiles = 1000
@@ -18,7 +20,7 @@ but they slow every listing of the log. Spark deletes them after a checkpoint; m
 
 The check counts exactly what a log clean-up would delete: all that lies before the newest checkpoint that is itself
 past retention. It reports from %d files and warns from %s. It passes over tables whose log laketune may not clean, such
-as those with delta.enableExpiredLogCleanup set to false.`, facts.MinExpiredLogFiles, finding.Number(manyExpiredLogFiles)),
+as those with delta.enableExpiredLogCleanup set to false.`, facts.MinExpiredLogFiles, units.Number(manyExpiredLogFiles)),
 	Run: func(table *facts.Table) []finding.Finding {
 		expired := table.ExpiredLog
 		if expired.Files < facts.MinExpiredLogFiles {
@@ -26,9 +28,9 @@ as those with delta.enableExpiredLogCleanup set to false.`, facts.MinExpiredLogF
 		}
 		return only(finding.Finding{
 			Severity: warningIf(expired.Files >= manyExpiredLogFiles),
-			Message:  fmt.Sprintf("%s of %s are past retention", finding.Count(expired.Files, "log file"), finding.Size(expired.Bytes)),
+			Message:  fmt.Sprintf("%s of %s are past retention", units.Count(expired.Files, "log file"), units.Size(expired.Bytes)),
 			Evidence: finding.Evidence{"expired_files": expired.Files, "expired_bytes": expired.Bytes},
-			Remedy:   finding.Command("checkpoint", location(table), "--clean-log"),
+			Remedy:   shell.Command("checkpoint", location(table), "--clean-log"),
 			Repair: upkeep(table, delta.OpCleanLog, finding.Repair{
 				Action: finding.CleanLog, Files: expired.Files, Bytes: expired.Bytes, Benefit: float64(expired.Files) * secondsPerLogName,
 			}),

@@ -8,6 +8,8 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/shell"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -40,13 +42,13 @@ information, and the counts are laketune's own.`, facts.RecentCommits, minUnmain
 		}
 		if writes := writesSinceCompaction(table); writes >= minUnmaintainedWrites && len(table.Fragmentation) > 0 {
 			report(fmt.Sprintf("No compaction in the last %s (OPTIMIZE: %s; auto compaction: %s; VACUUM: %s)",
-				finding.Count(writes, "write"), ago(table, table.Maintenance.LastOptimize),
+				units.Count(writes, "write"), ago(table, table.Maintenance.LastOptimize),
 				ago(table, table.Maintenance.LastAutoCompaction), ago(table, table.Maintenance.LastVacuum)),
-				"Turn on auto compaction, or schedule: "+finding.Command("fix", location(table), "--yes"))
+				"Turn on auto compaction, or schedule: "+shell.Command("fix", location(table), "--yes"))
 		}
 		if runs := futileRuns(table.History.Optimizes, optimizeAchieved); runs >= futileOptimizes {
 			report(fmt.Sprintf("The last %d runs of OPTIMIZE each left at most one file fewer", runs),
-				"Run it less often, or schedule what acts only when needed: "+finding.Command("fix", location(table), "--yes"))
+				"Run it less often, or schedule what acts only when needed: "+shell.Command("fix", location(table), "--yes"))
 		}
 		if runs := futileRuns(table.History.Vacuums, vacuumAchieved); runs >= futileVacuums {
 			report(fmt.Sprintf("The last %d vacuums deleted nothing", runs), "Vacuum less often: each run lists the whole table")
@@ -59,7 +61,7 @@ func ago(table *facts.Table, moment *time.Time) string {
 	if moment == nil {
 		return "none seen"
 	}
-	return finding.Span(max(table.Now.Sub(*moment), 0)) + " ago"
+	return units.Span(max(table.Now.Sub(*moment), 0)) + " ago"
 }
 
 func writesSinceCompaction(table *facts.Table) (writes int) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var missedConflict = &Check{
@@ -28,7 +29,7 @@ question. A plain check covers the commits since the checkpoint and the latest %
 		found := finding.Finding{
 			Severity: finding.Critical,
 			Message: fmt.Sprintf("Version %d (%s) removed %s that version %d (%s) had already removed",
-				first.Commit.Version, cmp.Or(first.Commit.Operation, "unnamed"), finding.Count(first.Files, "file"),
+				first.Commit.Version, cmp.Or(first.Commit.Operation, "unnamed"), units.Count(first.Files, "file"),
 				first.Missed.Version, cmp.Or(first.Missed.Operation, "unnamed")),
 			Evidence: finding.Evidence{
 				"version": first.Commit.Version, "missed_version": first.Missed.Version, "files": first.Files, "example": example,
@@ -43,7 +44,7 @@ question. A plain check covers the commits since the checkpoint and the latest %
 			found.Message += "; both only deleted, but its writer misses conflicts"
 		}
 		if later := len(stale) - 1; later > 0 {
-			found.Message += fmt.Sprintf(" (and %s)", finding.Count(later, "later such commit"))
+			found.Message += fmt.Sprintf(" (and %s)", units.Count(later, "later such commit"))
 		}
 		return only(found)
 	},

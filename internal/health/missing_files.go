@@ -5,6 +5,7 @@ import (
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var missingFiles = &Check{
@@ -23,7 +24,7 @@ log's or its footer does not parse. A plain check reports only what it meets whi
 			}
 			found := finding.Finding{
 				Severity: finding.Critical,
-				Message:  fmt.Sprintf("%s, such as %s", finding.Count(faults.Files, noun), faults.Path),
+				Message:  fmt.Sprintf("%s, such as %s", units.Count(faults.Files, noun), faults.Path),
 				Evidence: faultEvidence(faults),
 				Remedy:   "Bring the files back from soft delete or a backup, RESTORE a version that does without them, or load the table again",
 			}

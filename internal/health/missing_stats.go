@@ -9,6 +9,8 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/shell"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const maxUnskippableShare = 0.1
@@ -26,7 +28,7 @@ bounds laketune withheld on purpose, as for a NaN, do not count.
 
 Where the table's checkpoints drop statistics, a rewrite would help only until the next one, so the remedy is to change
 the property first.`,
-		finding.Percent(maxUnskippableShare), layout.MinTableFiles),
+		units.Percent(maxUnskippableShare), layout.MinTableFiles),
 	Run: func(table *facts.Table) []finding.Finding {
 		stats := &table.Stats
 		counted := table.Files - stats.Absent.Files - stats.Withheld
@@ -38,7 +40,7 @@ the property first.`,
 		found := finding.Finding{
 			Severity: warningIf(files >= layout.MinTableFiles && table.Choices.Consumer != policy.DirectLake),
 			Message: fmt.Sprintf("%s%s of %s cannot be skipped, for want of column statistics", about(estimated),
-				finding.Number(files), finding.Count(table.Files, "file")),
+				units.Number(files), units.Count(table.Files, "file")),
 			Evidence: finding.Evidence{
 				"files_without_stats": stats.Absent.Files, "files_with_count_only": countOnly, "estimated": estimated,
 			},
@@ -46,7 +48,7 @@ the property first.`,
 		}
 		if checkpointsDropStats(table) {
 			found.Remedy = "The table's checkpoints drop statistics, so a rewrite would not last. To keep them, run this and then fix: " +
-				finding.Command("set", location(table), delta.StatsAsJSONProperty+"=true")
+				shell.Command("set", location(table), delta.StatsAsJSONProperty+"=true")
 			return only(found)
 		}
 		return only(mended(table, found, typical(table, files)))

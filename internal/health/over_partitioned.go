@@ -9,6 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/sql"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -26,7 +27,7 @@ cure. Microsoft advises at least %s in each, no more than 100 to 200 of them, an
 
 More than %d partitions whose median is below half of the target file size are a warning, and more than %s are
 critical. More than %d of that size, or more than %d with a median under %[1]s, are for information.`,
-		finding.Size(idealPartitionSize), manyPartitions, finding.Number(criticalPartitions), severalPartitions, manyPartitions),
+		units.Size(idealPartitionSize), manyPartitions, units.Number(criticalPartitions), severalPartitions, manyPartitions),
 	Run: func(table *facts.Table) []finding.Finding {
 		partitions := &table.Partitions
 		tiny, many := partitions.MedianBytes < layout.SmallBelow(table.TargetSize), partitions.Count > manyPartitions
@@ -40,8 +41,8 @@ critical. More than %d of that size, or more than %d with a median under %[1]s, 
 		}
 		return only(finding.Finding{
 			Severity: severity,
-			Message: fmt.Sprintf("%s by %s hold a median of %s, where %s is advised", finding.Count(partitions.Count, "partition"),
-				strings.Join(partitions.Columns, ", "), finding.Size(partitions.MedianBytes), finding.Size(idealPartitionSize)),
+			Message: fmt.Sprintf("%s by %s hold a median of %s, where %s is advised", units.Count(partitions.Count, "partition"),
+				strings.Join(partitions.Columns, ", "), units.Size(partitions.MedianBytes), units.Size(idealPartitionSize)),
 			Evidence: finding.Evidence{"partitions": partitions.Count, "median_bytes": partitions.MedianBytes, "columns": partitions.Columns},
 			Remedy:   clusterInstead(table),
 		})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -42,8 +43,8 @@ if it would fill one, and otherwise nothing. These figures are laketune's own.`,
 		return only(finding.Finding{
 			Severity: warningIf(largest.Bytes >= skewTargets*table.TargetSize),
 			Message: fmt.Sprintf("%s of the bytes lie in %d of %s; %s has %s against a median of %s",
-				finding.Percent(share(bytes, table.Bytes)), outsized, finding.Count(partitions.Count, "partition"), largest.Name,
-				finding.Size(largest.Bytes), finding.Size(partitions.MedianBytes)),
+				units.Percent(share(bytes, table.Bytes)), outsized, units.Count(partitions.Count, "partition"), largest.Name,
+				units.Size(largest.Bytes), units.Size(partitions.MedianBytes)),
 			Evidence: finding.Evidence{
 				"partitions": partitions.Count, "outsized_partitions": outsized, "outsized_share": share(bytes, table.Bytes),
 				"largest": largest.Name, "largest_bytes": largest.Bytes, "median_bytes": partitions.MedianBytes,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var pathMismatch = &Check{
@@ -32,7 +33,7 @@ any repair changes what some reader sees.`,
 		return only(finding.Finding{
 			Severity: finding.Critical,
 			Message: fmt.Sprintf("The log spells the path of %s in two ways, so rows may be doubled: %s was %s as %s",
-				finding.Count(len(mismatches), "live file"), live, verb, other),
+				units.Count(len(mismatches), "live file"), live, verb, other),
 			Evidence: finding.Evidence{"files": len(mismatches), "example": live, "other_spelling": other},
 			Remedy: "In Spark, RESTORE the version before the commit that has the second spelling, run " + fixCommand(table) +
 				", and repeat the writes since",

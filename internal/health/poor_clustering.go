@@ -10,6 +10,8 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/shell"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // poorSkipping lies above what Spark's Z-order and our incremental runs leave, which is under twice a perfect sort.
@@ -28,7 +30,7 @@ value reads %.1f times what it would after a perfect sort into files of the targ
 the columns. Where only files below that size would gain, it is for information. The threshold is laketune's own.
 
 A fix sorts the files that are not sorted yet. It never sorts a whole table again, nor changes the columns of a table
-that has an order, unless the policy's zorder names others.`, finding.Percent(layout.RangeShare), poorSkipping),
+that has an order, unless the policy's zorder names others.`, units.Percent(layout.RangeShare), poorSkipping),
 	Run: func(table *facts.Table) []finding.Finding {
 		skipping := table.Skipping
 		if skipping == nil || len(skipping.Columns) == 0 || skipping.Fresh ||
@@ -41,7 +43,7 @@ that has an order, unless the policy's zorder names others.`, finding.Percent(la
 		found := finding.Finding{
 			Severity: warningIf(excess(skipping, func(c layout.ColumnSkipping) float64 { return c.TargetShare }) >= poorSkipping),
 			Message: fmt.Sprintf("a filter on one value of %s reads about %s of the bytes, against %s if the files were sorted",
-				worst.Column, finding.Percent(worst.PointShare), finding.Percent(worst.SortedShare)),
+				worst.Column, units.Percent(worst.PointShare), units.Percent(worst.SortedShare)),
 			Evidence: finding.Evidence{
 				"column": worst.Column, "overlap_depth": worst.Depth, "point_share": worst.PointShare, "range_share": worst.RangeShare,
 				"sorted_point_share": worst.SortedShare, "columns": table.MeasuredOrder.Names(),
@@ -80,7 +82,7 @@ func sortRemedy(table *facts.Table, repair *finding.Repair) string {
 	case table.MixedOrders && table.MeasuredOrder == table.Order:
 		return rewriteRemedy(table, repair, "--full")
 	case clustered && !table.MeasuredOrder.Liquid:
-		return finding.Command("sql", fmt.Sprintf("ALTER TABLE %s CLUSTER BY (%s); OPTIMIZE %[1]s FULL", sqlName(table), columns))
+		return shell.Command("sql", fmt.Sprintf("ALTER TABLE %s CLUSTER BY (%s); OPTIMIZE %[1]s FULL", sqlName(table), columns))
 	case repair.Engine != finding.Local && clustered:
 		return rewriteRemedy(table, repair)
 	case repair.Engine != finding.Local:

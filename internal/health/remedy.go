@@ -11,6 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/shell"
 	"github.com/laketune/laketune/internal/sql"
 )
 
@@ -73,7 +74,7 @@ func rewriteRemedy(table *facts.Table, repair *finding.Repair, flags ...string) 
 	if table.Choices.RowGroupRows > 0 || table.Choices.Consumer == policy.DirectLake {
 		command = append(command, "--row-group-rows", fmt.Sprint(table.Targets.RowGroupRows))
 	}
-	return finding.Command(command...)
+	return shell.Command(command...)
 }
 
 // mended gives a warning about flawed files a rewrite as its repair, where laketune can do that and loses no V-Order.
@@ -102,7 +103,7 @@ func fixCommand(table *facts.Table) string {
 	if table.Deep {
 		command = append(command, "--deep")
 	}
-	return finding.Command(command...)
+	return shell.Command(command...)
 }
 
 // typical estimates the size of some of a table's files.
@@ -118,7 +119,7 @@ func overwriteRemedy(table *facts.Table, preparation string) string {
 		return "Have the files written again through the table's catalog, which may know of later versions"
 	case !table.Deep:
 		return "Spark can write the files again, but would lose rows if they do not match the log. To find out, run: " +
-			finding.Command("check", location(table), "--deep")
+			shell.Command("check", location(table), "--deep")
 	case !table.FilesMatchLog():
 		return "Some files could not be read or do not match the log. Mend those first, or load the table again from its source"
 	}
@@ -141,7 +142,7 @@ func withProperties(table *facts.Table, found finding.Finding, properties map[st
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		command, pairs = append(command, key+"="+properties[key]), append(pairs, fmt.Sprintf("'%s' = '%s'", key, properties[key]))
 	}
-	if found.Remedy = finding.Command(command...); found.Repair.Refused {
+	if found.Remedy = shell.Command(command...); found.Repair.Refused {
 		found.Remedy = fmt.Sprintf("In Spark: ALTER TABLE %s SET TBLPROPERTIES (%s)", sqlName(table), strings.Join(pairs, ", "))
 	}
 	return found

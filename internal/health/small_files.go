@@ -8,6 +8,7 @@ import (
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -33,7 +34,7 @@ information. These counts are laketune's own.
 In a warehouse or a mirrored table, a small file must also have under a quarter of the ideal rows: 2 million in a
 warehouse, and 10, 60 or 80 million in a mirrored table of up to 10 GiB, up to 2.5 TiB, or more. Such a table counts
 from %d rows and %s of needless files, as the warehouse's own compaction does.`,
-		layout.MinPartitionFiles, layout.MinTableFiles, criticalExcessFiles, minManagedRows+1, finding.Percent(managedOverhead)),
+		layout.MinPartitionFiles, layout.MinTableFiles, criticalExcessFiles, minManagedRows+1, units.Percent(managedOverhead)),
 	Run: func(table *facts.Table) []finding.Finding {
 		if table.Owner.Compacts() {
 			return smallManagedFiles(table)
@@ -49,12 +50,12 @@ from %d rows and %s of needless files, as the warehouse's own compaction does.`,
 func smallFilesFinding(table *facts.Table, small layout.Fragmentation) finding.Finding {
 	repair, where := compaction(table, small.Class, small.Merge, small.Partitions), ""
 	if len(table.Partitions.Columns) > 0 {
-		where = " in " + finding.Count(len(small.Partitions), "partition")
+		where = " in " + units.Count(len(small.Partitions), "partition")
 	}
 	found := finding.Finding{
 		Severity: finding.Warning,
-		Message: fmt.Sprintf("%s%s average %s against a target of %s", finding.Count(small.Files, "small "+classNoun(small.Class)),
-			where, finding.Size(small.Bytes/small.Files), finding.Size(table.TargetSize)),
+		Message: fmt.Sprintf("%s%s average %s against a target of %s", units.Count(small.Files, "small "+classNoun(small.Class)),
+			where, units.Size(small.Bytes/small.Files), units.Size(table.TargetSize)),
 		Evidence: finding.Evidence{
 			"small_files":    small.Files,
 			"small_bytes":    small.Bytes,
@@ -93,8 +94,8 @@ func smallManagedFiles(table *facts.Table) []finding.Finding {
 	}
 	return only(finding.Finding{
 		Severity: finding.Warning,
-		Message: fmt.Sprintf("%s average %s against the %s ideal of %s", finding.Count(files, "small file"),
-			finding.Count(rows/files, "row"), table.Owner, finding.Number(ideal)),
+		Message: fmt.Sprintf("%s average %s against the %s ideal of %s", units.Count(files, "small file"),
+			units.Count(rows/files, "row"), table.Owner, units.Number(ideal)),
 		Evidence: finding.Evidence{"small_files": files, "expected_files": expected, "target_rows": ideal},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -26,8 +27,8 @@ from %d small row groups that hold %s of the rows. A row group of %s or more, or
 small, is short because its rows are wide: those count only for Direct Lake, and only for information.
 
 Footers are read for the consumers sql and directlake, %d of them drawn by size, or all with --deep.`,
-		finding.Number(policy.MinDirectLakeRowGroupRows), finding.Number(policy.MinRowGroupRows), minSmallRowGroups,
-		finding.Percent(minSmallRowGroupShare), finding.Size(facts.ThinRowGroupBytes), facts.SampledFooters),
+		units.Number(policy.MinDirectLakeRowGroupRows), units.Number(policy.MinRowGroupRows), minSmallRowGroups,
+		units.Percent(minSmallRowGroupShare), units.Size(facts.ThinRowGroupBytes), facts.SampledFooters),
 	Run: func(table *facts.Table) []finding.Finding {
 		footers := &table.Footers
 		matter := func(groups facts.RowGroups) bool {
@@ -44,8 +45,8 @@ Footers are read for the consumers sql and directlake, %d of them drawn by size,
 		return only(mended(table, finding.Finding{
 			Severity: severity,
 			Message: fmt.Sprintf("%s%s average %s against at least %s, and hold %s of the rows", about(footers.Sampled),
-				finding.Count(count, "row group"), finding.Count(average, "row"), finding.Number(table.Targets.MinRowGroupRows),
-				finding.Percent(share(small.Rows, footers.Rows))),
+				units.Count(count, "row group"), units.Count(average, "row"), units.Number(table.Targets.MinRowGroupRows),
+				units.Percent(share(small.Rows, footers.Rows))),
 			Evidence: finding.Evidence{
 				"small_row_groups": count, "average_rows": average, "min_rows": table.Targets.MinRowGroupRows,
 				"row_share": share(small.Rows, footers.Rows), "footers_read": footers.Read, "sampled": footers.Sampled,

@@ -6,6 +6,8 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/shell"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -21,7 +23,7 @@ var staleCheckpoint = &Check{
 Spark writes a checkpoint every 10 commits and delta-rs every 100, but some writers never do.
 
 The check warns above %d commits, or above twice delta.checkpointInterval if that is more, and is critical if there are
-also more than %s. These figures are laketune's own.`, maxReplayedCommits, finding.Number(criticalReplayedCommits)),
+also more than %s. These figures are laketune's own.`, maxReplayedCommits, units.Number(criticalReplayedCommits)),
 	Run: func(table *facts.Table) []finding.Finding {
 		if !isCheckpointStale(table) {
 			return nil
@@ -29,9 +31,9 @@ also more than %s. These figures are laketune's own.`, maxReplayedCommits, findi
 		segment := table.Snapshot.Segment
 		found := finding.Finding{
 			Severity: finding.Warning,
-			Message:  fmt.Sprintf("Every reader replays %s, since there is no checkpoint", finding.Count(segment.Commits, "commit")),
+			Message:  fmt.Sprintf("Every reader replays %s, since there is no checkpoint", units.Count(segment.Commits, "commit")),
 			Evidence: finding.Evidence{"commits": segment.Commits, "checkpoint_version": checkpointVersion(table)},
-			Remedy:   finding.Command("checkpoint", location(table)),
+			Remedy:   shell.Command("checkpoint", location(table)),
 			Repair: upkeep(table, delta.OpCheckpoint, finding.Repair{
 				Action: finding.Checkpoint, Files: segment.Commits, Benefit: float64(segment.Commits) * secondsPerCommit,
 			}),

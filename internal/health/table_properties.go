@@ -13,6 +13,8 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/shell"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -41,7 +43,7 @@ protocol, which pipelines and Python notebooks cannot read, so laketune never tu
 Removed files that are kept for under 7 days are for information, and a warning for Direct Lake, whose model reads the
 version of its last refresh. Also for information: keeping them for longer than the log, which is then too short to
 travel back by, or for over %s on a bronze table. A value that does not parse, here or in Spark, is a warning. No repair
-shortens a retention.`, minMutations, finding.Percent(minMutationShare), finding.Span(longRetention)),
+shortens a retention.`, minMutations, units.Percent(minMutationShare), units.Span(longRetention)),
 	Run: func(table *facts.Table) []finding.Finding {
 		if table.Owner != "" {
 			return nil
@@ -60,7 +62,7 @@ func unreadableProperties(table *facts.Table) (findings []finding.Finding) {
 		if err != nil {
 			findings = append(findings, finding.Finding{
 				Severity: finding.Warning, Message: "The " + err.Error(), Evidence: finding.Evidence{"error": err.Error()},
-				Remedy: "Give it a valid value with " + finding.Command("set", location(table), "KEY=VALUE"),
+				Remedy: "Give it a valid value with " + shell.Command("set", location(table), "KEY=VALUE"),
 			})
 		}
 	}
@@ -83,7 +85,7 @@ func unquotedStatsColumns(table *facts.Table) []finding.Finding {
 		Severity: finding.Warning,
 		Message:  fmt.Sprintf("The table property %s is %q, on which Spark may fail for want of backquotes", statsColumnsProperty, value),
 		Evidence: finding.Evidence{"value": value},
-		Remedy:   "Give it a valid value with " + finding.Command("set", location(table), "KEY=VALUE"),
+		Remedy:   "Give it a valid value with " + shell.Command("set", location(table), "KEY=VALUE"),
 	}
 	if quoted, err := maintain.SpellStatsColumns(table.Snapshot, value); err == nil {
 		found = withProperties(table, found, map[string]string{statsColumnsProperty: quoted})
@@ -150,7 +152,7 @@ func retentionAdvice(table *facts.Table) []finding.Finding {
 		return nil
 	}
 	found := finding.Finding{
-		Severity: finding.Info, Message: "Removed files are kept for " + finding.Span(files),
+		Severity: finding.Info, Message: "Removed files are kept for " + units.Span(files),
 		Evidence: finding.Evidence{"file_retention_seconds": files.Seconds(), "log_retention_seconds": log.Seconds()},
 	}
 	longer := map[string]string{}
@@ -161,11 +163,11 @@ func retentionAdvice(table *facts.Table) []finding.Finding {
 			longer[logRetentionProperty] = "interval 7 days"
 		}
 	case log < files:
-		found.Message += ", but the log that leads to them for only " + finding.Span(log)
+		found.Message += ", but the log that leads to them for only " + units.Span(log)
 		longer[logRetentionProperty] = fmt.Sprintf("interval %.0f days", math.Ceil(files.Hours()/24))
 	case files > longRetention && table.Choices.Layer == policy.Bronze:
 		found.Message += ", which is storage that a bronze table rarely needs"
-		found.Remedy = "If nobody travels back so far: " + finding.Command("set", location(table), fileRetentionProperty+"=interval 7 days")
+		found.Remedy = "If nobody travels back so far: " + shell.Command("set", location(table), fileRetentionProperty+"=interval 7 days")
 		return only(found)
 	default:
 		return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -48,8 +49,8 @@ The suggested interval would gather half a target of data, and is at most an hou
 		}
 		return only(finding.Finding{
 			Severity: warningIf(writes.Recurring && len(table.Fragmentation) > 0 && !table.Targets.ToleratesSmallFiles),
-			Message: fmt.Sprintf("%s of %s every %s, over %s", writer+verb+finding.Count(writes.filesEach, "file"),
-				finding.Size(writes.bytesEach/writes.filesEach), finding.Span(writes.interval), finding.Count(writes.Commits, "commit")),
+			Message: fmt.Sprintf("%s of %s every %s, over %s", writer+verb+units.Count(writes.filesEach, "file"),
+				units.Size(writes.bytesEach/writes.filesEach), units.Span(writes.interval), units.Count(writes.Commits, "commit")),
 			Evidence: finding.Evidence{
 				"commits": writes.Commits, "interval_seconds": writes.interval.Seconds(), "files_per_commit": writes.filesEach,
 				"bytes_per_commit": writes.bytesEach, "streaming": writes.streaming, "last_write": writes.Last,
@@ -97,9 +98,9 @@ func (w *tinyWriter) remedy(table *facts.Table) string {
 	var cures []string
 	wanted := float64(w.interval) * share(layout.SmallBelow(table.TargetSize), w.bytesEach)
 	if interval := time.Duration(min(wanted, float64(longestTrigger))); interval >= 2*w.interval && w.streaming {
-		cures = append(cures, fmt.Sprintf(`use .trigger(processingTime="%s")`, finding.Span(interval)))
+		cures = append(cures, fmt.Sprintf(`use .trigger(processingTime="%s")`, units.Span(interval)))
 	} else if interval >= 2*w.interval {
-		cures = append(cures, "gather the rows and write every "+finding.Span(interval))
+		cures = append(cures, "gather the rows and write every "+units.Span(interval))
 	}
 	if tasks := layout.Outputs(w.bytesEach, table.TargetSize); w.filesEach > tasks {
 		by := fmt.Sprint(tasks)

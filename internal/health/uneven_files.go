@@ -6,6 +6,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -35,7 +36,7 @@ size by nature. These figures are laketune's own.`, minUnevenFiles, unevenRatio)
 		return only(finding.Finding{
 			Severity: warningIf(table.Choices.Consumer == policy.DirectLake && table.Partitions.Count == 0),
 			Message: fmt.Sprintf("Files that are not small range from %s to %s, a factor of %.0f",
-				finding.Size(low), finding.Size(high), share(high, low)),
+				units.Size(low), units.Size(high), share(high, low)),
 			Evidence: finding.Evidence{"files": len(sizes), "p10_size": low, "p90_size": high},
 			Remedy:   overwriteRemedy(table, turnOnOptimizedWrite),
 		})

@@ -6,6 +6,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var unsafePaths = &Check{
@@ -26,7 +27,7 @@ partition makes another unsafe path.`,
 		found := finding.Finding{
 			Severity: finding.Warning,
 			Message: fmt.Sprintf("delta-rs writes this table, and would double the rows of %s by misspelling paths such as %s",
-				finding.Count(faults.UnsafePaths.Files, "file"), faults.UnsafePaths.Path),
+				units.Count(faults.UnsafePaths.Files, "file"), faults.UnsafePaths.Path),
 			Evidence: finding.Evidence{"files": faults.UnsafePaths.Files, "example": faults.UnsafePaths.Path},
 			Remedy:   "Delete, update, merge, overwrite and compact these partitions with Spark, and let delta-rs only append",
 		}

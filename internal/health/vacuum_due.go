@@ -8,6 +8,8 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/shell"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -30,33 +32,33 @@ Checkpoints forget expired files, so it also reports an older table whose recent
 vacuum within retention, without a figure.
 
 A removal is as recent as the store dates its commit. Files that a shallow clone, a symlink manifest or Iceberg metadata
-needs are not counted, since a vacuum keeps them.`, finding.Percent(minReclaimableShare), finding.Size(muchReclaimable),
-		finding.Number(manyReclaimable), facts.RecentCommits, facts.SampledTombstones),
+needs are not counted, since a vacuum keeps them.`, units.Percent(minReclaimableShare), units.Size(muchReclaimable),
+		units.Number(manyReclaimable), facts.RecentCommits, facts.SampledTombstones),
 	Run: func(table *facts.Table) []finding.Finding {
 		found := &table.Reclaimable
 		total := found.Removed
 		total.Add(found.Orphans)
 		due := finding.Finding{
 			Severity: warningIf(total.Bytes >= muchReclaimable && 2*total.Bytes >= table.Bytes),
-			Message: fmt.Sprintf("%s%s in %s can be reclaimed, beside %s of live data", about(found.Estimated), finding.Size(total.Bytes),
-				finding.Count(total.Files, "file"), finding.Size(table.Bytes)),
+			Message: fmt.Sprintf("%s%s in %s can be reclaimed, beside %s of live data", about(found.Estimated), units.Size(total.Bytes),
+				units.Count(total.Files, "file"), units.Size(table.Bytes)),
 			Evidence: finding.Evidence{
 				"reclaimable_files": total.Files, "reclaimable_bytes": total.Bytes, "orphan_files": nil, "orphan_bytes": nil,
 				"retention_seconds": found.Retention.Seconds(), "estimated": found.Estimated,
 				"kept_files": found.Kept.Files, "kept_bytes": found.Kept.Bytes,
 			},
-			Remedy: finding.Command("vacuum", location(table)),
+			Remedy: shell.Command("vacuum", location(table)),
 			Repair: upkeep(table, delta.OpVacuum, finding.Repair{Action: finding.Vacuum, Files: total.Files, Bytes: total.Bytes, Lite: !table.Deep}),
 		}
 		if table.Deep {
 			due.Evidence["orphan_files"], due.Evidence["orphan_bytes"] = found.Orphans.Files, found.Orphans.Bytes
-			due.Message += "; orphans: " + finding.Number(found.Orphans.Files)
+			due.Message += "; orphans: " + units.Number(found.Orphans.Files)
 		}
 		switch {
 		case share(total.Bytes, table.Bytes) >= minReclaimableShare, total.Bytes >= muchReclaimable, total.Files >= manyReclaimable:
 		case found.Unseen && removesUnvacuumed(table):
 			due.Message = fmt.Sprintf("The last %s remove files and include no recent vacuum; --deep measures what has expired",
-				finding.Count(len(table.History.Commits), "commit"))
+				units.Count(len(table.History.Commits), "commit"))
 			due.Evidence["reclaimable_files"], due.Evidence["reclaimable_bytes"] = nil, nil
 		default:
 			return nil

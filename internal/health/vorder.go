@@ -8,6 +8,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -30,7 +31,7 @@ when no footers are read. Warehouse and mirrored tables are V-Ordered by their s
 For Direct Lake, more than %s of the bytes without V-Order is a warning; that much unknown, or the property not being
 true, is for information. On a bronze table that serves neither SQL nor Direct Lake, the property being true is a
 warning, and that share of V-Ordered bytes is for information. On other tables, so is that share against the property.`,
-		vOrderProperty, finding.Percent(VOrderTolerance)),
+		vOrderProperty, units.Percent(VOrderTolerance)),
 	Run: func(table *facts.Table) []finding.Finding {
 		if table.Owner.Compacts() {
 			return nil
@@ -78,7 +79,7 @@ func (s vOrderShares) forDirectLake(table *facts.Table) (findings []finding.Find
 	switch {
 	case s.absent > VOrderTolerance:
 		found := s.finding(table, finding.Warning, fmt.Sprintf("%s%s of the bytes are not V-Ordered, which Direct Lake needs",
-			about(table.Footers.Sampled), finding.Percent(s.absent)), applyVOrder(table))
+			about(table.Footers.Sampled), units.Percent(s.absent)), applyVOrder(table))
 		bytes := int64(s.absent * float64(table.Bytes))
 		found.Repair = &finding.Repair{
 			Action: finding.Optimize, Engine: finding.Fabric, WhyNotLocal: "only Fabric can write V-Order", VOrder: true,
@@ -88,7 +89,7 @@ func (s vOrderShares) forDirectLake(table *facts.Table) (findings []finding.Find
 		findings = only(found)
 	case s.absent+s.unknown > VOrderTolerance:
 		findings = only(s.finding(table, finding.Info, fmt.Sprintf("%s of the bytes carry no mark of V-Order, which Direct Lake needs",
-			finding.Percent(s.absent+s.unknown)), "Look at the writer's V-Order setting. "+applyVOrder(table)))
+			units.Percent(s.absent+s.unknown)), "Look at the writer's V-Order setting. "+applyVOrder(table)))
 	}
 	if !table.Snapshot.Metadata.Enabled(vOrderProperty) {
 		found := s.finding(table, finding.Info, vOrderProperty+" is not true, so whether new files are V-Ordered depends on each session", "")
@@ -106,7 +107,7 @@ func (s vOrderShares) forBronze(table *facts.Table) []finding.Finding {
 		found := s.finding(table, finding.Warning, vOrderProperty+" is true, "+cost, "")
 		return only(withProperties(table, found, map[string]string{vOrderProperty: "false"}))
 	case s.present > VOrderTolerance:
-		return only(s.finding(table, finding.Info, finding.Percent(s.present)+" of the bytes are V-Ordered, "+cost, stopVOrder))
+		return only(s.finding(table, finding.Info, units.Percent(s.present)+" of the bytes are V-Ordered, "+cost, stopVOrder))
 	}
 	return nil
 }
@@ -115,10 +116,10 @@ func (s vOrderShares) againstProperty(table *facts.Table) []finding.Finding {
 	switch metadata := &table.Snapshot.Metadata; {
 	case metadata.Enabled(vOrderProperty) && s.absent+s.unknown > VOrderTolerance:
 		return only(s.finding(table, finding.Info, fmt.Sprintf("%s is true, but %s of the bytes carry no mark of V-Order",
-			vOrderProperty, finding.Percent(s.absent+s.unknown)), applyVOrder(table)))
+			vOrderProperty, units.Percent(s.absent+s.unknown)), applyVOrder(table)))
 	case metadata.Disabled(vOrderProperty) && s.present > VOrderTolerance:
 		return only(s.finding(table, finding.Info, fmt.Sprintf("%s is false, but %s of the bytes are V-Ordered",
-			vOrderProperty, finding.Percent(s.present)), stopVOrder))
+			vOrderProperty, units.Percent(s.present)), stopVOrder))
 	}
 	return nil
 }

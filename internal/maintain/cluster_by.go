@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/shell"
 )
 
 // ClusterByResult gives a table's clustering columns before and after.
@@ -95,7 +95,7 @@ func checkFilesHaveStats(ctx context.Context, snapshot *delta.Snapshot, order *l
 		}
 		advice := alterInSpark(snapshot, "CLUSTER BY ("+strings.Join(order.Names(), ", ")+")")
 		if len(current) > 0 {
-			advice = "To give them some, run: " + finding.Command("optimize", snapshot.Table.Location(), "--full")
+			advice = "To give them some, run: " + shell.Command("optimize", snapshot.Table.Location(), "--full")
 		}
 		return refusal.New("some files have no statistics for %s, which a clustering column must have. %s", added[leaf], advice)
 	})

@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/maintain/symlink"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // HolderKind is a way to read a table's files without its log.
@@ -45,7 +45,7 @@ type Kept struct {
 
 // Sentence tells the user of the files.
 func (k Kept) Sentence() string {
-	return fmt.Sprintf("Kept for %s: %s (%s).", k.Holder, finding.Count(k.Files, "file"), finding.Size(k.Bytes))
+	return fmt.Sprintf("Kept for %s: %s (%s).", k.Holder, units.Count(k.Files, "file"), units.Size(k.Bytes))
 }
 
 // Holders are all who may need files that a table's log does not.
@@ -112,7 +112,7 @@ func (h *Holders) addClones(ctx context.Context, options VacuumOptions, nested [
 		}
 	}
 	if len(unread) > 0 {
-		h.Notes = append(h.Notes, fmt.Sprintf("%s could not be searched for shallow clones: %v.", finding.Count(len(unread), "folder"), unread[0]))
+		h.Notes = append(h.Notes, fmt.Sprintf("%s could not be searched for shallow clones: %v.", units.Count(len(unread), "folder"), unread[0]))
 	}
 	return nil
 }

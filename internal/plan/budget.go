@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // Budget bounds the work of a plan. A zero field sets no bound.
@@ -40,7 +40,7 @@ func (b *Budget) Set(text string) error {
 func (b Budget) String() string {
 	var bounds []string
 	if b.Bytes > 0 {
-		bounds = append(bounds, finding.Size(b.Bytes))
+		bounds = append(bounds, units.Size(b.Bytes))
 	}
 	if b.Time > 0 {
 		bounds = append(bounds, b.Time.String())

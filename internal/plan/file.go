@@ -9,10 +9,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/textfile"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -44,7 +44,7 @@ func Read(r io.Reader) (Saved, error) {
 	content, err := textfile.Read(r, maxFileSize)
 	switch {
 	case errors.Is(err, textfile.ErrTooLarge):
-		return Saved{}, fmt.Errorf("not a plan: it is larger than %s", finding.Size(maxFileSize))
+		return Saved{}, fmt.Errorf("not a plan: it is larger than %s", units.Size(maxFileSize))
 	case err != nil:
 		return Saved{}, err
 	case len(bytes.TrimSpace(content)) == 0:

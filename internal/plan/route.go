@@ -9,6 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // The most bytes of one table that are rewritten here if they must cross a network, unless the user says otherwise.
@@ -83,7 +84,7 @@ func (r Routing) Choose(need Need) Route {
 	case need.WantsVOrder != "" && noFabric == nil:
 		return r.to(finding.Fabric, need.WantsVOrder, need)
 	case need.Bytes > limit:
-		return r.to(other, fmt.Sprintf("%s to rewrite is over the --local-limit of %s", finding.Size(need.Bytes), finding.Size(limit)), need)
+		return r.to(other, fmt.Sprintf("%s to rewrite is over the --local-limit of %s", units.Size(need.Bytes), units.Size(limit)), need)
 	case need.WantsVOrder != "":
 		return Route{Engine: finding.Local, Why: "the new files will lack V-Order, which only Fabric can write: " + noFabric.Error()}
 	}

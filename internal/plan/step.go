@@ -7,6 +7,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // Step is one action on one table.
@@ -58,7 +59,7 @@ type Deferral struct {
 }
 
 func (d *Deferral) String() string {
-	return finding.Count(d.Files, "file") + " (" + finding.Size(d.Bytes) + ") deferred: " + d.Reason
+	return units.Count(d.Files, "file") + " (" + units.Size(d.Bytes) + ") deferred: " + d.Reason
 }
 
 // Rewrites reports whether the step replaces data files.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // Survey holds the facts from which a starter policy file is written.
@@ -52,7 +52,7 @@ type suggestion struct {
 // Write writes a commented policy file. Guesses are written as comments, so the file changes no table's targets.
 func (s Survey) Write(w io.Writer) error {
 	page, err := template.New("").Funcs(template.FuncMap{
-		"quote": strconv.QuoteToGraphic, "list": flowList, "size": finding.Size, "count": finding.Count[int64],
+		"quote": strconv.QuoteToGraphic, "list": flowList, "size": units.Size, "count": units.Count[int64],
 	}).Parse(starterText)
 	if err != nil {
 		return err

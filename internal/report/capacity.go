@@ -6,17 +6,17 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/capacity"
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // maxListed limits each list of sessions on a terminal.
 const maxListed = 15
 
-func span(seconds float64) string { return finding.Span(time.Duration(seconds * float64(time.Second))) }
+func span(seconds float64) string { return units.Span(time.Duration(seconds * float64(time.Second))) }
 
 // Capacity shows the load over time, what went wrong, and what would fit.
 func (s *Screen) Capacity(result capacity.Report) {
-	s.Heading(fmt.Sprintf("%s from %s to %s UTC", finding.Count(result.Sessions, "session"), capacity.Clock(result.From), capacity.Clock(result.To)))
+	s.Heading(fmt.Sprintf("%s from %s to %s UTC", units.Count(result.Sessions, "session"), capacity.Clock(result.From), capacity.Clock(result.To)))
 	if limits := result.Limits; limits != nil {
 		s.Line("On %s: %s vCores in all, %s without burst, %s for one job; queue limit %s", limits.Name, limits.Cores, limits.BaseCores,
 			limits.JobCores, optional(limits.Queue, number))
@@ -43,7 +43,7 @@ func (s *Screen) Capacity(result capacity.Report) {
 	if quiet := result.Quiet; quiet != nil {
 		s.Line("")
 		s.Line("Quiet window for maintenance: %s from %s UTC, with at most %s vCores in use on %s.", span(quiet.Seconds), bold(quiet.Start),
-			quiet.PeakCores, finding.Count(quiet.Days, "day"))
+			quiet.PeakCores, units.Count(quiet.Days, "day"))
 	}
 	s.noteList(result.Notes)
 }
@@ -88,7 +88,7 @@ func (s *Screen) replays(result capacity.Report) {
 		} else if replay.FitsStaggered {
 			verdict = yellow("with staggered starts")
 		}
-		rows = append(rows, []any{replay.SKU, replay.Queued, replay.Refused, span(replay.LongestWait), finding.Percent(replay.DailyShare), verdict})
+		rows = append(rows, []any{replay.SKU, replay.Queued, replay.Refused, span(replay.LongestWait), units.Percent(replay.DailyShare), verdict})
 		if replay.Fits {
 			break
 		}

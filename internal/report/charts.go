@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/facts"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // The plotting area of every chart, in the units of its SVG.
@@ -109,7 +109,7 @@ func historyOf(profile *facts.Profile) *historyChart {
 			chart.Line = fmt.Sprintf("M0 %.1f", y)
 		}
 		chart.Line += fmt.Sprintf("H%.1fV%.1f", x, y)
-		label := fmt.Sprintf("Version %d, %s: %s", count.Version, clock(count.Time.UTC()), finding.Count(count.Files, "file"))
+		label := fmt.Sprintf("Version %d, %s: %s", count.Version, clock(count.Time.UTC()), units.Count(count.Files, "file"))
 		chart.Points = append(chart.Points, mark{X: x, Y: y, Label: label})
 	}
 	return chart

@@ -11,6 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var healthStyles = map[string]func(string) styled{
@@ -157,7 +158,7 @@ func notesOf(result run.CheckResult) (notes []string) {
 	for _, note := range order {
 		who := tables[note][0]
 		if others := len(tables[note]) - 1; others > 0 {
-			who += " and " + finding.Count(others, "other")
+			who += " and " + units.Count(others, "other")
 		}
 		notes = append(notes, who+": "+note)
 	}
@@ -182,7 +183,7 @@ func checkSummary(result run.CheckResult) string {
 }
 
 func checked(tables int, errs []run.TableError) string {
-	text := "Checked " + finding.Count(tables-len(errs), "table")
+	text := "Checked " + units.Count(tables-len(errs), "table")
 	if len(errs) > 0 {
 		text += fmt.Sprintf(" (%d more could not be read)", len(errs))
 	}
@@ -212,13 +213,13 @@ func (s *Screen) table(table run.CheckedTable) {
 func figuresOf(table run.CheckedTable) string {
 	figures := []string{filesOf(*table.Files, *table.Bytes)}
 	if table.Rows != nil {
-		figures = append(figures, finding.Count(*table.Rows, "row"))
+		figures = append(figures, units.Count(*table.Rows, "row"))
 	}
 	if *table.DeletedRows > 0 {
-		figures = append(figures, finding.Count(*table.DeletedRows, "deleted row"))
+		figures = append(figures, units.Count(*table.DeletedRows, "deleted row"))
 	}
 	if partitions := table.Profile.Partitions.Count; partitions > 0 {
-		figures = append(figures, finding.Count(partitions, "partition"))
+		figures = append(figures, units.Count(partitions, "partition"))
 	}
 	return fmt.Sprintf("Version %d: %s; target file size %s", *table.Version, strings.Join(figures, ", "), size(table.Profile.TargetSize))
 }

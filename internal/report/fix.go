@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/laketune/laketune/internal/facts"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var statusStyles = map[run.Status]func(string) styled{run.Done: green, run.Skipped: faint, run.Failed: red, run.Refused: yellow}
@@ -31,7 +31,7 @@ func (s *Screen) Fix(result run.FixResult) {
 		s.grid([]string{"TABLE", "ACTION", "STATUS", ">FILES", ">SIZE", ">ROWS", ">VERSION"}, rows)
 		s.Line("")
 		s.remarks(len(rows), func(i int) (plan.Step, []string) { return result.Steps[i].Step, remarksOnFixed(result.Steps[i]) })
-		outcome = fmt.Sprintf("%d of %s done", done, finding.Count(len(rows), "step"))
+		outcome = fmt.Sprintf("%d of %s done", done, units.Count(len(rows), "step"))
 	}
 	s.Line("%s; %s.", checked(result.TablesChecked, result.Errors), outcome)
 	for _, sentence := range slices.Concat(overBudget(result.OverBudget), withoutSteps(result.FindingsWithoutSteps), result.Notes) {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var (
@@ -54,9 +55,9 @@ func Templates() *template.Template {
 		"script":     func() template.JS { return template.JS(script) },
 		"now":        func() string { return clock(time.Now().UTC()) },
 
-		"percent": finding.Percent, "depth": depth,
+		"percent": units.Percent, "depth": depth,
 		"text": render, "number": number, "size": size, "roughly": roughly, "evidence": evidenceText,
-		"count": finding.Count[int64], "worst": finding.Worst,
+		"count": units.Count[int64], "worst": finding.Worst,
 
 		"health": healthOf, "countHealth": countHealth, "checks": checksOf, "figures": figuresOf,
 		"checkSummary": checkSummary, "histogram": histogramOf, "history": historyOf,

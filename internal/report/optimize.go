@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/facts"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var totalsFigures = []struct {
@@ -20,7 +20,7 @@ var totalsFigures = []struct {
 }
 
 func filesOf(files, bytes int64) string {
-	return fmt.Sprintf("%s (%s)", finding.Count(files, "file"), size(bytes))
+	return fmt.Sprintf("%s (%s)", units.Count(files, "file"), size(bytes))
 }
 
 // Optimize shows a table before and after a rewrite, or what a dry run would rewrite.

@@ -11,6 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // Plan shows the steps that a fix would take. It leaves none out, since the user may be about to approve them.
@@ -130,7 +131,7 @@ func planSummary(result run.PlanResult) []string {
 			running++
 		}
 	}
-	outlook := fmt.Sprintf("%d of %s would run", running, finding.Count(len(result.Steps), "step"))
+	outlook := fmt.Sprintf("%d of %s would run", running, units.Count(len(result.Steps), "step"))
 	if len(result.Steps) == 0 {
 		outlook = idle(result.OverBudget)
 	}
@@ -149,7 +150,7 @@ func withoutSteps(findings int) []string {
 	if findings == 0 {
 		return nil
 	}
-	return []string{"No step clears " + finding.Count(findings, "finding") + ": laketune check gives the remedies."}
+	return []string{"No step clears " + units.Count(findings, "finding") + ": laketune check gives the remedies."}
 }
 
 func idle(overBudget []plan.Step) string {
@@ -171,7 +172,7 @@ func overBudget(steps []plan.Step) []string {
 		}
 	}
 	return []string{fmt.Sprintf("Over the budget, and left for another run: %s of %s, with %s to rewrite.",
-		finding.Count(len(steps), "step"), finding.Count(len(tables), "table"), size(bytes))}
+		units.Count(len(steps), "step"), units.Count(len(tables), "table"), size(bytes))}
 }
 
 // PlanDocument lays out a plan, with the work that is over the budget last.

@@ -19,12 +19,13 @@ import (
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/target"
 )
 
 // checkedTable has the one text wherever a user's text can be.
 func checkedTable(text string, severity finding.Severity) run.CheckedTable {
 	table := run.CheckedTable{
-		Subject: run.Subject{Name: text, Location: text},
+		Subject: target.Subject{Name: text, Location: text},
 		Version: new(int64(3)), Files: new(int64(31)), Bytes: new(int64(1 << 20)), DeletedRows: new(int64(0)),
 		Profile: &facts.Profile{
 			TargetSize: 4096,
@@ -48,7 +49,7 @@ func checkedTable(text string, severity finding.Severity) run.CheckedTable {
 func everyReport(t *testing.T, text string) map[Format][]string {
 	problem := &run.Problem{Err: errors.New(text)}
 	one := run.CheckResult{Tables: []run.CheckedTable{checkedTable(text, finding.Warning)}}
-	several := run.CheckResult{Tables: []run.CheckedTable{{Subject: run.Subject{Name: text}, Error: problem}, one.Tables[0]}}
+	several := run.CheckResult{Tables: []run.CheckedTable{{Subject: target.Subject{Name: text}, Error: problem}, one.Tables[0]}}
 	step := plan.Step{
 		Table: text, Location: text, Action: finding.Optimize, Engine: finding.Spark, Reason: text, WhyNotLocal: text,
 		Properties: map[string]string{text: text}, Deferred: &plan.Deferral{Reason: text},

@@ -15,7 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // Safe spells out whatever in a text could move the cursor, reorder the line or start a terminal command.
@@ -165,7 +165,7 @@ func optional[T any](value *T, spell func(T) string) string {
 
 var (
 	number = humanize.Comma
-	size   = finding.Size
+	size   = units.Size
 )
 
 func plain[T any](value T) string { return fmt.Sprint(value) }

@@ -7,6 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/diagnose/settingsdiag"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/settings"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // Settings shows the effective values, the findings, and the changes that would clear them.
@@ -33,7 +34,7 @@ func (s *Screen) Settings(result settingsdiag.Result) {
 	if result.Applied {
 		s.Line("")
 		s.Line("%s", green(fmt.Sprintf("Published %s to %s. The values above are those from before.",
-			finding.Count(len(result.Changes), "change"), result.Environment())))
+			units.Count(len(result.Changes), "change"), result.Environment())))
 	}
 }
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/units"
 )
 
 func depth(files float64) string { return fmt.Sprintf("%.1f", files) }
@@ -17,7 +17,7 @@ func (s *Screen) skipping(skipping *layout.Skipping) {
 	var rows [][]any
 	for _, c := range skipping.Columns {
 		rows = append(rows, []any{
-			c.Column, depth(c.Depth), finding.Percent(c.PointShare), finding.Percent(c.RangeShare), finding.Percent(c.SortedShare),
+			c.Column, depth(c.Depth), units.Percent(c.PointShare), units.Percent(c.RangeShare), units.Percent(c.SortedShare),
 		})
 	}
 	s.Line("")
@@ -31,9 +31,9 @@ func skippingRemark(before, after *layout.Skipping) []string {
 	}
 	var parts []string
 	for i, column := range before.Columns {
-		share, overlap := finding.Percent(column.PointShare), depth(column.Depth)
+		share, overlap := units.Percent(column.PointShare), depth(column.Depth)
 		if after != nil && i < len(after.Columns) && after.Columns[i].Column == column.Column {
-			share, overlap = share+" → "+finding.Percent(after.Columns[i].PointShare), overlap+" → "+depth(after.Columns[i].Depth)
+			share, overlap = share+" → "+units.Percent(after.Columns[i].PointShare), overlap+" → "+depth(after.Columns[i].Depth)
 		}
 		parts = append(parts, fmt.Sprintf("%s %s (overlap %s)", column.Column, share, overlap))
 	}

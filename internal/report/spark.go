@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/diagnose/sparkdiag"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/spark"
+	"github.com/laketune/laketune/internal/units"
 )
 
 func sparkTitle(app sparkdiag.Application) string {
@@ -25,16 +25,16 @@ func sparkHealth(app sparkdiag.Application) string { return cmp.Or(app.Worst().S
 
 func sparkFigures(app sparkdiag.Application) string {
 	t := app.Totals
-	figures := fmt.Sprintf("%s on %s: %s, %s, %s", spark.Seconds(app.Seconds.Seconds()), finding.Count(t.PeakCores, "core"),
-		finding.Count(t.Jobs, "job"), finding.Count(t.Stages, "stage"), finding.Count(t.Tasks, "task"))
+	figures := fmt.Sprintf("%s on %s: %s, %s, %s", spark.Seconds(app.Seconds.Seconds()), units.Count(t.PeakCores, "core"),
+		units.Count(t.Jobs, "job"), units.Count(t.Stages, "stage"), units.Count(t.Tasks, "task"))
 	if t.PeakCores == 0 {
 		figures = strings.Replace(figures, " on 0 cores", "", 1)
 	}
 	if t.FailedJobs+t.FailedTasks > 0 {
-		figures += fmt.Sprintf("; %s and %s failed", finding.Count(t.FailedJobs, "job"), finding.Count(t.FailedTasks, "task"))
+		figures += fmt.Sprintf("; %s and %s failed", units.Count(t.FailedJobs, "job"), units.Count(t.FailedTasks, "task"))
 	}
 	figures += fmt.Sprintf("; %s of task time; read %s, shuffled %s, spilled %s, wrote %s", spark.Seconds(t.TaskTime.Seconds()),
-		finding.Count(t.InputRecords, "row"), size(t.ShuffleWriteBytes), size(t.DiskSpilled), size(t.OutputBytes))
+		units.Count(t.InputRecords, "row"), size(t.ShuffleWriteBytes), size(t.DiskSpilled), size(t.OutputBytes))
 	if t.DeltaSeconds > 0 {
 		figures += "; " + spark.Seconds(t.DeltaSeconds) + " on Delta's logs"
 	}
@@ -53,7 +53,7 @@ func worth(found spark.Finding) string {
 }
 
 func tuningTitle(tuning *spark.Tuning) string {
-	return "Settings, from " + finding.Count(tuning.Runs, "run")
+	return "Settings, from " + units.Count(tuning.Runs, "run")
 }
 
 func tuningRows(tuning *spark.Tuning) (rows [][]any) {

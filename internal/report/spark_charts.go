@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/laketune/laketune/internal/diagnose/sparkdiag"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/spark"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -53,7 +53,7 @@ func stageChartsOf(app sparkdiag.Application) *stageCharts {
 		tasks := stage.Durations
 		drawn := stageMark{
 			Stage: stage, X: across(stage.Start, app.Seconds), Width: max(across(stage.Seconds, app.Seconds), 0.2), Y: lane * laneHeight,
-			Label: fmt.Sprintf("Stage %d, %s: %s, %s", stage.ID, stage.Name, lasting(stage.Seconds), finding.Count(stage.Tasks, "task")),
+			Label: fmt.Sprintf("Stage %d, %s: %s, %s", stage.ID, stage.Name, lasting(stage.Seconds), units.Count(stage.Tasks, "task")),
 			Box:   across(tasks.P75-tasks.P25, tasks.Max),
 		}
 		for i, quantile := range []eventlog.Millis{tasks.Min, tasks.P25, tasks.Median, tasks.P75, tasks.P95} {

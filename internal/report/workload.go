@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/spark/workload"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // workloadSummary returns a sentence on how queries read a table, or "" without a workload.
@@ -18,7 +18,7 @@ func workloadSummary(usage *workload.Usage) string {
 		return "No query of the workload reads it."
 	}
 	summary := fmt.Sprintf("Read by %s, %s in all; a scan reads %s of the files on average.",
-		run.Queries(usage.Queries), size(usage.Bytes), finding.Percent(usage.FileShare))
+		run.Queries(usage.Queries), size(usage.Bytes), units.Percent(usage.FileShare))
 	if len(usage.ClusterBy) > 0 {
 		summary += fmt.Sprintf(" Cluster by %s, for %s.", strings.Join(usage.ClusterBy, ", "), run.Queries(usage.ClusterQueries))
 	}
@@ -30,7 +30,7 @@ func workloadRows(usage *workload.Usage) (rows [][]any) {
 		if c.Partition {
 			c.Name += " (partition)"
 		}
-		rows = append(rows, []any{c.Name, number(c.Queries), optional(c.FileShare, finding.Percent), number(c.Wrapped), number(c.Joins)})
+		rows = append(rows, []any{c.Name, number(c.Queries), optional(c.FileShare, units.Percent), number(c.Wrapped), number(c.Joins)})
 	}
 	return rows
 }
@@ -69,5 +69,5 @@ func hottest(result run.CheckResult) string {
 	if read == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" The workload reads %s, and %s most (%s).", finding.Count(read, "table"), most.Name, run.Queries(most.Workload.Queries))
+	return fmt.Sprintf(" The workload reads %s, and %s most (%s).", units.Count(read, "table"), most.Name, run.Queries(most.Workload.Queries))
 }

@@ -15,11 +15,11 @@ import (
 
 	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet/merge"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // Options say how to rewrite.
@@ -153,7 +153,7 @@ const leastColumnBytes = 128 << 10
 func (r *run) checkWidth() error {
 	columns := int64(leavesOf(&r.snapshot.Schema))
 	if needed := columns * leastColumnBytes; needed > max(r.Budget.Bytes(), memory.Minimum) {
-		return refusal.New("a rewrite of %s needs --memory %dMB or more", finding.Count(columns, "column"), needed>>20+1)
+		return refusal.New("a rewrite of %s needs --memory %dMB or more", units.Count(columns, "column"), needed>>20+1)
 	}
 	return nil
 }

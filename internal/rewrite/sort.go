@@ -7,12 +7,12 @@ import (
 	"os"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/curve"
 	"github.com/laketune/laketune/internal/parquet/merge"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // blocksHeld is a sort's workspace in blocks, with the half that goes to the writer.
@@ -130,7 +130,7 @@ func needSpace(folder string, bytes int64, what, advice string) error {
 		return fmt.Errorf("find room for %s in %s: %w", what, folder, err)
 	}
 	if free < bytes {
-		return fmt.Errorf("%s need about %s in %s, which has %s free: %s", what, finding.Size(bytes), folder, finding.Size(free), advice)
+		return fmt.Errorf("%s need about %s in %s, which has %s free: %s", what, units.Size(bytes), folder, units.Size(free), advice)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/spark/workload"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // CheckResult is the diagnosis of some tables, worst first.
@@ -21,7 +22,7 @@ type CheckResult struct {
 
 // CheckedTable is the diagnosis of one table. With an Error, its figures are nil.
 type CheckedTable struct {
-	Subject
+	target.Subject
 	Version     *int64            `json:"version"`
 	Files       *int64            `json:"files"`
 	Bytes       *int64            `json:"bytes"`
@@ -59,11 +60,11 @@ func ForAll(choices policy.Choices) func(target.Table) policy.Choices {
 
 // Check diagnoses tables. It changes nothing.
 func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckOptions) CheckResult {
-	advance, finish := r.show("checking "+finding.Count(len(tables), "table"), int64(len(tables)))
+	advance, finish := r.Progress.Start("checking "+units.Count(len(tables), "table"), int64(len(tables)))
 	defer finish()
 	checked := make([]CheckedTable, len(tables))
 	for i, table := range tables {
-		checked[i] = CheckedTable{Subject: subject(table), Findings: []finding.Finding{}, target: table, rule: r.Policy.For(table)}
+		checked[i] = CheckedTable{Subject: table.Subject(), Findings: []finding.Finding{}, target: table, rule: r.Policy.For(table)}
 	}
 	matchWorkload(checked, options.Workload)
 	errs := parallel.Each(ctx, ReadersFor(tables), len(tables), func(i int) error {

@@ -13,7 +13,7 @@ import (
 
 // Description is what DESCRIBE DETAIL tells about a table, and its columns.
 type Description struct {
-	Subject
+	target.Subject
 	facts.Totals
 	ID                string            `json:"id"`
 	Description       *string           `json:"description"`
@@ -45,7 +45,7 @@ func Describe(ctx context.Context, table target.Table) (Description, error) {
 		return Description{}, err
 	}
 	described := describeMetadata(snapshot)
-	described.Subject = subject(table)
+	described.Subject = table.Subject()
 	if described.Totals, err = facts.Sum(ctx, snapshot, 0, nil); err != nil {
 		return Description{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // confirm reads from the table what a job has done, since an engine's word that it completed proves nothing.
@@ -29,7 +30,7 @@ func (d *delegatedRewrite) confirm(ctx context.Context, engine finding.Engine, r
 		}
 		if gone.liveRows() != made.liveRows() {
 			return fmt.Errorf("%s replaced %s with %s: look at the table now, and restore version %d if they are wrong",
-				engine, finding.Count(gone.liveRows(), "row"), finding.Number(made.liveRows()), span.from)
+				engine, units.Count(gone.liveRows(), "row"), units.Number(made.liveRows()), span.from)
 		}
 		maps.Copy(removed, gone.without(added))
 		added, result.Version = added.without(gone), span.to
@@ -45,7 +46,7 @@ func (d *delegatedRewrite) confirm(ctx context.Context, engine finding.Engine, r
 	switch left := len(d.due.where(remains)); {
 	case left > 0 && (left == len(d.due) || d.job.Action == finding.Purge):
 		return noEffect{fmt.Errorf("%s reported success, but the table still has %d of the %s that it was to rewrite",
-			engine, left, finding.Count(len(d.due), "file"))}
+			engine, left, units.Count(len(d.due), "file"))}
 	case d.job.VOrder:
 		return d.confirmVOrder(ctx, added, d.reach.where(remains))
 	}
@@ -55,7 +56,7 @@ func (d *delegatedRewrite) confirm(ctx context.Context, engine finding.Engine, r
 func (d *delegatedRewrite) confirmVOrder(ctx context.Context, added, untouched fileSet) error {
 	absence := ""
 	if lacking := added.where(func(_ string, file fileFacts) bool { return !file.vOrdered }); len(lacking) > 0 {
-		absence = fmt.Sprintf("%d of the %s that it wrote", len(lacking), finding.Count(len(added), "file"))
+		absence = fmt.Sprintf("%d of the %s that it wrote", len(lacking), units.Count(len(added), "file"))
 	} else if d.wholly {
 		maps.Copy(untouched, added)
 		share, err := untouched.shareWithoutVOrder(ctx, d.job.Table.Table)
@@ -63,7 +64,7 @@ func (d *delegatedRewrite) confirmVOrder(ctx context.Context, added, untouched f
 			return fmt.Errorf("look for V-Order: %w", err)
 		}
 		if share > d.tolerated {
-			absence = finding.Percent(share) + " of the bytes, in files that it did not rewrite"
+			absence = units.Percent(share) + " of the bytes, in files that it did not rewrite"
 		}
 	}
 	if absence == "" {

@@ -92,7 +92,7 @@ func (r Runner) optimizeElsewhere(ctx context.Context, table target.Table, optio
 		return OptimizeResult{}, err
 	}
 	result := OptimizeResult{
-		Subject: subject(table), Version: work.totals.Version, Rows: new(int64), TargetSize: work.target, SortedBy: []string{},
+		Subject: table.Subject(), Version: work.totals.Version, Rows: new(int64), TargetSize: work.target, SortedBy: []string{},
 		LeftAlone: []LeftAlone{}, Dropped: []string{}, Before: &work.totals, DryRun: options.DryRun,
 		Handled: Handled{Statement: work.job.Script(route.Engine)},
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // VacuumAnywhere is Vacuum after a refresh of the Direct Lake models that read the table. It runs here, unless the
@@ -32,7 +33,7 @@ func (r Runner) vacuumBy(ctx context.Context, table target.Table, options mainta
 	var notes []string
 	var job engine.Job
 	defer func() {
-		result.Subject, result.Notes = subject(table), append(result.Notes, notes...)
+		result.Subject, result.Notes = table.Subject(), append(result.Notes, notes...)
 		if result.Engine, result.EngineReason = route.Engine, route.Why; route.Engine != finding.Local && err == nil {
 			result.Statement = job.Script(route.Engine)
 		}
@@ -129,10 +130,10 @@ func confirmVacuum(
 		}
 	}
 	if result.FilesDeleted == 0 {
-		return result, fmt.Errorf("%s reported success, but deleted none of the %s", by, finding.Count(before.FilesDeleted, "unneeded file"))
+		return result, fmt.Errorf("%s reported success, but deleted none of the %s", by, units.Count(before.FilesDeleted, "unneeded file"))
 	}
 	if len(left) > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("%s left %s.", by, finding.Count(len(left), "unneeded file")))
+		result.Notes = append(result.Notes, fmt.Sprintf("%s left %s.", by, units.Count(len(left), "unneeded file")))
 	}
 	return result, nil
 }

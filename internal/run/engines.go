@@ -61,7 +61,7 @@ func (r Runner) hand(ctx context.Context, to finding.Engine, job engine.Job) err
 	if err := job.Table.CheckDelegable(); err != nil {
 		return err
 	}
-	_, finish := r.show(fmt.Sprintf("%s of %s in %s", job.Action, job.Table.Name, to), 1)
+	_, finish := r.Progress.Start(fmt.Sprintf("%s of %s in %s", job.Action, job.Table.Name, to), 1)
 	defer finish()
 	e := r.engines()
 	if to == finding.Spark {

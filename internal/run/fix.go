@@ -15,6 +15,7 @@ import (
 	"github.com/laketune/laketune/internal/parallel"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/target"
 )
 
 // Status is what came of a step.
@@ -44,7 +45,7 @@ type FixResult struct {
 
 // TableBefore is what it takes to go back: the version to restore, and the properties to set.
 type TableBefore struct {
-	Subject
+	target.Subject
 	Version    int64             `json:"version_before"`
 	Properties map[string]string `json:"properties_before"`
 }

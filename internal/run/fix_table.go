@@ -53,7 +53,7 @@ func (t *tableRepair) run(ctx, inTime context.Context) error {
 	if snapshot.Metadata.ID != t.table.ID || snapshot.Version < t.table.Version {
 		return refusal.New("the table was replaced after the plan was made: plan again")
 	}
-	t.before = &TableBefore{subject(t.table.Target), snapshot.Version, map[string]string{}}
+	t.before = &TableBefore{t.table.Target.Subject(), snapshot.Version, map[string]string{}}
 	maps.Copy(t.before.Properties, snapshot.Metadata.Configuration)
 	var approved []plan.Step
 	if t.planned.binding {
@@ -72,7 +72,7 @@ func (t *tableRepair) run(ctx, inTime context.Context) error {
 }
 
 func (t *tableRepair) look(ctx context.Context) (err error) {
-	checked := CheckedTable{Subject: subject(t.table.Target), target: t.table.Target, rule: t.Policy.For(t.table.Target)}
+	checked := CheckedTable{Subject: t.table.Target.Subject(), target: t.table.Target, rule: t.Policy.For(t.table.Target)}
 	if err = checked.diagnose(ctx, t.table.Choices, t.table.Deep); err == nil {
 		t.state, err = stateOf(ctx, checked)
 	}

@@ -9,7 +9,7 @@ import (
 
 // HistoryResult holds the commits that remain in a table's log, newest first.
 type HistoryResult struct {
-	Subject
+	target.Subject
 	Commits []Commit `json:"commits"`
 }
 
@@ -36,7 +36,7 @@ type Commit struct {
 // History reads the newest commits, or all of them if limit is 0.
 func History(ctx context.Context, table target.Table, limit int) (HistoryResult, error) {
 	commits, err := table.History(ctx, limit)
-	result := HistoryResult{subject(table), make([]Commit, len(commits))}
+	result := HistoryResult{table.Subject(), make([]Commit, len(commits))}
 	for i := range commits {
 		commit := &commits[i]
 		details := commit.Details()

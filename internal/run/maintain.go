@@ -9,7 +9,7 @@ import (
 
 // VacuumResult is what a vacuum deleted.
 type VacuumResult struct {
-	Subject
+	target.Subject
 	maintain.VacuumResult
 	Handled
 }
@@ -24,16 +24,16 @@ func (r Runner) Vacuum(ctx context.Context, table target.Table, options maintain
 	defer func() { finish() }()
 	options.Progress = func(files int64) func() {
 		var advance func(int64)
-		advance, finish = r.show("vacuuming "+table.Name, files)
+		advance, finish = r.Progress.Start("vacuuming "+table.Name, files)
 		return func() { advance(1) }
 	}
 	result, err := maintain.Vacuum(ctx, table.Table, options)
-	return VacuumResult{Subject: subject(table), VacuumResult: result}, err
+	return VacuumResult{Subject: table.Subject(), VacuumResult: result}, err
 }
 
 // CheckpointResult is a table's latest checkpoint.
 type CheckpointResult struct {
-	Subject
+	target.Subject
 	maintain.CheckpointResult
 	// CleanLog is nil unless the log was to be cleaned and the checkpoint succeeded.
 	CleanLog *maintain.CleanLogResult `json:"clean_log"`
@@ -41,7 +41,7 @@ type CheckpointResult struct {
 
 // Checkpoint gives a table's latest version a checkpoint and then, if asked, deletes the expired part of its log.
 func (r Runner) Checkpoint(ctx context.Context, table target.Table, cleanLog bool) (result CheckpointResult, err error) {
-	result.Subject = subject(table)
+	result.Subject = table.Subject()
 	if err := table.CheckWritable(); err != nil {
 		return result, err
 	}
@@ -56,7 +56,7 @@ func (r Runner) Checkpoint(ctx context.Context, table target.Table, cleanLog boo
 
 // PropertiesResult is a change of a table's properties.
 type PropertiesResult struct {
-	Subject
+	target.Subject
 	maintain.PropertiesResult
 }
 
@@ -66,12 +66,12 @@ func SetProperties(ctx context.Context, table target.Table, options maintain.Pro
 		return PropertiesResult{}, err
 	}
 	result, err := maintain.SetProperties(ctx, table.Table, options)
-	return PropertiesResult{subject(table), result}, err
+	return PropertiesResult{table.Subject(), result}, err
 }
 
 // ClusterByResult is a change of a table's clustering columns.
 type ClusterByResult struct {
-	Subject
+	target.Subject
 	maintain.ClusterByResult
 }
 
@@ -81,5 +81,5 @@ func ClusterBy(ctx context.Context, table target.Table, columns [][]string) (Clu
 		return ClusterByResult{}, err
 	}
 	result, err := maintain.ClusterBy(ctx, table.Table, columns)
-	return ClusterByResult{subject(table), result}, err
+	return ClusterByResult{table.Subject(), result}, err
 }

@@ -62,7 +62,7 @@ func (r Runner) Optimize(ctx context.Context, table target.Table, options Optimi
 	started := time.Now()
 	job := optimization{
 		Runner: r, table: table, options: options,
-		result:   OptimizeResult{Subject: subject(table), Rows: new(int64), Dropped: []string{}, DryRun: options.DryRun},
+		result:   OptimizeResult{Subject: table.Subject(), Rows: new(int64), Dropped: []string{}, DryRun: options.DryRun},
 		id:       uuid.NewString(),
 		written:  map[string]delta.Add{},
 		declined: map[string]declinedFile{},
@@ -168,7 +168,7 @@ func (o *optimization) rewrite(ctx context.Context, snapshot *delta.Snapshot, bi
 		return nil
 	}
 	size := o.selection.rules.Target
-	advance, finish := o.show("rewriting "+o.table.Name, layout.Estimate(bins, size).Bytes)
+	advance, finish := o.Progress.Start("rewriting "+o.table.Name, layout.Estimate(bins, size).Bytes)
 	defer finish()
 	operation, parameters := o.options.commitInfo(o.selection.rules.Orders.Table)
 	done, err := rewrite.Run(ctx, snapshot, bins, rewrite.Options{

@@ -4,13 +4,14 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/facts"
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // OptimizeResult holds net figures: a file that was written and then merged again is in none of them.
 // In a dry run, what would be added is an estimate.
 type OptimizeResult struct {
-	Subject
+	target.Subject
 	Handled
 	// Version is the last one committed, or else the one that was read.
 	Version      int64 `json:"version"`
@@ -59,5 +60,5 @@ type LeftAlone struct {
 }
 
 func (l LeftAlone) String() string {
-	return finding.Count(l.Files, "file") + " left alone: " + l.Reason
+	return units.Count(l.Files, "file") + " left alone: " + l.Reason
 }

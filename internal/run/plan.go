@@ -9,6 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/parallel"
 	"github.com/laketune/laketune/internal/plan"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // PlanOptions say which steps may run.
@@ -55,7 +56,7 @@ func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, option
 	ailing := slices.DeleteFunc(slices.Clone(checked.Tables), func(table CheckedTable) bool {
 		return !slices.ContainsFunc(table.Findings, func(found finding.Finding) bool { return found.Repair != nil })
 	})
-	advance, finish := r.show("planning "+finding.Count(len(ailing), "table"), int64(len(ailing)))
+	advance, finish := r.Progress.Start("planning "+units.Count(len(ailing), "table"), int64(len(ailing)))
 	defer finish()
 	tables := make([]plan.Table, len(ailing))
 	for i, err := range parallel.Each(ctx, parallel.Cores(), len(ailing), func(i int) (err error) {
@@ -101,7 +102,7 @@ func unfollowed(checked []CheckedTable) []string {
 	for _, note := range slices.Sorted(maps.Keys(tables)) {
 		subject := tables[note][0]
 		if others := len(tables[note]) - 1; others > 0 {
-			subject += " and " + finding.Count(others, "other table")
+			subject += " and " + units.Count(others, "other table")
 		}
 		notes = append(notes, subject+": "+note)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parallel"
+	"github.com/laketune/laketune/internal/progress"
 	"github.com/laketune/laketune/internal/target"
 	"github.com/laketune/laketune/internal/web"
 )
@@ -20,25 +21,10 @@ type Runner struct {
 	// Budget bounds the memory of all rewrites together.
 	Budget *memory.Budget
 	// Progress and Engines may be nil.
-	Progress Progress
+	Progress progress.Display
 	Engines  *Engines
 	// Policy lies under the options of every call. Its zero value asks for nothing.
 	Policy Policy
-}
-
-// Progress starts showing a piece of work. Its caller may advance the work from any goroutine, and must finish it.
-type Progress func(label string, total int64) (advance func(int64), finish func())
-
-// Start calls p. If p is nil, it returns functions that do nothing.
-func (p Progress) Start(label string, total int64) (advance func(int64), finish func()) {
-	if p == nil {
-		return func(int64) {}, func() {}
-	}
-	return p(label, total)
-}
-
-func (r Runner) show(label string, total int64) (advance func(int64), finish func()) {
-	return r.Progress.Start(label, total)
 }
 
 // Problem is an error in a result. In JSON it is its message.
@@ -81,14 +67,6 @@ func ReadersFor(tables []target.Table) int {
 	}
 	return parallel.Cores()
 }
-
-// Subject names the table that a result is about.
-type Subject struct {
-	Name     string `json:"name"`
-	Location string `json:"location"`
-}
-
-func subject(table target.Table) Subject { return Subject{table.Name, table.Location} }
 
 // openFor reads a table that is about to be changed, and refuses it unless the operation is safe there.
 func openFor(ctx context.Context, table target.Table, operation delta.Operation) (*delta.Snapshot, error) {

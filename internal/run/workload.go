@@ -12,6 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/health"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/spark/workload"
+	"github.com/laketune/laketune/internal/units"
 	"github.com/laketune/laketune/internal/web"
 )
 
@@ -121,7 +122,7 @@ func Queries(n int64) string {
 	if n == 1 {
 		return "1 query"
 	}
-	return finding.Number(n) + " queries"
+	return units.Number(n) + " queries"
 }
 
 // columnIn returns a column's path as the schema spells it, or "" if there is no such column.

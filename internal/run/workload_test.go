@@ -14,6 +14,7 @@ import (
 	"github.com/laketune/laketune/internal/spark/workload"
 	"github.com/laketune/laketune/internal/tabletest"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // ordersTable has twenty files of the target size, sorted by id. Each holds every customer and every shop.
@@ -75,7 +76,7 @@ func TestClusteringAdviceComesFromTheQueries(t *testing.T) {
 			}
 		}
 		usage := checked.Tables[0].Workload
-		deltatest.Equal(t, name, fmt.Sprintf("%s %v %d of %d, %s", severity, usage.ClusterBy, usage.ClusterQueries, usage.Queries, finding.Percent(usage.FileShare)), c.want)
+		deltatest.Equal(t, name, fmt.Sprintf("%s %v %d of %d, %s", severity, usage.ClusterBy, usage.ClusterQueries, usage.Queries, units.Percent(usage.FileShare)), c.want)
 		deltatest.Equal(t, name+": steps", len(Runner{}.Plan(t.Context(), checked, false, PlanOptions{}).Steps), 0)
 		if text := deltatest.JSON(checked); strings.Contains(text, "secret") {
 			t.Errorf("%s: %s", name, text)

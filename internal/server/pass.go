@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/bug"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/server/state"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // pass is one run: find what has changed or come due, pick up jobs, check, plan, repair, and check again.
@@ -229,7 +229,7 @@ func (p *pass) finish(ctx context.Context) error {
 		ran.Status = state.Done
 	}
 	p.config.Log(fmt.Sprintf("run %d %s: %s checked, %s unchanged, %s done, %s", ran.ID, ran.Status,
-		finding.Count(ran.TablesChecked, "table"), finding.Number(ran.TablesUnchanged), finding.Count(ran.StepsDone, "step"),
-		finding.Count(ran.Failures, "failure")))
+		units.Count(ran.TablesChecked, "table"), units.Number(ran.TablesUnchanged), units.Count(ran.StepsDone, "step"),
+		units.Count(ran.Failures, "failure")))
 	return p.save()
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 	"github.com/laketune/laketune/internal/web"
 )
 
@@ -45,7 +46,7 @@ func notice(runID int64, events []event) ([]byte, error) {
 	var parts []string
 	for _, kind := range [][2]string{{failed, "failure"}, {criticalFinding, "new critical finding"}} {
 		if count := counts[kind[0]]; count > 0 {
-			parts = append(parts, finding.Count(count, kind[1]))
+			parts = append(parts, units.Count(count, kind[1]))
 		}
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(b.Kind, a.Kind) })

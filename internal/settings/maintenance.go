@@ -3,6 +3,7 @@ package settings
 import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // onFrom20 returns the findings on a boolean key that Runtime 1.3 leaves off and 2.0 turns on.
@@ -57,7 +58,7 @@ var optimizeFileSize = &Check{
 maxFileSize above 1 GiB is a warning.`,
 	Run: func(c *Config) []Finding {
 		if value := c.value(optimizeMaxKey); value.size() > policy.GiB {
-			return removal(value, finding.Warning, ", so OPTIMIZE writes files of up to "+finding.Size(value.size())+" where 1 GiB is the most that helps")
+			return removal(value, finding.Warning, ", so OPTIMIZE writes files of up to "+units.Size(value.size())+" where 1 GiB is the most that helps")
 		}
 		return nil
 	},

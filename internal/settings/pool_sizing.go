@@ -6,6 +6,7 @@ import (
 
 	"github.com/laketune/laketune/internal/capacity"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var nodeCores = map[string]int64{"Small": 4, "Medium": 8, "Large": 16, "XLarge": 32, "XXLarge": 64}
@@ -59,7 +60,7 @@ The capacity comes from Fabric or from --sku.`,
 				report(finding.Warning, "Lower the minimum", "The pool has a minimum of %d nodes, above its maximum of %d", scale.MinNodeCount, scale.MaxNodeCount)
 			case s.maxExecutors > room:
 				report(finding.Warning, fmt.Sprintf("Allow at most %d executors, or give the pool %d nodes", room, s.maxExecutors+1),
-					"The session may ask for %d executors, but the pool's %s leave room for %d", s.maxExecutors, finding.Count(scale.MaxNodeCount, "node"), room)
+					"The session may ask for %d executors, but the pool's %s leave room for %d", s.maxExecutors, units.Count(scale.MaxNodeCount, "node"), room)
 			case scale.Enabled && s.dynamic.off() && s.maxExecutors < room && scale.MinNodeCount < scale.MaxNodeCount:
 				report(finding.Warning, "Turn dynamic allocation on", "The pool may scale to %d nodes, but without dynamic allocation a session never asks for them", scale.MaxNodeCount)
 			case !scale.Enabled && s.maxExecutors > 0 && s.maxExecutors < room:

@@ -9,6 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var resourceProfile = &Check{
@@ -29,7 +30,7 @@ environments.
 
 Another built-in profile is a warning, but for information if only a log shows the workload. A custom profile is judged by
 its keys alone. A profile has been seen to override its own keys when they are passed at start-up, so such a key in
-%%%%configure is a warning, and in an environment for information; spark.conf.set always wins.`, finding.Percent(dominant)),
+%%%%configure is a warning, and in an environment for information; spark.conf.set always wins.`, units.Percent(dominant)),
 	Run: func(c *Config) []Finding { return slices.Concat(c.profileFit(), c.profileConflicts()) },
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var vOrder = &Check{
@@ -81,7 +82,7 @@ warning; those bounds are laketune's own. A bare 128 means 128 MB.`,
 		}
 		bin := c.value(binSizeKey)
 		if size := binSize(bin.text()); bin.explicit && size > 0 && (size < minBinSize || size > policy.GiB) {
-			findings = append(findings, removal(bin, finding.Warning, ", which aims at files of "+finding.Size(size)+" where 128 MiB to 1 GiB read best")...)
+			findings = append(findings, removal(bin, finding.Warning, ", which aims at files of "+units.Size(size)+" where 128 MiB to 1 GiB read best")...)
 		}
 		return findings
 	},

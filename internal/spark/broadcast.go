@@ -7,6 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -30,7 +31,7 @@ broadcast is built on the driver while the executors wait.
 A broadcast was missed if a shuffled join has a side of at most %s in memory, as in DataFlint, that the type of join
 allows to be sent, and the other side is %d times as large. The saving is the time to write the large side's shuffle
 and half of the join's stage. A broadcast is too big if it failed, or if it has %s and building and sending it took %s
-of its query.`, finding.Size(smallSideBytes), sideRatio, finding.Size(bigBroadcastBytes), finding.Percent(bigBroadcastShare)),
+of its query.`, units.Size(smallSideBytes), sideRatio, units.Size(bigBroadcastBytes), units.Percent(bigBroadcastShare)),
 	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			for _, join := range query.Joins {
@@ -40,7 +41,7 @@ of its query.`, finding.Size(smallSideBytes), sideRatio, finding.Size(bigBroadca
 				if sent.Bytes >= bigBroadcastBytes && ratio(sent.Build, query.Length()) >= bigBroadcastShare {
 					found = append(found, r.tooBig(instance{
 						query: query, saving: sent.Build.Seconds(),
-						message: fmt.Sprintf("query %d spent %s building and sending a broadcast of %s", query.ID, formatMillis(sent.Build), finding.Size(sent.Bytes)),
+						message: fmt.Sprintf("query %d spent %s building and sending a broadcast of %s", query.ID, formatMillis(sent.Build), units.Size(sent.Bytes)),
 					}, sent.Bytes))
 				}
 			}
@@ -79,7 +80,7 @@ func (r *run) missedBroadcast(query *eventlog.Query, join eventlog.Join) []insta
 	one := instance{
 		kind: broadcastMissed, stage: join.Stage, query: query,
 		saving:  r.scaled(large.Stage, large.Stage.ShuffleWriteTime.Seconds()) + r.cost(join.Stage)/2/float64(len(query.Joins)),
-		message: fmt.Sprintf("query %d shuffled %s to join it with only %s", query.ID, finding.Size(large.Bytes), finding.Size(small.Bytes)),
+		message: fmt.Sprintf("query %d shuffled %s to join it with only %s", query.ID, units.Size(large.Bytes), units.Size(small.Bytes)),
 		remedy:  "Wrap the small side in broadcast(), and remove any hint that asks for another join",
 		evidence: finding.Evidence{
 			"kind": broadcastMissed, "operator": join.Operator, "join_type": join.Type, "small_bytes": small.Bytes, "large_bytes": large.Bytes,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -20,7 +21,7 @@ var crossJoin = &Check{
 BroadcastNestedLoopJoin. That follows from a forgotten condition, from one with OR, or from a range alone.
 
 It counts when each side has %d rows and they make %s pairs. The saving is %s of the join's stage, and at most a
-microsecond for each pair. These figures are laketune's own.`, minCrossRows, finding.Number(minCrossPairs), finding.Percent(crossShare)),
+microsecond for each pair. These figures are laketune's own.`, minCrossRows, units.Number(minCrossPairs), units.Percent(crossShare)),
 	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			for _, join := range query.Joins {
@@ -35,7 +36,7 @@ microsecond for each pair. These figures are laketune's own.`, minCrossRows, fin
 				if pairs >= minCrossPairs {
 					found = append(found, instance{
 						stage: join.Stage, saving: min(crossShare*r.cost(join.Stage), r.scaled(join.Stage, pairs*pairSeconds)),
-						message:  fmt.Sprintf("a %s in query %d compared about %s pairs of rows", join.Operator, query.ID, finding.Number(int64(min(pairs, 1<<62)))),
+						message:  fmt.Sprintf("a %s in query %d compared about %s pairs of rows", join.Operator, query.ID, units.Number(int64(min(pairs, 1<<62)))),
 						remedy:   "Add an equality to the join. Write an OR as a union of joins, and join a range on a bucket such as the day",
 						evidence: finding.Evidence{"operator": join.Operator, "pairs": pairs},
 					})

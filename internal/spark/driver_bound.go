@@ -7,6 +7,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const driverShare = 0.4
@@ -19,13 +20,13 @@ var driverBound = &Check{
 The check needs %s of the time to pass with no job running, as in Microsoft's fabric-toolbox. It counts the time within
 each query and between the jobs of one job group, which in Fabric is a statement. In a script, all jobs without a
 group are one group. The waits of a shell, a notebook or a stream do not count. The saving is all of that time.`,
-		finding.Percent(driverShare)),
+		units.Percent(driverShare)),
 	Run: func(r *run) []instance {
 		alone := r.working - length(r.busy)
 		if share := ratio(alone, r.working); share >= driverShare && len(r.busy) > 0 {
 			return []instance{{
 				saving:  alone,
-				message: fmt.Sprintf("no job ran for %s of %s (%s)", Seconds(alone), Seconds(r.working), finding.Percent(share)),
+				message: fmt.Sprintf("no job ran for %s of %s (%s)", Seconds(alone), Seconds(r.working), units.Percent(share)),
 				remedy: "More executors will not help. Replace loops, collect() and toPandas() with DataFrame operations, " +
 					"and join many small actions into one",
 				evidence: finding.Evidence{"driver_seconds": alone, "working_seconds": r.working, "jobs": len(r.Jobs)},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const idleShare = 0.6
@@ -16,7 +17,7 @@ var idleExecutors = &Check{
 
 The check counts only the time in which a job runs, so a notebook that waits for its user is not idle. It needs %s of
 two or more cores to be without a task, between the thresholds of DataFlint and of Microsoft's guide. Fewer executors make a
-run cheaper and not shorter, so the saving is zero, and the cost is the idle share of that time.`, finding.Percent(idleShare)),
+run cheaper and not shorter, so the saving is zero, and the cost is the idle share of that time.`, units.Percent(idleShare)),
 	Run: func(r *run) []instance {
 		var held, used float64
 		for _, interval := range r.busy {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const fallbackShare = 0.1
@@ -18,7 +19,7 @@ rows on the way there and back.
 
 A query counts when %s of its operators fell back, by the engine's own event or else by the plan. With %s
 set, so does a query on files that has no native operator. The saving assumes that those operators' share of the
-query would take half as long. These figures are laketune's own.`, finding.Percent(fallbackShare), eventlog.NativeEngine),
+query would take half as long. These figures are laketune's own.`, units.Percent(fallbackShare), eventlog.NativeEngine),
 	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			unused := query.Native == 0 && len(query.Scans) > 0 && strings.EqualFold(r.Setting(query, eventlog.NativeEngine), "true")
@@ -28,7 +29,7 @@ query would take half as long. These figures are laketune's own.`, finding.Perce
 			}
 			one := instance{
 				kind: query.Reason, query: query,
-				message:  fmt.Sprintf("%d of %s in query %d ran in the JVM", query.Fallback, finding.Count(query.Native+query.Fallback, "operator"), query.ID),
+				message:  fmt.Sprintf("%d of %s in query %d ran in the JVM", query.Fallback, units.Count(query.Native+query.Fallback, "operator"), query.ID),
 				remedy:   "Rewrite the query without what the native engine lacks. Its plan in the Spark UI shows which operators are not native",
 				evidence: finding.Evidence{"native_operators": query.Native, "fallback_operators": query.Fallback},
 			}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // Node is one of Fabric's node sizes.
@@ -57,15 +57,15 @@ func nodeFor(runs []*run) Node {
 			need(func(n Node) bool { return n.Size == "Medium" }, "the work fits the starter pool, which starts in seconds where other sizes take minutes")
 		}
 		cores := int64(ratio(r.Totals.TaskTime.Seconds(), length(r.busy)))
-		need(func(n Node) bool { return n.Cores*maxNodes >= cores }, "the jobs kept %s busy", finding.Count(cores, "core"))
+		need(func(n Node) bool { return n.Cores*maxNodes >= cores }, "the jobs kept %s busy", units.Count(cores, "core"))
 		for _, stage := range r.stages {
 			if held := stage.TaskMemory + stage.TaskSpill; 2*stage.Spilling < stage.Tasks || stage.Planned < nodes[0].Cores {
-				need(holds(held, taskHeapShare), "a task of stage %d needed %s", stage.ID, finding.Size(held))
+				need(holds(held, taskHeapShare), "a task of stage %d needed %s", stage.ID, units.Size(held))
 			}
 		}
 		for _, query := range r.queries {
 			for _, sent := range query.Broadcasts {
-				need(holds(sent.Bytes, broadcastHeapShare), "query %d broadcast %s", query.ID, finding.Size(sent.Bytes))
+				need(holds(sent.Bytes, broadcastHeapShare), "query %d broadcast %s", query.ID, units.Size(sent.Bytes))
 			}
 		}
 		for _, one := range outOfMemory.Run(r) {
@@ -73,7 +73,7 @@ func nodeFor(runs []*run) Node {
 			if one.kind == inDriver {
 				had = memoryOf(r.Properties["spark.driver.memory"])
 			}
-			need(holds(had+1, 1), "the %s ran out of memory with %s", one.kind, finding.Size(had))
+			need(holds(had+1, 1), "the %s ran out of memory with %s", one.kind, units.Size(had))
 		}
 	}
 	node := nodes[size]

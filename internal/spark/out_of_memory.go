@@ -5,6 +5,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const fullHeap = 0.95
@@ -29,7 +30,7 @@ var outOfMemory = &Check{
 
 Exit code 143 and a scale-down are not counted. One occurrence is a warning, however short, and one that fails a job is
 critical. The saving is the time of the failed tasks, or of the whole job if it failed. A driver that is killed may
-leave no sign but a log without an end.`, finding.Percent(fullHeap)),
+leave no sign but a log without an end.`, units.Percent(fullHeap)),
 	Run: func(r *run) (found []instance) {
 		seen := map[eventlog.Cause]bool{}
 		for _, stage := range r.stages {
@@ -51,7 +52,7 @@ leave no sign but a log without an end.`, finding.Percent(fullHeap)),
 		}
 		if limit := memoryOf(r.Properties["spark.driver.memory"]); !r.Ended && ratio(r.DriverHeap, limit) >= fullHeap {
 			found = append(found, memoryInstance(eventlog.DriverMemory, instance{
-				message: fmt.Sprintf("the log has no end, and the heap reached %s of %s", finding.Size(r.DriverHeap), finding.Size(limit)),
+				message: fmt.Sprintf("the log has no end, and the heap reached %s of %s", units.Size(r.DriverHeap), units.Size(limit)),
 			}))
 		}
 		return found

@@ -5,6 +5,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const minScanBytes, maxScanBytes = 16 * policy.MiB, policy.GiB
@@ -17,7 +18,7 @@ var scanPartitions = &Check{
 Tasks are too many or too few by the rules of shuffle-partitions. They are too many only where files were cut into
 several tasks, since small files are for small-file-scan, and too few only from %s each. The advice stays between
 %s and %s. A gzip file or a Parquet row group is read by one task whatever the setting.`,
-		finding.Size(2*minScanBytes), finding.Size(minScanBytes), finding.Size(maxScanBytes)),
+		units.Size(2*minScanBytes), units.Size(minScanBytes), units.Size(maxScanBytes)),
 	Run: func(r *run) (found []instance) {
 		for _, stage := range r.stages {
 			var files, bytes int64
@@ -30,17 +31,17 @@ several tasks, since small files are for small-file-scan, and too few only from 
 			}
 			one := instance{stage: stage, kind: tooMany, saving: r.tinySeconds(stage)}
 			each := bytes / stage.Planned
-			what := fmt.Sprintf("stage %d read %s of %s in", stage.ID, finding.Count(files, "file"), finding.Size(bytes))
+			what := fmt.Sprintf("stage %d read %s of %s in", stage.ID, units.Count(files, "file"), units.Size(bytes))
 			present := scanSetting.valueFor(r, stage.Job.Query)
 			switch factor, saving, why := r.split(stage); {
 			case one.saving > 0 && stage.Planned > files && present < maxScanBytes:
 				one.advised = min(max(scanSetting.byDefault, 4*present), maxScanBytes)
-				one.message = fmt.Sprintf("%s %s, with a median of %s", what, finding.Count(stage.Planned, "task"), formatMillis(stage.Durations.Median))
+				one.message = fmt.Sprintf("%s %s, with a median of %s", what, units.Count(stage.Planned, "task"), formatMillis(stage.Durations.Median))
 				one.remedy = scanSetting.statement(one.advised)
 			case saving > 0 && each >= 2*minScanBytes:
 				one.kind = tooFew
 				one.saving = saving
-				one.message = fmt.Sprintf("%s only %s, which %s", what, finding.Count(stage.Planned, "task"), why)
+				one.message = fmt.Sprintf("%s only %s, which %s", what, units.Count(stage.Planned, "task"), why)
 				one.remedy = "Remove any coalesce(), or write the input as more files"
 				if each <= 2*present {
 					one.advised = min(max(int64(float64(min(each, present))/factor)/policy.MiB*policy.MiB, minScanBytes), maxScanBytes)

@@ -7,6 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -25,7 +26,7 @@ They are too many from %d for each core, if the median task takes at most %d ms 
 to %d ms for each needless task. They are too few if they fill at most %s of the cores and the median takes %d ms, or
 if half of them spill or several run out of heap. A skewed stage does not count, and neither does a single partition that the query requires.
 The advice aims at %s for each partition, as adaptive execution does. The thresholds are laketune's own.`,
-		tinyWaves, tinyMillis, finding.Size(tinyShuffleBytes), maxOverheadMillis, finding.Percent(fewShare), fewMillis, finding.Size(partitionBytes)),
+		tinyWaves, tinyMillis, units.Size(tinyShuffleBytes), maxOverheadMillis, units.Percent(fewShare), fewMillis, units.Size(partitionBytes)),
 	Run: func(r *run) (found []instance) {
 		for _, stage := range r.stages {
 			if stage.ShuffleReadBytes == 0 || stage.Shuffle == eventlog.Single || isDeltaLogStage(stage) {
@@ -33,14 +34,14 @@ The advice aims at %s for each partition, as adaptive execution does. The thresh
 			}
 			one := instance{stage: stage, kind: tooMany, saving: r.tinySeconds(stage)}
 			factor, saving, why := r.split(stage)
-			switch tasks := finding.Count(stage.Planned, "task"); {
+			switch tasks := units.Count(stage.Planned, "task"); {
 			case one.saving > 0 && stage.Bytes.Median < tinyShuffleBytes:
 				one.message = fmt.Sprintf("stage %d read a shuffle of %s in %s, with a median of %s", stage.ID,
-					finding.Size(stage.ShuffleReadBytes), tasks, formatMillis(stage.Durations.Median))
+					units.Size(stage.ShuffleReadBytes), tasks, formatMillis(stage.Durations.Median))
 			case saving > 0:
 				one.kind = tooFew
 				one.saving = saving
-				one.message = fmt.Sprintf("stage %d read a shuffle of %s in only %s, which %s", stage.ID, finding.Size(stage.ShuffleReadBytes), tasks, why)
+				one.message = fmt.Sprintf("stage %d read a shuffle of %s in only %s, which %s", stage.ID, units.Size(stage.ShuffleReadBytes), tasks, why)
 			default:
 				continue
 			}

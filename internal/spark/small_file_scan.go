@@ -5,7 +5,9 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/shell"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 	"github.com/laketune/laketune/internal/web"
 )
 
@@ -24,7 +26,7 @@ var smallFileScan = &Check{
 
 A scan counts from %d files, as in DataFlint, that average under %s. The saving is %s for each file, and at most %s
 of the stage, plus the time to list the files. The scans of OPTIMIZE and of Delta's log do not count.`,
-		minSmallFiles, finding.Size(smallFileBytes), Seconds(fileSeconds), finding.Percent(fileShare)),
+		minSmallFiles, units.Size(smallFileBytes), Seconds(fileSeconds), units.Percent(fileShare)),
 	Run: func(r *run) (found []instance) {
 		for _, query := range r.queries {
 			for _, scan := range query.Scans {
@@ -34,13 +36,13 @@ of the stage, plus the time to list the files. The scans of OPTIMIZE and of Delt
 				table := web.Redact(scan.Path)
 				one := instance{
 					kind: table, stage: scan.Stage, query: query, saving: r.fileSeconds(scan.Stage, scan.Files) + scan.Listing.Seconds(),
-					message: fmt.Sprintf("query %d read %s that average %s from %s", query.ID, finding.Count(scan.Files, "file"),
-						finding.Size(scan.Bytes/scan.Files), table),
+					message: fmt.Sprintf("query %d read %s that average %s from %s", query.ID, units.Count(scan.Files, "file"),
+						units.Size(scan.Bytes/scan.Files), table),
 					remedy:   "Write the input as fewer files, or load it once into a Delta table",
 					evidence: finding.Evidence{"path": table, "files": scan.Files, "bytes": scan.Bytes},
 				}
 				if scan.Delta {
-					one.remedy = finding.Command("fix", targetOf(table))
+					one.remedy = shell.Command("fix", targetOf(table))
 				}
 				found = append(found, one)
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 var smallFileWrite = &Check{
@@ -21,14 +22,14 @@ The thresholds and the saving are those of small-file-scan. The saving leaves ou
 				}
 				one := instance{
 					stage: write.Stage, saving: r.fileSeconds(write.Stage, write.Files),
-					message: fmt.Sprintf("query %d wrote %s that average %s", query.ID, finding.Count(write.Files, "file"), finding.Size(write.Bytes/write.Files)),
+					message: fmt.Sprintf("query %d wrote %s that average %s", query.ID, units.Count(write.Files, "file"), units.Size(write.Bytes/write.Files)),
 					remedy: "Set spark.databricks.delta.optimizeWrite.enabled, or repartition by the table's partition columns before " +
 						"the write, and leave spark.sql.files.maxRecordsPerFile unset",
 					evidence: finding.Evidence{"files": write.Files, "bytes": write.Bytes, "partitions": write.Partitions},
 				}
 				if 2*write.Partitions > write.Files {
 					one.kind = "partitions"
-					one.message += ", in " + finding.Count(write.Partitions, "partition")
+					one.message += ", in " + units.Count(write.Partitions, "partition")
 					one.remedy = "Partition the table by a column with fewer values, or cluster it"
 				}
 				found = append(found, one)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // DefaultMinSaving is the smallest saving of time that is reported by default.
@@ -201,7 +202,7 @@ func (r *run) merge(check *Check, instances []instance) *Finding {
 		found.Severity = max(found.Severity, finding.Warning)
 	}
 	if others := len(instances) - 1; others > 0 {
-		found.Message += fmt.Sprintf(" (and %s like it)", finding.Count(others, "other"))
+		found.Message += fmt.Sprintf(" (and %s like it)", units.Count(others, "other"))
 	}
 	maps.Copy(found.Evidence, worst.evidence)
 	if stage := worst.stage; stage != nil {

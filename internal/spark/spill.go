@@ -6,6 +6,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -22,14 +23,14 @@ it again.
 
 A stage counts when it spills to disk %s of the bytes that it reads or shuffles. Spark does not time a spill, so the
 saving assumes that a core spills %s a second on disk and %s in memory, and is at most half of the stage.
-These figures are laketune's own.`, finding.Percent(spillShare), finding.Size(spillDiskRate), finding.Size(spillMemoryRate)),
+These figures are laketune's own.`, units.Percent(spillShare), units.Size(spillDiskRate), units.Size(spillMemoryRate)),
 	Run: func(r *run) (found []instance) {
 		for _, stage := range r.stages {
 			if saving := r.spillSeconds(stage); saving > 0 {
 				found = append(found, instance{
 					stage: stage, saving: saving,
-					message: fmt.Sprintf("%s of %s in stage %d spilled %s to disk, which was %s in memory", finding.Number(stage.Spilling),
-						finding.Count(stage.Tasks, "task"), stage.ID, finding.Size(stage.DiskSpilled), finding.Size(stage.MemorySpilled)),
+					message: fmt.Sprintf("%s of %s in stage %d spilled %s to disk, which was %s in memory", units.Number(stage.Spilling),
+						units.Count(stage.Tasks, "task"), stage.ID, units.Size(stage.DiskSpilled), units.Size(stage.MemorySpilled)),
 					remedy: "Give each task less data, with more partitions or fewer columns, or more memory, with spark.task.cpus=2",
 					evidence: finding.Evidence{
 						"disk_spilled_bytes": stage.DiskSpilled, "memory_spilled_bytes": stage.MemorySpilled, "spilling_tasks": stage.Spilling,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -24,7 +25,7 @@ with more to do.
 The check needs %d batches with rows, leaves out the first, and compares the last third of the rest with the first
 third. The stream must be at work for %s of the last third, and the median of its batch time, or of the backlog that
 Kafka or Delta reports, must have grown %.1f times. The saving is the time by which those batches grew, or all of
-their time for a backlog. The thresholds are laketune's own.`, minBatches, finding.Percent(busyShare), streamGrowth),
+their time for a backlog. The thresholds are laketune's own.`, minBatches, units.Percent(busyShare), streamGrowth),
 	Run: func(r *run) (found []instance) {
 		for _, stream := range r.Streams {
 			if len(stream.Batches) < minBatches {
@@ -53,7 +54,7 @@ their time for a backlog. The thresholds are laketune's own.`, minBatches, findi
 			case after > 0 && after >= streamGrowth*before:
 				one.saving = busy
 				one.remedy = "Raise the limit on a batch, such as maxOffsetsPerTrigger or maxFilesPerTrigger, and add cores"
-				one.message = fmt.Sprintf("%s never rests, and its backlog grew from %s to %s", streamName(stream), finding.Number(int64(before)), finding.Number(int64(after)))
+				one.message = fmt.Sprintf("%s never rests, and its backlog grew from %s to %s", streamName(stream), units.Number(int64(before)), units.Number(int64(after)))
 			case is >= streamGrowth*was:
 				one.saving = (is - was) * float64(len(last))
 				one.message = fmt.Sprintf("%s never rests, and its batches grew from %s to %s", streamName(stream), Seconds(was), Seconds(is))

@@ -6,6 +6,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -21,15 +22,15 @@ the executors run out of memory.
 
 Over the same batches as stream-lag, the median number of rows in the state must have grown %.1f times, as in
 Microsoft's fabric-toolbox, and must still grow in the last third with none removed. The cost is memory, so the check
-needs no saving, but %s rows or %s.`, stateGrowth, finding.Number(minStateRows), finding.Size(minStateBytes)),
+needs no saving, but %s rows or %s.`, stateGrowth, units.Number(minStateRows), units.Size(minStateBytes)),
 	Run: func(r *run) (found []instance) {
 		for _, stream := range r.Streams {
 			if stateGrows(stream) {
 				first, latest := stream.Batches[0], stream.Batches[len(stream.Batches)-1]
 				found = append(found, instance{
 					kind: stream.ID, minSeverity: finding.Warning,
-					message: fmt.Sprintf("the state of %s grew from %s to %s (%s) in %s", streamName(stream), finding.Number(first.StateRows),
-						finding.Count(latest.StateRows, "row"), finding.Size(latest.StateBytes), formatMillis(latest.End-first.Start)),
+					message: fmt.Sprintf("the state of %s grew from %s to %s (%s) in %s", streamName(stream), units.Number(first.StateRows),
+						units.Count(latest.StateRows, "row"), units.Size(latest.StateBytes), formatMillis(latest.End-first.Start)),
 					remedy:   "Add withWatermark() and put the event time among the keys. For state that must be large, use the RocksDB state store",
 					evidence: finding.Evidence{"stream": stream.ID, "state_rows": latest.StateRows, "state_bytes": latest.StateBytes},
 				})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const failureShare = 0.05
@@ -19,7 +20,7 @@ executor.
 Failures are grouped by the class of the exception. A stage counts when they are %s of its tasks or of their time, a
 threshold of laketune's own. Whatever fails a job is critical. Killed, speculative and cancelled tasks do not count,
 and lost shuffle files are attributed to the loss of an executor if there was one. The saving is the time of the failed
-tasks, or of the whole job if it failed.`, finding.Percent(failureShare)),
+tasks, or of the whole job if it failed.`, units.Percent(failureShare)),
 	Run: func(r *run) (found []instance) {
 		lost := false
 		for _, executor := range r.Executors {
@@ -58,7 +59,7 @@ func (r *run) failed(stage *eventlog.Stage, failure eventlog.Failure) instance {
 	one := instance{
 		stage:    stage,
 		saving:   min(failure.Lost.Seconds()/min(r.cores(stage), float64(max(stage.Planned, 1))), stage.Active.Length().Seconds()),
-		message:  fmt.Sprintf("%s of %s in stage %d failed", finding.Number(failure.Tasks), finding.Count(stage.Tasks, "task"), stage.ID),
+		message:  fmt.Sprintf("%s of %s in stage %d failed", units.Number(failure.Tasks), units.Count(stage.Tasks, "task"), stage.ID),
 		evidence: finding.Evidence{"failed_tasks": failure.Tasks, "lost_task_seconds": failure.Lost},
 	}
 	// Since Spark 4, an error that no retry could cure fails the job as itself.

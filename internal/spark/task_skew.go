@@ -5,6 +5,7 @@ import (
 
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/spark/eventlog"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -49,10 +50,10 @@ times the median and %d seconds. The saving is the time that the task took above
 			}
 			data := "with no more data"
 			if skewed(stage) {
-				data = fmt.Sprintf("and read %s against %s", finding.Count(slowest.Records, "row"), finding.Number(stage.Records.Median))
+				data = fmt.Sprintf("and read %s against %s", units.Count(slowest.Records, "row"), units.Number(stage.Records.Median))
 			}
 			one.message = fmt.Sprintf("the slowest of %s in stage %d took %s against a median of %s, %s",
-				finding.Count(stage.Succeeded(), "task"), stage.ID, formatMillis(slowest.Duration), formatMillis(median), data)
+				units.Count(stage.Succeeded(), "task"), stage.ID, formatMillis(slowest.Duration), formatMillis(median), data)
 			one.evidence = finding.Evidence{
 				"kind": one.kind, "slowest_seconds": slowest.Duration, "median_seconds": median, "slowest_bytes": slowest.Bytes,
 				"median_bytes": stage.Bytes.Median, "slowest_records": slowest.Records, "median_records": stage.Records.Median,

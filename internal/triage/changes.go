@@ -12,6 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // State is a table at one version.
@@ -89,7 +90,7 @@ that Direct Lake reads are compared.`,
 			if before <= limit && after > limit {
 				findings = append(findings, oneFinding(severity, finding.Evidence{"measure": measure, "before": before, "after": after, "limit": limit}, remedy,
 					"The table went from %s to %s %s, and passed Direct Lake's limit of %s on %s%s",
-					finding.Number(before), finding.Number(after), measure, finding.Number(limit), capacity, when)...)
+					units.Number(before), units.Number(after), measure, units.Number(limit), capacity, when)...)
 			}
 		}
 		files := p.Before.Files
@@ -133,7 +134,7 @@ information.`,
 		}
 		return oneFinding(warningIf(p.directLake()), finding.Evidence{"commits": len(commits), "version": last.Version, "files_removed": last.FilesRemoved},
 			"Append or merge only the rows that changed", "%s, the last in %s (%s), which replaced %s: %s",
-			finding.Count(len(commits), "overwrite"), describeCommit(last), last.Operation, finding.Count(last.FilesRemoved, "file"), cost)
+			units.Count(len(commits), "overwrite"), describeCommit(last), last.Operation, units.Count(last.FilesRemoved, "file"), cost)
 	},
 }
 
@@ -144,7 +145,7 @@ var rewritten = &Check{
 	Summary: "An OPTIMIZE in the period, which makes Direct Lake cold",
 	Explanation: fmt.Sprintf(`Direct Lake must load again every file that OPTIMIZE, auto compaction or REORG writes. Rewriting %s of the
 table's bytes or more is a warning for a table that Direct Lake reads. Otherwise it is for information. That share is
-laketune's own.`, finding.Percent(coldShare)),
+laketune's own.`, units.Percent(coldShare)),
 	Run: func(p *Period) []finding.Finding {
 		commits := p.removingCommits(func(commit *delta.Commit) bool { return !commit.DataChange })
 		if len(commits) == 0 {
@@ -163,7 +164,7 @@ laketune's own.`, finding.Percent(coldShare)),
 		return oneFinding(warningIf(p.directLake() && share >= coldShare),
 			finding.Evidence{"commits": len(commits), "version": last.Version, "bytes": bytes, "share": share},
 			"Compact less often or only recent partitions, and outside the hours in which people query",
-			"%s rewrote %s, %s of the table, the last time in %s: %s", last.Operation, finding.Size(bytes), finding.Percent(share), describeCommit(last), cost)
+			"%s rewrote %s, %s of the table, the last time in %s: %s", last.Operation, units.Size(bytes), units.Percent(share), describeCommit(last), cost)
 	},
 }
 
@@ -184,8 +185,8 @@ figures are laketune's own.`, minNewFiles),
 		}
 		return oneFinding(finding.Warning, finding.Evidence{"before": p.Before.Files, "after": p.After.Files},
 			"Compact the table with laketune fix, and turn on optimized write for its writer",
-			"The table went from %s to %s files in %s, and their mean size from %s to %s", finding.Number(p.Before.Files),
-			finding.Number(p.After.Files), finding.Count(len(p.Commits), "commit"), finding.Size(was), finding.Size(is))
+			"The table went from %s to %s files in %s, and their mean size from %s to %s", units.Number(p.Before.Files),
+			units.Number(p.After.Files), units.Count(len(p.Commits), "commit"), units.Size(was), units.Size(is))
 	},
 }
 
@@ -195,7 +196,7 @@ var deletionsGrew = &Check{
 	Name:    "deletions-grew",
 	Summary: "Many rows newly hidden by deletion vectors",
 	Explanation: fmt.Sprintf(`Readers still fetch a deleted row until its file is rewritten. It is a warning if %s of the stored rows or
-more were marked as deleted in the period. That share is laketune's own.`, finding.Percent(deletedShare)),
+more were marked as deleted in the period. That share is laketune's own.`, units.Percent(deletedShare)),
 	Run: func(p *Period) []finding.Finding {
 		if p.Before == nil || p.After.Rows == nil {
 			return nil
@@ -205,7 +206,7 @@ more were marked as deleted in the period. That share is laketune's own.`, findi
 			return nil
 		}
 		return oneFinding(finding.Warning, finding.Evidence{"before": p.Before.DeletedRows, "after": p.After.DeletedRows}, "Purge them with laketune fix",
-			"%s more of its %s are marked as deleted", finding.Number(added), finding.Count(stored, "stored row"))
+			"%s more of its %s are marked as deleted", units.Number(added), units.Count(stored, "stored row"))
 	},
 }
 

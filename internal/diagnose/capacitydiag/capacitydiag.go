@@ -10,7 +10,7 @@ import (
 
 	"github.com/laketune/laketune/internal/capacity"
 	"github.com/laketune/laketune/internal/diagnose/source"
-	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/progress"
 	"github.com/laketune/laketune/internal/target"
 	"github.com/laketune/laketune/internal/web"
 )
@@ -33,7 +33,7 @@ type loader struct {
 
 // Diagnose returns the report on the sessions in some files, or on the capacity of fabric://WORKSPACE. With no
 // location, it asks Fabric for the user's only capacity or for the one that the options name.
-func Diagnose(ctx context.Context, progress run.Progress, access target.Access, locations []string, options Options) (capacity.Report, error) {
+func Diagnose(ctx context.Context, progress progress.Display, access target.Access, locations []string, options Options) (capacity.Report, error) {
 	if len(locations) == 0 {
 		locations = []string{source.FabricScheme}
 	}
@@ -54,7 +54,7 @@ func Diagnose(ctx context.Context, progress run.Progress, access target.Access, 
 	return report, err
 }
 
-func (l *loader) read(ctx context.Context, progress run.Progress, access target.Access, location string) error {
+func (l *loader) read(ctx context.Context, progress progress.Display, access target.Access, location string) error {
 	if address, inFabric := source.ParseFabricAddress(location); inFabric {
 		return l.readFabric(ctx, progress, access, address.Workspace)
 	}

@@ -13,14 +13,14 @@ import (
 	"github.com/laketune/laketune/internal/capacity"
 	"github.com/laketune/laketune/internal/diagnose/source"
 	"github.com/laketune/laketune/internal/fabric"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/parallel"
-	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/progress"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // readFabric adds the sessions of every visible workspace on one capacity. workspaceName may be empty.
-func (l *loader) readFabric(ctx context.Context, progress run.Progress, access target.Access, workspaceName string) error {
+func (l *loader) readFabric(ctx context.Context, progress progress.Display, access target.Access, workspaceName string) error {
 	client, err := source.FabricClient(access)
 	if err != nil {
 		return err
@@ -74,8 +74,8 @@ func (l *loader) chooseCapacity(ctx context.Context, client *fabric.Client, work
 }
 
 // readWorkspaces adds the sessions of some workspaces. It fails only if none of them can be read.
-func (l *loader) readWorkspaces(ctx context.Context, progress run.Progress, client *fabric.Client, workspaces []fabric.Workspace) error {
-	advance, finish := progress.Start("listing "+finding.Count(len(workspaces), "workspace"), int64(len(workspaces)))
+func (l *loader) readWorkspaces(ctx context.Context, progress progress.Display, client *fabric.Client, workspaces []fabric.Workspace) error {
+	advance, finish := progress.Start("listing "+units.Count(len(workspaces), "workspace"), int64(len(workspaces)))
 	defer finish()
 	lists := make([][]capacity.Session, len(workspaces))
 	settingsErrs := make([]error, len(workspaces))
@@ -107,7 +107,7 @@ func (l *loader) readWorkspaces(ctx context.Context, progress run.Progress, clie
 	}
 	l.sessions = append(l.sessions, slices.Concat(lists...)...)
 	l.notes = append(l.notes, fmt.Sprintf("The sessions are those of %s. Workspaces in which this identity has no role cannot be seen, "+
-		"nor can autoscale billing: give --autoscale-cu if it is on.", finding.Count(readable, "workspace")))
+		"nor can autoscale billing: give --autoscale-cu if it is on.", units.Count(readable, "workspace")))
 	return nil
 }
 

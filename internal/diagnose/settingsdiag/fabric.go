@@ -12,7 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/diagnose/source"
 	"github.com/laketune/laketune/internal/fabric"
 	"github.com/laketune/laketune/internal/onelake"
-	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/progress"
 	"github.com/laketune/laketune/internal/settings"
 	"github.com/laketune/laketune/internal/target"
 )
@@ -138,7 +138,7 @@ func (r *Result) Environment() string {
 }
 
 // Apply makes the changes to the environment, and publishes it. Environment must not be empty.
-func (r *Result) Apply(ctx context.Context, progress run.Progress) error {
+func (r *Result) Apply(ctx context.Context, progress progress.Display) error {
 	env := r.environment
 	properties := maps.Clone(env.compute.Properties)
 	for _, change := range r.Changes {

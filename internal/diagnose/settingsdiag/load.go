@@ -14,11 +14,11 @@ import (
 
 	"github.com/laketune/laketune/internal/diagnose/source"
 	"github.com/laketune/laketune/internal/diagnose/sparkdiag"
-	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/progress"
 	"github.com/laketune/laketune/internal/settings"
 	"github.com/laketune/laketune/internal/spark/eventlog"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 	"github.com/laketune/laketune/internal/web"
 )
 
@@ -42,7 +42,7 @@ type Session struct {
 }
 
 // Load returns the session that some sources describe. It fails on the first that cannot be read.
-func Load(ctx context.Context, progress run.Progress, access target.Access, locations []string) (*Session, error) {
+func Load(ctx context.Context, progress progress.Display, access target.Access, locations []string) (*Session, error) {
 	session := &Session{}
 	for _, location := range locations {
 		if err := session.read(ctx, progress, access, location); err != nil {
@@ -53,7 +53,7 @@ func Load(ctx context.Context, progress run.Progress, access target.Access, loca
 }
 
 // read adds one source. Whatever is neither an environment nor a text of settings is read as an event log.
-func (s *Session) read(ctx context.Context, progress run.Progress, access target.Access, location string) error {
+func (s *Session) read(ctx context.Context, progress progress.Display, access target.Access, location string) error {
 	if address, inFabric := source.ParseFabricAddress(location); inFabric {
 		found, err := s.readFabric(ctx, access, address)
 		if found || err != nil {
@@ -92,7 +92,7 @@ func (s *Session) readEnvironmentFolder(ctx context.Context, access target.Acces
 	return nil
 }
 
-func (s *Session) readLogs(ctx context.Context, progress run.Progress, access target.Access, location string) error {
+func (s *Session) readLogs(ctx context.Context, progress progress.Display, access target.Access, location string) error {
 	logs, errs := sparkdiag.ReadLogs(ctx, progress, access, []string{location})
 	if len(errs) == 0 {
 		s.Logs = append(s.Logs, logs...)
@@ -100,7 +100,7 @@ func (s *Session) readLogs(ctx context.Context, progress run.Progress, access ta
 	}
 	err := errs[0].Error.Err
 	if errors.Is(err, eventlog.ErrNoLog) {
-		return fmt.Errorf("this is neither an event log nor a text of at most %s", finding.Size(settings.MaxFileSize))
+		return fmt.Errorf("this is neither an event log nor a text of at most %s", units.Size(settings.MaxFileSize))
 	}
 	return err
 }

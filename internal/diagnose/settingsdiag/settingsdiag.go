@@ -10,6 +10,7 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/health"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/progress"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/settings"
 	"github.com/laketune/laketune/internal/spark/eventlog"
@@ -48,7 +49,7 @@ type Result struct {
 }
 
 // Diagnose returns the diagnosis of the configuration that some sources make up together.
-func Diagnose(ctx context.Context, progress run.Progress, access target.Access, locations []string, options Options) (Result, error) {
+func Diagnose(ctx context.Context, progress progress.Display, access target.Access, locations []string, options Options) (Result, error) {
 	session, err := Load(ctx, progress, access, locations)
 	if err != nil {
 		return Result{}, err

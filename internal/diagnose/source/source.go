@@ -13,9 +13,9 @@ import (
 
 	"github.com/laketune/laketune/internal/auth"
 	"github.com/laketune/laketune/internal/fabric"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/target"
 	"github.com/laketune/laketune/internal/textfile"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 func ReadText(ctx context.Context, access target.Access, location string, limit int64) ([]byte, error) {
 	text, err := readText(ctx, access, location, limit)
 	if errors.Is(err, textfile.ErrTooLarge) {
-		return nil, fmt.Errorf("it is larger than %s", finding.Size(limit))
+		return nil, fmt.Errorf("it is larger than %s", units.Size(limit))
 	}
 	return text, err
 }

@@ -8,11 +8,12 @@ import (
 	"slices"
 
 	"github.com/laketune/laketune/internal/diagnose/source"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/parallel"
+	"github.com/laketune/laketune/internal/progress"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/spark/eventlog"
 	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/units"
 	"github.com/laketune/laketune/internal/web"
 )
 
@@ -24,7 +25,7 @@ type LogError struct {
 
 // ReadLogs returns the applications at some locations, oldest first and without duplicates. A location is a file or
 // a folder in any store, or fabric://WORKSPACE/RUN. A log that cannot be read does not stop the others.
-func ReadLogs(ctx context.Context, progress run.Progress, access target.Access, locations []string) ([]*eventlog.Application, []LogError) {
+func ReadLogs(ctx context.Context, progress progress.Display, access target.Access, locations []string) ([]*eventlog.Application, []LogError) {
 	errs := []LogError{}
 	fail := func(location string, err error) {
 		errs = append(errs, LogError{Location: location, Error: &run.Problem{Err: err}})
@@ -42,7 +43,7 @@ func ReadLogs(ctx context.Context, progress run.Progress, access target.Access, 
 	}
 
 	logs := eventlog.Group(slices.Concat(filesAt...))
-	advance, finish := progress.Start("reading "+finding.Count(len(logs), "event log"), int64(len(logs)))
+	advance, finish := progress.Start("reading "+units.Count(len(logs), "event log"), int64(len(logs)))
 	defer finish()
 	applications := make([][]*eventlog.Application, len(logs))
 	readErrs := parallel.Each(ctx, parallel.Cores(), len(logs), func(i int) (err error) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/progress"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/spark"
 	"github.com/laketune/laketune/internal/spark/eventlog"
@@ -73,7 +74,7 @@ type Stage struct {
 }
 
 // Diagnose returns the diagnosis of the runs in some event logs. A minSaving of zero means the default.
-func Diagnose(ctx context.Context, progress run.Progress, access target.Access, locations []string, minSaving time.Duration) Result {
+func Diagnose(ctx context.Context, progress progress.Display, access target.Access, locations []string, minSaving time.Duration) Result {
 	applications, errs := ReadLogs(ctx, progress, access, locations)
 	result := Result{Applications: []Application{}, Tuning: spark.Tune(applications, minSaving), Errors: errs}
 	for _, application := range applications {

@@ -13,6 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/target"
 	"github.com/laketune/laketune/internal/triage"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // maxComparedCommits limits how much of one table's log is read.
@@ -20,7 +21,7 @@ const maxComparedCommits = 16384
 
 // TableChanges is how one table changed in the period.
 type TableChanges struct {
-	run.Subject
+	target.Subject
 	triage.Period
 	CommitCount int               `json:"commits"`
 	Findings    []finding.Finding `json:"findings"`
@@ -53,7 +54,7 @@ func (c *collector) addChanges(ctx context.Context, tables []run.CheckedTable) {
 		}
 	}
 	if len(c.result.Changes) == 0 && slices.Contains(c.given, triage.Changes) {
-		c.addNotes("No table has had a commit in the last " + finding.Span(c.options.Since) + ".")
+		c.addNotes("No table has had a commit in the last " + units.Span(c.options.Since) + ".")
 	}
 }
 
@@ -66,7 +67,7 @@ func changesSince(ctx context.Context, table run.CheckedTable, start time.Time) 
 		return TableChanges{}, "", err
 	}
 	if truncated {
-		note = fmt.Sprintf("only the last %s are compared.", finding.Count(len(commits), "commit"))
+		note = fmt.Sprintf("only the last %s are compared.", units.Count(len(commits), "commit"))
 	}
 	period := triage.Period{Commits: commits, Choices: table.Profile.Choices}
 	period.After, err = stateAt(ctx, table.Target(), *table.Version)

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/server"
 	"github.com/laketune/laketune/internal/server/state"
+	"github.com/laketune/laketune/internal/units"
 )
 
 //go:embed page/*.html
@@ -37,7 +37,7 @@ func took(run state.Run) string {
 		return "–"
 	}
 	if span := run.FinishedAt.Sub(run.StartedAt.Time); span >= time.Second {
-		return finding.Span(span)
+		return units.Span(span)
 	}
 	return "under a second"
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/server/state"
+	"github.com/laketune/laketune/internal/units"
 )
 
 // The plotting area, in the units of the reports' charts.
@@ -20,8 +20,8 @@ type measure struct {
 }
 
 var (
-	files = measure{"Files", func(s state.Sample) int64 { return s.Files }, finding.Number}
-	size  = measure{"Size", func(s state.Sample) int64 { return s.Bytes }, finding.Size}
+	files = measure{"Files", func(s state.Sample) int64 { return s.Files }, units.Number}
+	size  = measure{"Size", func(s state.Sample) int64 { return s.Bytes }, units.Size}
 )
 
 type trend struct {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 type scanner = jsonscan.Scanner
@@ -244,7 +244,7 @@ func (p *parser) finish(location string, partial []string) *Application {
 	p.finishQueries()
 	app.Start = cmp.Or(app.Start, app.End)
 	if missing > 0 {
-		app.Partial = append(app.Partial, "the log lacks "+finding.Count(missing, "task")+" of finished stages")
+		app.Partial = append(app.Partial, "the log lacks "+units.Count(missing, "task")+" of finished stages")
 	}
 	if !app.Ended {
 		app.Partial = append(app.Partial, "the application has no end: it is still running, its driver died, or the log is cut")

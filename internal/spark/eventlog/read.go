@@ -11,7 +11,7 @@ import (
 	"path"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/units"
 )
 
 const (
@@ -46,10 +46,10 @@ func (l Log) read(ctx context.Context, ofZip *allowance) ([]*Application, error)
 		return nil, cmp.Or(failure, ErrNoLog)
 	}
 	if r.unreadable > 0 {
-		r.partial = append(r.partial, finding.Count(r.unreadable, "line")+" could not be read")
+		r.partial = append(r.partial, units.Count(r.unreadable, "line")+" could not be read")
 	}
 	if r.oversized > 0 {
-		r.partial = append(r.partial, fmt.Sprintf("%s above %s, or too large for --memory, went unread", finding.Count(r.oversized, "line"), finding.Size(MaxLine)))
+		r.partial = append(r.partial, fmt.Sprintf("%s above %s, or too large for --memory, went unread", units.Count(r.oversized, "line"), units.Size(MaxLine)))
 	}
 	var applications []*Application
 	for _, p := range r.order {

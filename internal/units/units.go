@@ -1,4 +1,5 @@
-package finding
+// Package units formats counts, sizes and lengths of time for people to read.
+package units
 
 import (
 	"fmt"
@@ -8,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// Count spells a number of things, such as "1 file" or "1,200 files".
+// Count formats a number of things, such as "1 file" or "1,200 files".
 func Count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -16,16 +17,16 @@ func Count[N int | int64](n N, noun string) string {
 	return humanize.Comma(int64(n)) + " " + noun
 }
 
-// Size spells a number of bytes, such as "128 MiB".
+// Size formats a number of bytes, such as "128 MiB".
 func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
-// Number spells a whole number, such as "1,200".
+// Number formats a whole number, such as "1,200".
 func Number(n int64) string { return humanize.Comma(n) }
 
-// Percent spells a share, such as "12%".
+// Percent formats a share, such as "12%".
 func Percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
-// Span spells a length of time in its largest unit that gives at least two, such as "90 seconds" or "3 days".
+// Span formats a length of time in its largest unit that gives at least two, such as "90 seconds" or "3 days".
 func Span(span time.Duration) string {
 	for _, unit := range []struct {
 		name   string

@@ -1,4 +1,5 @@
-package finding
+// Package shell quotes commands for the user to paste.
+package shell
 
 import (
 	"regexp"
@@ -6,22 +7,22 @@ import (
 	"strings"
 )
 
-// shell is a way to quote: in single quotes, unless the argument is plain.
-type shell struct {
+// quoting is a way to quote: in single quotes, unless the argument is plain.
+type quoting struct {
 	plain  *regexp.Regexp
 	escape func(string) string
 }
 
 var (
-	posix = shell{regexp.MustCompile(`^[\p{L}\p{N}_./:=,+@-]+$`), strings.NewReplacer("'", `'\''`).Replace}
+	posix = quoting{regexp.MustCompile(`^[\p{L}\p{N}_./:=,+@-]+$`), strings.NewReplacer("'", `'\''`).Replace}
 	// powerShell takes typographic quotes for plain ones. What is left unquoted suits cmd.exe too.
-	powerShell = shell{
+	powerShell = quoting{
 		regexp.MustCompile(`^[\p{L}\p{N}_./:\\-][\p{L}\p{N}_./:=+@\\-]*$`),
 		strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace,
 	}
 )
 
-// Command spells a laketune command so that it can be pasted into a POSIX shell, or on Windows into PowerShell,
+// Command returns a laketune command that can be pasted into a POSIX shell, or on Windows into PowerShell,
 // whatever its arguments hold.
 func Command(arguments ...string) string {
 	if runtime.GOOS == "windows" {
@@ -30,7 +31,7 @@ func Command(arguments ...string) string {
 	return posix.command(arguments)
 }
 
-func (s shell) command(arguments []string) string {
+func (s quoting) command(arguments []string) string {
 	words := []string{"laketune"}
 	for _, argument := range arguments {
 		if !s.plain.MatchString(argument) {

@@ -1,4 +1,4 @@
-package finding
+package shell
 
 import "testing"
 
