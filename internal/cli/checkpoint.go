@@ -5,8 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/action"
+	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/report"
+	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/target"
 )
 
@@ -24,16 +26,17 @@ func (a *app) checkpointCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) checkpoint(cleanLog bool) action {
-	does := []finding.Action{finding.Checkpoint}
-	if cleanLog {
-		does = append(does, finding.CleanLog)
+func (a *app) checkpoint(cleanLog bool) tableCommand {
+	if !cleanLog {
+		return apply(a, action.Checkpoint{}, run.ApplyOptions{}, (*report.Screen).Checkpoint)
 	}
-	return a.permitted(func(ctx context.Context, table target.Table) (*outcome, error) {
-		result, err := a.runner().Checkpoint(ctx, table, cleanLog)
-		if err != nil && result.CleanLog == nil {
+	return func(ctx context.Context, table target.Table) (*outcome, error) {
+		outcomes, err := a.runner().Apply(ctx, table, run.ApplyOptions{}, action.Checkpoint{}, action.CleanLog{})
+		if len(outcomes) < 2 {
 			return nil, err
 		}
+		result := outcomes[0].Result.(action.CheckpointResult)
+		result.CleanLog = new(outcomes[1].Result.(maintain.CleanLogResult))
 		return outcomeOf(result, (*report.Screen).Checkpoint), err
-	}, false, does...)
+	}
 }

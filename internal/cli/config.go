@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/target"
@@ -94,14 +93,4 @@ func (a *app) discover(ctx context.Context, locations []string) []target.Table {
 		complain(warning)
 	}
 	return a.policy.Narrow(all)
-}
-
-// permitted lets an action run only where and when the policy allows all that it does.
-func (a *app) permitted(act action, dryRun bool, does ...finding.Action) action {
-	return func(ctx context.Context, table target.Table) (*outcome, error) {
-		if err := a.policy.Permit(table, dryRun, does...); err != nil {
-			return nil, err
-		}
-		return act(ctx, table)
-	}
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/demo"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
@@ -60,7 +60,7 @@ func (a *app) demo(ctx context.Context, folder string, kept bool) error {
 	}
 	result := demoResult{Location: lakehouse.Location, kept: kept}
 	result.Before = a.check(ctx, []string{folder}, policy.Choices{})
-	planned := a.runner().Plan(ctx, result.Before, false, run.PlanOptions{Allowed: finding.NeedConsent})
+	planned := a.runner().Plan(ctx, result.Before, false, run.PlanOptions{Allowed: action.NeedingConsent()})
 	result.Fix = a.runner().Fix(ctx, planned, run.FixOptions{})
 	result.After = a.check(ctx, []string{folder}, policy.Choices{})
 	if err := show(a, result, drawDemo); err != nil {

@@ -24,7 +24,7 @@ func (a *app) historyCommand() *cobra.Command {
 	return command
 }
 
-func history(limit int) action {
+func history(limit int) tableCommand {
 	return func(ctx context.Context, table target.Table) (*outcome, error) {
 		commits, err := run.History(ctx, table, limit)
 		if err != nil {

@@ -93,7 +93,7 @@ func writeStarter(path string, survey policy.Survey) error {
 	if err := survey.Write(&text); err != nil {
 		return err
 	}
-	if _, err := policy.Read(bytes.NewReader(text.Bytes()), path, run.CheckNames()); err != nil { // A path may hold a line break.
+	if _, err := policy.Read(bytes.NewReader(text.Bytes()), path, run.PolicyNames()); err != nil { // A path may hold a line break.
 		return err
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)

@@ -38,11 +38,11 @@ func (a *app) print(shown *outcome) error {
 	return screen.Flush(os.Stdout)
 }
 
-// action is what a command, or the SQL statement for it, does with one table.
+// tableCommand is what a command, or the SQL statement for it, does with one table.
 // With an error it still gives an outcome if it has changed something.
-type action func(context.Context, target.Table) (*outcome, error)
+type tableCommand func(context.Context, target.Table) (*outcome, error)
 
-func (a *app) onTable(command *cobra.Command, location string, act action) error {
+func (a *app) onTable(command *cobra.Command, location string, act tableCommand) error {
 	table, err := a.targets.Resolve(command.Context(), location)
 	if err != nil {
 		return err

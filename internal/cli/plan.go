@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/report"
@@ -28,19 +28,19 @@ func (a *app) planningFlags(command *cobra.Command) *planning {
 	a.diagnosisFlags(command, &flags.choices)
 	funcFlag(command, "budget", "LIMIT", "most bytes to rewrite, such as 50GB, or most time, such as 30min; repeat it for both",
 		flags.options.Budget.Set)
-	funcFlag(command, "allow", "ACTIONS", "let these run too: vacuum, clean-log, properties", flags.allow)
+	funcFlag(command, "allow", "ACTIONS", "let these run too: "+strings.Join(action.NeedingConsent(), ", "), flags.allow)
 	return flags
 }
 
 func (p *planning) allow(list string) error {
 	if p.options.Allowed == nil { // Even an empty list takes the place of the policy's.
-		p.options.Allowed = []finding.Action{}
+		p.options.Allowed = []string{}
 	}
 	for _, name := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return strings.ContainsRune(",; ", r) }) {
-		if !slices.Contains(finding.NeedConsent, finding.Action(name)) {
-			return fmt.Errorf("%q is none of vacuum, clean-log and properties", name)
+		if !slices.Contains(action.NeedingConsent(), name) {
+			return fmt.Errorf("%q is none of %s", name, strings.Join(action.NeedingConsent(), ", "))
 		}
-		p.options.Allowed = append(p.options.Allowed, finding.Action(name))
+		p.options.Allowed = append(p.options.Allowed, name)
 	}
 	return nil
 }

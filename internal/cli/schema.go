@@ -16,7 +16,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		Example: "  laketune schema > laketune.schema.json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := os.Stdout.Write(policy.Schema(run.CheckNames()))
+			_, err := os.Stdout.Write(policy.Schema(run.PolicyNames()))
 			return err
 		},
 	}

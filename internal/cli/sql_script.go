@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/laketune/laketune/internal/maintain"
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
@@ -20,15 +20,15 @@ type session struct {
 	lakehouse string
 	catalog   *target.Catalog
 	// The flags fill in what SQL has no clause for.
-	optimizing run.OptimizeOptions
-	vacuuming  maintain.VacuumOptions
+	optimizing run.ApplyOptions
+	vacuuming  action.Vacuum
 }
 
 // scriptStep is a statement that is ready to run.
 type scriptStep struct {
 	text  string
 	table target.Table
-	act   action
+	act   tableCommand
 }
 
 func (s *session) prepare(ctx context.Context, text string) ([]scriptStep, error) {
@@ -49,26 +49,24 @@ func (s *session) prepare(ctx context.Context, text string) ([]scriptStep, error
 	return steps, nil
 }
 
-func (s *session) actionFor(command any) (action, error) {
+func (s *session) actionFor(command any) (tableCommand, error) {
 	switch command := command.(type) {
 	case sql.Optimize:
-		options := s.optimizing
-		options.VOrder = command.VOrder
-		options.Where, options.Purge, options.DryRun = command.Where, command.Purge, command.DryRun
-		options.ZOrder, options.Full = command.ZOrderBy, command.Full
-		return s.optimize(options), nil
+		return s.optimize(command, s.optimizing), nil
 	case sql.ClusterBy:
-		return s.clusterBy(command.Columns), nil
+		return apply(s.app, action.ClusterBy{Columns: command.Columns}, run.ApplyOptions{}, (*report.Screen).ClusterBy), nil
 	case sql.Vacuum:
-		options := s.vacuuming
-		options.Retain, options.Lite, options.DryRun = command.Retain, command.Lite, command.DryRun
-		return s.vacuum(options), nil
+		request := s.vacuuming
+		request.Retain = command.Retain
+		request.Lite = command.Lite
+		return apply(s.app, request, run.ApplyOptions{DryRun: command.DryRun}, (*report.Screen).Vacuum), nil
 	case sql.Detail:
 		return describe, nil
 	case sql.History:
 		return history(command.Limit), nil
 	case sql.Alter:
-		return s.setProperties(maintain.PropertyOptions{Set: command.Set, Unset: command.Unset, MustExist: !command.IfExists}), nil
+		request := action.SetProperties{Set: command.Set, Unset: command.Unset, MustExist: !command.IfExists}
+		return apply(s.app, request, run.ApplyOptions{}, (*report.Screen).PropertyChanges), nil
 	default:
 		return nil, refusal.New("%s is not supported: run it in Spark", command.(sql.Unsupported).Clause)
 	}

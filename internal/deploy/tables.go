@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/fabric/definition"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/onelake"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
@@ -59,7 +59,7 @@ func sparkTables(ctx context.Context, rules run.Policy, targets target.Options, 
 			continue
 		}
 		rule := rules.For(found)
-		table.NeverVacuum = slices.Contains(rule.Deny, finding.Vacuum) || rule.Retention > 0 // Spark knows only the table's own retention.
+		table.NeverVacuum = slices.Contains(rule.Deny, action.VacuumKind.Name) || rule.Retention > 0 // Spark knows only the table's own retention.
 		switch why := whyNotForSpark(found, table, rule); {
 		case why == nil:
 			tables = append(tables, table)
@@ -79,7 +79,7 @@ func whyNotForSpark(found target.Table, table definition.Table, rule policy.Rule
 	switch {
 	case rule.Excluded:
 		return refusal.New("the policy excludes it")
-	case slices.Contains(rule.Deny, finding.Optimize):
+	case slices.Contains(rule.Deny, action.OptimizeKind.Name):
 		return refusal.New("the policy denies optimize")
 	case table.Name == "":
 		return errors.New("the lakehouse's catalog has no name for its folder")

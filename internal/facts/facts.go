@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/policy"
@@ -45,7 +44,7 @@ type Table struct {
 	ExpiredLog layout.Tally
 
 	// flawed is told of single files, by several goroutines.
-	flawed    func(*delta.Add, finding.Flaw)
+	flawed    func(*delta.Add, Flaws)
 	spellings *delta.SpellingScreen
 }
 
@@ -135,7 +134,7 @@ func newTable(table target.Table, snapshot *delta.Snapshot, options Options) *Ta
 		Deep:          options.Deep,
 		CannotRewrite: cmp.Or(table.CheckWritable(), snapshot.CheckSupported(delta.OpRewrite)),
 		spellings:     snapshot.NewSpellingScreen(),
-		flawed:        func(*delta.Add, finding.Flaw) {},
+		flawed:        func(*delta.Add, Flaws) {},
 	}
 	maps.Copy(known.Properties, snapshot.Metadata.Configuration)
 	return known
@@ -154,7 +153,7 @@ func (t *Table) scan(
 		partitions.observe(file)
 		t.Deletions.observe(file)
 		t.observePath(file)
-		if flaw := t.Stats.observe(file, stats); flaw != "" {
+		if flaw := t.Stats.observe(file, stats); flaw != 0 {
 			t.flawed(file, flaw)
 		}
 		if observe != nil {

@@ -2,20 +2,37 @@ package facts
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/target"
 )
 
-// FindFlawed gives the paths of all the files that have any of some flaws. It samples nothing, so that a rewrite of
+// Flaws is a set of things that can be wrong with a single file, which laketune's rewrite mends and an engine's
+// OPTIMIZE passes over.
+type Flaws uint8
+
+// The flaws.
+const (
+	TooLarge Flaws = 1 << iota
+	ThinRowGroups
+	NoStats
+	FalseStats
+	UnsafePath
+
+	// WrongAnswers holds the flaws that can make a result wrong. The others only make it slow.
+	WrongAnswers = FalseStats | UnsafePath
+)
+
+// Has reports whether the sets have any flaw in common.
+func (f Flaws) Has(other Flaws) bool { return f&other != 0 }
+
+// FindFlawed returns which of some flaws each file has, by path. It samples nothing, so that a rewrite of
 // those files leaves none for the next. Footers are read for thin row groups, and for false statistics if Deep.
-func FindFlawed(ctx context.Context, table target.Table, snapshot *delta.Snapshot, options Options, flaws []finding.Flaw) (map[string]bool, error) {
-	options.Deep = slices.Contains(flaws, finding.ThinRowGroups) || options.Deep && slices.Contains(flaws, finding.FalseStats)
+func FindFlawed(ctx context.Context, table target.Table, snapshot *delta.Snapshot, options Options, flaws Flaws) (map[string]Flaws, error) {
+	options.Deep = flaws.Has(ThinRowGroups) || options.Deep && flaws.Has(FalseStats)
 	known := newTable(table, snapshot, options)
-	if slices.Contains(flaws, finding.FalseStats) {
+	if flaws.Has(FalseStats) {
 		commits, err := snapshot.SampleCommits(ctx)
 		if err != nil {
 			return nil, err
@@ -23,12 +40,12 @@ func FindFlawed(ctx context.Context, table target.Table, snapshot *delta.Snapsho
 		known.Stats.mendsMisleading = delta.ReadsAbsentBounds.EarlierWriter(commits) != ""
 	}
 	var mutex sync.Mutex
-	paths := map[string]bool{}
-	known.flawed = func(file *delta.Add, flaw finding.Flaw) {
-		if slices.Contains(flaws, flaw) {
+	paths := map[string]Flaws{}
+	known.flawed = func(file *delta.Add, flaw Flaws) {
+		if flaws.Has(flaw) {
 			mutex.Lock()
 			defer mutex.Unlock()
-			paths[file.Clone().Path] = true
+			paths[file.Clone().Path] |= flaw
 		}
 	}
 	var observe func(*delta.Add)

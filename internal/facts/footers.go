@@ -12,7 +12,6 @@ import (
 
 	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/policy"
@@ -203,7 +202,7 @@ func (r *footerReader) include(file *delta.Add, footer *parquet.Footer, weight f
 	if r.stats != nil {
 		if detail := r.stats.contradiction(file, footer); detail != "" {
 			if footers.Contradicted.add(file.Path, detail); file.NumRecords < 0 || file.NumRecords == footer.Rows() {
-				r.table.flawed(file, finding.FalseStats)
+				r.table.flawed(file, FalseStats)
 			} else {
 				footers.Miscounted++
 			}
@@ -228,7 +227,7 @@ func (r *footerReader) includeRowGroups(file *delta.Add, groups []parquet.RowGro
 		if alone || bytes >= ThinRowGroupBytes {
 			kind = &r.table.Footers.Wide
 		} else {
-			r.table.flawed(file, finding.ThinRowGroups)
+			r.table.flawed(file, ThinRowGroups)
 		}
 		kind.Count += weight
 		kind.Rows += weight * float64(group.Rows)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 )
 
@@ -35,7 +34,7 @@ func (t *Table) observePath(file *delta.Add) {
 	t.LogFaults.UnsafePaths.add(file.Path, "")
 	if layout.ClassOf(file) == layout.Plain {
 		t.LogFaults.Movable.Count(file.Size)
-		t.flawed(file, finding.UnsafePath)
+		t.flawed(file, UnsafePath)
 	}
 }
 

@@ -95,6 +95,14 @@ type Cadence struct {
 	Active    bool `json:"active"`
 }
 
+// SlowestBusyCadence tells streams and loops from scheduled jobs, between whose runs there is time to work.
+const SlowestBusyCadence = 30 * time.Minute
+
+// Busy reports whether another such commit may come at any moment.
+func (c Cadence) Busy() bool {
+	return c.Active && c.IntervalSeconds != nil && *c.IntervalSeconds <= SlowestBusyCadence.Seconds()
+}
+
 // Maintenance holds the time of the last run of each kind among the recent commits, or nil.
 type Maintenance struct {
 	LastOptimize       *time.Time `json:"last_optimize"`

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 )
@@ -52,7 +51,7 @@ func (c *sizeCounter) observe(file *delta.Add) {
 	sizes.LargestSize = max(sizes.LargestSize, file.Size)
 	if file.Size > sizes.LargeAbove {
 		sizes.Large.Count(file.Size)
-		c.table.flawed(file, finding.TooLarge)
+		c.table.flawed(file, TooLarge)
 	}
 	if layout.ClassOf(file) == layout.VOrdered {
 		sizes.TaggedVOrder.Count(file.Size)

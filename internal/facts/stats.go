@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 )
 
@@ -33,7 +32,7 @@ type Stats struct {
 	mendsMisleading bool
 }
 
-func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw finding.Flaw) {
+func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw Flaws) {
 	var fault string
 	if file.Stats != "" {
 		fault = reader.impossibility(file)
@@ -43,16 +42,16 @@ func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw finding.Flaw
 		s.Withheld++
 	case file.NumRecords < 0:
 		s.Absent.Count(file.Size)
-		flaw = finding.NoStats
+		flaw = NoStats
 	case file.Stats != "":
 		s.Examined++
 		if fault == "" && reader.wantsColumns && !reader.SaidAnything && file.NumRecords > 0 {
 			s.CountOnly++
-			flaw = finding.NoStats
+			flaw = NoStats
 		}
 	}
 	if len(file.Tags) > 0 && file.Tags[layout.TargetTag] != "" && !layout.BoundsWithheld(file) {
-		if flaw == finding.NoStats {
+		if flaw == NoStats {
 			s.Lost++
 		} else if file.Stats != "" && fault == "" {
 			flaw = s.observeMisleading(file, reader)
@@ -62,7 +61,7 @@ func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw finding.Flaw
 		fault = fmt.Sprintf("%d of its %d rows are deleted", file.DeletedCount(), file.NumRecords)
 		s.Miscounted++
 	} else if fault != "" {
-		flaw = finding.FalseStats
+		flaw = FalseStats
 	}
 	if fault != "" {
 		s.Impossible.add(file.Path, fault)

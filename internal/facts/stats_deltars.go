@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 )
 
 // leavesThatNeedBounds returns none where statistics pass through a checkpoint's struct. Other engines cut timestamps
@@ -26,7 +25,7 @@ func (r *statsReader) leavesThatNeedBounds(snapshot *delta.Snapshot) (leaves []s
 }
 
 // observeMisleading takes a file that laketune wrote, whose statistics the reader holds.
-func (s *Stats) observeMisleading(file *delta.Add, reader *statsReader) finding.Flaw {
+func (s *Stats) observeMisleading(file *delta.Add, reader *statsReader) Flaws {
 	for i := range reader.needBounds {
 		detail := reader.needBounds[i].misleads(file.NumRecords)
 		if detail == "" {
@@ -34,11 +33,11 @@ func (s *Stats) observeMisleading(file *delta.Add, reader *statsReader) finding.
 		}
 		s.Misleading.add(file.Path, detail)
 		if s.mendsMisleading {
-			return finding.FalseStats
+			return FalseStats
 		}
 		break
 	}
-	return ""
+	return 0
 }
 
 // misleads says how older delta-rs would misread the column's statistics, or nothing.

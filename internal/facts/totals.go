@@ -47,3 +47,16 @@ func sum(
 	}
 	return totals, err
 }
+
+// Measure returns the size of a table's latest version.
+func Measure(ctx context.Context, table delta.Table) (*Totals, error) {
+	snapshot, err := table.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	totals, err := Sum(ctx, snapshot, 0, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &totals, nil
+}

@@ -1,6 +1,10 @@
 // Package finding holds the types that every diagnosis shares.
 package finding
 
+import (
+	"github.com/laketune/laketune/internal/action"
+)
+
 // Severity ranks findings. The zero value is below every finding.
 type Severity uint8
 
@@ -32,7 +36,7 @@ type Finding struct {
 	Evidence Evidence `json:"evidence"`
 	Remedy   string   `json:"remedy"`
 	// Repair is nil when there is nothing that a plan should hold.
-	Repair *Repair `json:"-"`
+	Repair *action.Repair `json:"-"`
 }
 
 // Worst gives the highest severity among findings, or zero if there are none.

@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
@@ -33,11 +34,12 @@ only by the table's share, and from %d rows.`, units.Percent(maxDeletedShare), u
 		}
 		for class, byPartition := range deletions.ByClass {
 			var total facts.Deleted
-			purge := finding.Repair{Action: finding.Purge, Partitions: map[string]bool{}}
+			partitions := map[string]bool{}
+			purge := &action.Repair{Action: action.Purge{Partitions: partitions}, Needs: needsOf(table, layout.Class(class))}
 			for key, deleted := range byPartition {
 				if everywhere || deleted.Heavy > 0 {
 					total.Include(deleted)
-					purge.Partitions[key] = true
+					partitions[key] = true
 					purge.Outputs += layout.Outputs(deleted.LiveBytes, table.TargetSize)
 				}
 			}
@@ -49,10 +51,10 @@ only by the table's share, and from %d rows.`, units.Percent(maxDeletedShare), u
 	},
 }
 
-func deletedRowsFinding(table *facts.Table, class layout.Class, deleted facts.Deleted, purge finding.Repair) finding.Finding {
+func deletedRowsFinding(table *facts.Table, class layout.Class, deleted facts.Deleted, purge *action.Repair) finding.Finding {
 	purge.Files, purge.Bytes = deleted.Files, deleted.Bytes
 	purge.Benefit = float64(deleted.Bytes-deleted.LiveBytes)*secondsPerByte + float64(deleted.Files)*secondsPerFile
-	repair, tableShare := rewriteRepair(table, class, purge), table.Deletions.Share()
+	tableShare := table.Deletions.Share()
 	found := finding.Finding{
 		Severity: finding.Warning,
 		Message: fmt.Sprintf("%s in %s; %s of the table's rows are deleted", units.Count(deleted.Rows, "deleted row"),
@@ -61,8 +63,8 @@ func deletedRowsFinding(table *facts.Table, class layout.Class, deleted facts.De
 			"deleted_rows": deleted.Rows, "deleted_share": tableShare, "physical_rows": table.Deletions.PhysicalRows,
 			"files": deleted.Files, "heavy_files": deleted.Heavy,
 		},
-		Remedy: rewriteRemedy(table, repair),
-		Repair: repair,
+		Remedy: rewriteRemedy(table, purge),
+		Repair: purge,
 	}
 	if deleted.Heavy > 0 {
 		found.Message += fmt.Sprintf(", and over %s in %s", units.Percent(facts.HeavyDeletedShare), units.Count(deleted.Heavy, "file"))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
@@ -60,7 +61,7 @@ type guarded struct {
 	perDay    float64
 	estimated bool
 	limitIn   func(policy.Guardrails) int64
-	remedy    func(*facts.Table) (string, *finding.Repair)
+	remedy    func(*facts.Table) (string, *action.Repair)
 }
 
 func guardedMeasures(table *facts.Table) []guarded {
@@ -121,7 +122,7 @@ func (g guarded) judge(table *facts.Table) (found finding.Finding, near bool) {
 }
 
 // fewerFiles asks for the merges that small-files thinks too slight, since here every file counts.
-func fewerFiles(table *facts.Table) (string, *finding.Repair) {
+func fewerFiles(table *facts.Table) (string, *action.Repair) {
 	if table.Owner != "" {
 		return table.Owner.Advice(), nil
 	}
@@ -142,7 +143,7 @@ func fewerFiles(table *facts.Table) (string, *finding.Repair) {
 	return "Write larger files into fewer partitions, or move to a larger capacity", nil
 }
 
-func fewerRowGroups(table *facts.Table) (string, *finding.Repair) {
+func fewerRowGroups(table *facts.Table) (string, *action.Repair) {
 	if table.Owner != "" || len(table.Fragmentation) > 0 && float64(table.Files) > table.Footers.ExtraRowGroups {
 		remedy, _ := fewerFiles(table)
 		return remedy, nil
@@ -150,6 +151,6 @@ func fewerRowGroups(table *facts.Table) (string, *finding.Repair) {
 	return largerRowGroups(table), nil
 }
 
-func fewerRows(*facts.Table) (string, *finding.Repair) {
+func fewerRows(*facts.Table) (string, *action.Repair) {
 	return "Serve fewer rows, by archiving or aggregating old ones, or move to a larger capacity", nil
 }

@@ -3,8 +3,8 @@ package health
 import (
 	"testing"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta/deltatest"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 )
 
@@ -15,7 +15,7 @@ func TestSmallFiles(t *testing.T) {
 	newTable(t).with(files{count: 12, size: 64 * mib}).expect(smallFiles, "")
 	table := newTable(t).with(files{count: 12, size: 64*mib - 1})
 	repair := table.expect(smallFiles, "warning", "12 small files", "target of 128 MiB", "laketune optimize TABLE\n").Repair
-	deltatest.Equal(t, "repair", []any{repair.Action, repair.Engine, repair.Files, repair.Outputs}, []any{finding.Optimize, finding.Local, int64(12), int64(6)})
+	deltatest.Equal(t, "repair", []any{repair.Action.Kind(), repair.RunsLocally(), repair.Files, repair.Outputs}, []any{action.OptimizeKind, true, int64(12), int64(6)})
 	table.chosen(forDirectLake).expect(smallFiles, "warning", "--target-size 419430400 --row-group-rows 8000000")
 	if table.chosen(bronze).expect(smallFiles, "info").Repair != nil {
 		t.Error("a bronze table's small files would be merged")
@@ -37,7 +37,7 @@ func TestRemediesGoToAnEngineThatCanRunThem(t *testing.T) {
 		expect(smallFiles, "warning", "In Spark (", "teleportation", "OPTIMIZE delta.`TABLE`\n")
 	small.fields = vOrderTag
 	found := newTable(t).in(awkward).with(small).expect(smallFiles, "warning", "In Fabric", "/a'``$b` VORDER")
-	deltatest.Equal(t, "engine", found.Repair.Engine, finding.Fabric)
+	deltatest.Equal(t, "need", found.Repair.VOrder.Level, action.RequiresVOrder)
 }
 
 func TestSmallFilesOfWarehousesAndMirrors(t *testing.T) {
@@ -77,14 +77,14 @@ func TestDeletedRows(t *testing.T) {
 	const size = 100 * mib
 	newTable(t).with(files{count: 2, size: size, deleted: 100}).expect(deletedRows, "")
 	found := newTable(t).with(files{count: 2, size: size, deleted: 101}).expect(deletedRows, "warning", "202 deleted rows", "optimize TABLE --purge")
-	deltatest.Equal(t, "repair", []any{found.Repair.Action, found.Repair.Bytes}, []any{finding.Purge, 2 * size})
+	deltatest.Equal(t, "repair", []any{found.Repair.Action.Kind(), found.Repair.Bytes}, []any{action.PurgeKind, 2 * size})
 
 	whole := files{count: 9, size: size}
 	newTable(t).with(whole, files{count: 1, size: size, deleted: 200}).expect(deletedRows, "")
 	newTable(t).with(whole, files{count: 1, size: size, deleted: 201}).expect(deletedRows, "warning", "over 20% in 1 file")
 	found = newTable(t).partitioned().with(files{count: 1, size: size, deleted: 1, partitions: 9}, files{count: 1, size: size, deleted: 201, partitions: 1}).
 		expect(deletedRows, "warning")
-	deltatest.Equal(t, "partitions to purge", len(found.Repair.Partitions), 1)
+	deltatest.Equal(t, "partitions to purge", len(found.Repair.Action.(action.Purge).Partitions), 1)
 
 	newTable(t).with(files{count: 1, size: size, rows: 4e6, deleted: 2e6}).expect(deletedRows, "warning")
 	newTable(t).with(files{count: 1, size: size, rows: 4e6, deleted: 2e6 + 1}).expect(deletedRows, "critical")

@@ -5,9 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/delta/deltatest"
 	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/parquettest"
 	"github.com/laketune/laketune/internal/policy"
@@ -94,15 +96,15 @@ func TestVOrder(t *testing.T) {
 		for key, value := range writer {
 			padded[key] = value
 		}
-		return newTable(t, vOrderProperty+"="+property).stored(files{count: marked, rows: 1}, parquettest.Style{KeyValues: markedVOrdered}).
+		return newTable(t, layout.VOrderProperty+"="+property).stored(files{count: marked, rows: 1}, parquettest.Style{KeyValues: markedVOrdered}).
 			stored(files{count: others, rows: 1}, parquettest.Style{KeyValues: padded})
 	}
 	mixed(8, 2, bySpark, "true").chosen(forDirectLake).expect(vOrder, "")
 	found := mixed(7, 2, bySpark, "true").chosen(forDirectLake).expect(vOrder, "warning", "22% of the bytes are not", "OPTIMIZE delta.`TABLE` VORDER")
-	deltatest.Equal(t, "repair", []any{found.Repair.VOrder, found.Repair.Files}, []any{true, int64(2)})
+	deltatest.Equal(t, "repair", []any{found.Repair.VOrder.Level, found.Repair.Files}, []any{action.RequiresVOrder, int64(2)})
 	found = mixed(0, 2, nil, "true").chosen(forDirectLake).expect(vOrder, "info", "no mark")
 	deltatest.Equal[any](t, "unknown", found.Evidence["unknown_share"], 1.0)
-	mixed(1, 0, nil, "false").chosen(forDirectLake).expect(vOrder, "info", "set TABLE "+vOrderProperty+"=true")
+	mixed(1, 0, nil, "false").chosen(forDirectLake).expect(vOrder, "info", "set TABLE "+layout.VOrderProperty+"=true")
 	newTable(t).in(warehouse).stored(files{count: 1, rows: 1}, parquettest.Style{KeyValues: bySpark}).chosen(forDirectLake).expect(vOrder, "")
 
 	tagged := func(with, without int, properties ...string) *fixture {
@@ -110,12 +112,12 @@ func TestVOrder(t *testing.T) {
 	}
 	tagged(2, 8).chosen(bronze).expect(vOrder, "")
 	tagged(3, 8).chosen(bronze).expect(vOrder, "info", "slows the writes")
-	tagged(0, 1, vOrderProperty+"=true").chosen(bronze).expect(vOrder, "warning", "set TABLE "+vOrderProperty+"=false")
+	tagged(0, 1, layout.VOrderProperty+"=true").chosen(bronze).expect(vOrder, "warning", "set TABLE "+layout.VOrderProperty+"=false")
 	tagged(3, 3).expect(vOrder, "")
-	tagged(8, 2, vOrderProperty+"=true").expect(vOrder, "")
-	tagged(7, 2, vOrderProperty+"=true").expect(vOrder, "info", "is true, but 22%")
-	tagged(2, 8, vOrderProperty+"=false").expect(vOrder, "")
-	tagged(2, 7, vOrderProperty+"=false").expect(vOrder, "info", "is false, but 22%")
+	tagged(8, 2, layout.VOrderProperty+"=true").expect(vOrder, "")
+	tagged(7, 2, layout.VOrderProperty+"=true").expect(vOrder, "info", "is true, but 22%")
+	tagged(2, 8, layout.VOrderProperty+"=false").expect(vOrder, "")
+	tagged(2, 7, layout.VOrderProperty+"=false").expect(vOrder, "info", "is false, but 22%")
 }
 
 func TestStatsThatTheFooterContradicts(t *testing.T) {

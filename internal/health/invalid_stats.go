@@ -10,7 +10,7 @@ import (
 )
 
 var invalidStats = &Check{
-	Name:    string(finding.FalseStats),
+	Name:    "invalid-stats",
 	Summary: "Statistics that cannot be true, by which queries may lose rows",
 	Explanation: `Readers trust the log's statistics to skip files and to answer COUNT, MIN and MAX, so false ones give wrong
 results without an error. Any such file is critical.
@@ -43,7 +43,7 @@ them too.`,
 					Remedy:   remedy,
 				}
 				if table.Stats.Miscounted+table.Footers.Miscounted == 0 {
-					found = mended(table, found, typical(table, kind.faults.Files))
+					found = withRewriteRepair(table, facts.FalseStats, found, typical(table, kind.faults.Files))
 				}
 				findings = append(findings, found)
 			}
@@ -69,7 +69,7 @@ func misleadingStats(table *facts.Table) []finding.Finding {
 		Remedy:   "Upgrade deltalake to 1.6 or later",
 	}
 	found.Evidence["writer"] = release
-	return only(mended(table, found, typical(table, faults.Files)))
+	return only(withRewriteRepair(table, facts.FalseStats, found, typical(table, faults.Files)))
 }
 
 func faultEvidence(faults facts.Faults) finding.Evidence {

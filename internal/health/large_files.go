@@ -9,7 +9,7 @@ import (
 )
 
 var largeFiles = &Check{
-	Name:    string(finding.TooLarge),
+	Name:    "large-files",
 	Summary: "Files so large that they limit parallelism",
 	Explanation: fmt.Sprintf(`A very large file is slow to skip over, and a MERGE that changes one row of it may rewrite
 all of it. Spark's OPTIMIZE never splits a file; fix does.
@@ -21,7 +21,7 @@ mirrored table it is large above %s.`, units.Size(facts.LargeFileSize), units.Si
 		if sizes.Large.Files == 0 {
 			return nil
 		}
-		return only(mended(table, finding.Finding{
+		return only(withRewriteRepair(table, facts.TooLarge, finding.Finding{
 			Severity: finding.Warning,
 			Message: fmt.Sprintf("%s above %s, the largest of %s", units.Count(sizes.Large.Files, "file"),
 				units.Size(sizes.LargeAbove), units.Size(sizes.LargestSize)),

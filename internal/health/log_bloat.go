@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
@@ -31,8 +32,8 @@ as those with delta.enableExpiredLogCleanup set to false.`, facts.MinExpiredLogF
 			Message:  fmt.Sprintf("%s of %s are past retention", units.Count(expired.Files, "log file"), units.Size(expired.Bytes)),
 			Evidence: finding.Evidence{"expired_files": expired.Files, "expired_bytes": expired.Bytes},
 			Remedy:   shell.Command("checkpoint", location(table), "--clean-log"),
-			Repair: upkeep(table, delta.OpCleanLog, finding.Repair{
-				Action: finding.CleanLog, Files: expired.Files, Bytes: expired.Bytes, Benefit: float64(expired.Files) * secondsPerLogName,
+			Repair: upkeep(table, delta.OpCleanLog, action.Repair{
+				Action: action.CleanLog{}, Files: expired.Files, Bytes: expired.Bytes, Benefit: float64(expired.Files) * secondsPerLogName,
 			}),
 		})
 	},

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta/deltatest"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
@@ -181,7 +182,7 @@ func TestWriteProperties(t *testing.T) {
 	newTable(t).with().expect(tableProperties, "")
 	newTable(t).with().chosen(bronze).expect(tableProperties, "info", "set TABLE delta.autoOptimize.optimizeWrite=true\n")
 	found := newTable(t).with().chosen(gold).expect(tableProperties, "info", "a gold table")
-	deltatest.Equal(t, "repair", found.Repair.Properties, map[string]string{autoCompactProperty: "true", optimizeWriteProperty: "true"})
+	deltatest.Equal(t, "repair", found.Repair.Action.(action.SetProperties).Set, map[string]string{autoCompactProperty: "true", optimizeWriteProperty: "true"})
 	newTable(t, autoCompactProperty+"=false", optimizeWriteProperty+"=true").with().chosen(gold).expect(tableProperties, "")
 	newTable(t).every(time.Minute, 10, 0, "WRITE", files{count: 1, size: mib}).
 		expect(tableProperties, "info", "tiny writes", "set TABLE delta.autoOptimize.autoCompact=true\n")
@@ -211,7 +212,7 @@ func TestRetention(t *testing.T) {
 	keeping("168 hours").expect(tableProperties, "")
 	keeping("167 hours").expect(tableProperties, "info", "a vacuum can break")
 	found := keeping("167 hours").chosen(forDirectLake).expect(tableProperties, "warning")
-	deltatest.Equal(t, "repair", found.Repair.Properties, map[string]string{fileRetentionProperty: "interval 7 days"})
+	deltatest.Equal(t, "repair", found.Repair.Action.(action.SetProperties).Set, map[string]string{fileRetentionProperty: "interval 7 days"})
 	keeping("30 days").chosen(bronze).expect(tableProperties, "")
 	keeping("31 days").expect(tableProperties, "info", "'delta.logRetentionDuration=interval 31 days'")
 	long := newTable(t, fileRetentionProperty+"=interval 31 days", logRetentionProperty+"=interval 31 days", optimizeWriteProperty+"=true").with()

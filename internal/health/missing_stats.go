@@ -16,7 +16,7 @@ import (
 const maxUnskippableShare = 0.1
 
 var missingStats = &Check{
-	Name:    string(finding.NoStats),
+	Name:    "missing-stats",
 	Summary: "Files without statistics, which no query can skip",
 	Explanation: fmt.Sprintf(`Readers skip a file by the bounds and null counts that the log holds for it. A file without them
 is read by every query. Fabric's writeHeavy profile has at times turned their collection off.
@@ -51,7 +51,7 @@ the property first.`,
 				shell.Command("set", location(table), delta.StatsAsJSONProperty+"=true")
 			return only(found)
 		}
-		return only(mended(table, found, typical(table, files)))
+		return only(withRewriteRepair(table, facts.NoStats, found, typical(table, files)))
 	},
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
@@ -50,11 +51,12 @@ that has an order, unless the policy's zorder names others.`, units.Percent(layo
 				"unsorted_files": skipping.Unsorted.Files, "unsorted_bytes": skipping.Unsorted.Bytes,
 			},
 		}
-		repair := rewriteRepair(table, layout.Plain, finding.Repair{
-			Action: finding.Optimize, Files: skipping.Unsorted.Files, Bytes: skipping.Unsorted.Bytes,
+		repair := &action.Repair{
+			Action: action.Optimize{Sort: true}, Needs: needsOf(table, layout.Plain),
+			Files: skipping.Unsorted.Files, Bytes: skipping.Unsorted.Bytes,
 			Outputs: layout.Outputs(skipping.Unsorted.Bytes, table.TargetSize),
 			Benefit: (worst.PointShare - worst.TargetShare) * float64(table.Bytes) * secondsPerByte,
-		})
+		}
 		found.Remedy = sortRemedy(table, repair)
 		if found.Severity == finding.Warning && repair.Files > 0 && (table.Order == nil || table.Order == table.MeasuredOrder || table.WantedOrder != nil) {
 			found.Repair = repair
@@ -74,7 +76,7 @@ func excess(skipping *layout.Skipping, best func(layout.ColumnSkipping) float64)
 	return math.Pow(product, 1/max(columns, 1))
 }
 
-func sortRemedy(table *facts.Table, repair *finding.Repair) string {
+func sortRemedy(table *facts.Table, repair *action.Repair) string {
 	columns, clustered := strings.Join(table.MeasuredOrder.Names(), ","), table.Snapshot.HasFeature("clustering")
 	switch {
 	case table.MixedOrders && table.MeasuredOrder == table.Order && repair.Files > 0:
@@ -83,9 +85,9 @@ func sortRemedy(table *facts.Table, repair *finding.Repair) string {
 		return rewriteRemedy(table, repair, "--full")
 	case clustered && !table.MeasuredOrder.Liquid:
 		return shell.Command("sql", fmt.Sprintf("ALTER TABLE %s CLUSTER BY (%s); OPTIMIZE %[1]s FULL", sqlName(table), columns))
-	case repair.Engine != finding.Local && clustered:
+	case !repair.RunsLocally() && clustered:
 		return rewriteRemedy(table, repair)
-	case repair.Engine != finding.Local:
+	case !repair.RunsLocally():
 		return fmt.Sprintf("%s ZORDER BY (%s)", rewriteRemedy(table, repair), columns)
 	}
 	var flags []string

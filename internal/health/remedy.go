@@ -1,11 +1,12 @@
 package health
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
@@ -35,38 +36,42 @@ func sqlName(table *facts.Table) string {
 	return "delta." + sql.QuoteName(location(table))
 }
 
-// rewriteRepair routes a rewrite of files of one class.
-func rewriteRepair(table *facts.Table, class layout.Class, repair finding.Repair) *finding.Repair {
-	repair.Engine, repair.WhyNotLocal = finding.Local, class.WhyLeftAlone()
+// needsOf returns what a rewrite of files of one class needs of an engine.
+func needsOf(table *facts.Table, class layout.Class) action.Needs {
+	var needs action.Needs
+	switch class {
+	case layout.VOrdered:
+		needs.VOrder = action.VOrderNeed{Level: action.RequiresVOrder, Reason: class.WhyLeftAlone()}
+	case layout.Clustered:
+		needs.Obstacle = errors.New(class.WhyLeftAlone())
+	}
 	if table.CannotRewrite != nil {
-		repair.WhyNotLocal, repair.Refused = table.CannotRewrite.Error(), true
+		needs.Obstacle = table.CannotRewrite
+		needs.Refused = true
 	}
-	switch {
-	case class == layout.VOrdered:
-		repair.Engine, repair.VOrder = finding.Fabric, true
-	case repair.WhyNotLocal != "":
-		repair.Engine = finding.Spark
-	}
-	return &repair
+	return needs
 }
 
-func compaction(table *facts.Table, class layout.Class, merge layout.Merge, partitions map[string]bool) *finding.Repair {
-	return rewriteRepair(table, class, finding.Repair{
-		Action: finding.Optimize, Files: merge.Files, Bytes: merge.Bytes, Outputs: merge.Outputs, Partitions: partitions,
-		Benefit: float64(merge.Files-merge.Outputs) * secondsPerFile,
-	})
+func compaction(table *facts.Table, class layout.Class, merge layout.Merge, partitions map[string]bool) *action.Repair {
+	return &action.Repair{
+		Action: action.Optimize{Partitions: partitions}, Needs: needsOf(table, class),
+		Files: merge.Files, Bytes: merge.Bytes, Outputs: merge.Outputs, Benefit: float64(merge.Files-merge.Outputs) * secondsPerFile,
+	}
 }
 
-func rewriteRemedy(table *facts.Table, repair *finding.Repair, flags ...string) string {
-	statement, command := "OPTIMIZE "+sqlName(table), append([]string{"optimize", location(table)}, flags...)
-	if repair.VOrder { // OPTIMIZE also purges, and REORG cannot be asked for V-Order.
-		return fmt.Sprintf("In Fabric (%s): %s VORDER", repair.WhyNotLocal, statement)
+// rewriteRemedy returns the command for a compaction or a purge, or the statement for the engine that it needs.
+func rewriteRemedy(table *facts.Table, repair *action.Repair, flags ...string) string {
+	statement := "OPTIMIZE " + sqlName(table)
+	if repair.VOrder.Level == action.RequiresVOrder { // OPTIMIZE also purges, and REORG cannot be asked for V-Order.
+		return fmt.Sprintf("In Fabric (%s): %s VORDER", repair.WhyNotLocal(), statement)
 	}
-	if repair.Action == finding.Purge {
-		statement, command = "REORG TABLE "+sqlName(table)+" APPLY (PURGE)", append(command, "--purge")
+	command := append([]string{"optimize", location(table)}, flags...)
+	if repair.Action.Kind() == action.PurgeKind {
+		statement = "REORG TABLE " + sqlName(table) + " APPLY (PURGE)"
+		command = append(command, "--purge")
 	}
-	if repair.Engine == finding.Spark {
-		return fmt.Sprintf("In Spark (%s): %s", repair.WhyNotLocal, statement)
+	if !repair.RunsLocally() {
+		return fmt.Sprintf("In Spark (%s): %s", repair.WhyNotLocal(), statement)
 	}
 	if table.Choices.TargetSize > 0 || table.Choices.Consumer != "" || table.Choices.Layer != "" {
 		command = append(command, "--target-size", fmt.Sprint(table.TargetSize))
@@ -77,17 +82,23 @@ func rewriteRemedy(table *facts.Table, repair *finding.Repair, flags ...string) 
 	return shell.Command(command...)
 }
 
-// mended gives a warning about flawed files a rewrite as its repair, where laketune can do that and loses no V-Order.
-func mended(table *facts.Table, found finding.Finding, files layout.Tally) finding.Finding {
+// withRewriteRepair attaches a local rewrite to a warning about flawed files, if that is possible and loses no V-Order.
+func withRewriteRepair(table *facts.Table, flaw facts.Flaws, found finding.Finding, files layout.Tally) finding.Finding {
 	if found.Severity == finding.Info || table.CannotRewrite != nil || table.Sizes.TaggedVOrder.Files > 0 || table.Footers.VOrderedBytes > 0 {
 		return found
 	}
-	found.Repair = &finding.Repair{
-		Action: finding.Optimize, Engine: finding.Local, Files: files.Files, Bytes: files.Bytes,
-		Outputs: layout.Outputs(files.Bytes, table.TargetSize), Benefit: mendedShare * float64(files.Bytes) * secondsPerByte,
-	}
+	found.Repair = mending(table, flaw, files)
 	found.Remedy = fixCommand(table)
 	return found
+}
+
+// mending returns the repair that rewrites the files with a flaw, and no others.
+func mending(table *facts.Table, flaw facts.Flaws, files layout.Tally) *action.Repair {
+	return &action.Repair{
+		Action: action.Optimize{Mend: flaw, OnlyMend: true}, Needs: action.Needs{LocalOnly: true},
+		Files: files.Files, Bytes: files.Bytes, Outputs: layout.Outputs(files.Bytes, table.TargetSize),
+		Benefit: mendedShare * float64(files.Bytes) * secondsPerByte,
+	}
 }
 
 func fixCommand(table *facts.Table) string {
@@ -126,24 +137,23 @@ func overwriteRemedy(table *facts.Table, preparation string) string {
 	return fmt.Sprintf("In Spark, %s and run: INSERT OVERWRITE %s SELECT * FROM %[2]s", preparation, sqlName(table))
 }
 
-// upkeep gives a repair that rewrites no data.
-func upkeep(table *facts.Table, operation delta.Operation, repair finding.Repair) *finding.Repair {
-	repair.Engine = finding.Local
-	if err := table.Snapshot.CheckSupported(operation); err != nil {
-		repair.Engine, repair.WhyNotLocal, repair.Refused = finding.Spark, err.Error(), true
-	}
+// upkeep returns a repair that rewrites no data, marked as refused if the feature gate refuses the operation.
+func upkeep(table *facts.Table, operation delta.Operation, repair action.Repair) *action.Repair {
+	repair.Obstacle = table.Snapshot.CheckSupported(operation)
+	repair.Refused = repair.Obstacle != nil
 	return &repair
 }
 
 // withProperties makes setting some properties a finding's repair and remedy.
 func withProperties(table *facts.Table, found finding.Finding, properties map[string]string) finding.Finding {
-	found.Repair = upkeep(table, delta.OpSetProperties, finding.Repair{Action: finding.SetProperties, Properties: properties})
-	command, pairs := []string{"set", location(table)}, []string{}
+	found.Repair = upkeep(table, delta.OpSetProperties, action.Repair{Action: action.SetProperties{Set: properties}})
+	command := []string{"set", location(table)}
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
-		command, pairs = append(command, key+"="+properties[key]), append(pairs, fmt.Sprintf("'%s' = '%s'", key, properties[key]))
+		command = append(command, key+"="+properties[key])
 	}
-	if found.Remedy = shell.Command(command...); found.Repair.Refused {
-		found.Remedy = fmt.Sprintf("In Spark: ALTER TABLE %s SET TBLPROPERTIES (%s)", sqlName(table), strings.Join(pairs, ", "))
+	found.Remedy = shell.Command(command...)
+	if found.Repair.Refused {
+		found.Remedy = "In Spark: " + action.AlterStatement(sqlName(table), properties)
 	}
 	return found
 }

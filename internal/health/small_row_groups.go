@@ -16,7 +16,7 @@ const (
 )
 
 var smallRowGroups = &Check{
-	Name:    string(finding.ThinRowGroups),
+	Name:    "small-row-groups",
 	Summary: "Row groups with too few rows for the consumer",
 	Explanation: fmt.Sprintf(`Each row group has dictionaries of its own and costs a read for each column. Direct Lake makes
 a segment of each, and wants 1 to 16 million rows in it; Spark and the SQL endpoint want 1 to 2 million.
@@ -42,7 +42,7 @@ Footers are read for the consumers sql and directlake, %d of them drawn by size,
 			return nil
 		}
 		count, average := int64(math.Round(small.Count)), int64(math.Round(small.Rows/small.Count))
-		return only(mended(table, finding.Finding{
+		return only(withRewriteRepair(table, facts.ThinRowGroups, finding.Finding{
 			Severity: severity,
 			Message: fmt.Sprintf("%s%s average %s against at least %s, and hold %s of the rows", about(footers.Sampled),
 				units.Count(count, "row group"), units.Count(average, "row"), units.Number(table.Targets.MinRowGroupRows),

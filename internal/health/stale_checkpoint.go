@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
@@ -34,8 +35,8 @@ also more than %s. These figures are laketune's own.`, maxReplayedCommits, units
 			Message:  fmt.Sprintf("Every reader replays %s, since there is no checkpoint", units.Count(segment.Commits, "commit")),
 			Evidence: finding.Evidence{"commits": segment.Commits, "checkpoint_version": checkpointVersion(table)},
 			Remedy:   shell.Command("checkpoint", location(table)),
-			Repair: upkeep(table, delta.OpCheckpoint, finding.Repair{
-				Action: finding.Checkpoint, Files: segment.Commits, Benefit: float64(segment.Commits) * secondsPerCommit,
+			Repair: upkeep(table, delta.OpCheckpoint, action.Repair{
+				Action: action.Checkpoint{}, Files: segment.Commits, Benefit: float64(segment.Commits) * secondsPerCommit,
 			}),
 		}
 		if segment.Checkpoint != nil {
@@ -45,7 +46,7 @@ also more than %s. These figures are laketune's own.`, maxReplayedCommits, units
 			found.Severity = finding.Critical
 		}
 		if found.Repair.Refused {
-			found.Remedy = fmt.Sprintf("Have the table's own writer make a checkpoint (%s)", found.Repair.WhyNotLocal)
+			found.Remedy = fmt.Sprintf("Have the table's own writer make a checkpoint (%s)", found.Repair.WhyNotLocal())
 		}
 		return only(found)
 	},

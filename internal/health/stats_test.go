@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta/deltatest"
 	"github.com/laketune/laketune/internal/parquet/parquettest"
 )
@@ -85,7 +86,7 @@ func TestPropertiesThatSparkCannotParse(t *testing.T) {
 		return newTable(t).defined(deltatest.Legacy, deltatest.MetadataOf(schema, nil, property)).with()
 	}
 	found := table(statsColumnsProperty+"=id, order-id").expect(tableProperties, "warning", "backquotes")
-	deltatest.Equal(t, "repair", found.Repair.Properties, map[string]string{statsColumnsProperty: "id,`order-id`"})
+	deltatest.Equal(t, "repair", found.Repair.Action.(action.SetProperties).Set, map[string]string{statsColumnsProperty: "id,`order-id`"})
 	table(statsColumnsProperty+"=id, `order-id`").expect(tableProperties, "")
 	table("delta.parquet.format.version=2").expect(tableProperties, "warning", "expected 1.0.0")
 	table("delta.parquet.format.version=2.12.0").expect(tableProperties, "")

@@ -5,12 +5,11 @@ import (
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/units"
 )
 
 var unsafePaths = &Check{
-	Name:    string(finding.UnsafePath),
+	Name:    "unsafe-paths",
 	Summary: "File paths that make delta-rs double rows",
 	Explanation: `When delta-rs removes a file, it spells the path by its own rules. Spark leaves letters outside ASCII
 unescaped, which delta-rs escapes, and releases of delta-rs differ on spaces. The remove then matches no add, the file
@@ -33,10 +32,7 @@ partition makes another unsafe path.`,
 		}
 		if movable := faults.Movable; movable.Files > 0 && table.CannotRewrite == nil {
 			found.Remedy = fixCommand(table)
-			found.Repair = &finding.Repair{
-				Action: finding.Optimize, Engine: finding.Local, Files: movable.Files, Bytes: movable.Bytes,
-				Outputs: layout.Outputs(movable.Bytes, table.TargetSize), Benefit: float64(movable.Bytes) * secondsPerByte,
-			}
+			found.Repair = mending(table, facts.UnsafePath, movable)
 		}
 		return only(found)
 	},

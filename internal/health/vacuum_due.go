@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
@@ -48,7 +49,7 @@ needs are not counted, since a vacuum keeps them.`, units.Percent(minReclaimable
 				"kept_files": found.Kept.Files, "kept_bytes": found.Kept.Bytes,
 			},
 			Remedy: shell.Command("vacuum", location(table)),
-			Repair: upkeep(table, delta.OpVacuum, finding.Repair{Action: finding.Vacuum, Files: total.Files, Bytes: total.Bytes, Lite: !table.Deep}),
+			Repair: upkeep(table, delta.OpVacuum, action.Repair{Action: action.Vacuum{Lite: !table.Deep}, Files: total.Files, Bytes: total.Bytes}),
 		}
 		if table.Deep {
 			due.Evidence["orphan_files"], due.Evidence["orphan_bytes"] = found.Orphans.Files, found.Orphans.Bytes

@@ -4,17 +4,12 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/units"
-)
-
-const (
-	vOrderProperty = "delta.parquet.vorder.enabled"
-	// VOrderTolerance is the share of a table's bytes that may differ from what is wanted.
-	VOrderTolerance = 0.2
 )
 
 var vOrder = &Check{
@@ -31,7 +26,7 @@ when no footers are read. Warehouse and mirrored tables are V-Ordered by their s
 For Direct Lake, more than %s of the bytes without V-Order is a warning; that much unknown, or the property not being
 true, is for information. On a bronze table that serves neither SQL nor Direct Lake, the property being true is a
 warning, and that share of V-Ordered bytes is for information. On other tables, so is that share against the property.`,
-		vOrderProperty, units.Percent(VOrderTolerance)),
+		layout.VOrderProperty, units.Percent(layout.VOrderTolerance)),
 	Run: func(table *facts.Table) []finding.Finding {
 		if table.Owner.Compacts() {
 			return nil
@@ -62,7 +57,7 @@ func vOrderSharesOf(table *facts.Table) vOrderShares {
 
 func (s vOrderShares) finding(table *facts.Table, severity finding.Severity, message, remedy string) finding.Finding {
 	var property *string
-	if value, set := table.Properties[vOrderProperty]; set {
+	if value, set := table.Properties[layout.VOrderProperty]; set {
 		property = &value
 	}
 	return finding.Finding{Severity: severity, Message: message, Remedy: remedy, Evidence: finding.Evidence{
@@ -77,23 +72,23 @@ func applyVOrder(table *facts.Table) string {
 
 func (s vOrderShares) forDirectLake(table *facts.Table) (findings []finding.Finding) {
 	switch {
-	case s.absent > VOrderTolerance:
+	case s.absent > layout.VOrderTolerance:
 		found := s.finding(table, finding.Warning, fmt.Sprintf("%s%s of the bytes are not V-Ordered, which Direct Lake needs",
 			about(table.Footers.Sampled), units.Percent(s.absent)), applyVOrder(table))
 		bytes := int64(s.absent * float64(table.Bytes))
-		found.Repair = &finding.Repair{
-			Action: finding.Optimize, Engine: finding.Fabric, WhyNotLocal: "only Fabric can write V-Order", VOrder: true,
+		found.Repair = &action.Repair{
+			Action: action.Optimize{VOrder: true}, Needs: action.Needs{VOrder: action.VOrderRequested, AnyClass: true},
 			Files: min(int64(math.Round(table.Footers.UnorderedFiles)), table.Files), Bytes: bytes,
 			Outputs: layout.Outputs(bytes, table.TargetSize), Benefit: float64(bytes) * secondsPerByte / 2,
 		}
 		findings = only(found)
-	case s.absent+s.unknown > VOrderTolerance:
+	case s.absent+s.unknown > layout.VOrderTolerance:
 		findings = only(s.finding(table, finding.Info, fmt.Sprintf("%s of the bytes carry no mark of V-Order, which Direct Lake needs",
 			units.Percent(s.absent+s.unknown)), "Look at the writer's V-Order setting. "+applyVOrder(table)))
 	}
-	if !table.Snapshot.Metadata.Enabled(vOrderProperty) {
-		found := s.finding(table, finding.Info, vOrderProperty+" is not true, so whether new files are V-Ordered depends on each session", "")
-		findings = append(findings, withProperties(table, found, map[string]string{vOrderProperty: "true"}))
+	if !table.Snapshot.Metadata.Enabled(layout.VOrderProperty) {
+		found := s.finding(table, finding.Info, layout.VOrderProperty+" is not true, so whether new files are V-Ordered depends on each session", "")
+		findings = append(findings, withProperties(table, found, map[string]string{layout.VOrderProperty: "true"}))
 	}
 	return findings
 }
@@ -103,10 +98,10 @@ const stopVOrder = "Set spark.sql.parquet.vorder.default to false in the writer'
 func (s vOrderShares) forBronze(table *facts.Table) []finding.Finding {
 	const cost = "which slows the writes to a bronze table and gains Spark nothing"
 	switch {
-	case table.Snapshot.Metadata.Enabled(vOrderProperty):
-		found := s.finding(table, finding.Warning, vOrderProperty+" is true, "+cost, "")
-		return only(withProperties(table, found, map[string]string{vOrderProperty: "false"}))
-	case s.present > VOrderTolerance:
+	case table.Snapshot.Metadata.Enabled(layout.VOrderProperty):
+		found := s.finding(table, finding.Warning, layout.VOrderProperty+" is true, "+cost, "")
+		return only(withProperties(table, found, map[string]string{layout.VOrderProperty: "false"}))
+	case s.present > layout.VOrderTolerance:
 		return only(s.finding(table, finding.Info, units.Percent(s.present)+" of the bytes are V-Ordered, "+cost, stopVOrder))
 	}
 	return nil
@@ -114,12 +109,12 @@ func (s vOrderShares) forBronze(table *facts.Table) []finding.Finding {
 
 func (s vOrderShares) againstProperty(table *facts.Table) []finding.Finding {
 	switch metadata := &table.Snapshot.Metadata; {
-	case metadata.Enabled(vOrderProperty) && s.absent+s.unknown > VOrderTolerance:
+	case metadata.Enabled(layout.VOrderProperty) && s.absent+s.unknown > layout.VOrderTolerance:
 		return only(s.finding(table, finding.Info, fmt.Sprintf("%s is true, but %s of the bytes carry no mark of V-Order",
-			vOrderProperty, units.Percent(s.absent+s.unknown)), applyVOrder(table)))
-	case metadata.Disabled(vOrderProperty) && s.present > VOrderTolerance:
+			layout.VOrderProperty, units.Percent(s.absent+s.unknown)), applyVOrder(table)))
+	case metadata.Disabled(layout.VOrderProperty) && s.present > layout.VOrderTolerance:
 		return only(s.finding(table, finding.Info, fmt.Sprintf("%s is false, but %s of the bytes are V-Ordered",
-			vOrderProperty, units.Percent(s.present)), stopVOrder))
+			layout.VOrderProperty, units.Percent(s.present)), stopVOrder))
 	}
 	return nil
 }

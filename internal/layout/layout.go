@@ -51,6 +51,13 @@ func isSmall(file *delta.Add, target, earliest int64) bool {
 	return file.Size < SmallBelow(target)
 }
 
+const (
+	// VOrderProperty is the table property by which Fabric's Spark V-Orders all that it writes.
+	VOrderProperty = "delta.parquet.vorder.enabled"
+	// VOrderTolerance is the share of a table's bytes that may lack V-Order without a finding.
+	VOrderTolerance = 0.2
+)
+
 // Class says whether a rewrite here would cost a file something.
 type Class uint8
 

@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
-	"math"
 	"strings"
 	"time"
 
@@ -46,54 +44,4 @@ func (b Budget) String() string {
 		bounds = append(bounds, b.Time.String())
 	}
 	return strings.Join(bounds, " and ")
-}
-
-// allowance is what is left of a budget.
-type allowance struct{ bytes, seconds float64 }
-
-// share gives how much of some work there is room for. One or more stands for all of it.
-func (a *allowance) share(bytes int64, seconds float64) float64 {
-	return max(0, min(a.bytes/float64(max(bytes, 1)), a.seconds/seconds))
-}
-
-func (a *allowance) spend(bytes int64, seconds float64) {
-	a.bytes, a.seconds = a.bytes-float64(bytes), a.seconds-seconds
-}
-
-// Apply shares the budget out among ranked tables. It takes from them, and gives, the work that it has no room for.
-func (b Budget) Apply(tables []Table) (over []Step) {
-	room := allowance{cmp.Or(float64(b.Bytes), math.Inf(1)), cmp.Or(b.Time.Seconds(), math.Inf(1))}
-	for i := range tables {
-		var kept []Step
-		for _, step := range tables[i].Steps {
-			switch {
-			case !step.Runs(), step.Rewrites() && !step.Delegated && len(step.work) == 0:
-				kept = append(kept, step)
-			case step.Rewrites() && step.Delegated: // Another engine's work cannot be divided.
-				if room.share(step.Bytes, step.seconds()) < 1 {
-					over = append(over, step)
-					continue
-				}
-				room.spend(step.Bytes, step.seconds())
-				kept = append(kept, step)
-			case step.Rewrites():
-				overhead, left := speedAt(step.Location).secondsPerStep, room
-				left.spend(0, overhead)
-				now, later := step.split(&left)
-				if now.Files > 0 {
-					kept, room = append(kept, now), left
-				}
-				if later.Files > 0 {
-					over = append(over, later)
-				}
-			case step.seconds() <= room.seconds:
-				room.spend(0, step.seconds())
-				kept = append(kept, step)
-			default:
-				over = append(over, step)
-			}
-		}
-		tables[i].Steps = kept
-	}
-	return over
 }

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/action"
+	"github.com/laketune/laketune/internal/engine/engines"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/target"
@@ -46,8 +47,8 @@ type storedTable struct {
 }
 
 type storedStep struct {
-	Action      finding.Action    `json:"action"`
-	Engine      finding.Engine    `json:"engine"`
+	Action      string            `json:"action"`
+	Engine      string            `json:"engine"`
 	WhyNotLocal string            `json:"why_not_local,omitempty"`
 	Reason      string            `json:"reason"`
 	Checks      []string          `json:"checks"`
@@ -68,22 +69,29 @@ type storedPartition struct {
 func storePlan(saved Saved) storedPlan {
 	stored := storedPlan{header{fileFormat, formatVersion}, saved.Created.UTC(), saved.TimeLimit.Seconds(), []storedTable{}}
 	for _, table := range saved.Tables {
-		var steps []storedStep
-		for _, step := range table.Steps {
-			var partitions []storedPartition
-			for _, work := range step.work {
-				partitions = append(partitions, storedPartition{work.values, work.Files, work.Bytes, work.Outputs})
-			}
-			steps = append(steps, storedStep{
-				step.Action, step.Engine, step.WhyNotLocal, step.Reason, step.Checks, step.Files, step.Bytes,
-				partitions, step.Properties, step.Lite,
-			})
-		}
 		choices := table.Choices.Named()
-		stored.Tables = append(stored.Tables, storedTable{
-			table.Target.Name, table.Target.Location, table.ID, table.Version,
-			choices.TargetSize, choices.RowGroupRows, choices.Consumer, choices.Layer, choices.SKU, choices.FilterColumns,
-			choices.ZOrder, int64(choices.Retention / time.Second), table.Deep, steps,
+		entry := storedTable{
+			Name: table.Target.Name, Location: table.Target.Location, ID: table.ID, Version: table.Version,
+			TargetSize: choices.TargetSize, RowGroupRows: choices.RowGroupRows, Consumer: choices.Consumer, Layer: choices.Layer,
+			SKU: choices.SKU, FilterColumns: choices.FilterColumns, ZOrder: choices.ZOrder,
+			RetentionSeconds: int64(choices.Retention / time.Second), Deep: table.Deep,
+		}
+		for _, step := range table.Steps {
+			entry.Steps = append(entry.Steps, storeStep(step))
+		}
+		stored.Tables = append(stored.Tables, entry)
+	}
+	return stored
+}
+
+func storeStep(step Step) storedStep {
+	stored := storedStep{
+		Action: step.Action.Name, Engine: step.Engine, WhyNotLocal: step.WhyNotLocal, Reason: step.Reason, Checks: step.Checks,
+		Files: step.Files, Bytes: step.Bytes, Properties: step.Properties, Lite: step.Lite,
+	}
+	for _, partition := range step.Partitions {
+		stored.Partitions = append(stored.Partitions, storedPartition{
+			Values: partition.Values, Files: partition.Files, Bytes: partition.Bytes, ExpectedFiles: partition.Outputs,
 		})
 	}
 	return stored
@@ -147,19 +155,24 @@ func (t storedTable) load() (Table, error) {
 }
 
 func (s storedStep) load(table target.Table) (Step, error) {
-	step := Step{
-		Table: table.Name, Location: table.Location, Action: s.Action, Engine: s.Engine, WhyNotLocal: s.WhyNotLocal,
-		Reason: s.Reason, Checks: s.Checks, Files: s.Files, Bytes: s.Bytes, Properties: s.Properties, Lite: s.Lite,
+	if err := cmp.Or(among("action", s.Action, action.Names()), among("engine", s.Engine, engines.Names())); err != nil {
+		return Step{}, err
 	}
+	step := Step{
+		Table: table.Name, Location: table.Location, Action: action.KindNamed(s.Action), Reason: s.Reason, Checks: s.Checks,
+		Estimate: action.Estimate{Files: s.Files, Bytes: s.Bytes, Properties: s.Properties, Lite: s.Lite},
+		Route:    Route{Engine: s.Engine, WhyNotLocal: s.WhyNotLocal},
+	}
+	var partitions []action.PartitionWork
 	for _, partition := range s.Partitions {
 		if partition.Files < 1 || partition.Bytes < 0 {
 			return Step{}, errors.New("a partition needs files and bytes")
 		}
 		merge := layout.Merge{Tally: layout.Tally{Files: partition.Files, Bytes: partition.Bytes}, Outputs: partition.ExpectedFiles}
-		step.work = append(step.work, partitionWork{partition.Values, merge})
+		partitions = append(partitions, action.PartitionWork{Values: partition.Values, Merge: merge})
 	}
-	if len(step.work) > 0 { // A local rewrite has none if it was refused or deferred, and then approves no file.
-		step.sumWork()
+	if len(partitions) > 0 { // A local rewrite has none if it was refused or deferred, and then approves no file.
+		step.SetPartitions(partitions)
 	}
 	switch {
 	case s.Files < 0 || s.Bytes < 0:
@@ -167,7 +180,7 @@ func (s storedStep) load(table target.Table) (Step, error) {
 	case step.Files != s.Files || step.Bytes != s.Bytes:
 		return Step{}, errors.New("files and bytes are not the sums over its partitions")
 	}
-	return step, cmp.Or(among("action", s.Action, finding.Actions), among("engine", s.Engine, finding.Engines))
+	return step, nil
 }
 
 func among[T ~string](field string, value T, known []T) error {

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/laketune/laketune/internal/delta/deltatest"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
@@ -42,9 +41,9 @@ func TestVersion1IsRead(t *testing.T) {
 		TargetSize: 256 * policy.MiB, RowGroupRows: 4_000_000, Consumer: policy.DirectLake, Layer: policy.Gold, SKU: "F64",
 	})
 	deltatest.Equal(t, "steps", describe(table.Steps), "optimize:30 optimize:12 properties:0 vacuum:5")
-	deltatest.Equal(t, "the null partition", table.Steps[0].work[0].values, map[string]*string{"day": nil})
-	deltatest.Equal(t, "a partition", table.Steps[0].work[1].Tally, layout.Tally{Files: 20, Bytes: 2000})
-	deltatest.Equal(t, "engine", table.Steps[1].Engine, finding.Fabric)
+	deltatest.Equal(t, "the null partition", table.Steps[0].Partitions[0].Values, map[string]*string{"day": nil})
+	deltatest.Equal(t, "a partition", table.Steps[0].Partitions[1].Tally, layout.Tally{Files: 20, Bytes: 2000})
+	deltatest.Equal(t, "engine", table.Steps[1].Engine, "fabric")
 	deltatest.Equal(t, "properties", table.Steps[2].Properties, map[string]string{"delta.autoOptimize.autoCompact": "true"})
 	deltatest.Equal(t, "lite", table.Steps[3].Lite, true)
 }
@@ -61,7 +60,7 @@ func TestAPlanSurvivesEditorsAndShells(t *testing.T) {
 }
 
 func TestStepsThatCannotRunAreSavedToo(t *testing.T) {
-	refused, deferred := rewriteOf("a"), rewriteOf("b")
+	refused, deferred := rewriteOf("a", 0), rewriteOf("b", 0)
 	refused.Files, refused.Bytes, refused.Refused, refused.WhyNotLocal = 12, 1200, true, "an unknown feature"
 	var content bytes.Buffer
 	deltatest.Must(t, Saved{Created: time.Now(), Tables: []Table{tableOf(refused), tableOf(deferred)}}.Write(&content))
@@ -69,7 +68,7 @@ func TestStepsThatCannotRunAreSavedToo(t *testing.T) {
 	deltatest.Must(t, err)
 	Budget{}.Apply(saved.Tables)
 	deltatest.Equal(t, "refused", describe(saved.Tables[0].Steps), "optimize:12")
-	deltatest.Equal(t, "files approved", len(saved.Tables[0].Steps[0].within(filesOf("", 12))), 0)
+	deltatest.Equal(t, "partitions approved", len(saved.Tables[0].Steps[0].Partitions), 0)
 }
 
 func TestADamagedPlanNamesTheCause(t *testing.T) {

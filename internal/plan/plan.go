@@ -1,13 +1,12 @@
-// Package plan turns findings into ranked steps, and keeps an approved plan in a file. It neither reads tables nor prints.
+// Package plan turns findings into routed and ranked steps, and keeps an approved plan in a file.
+// It neither reads tables nor prints, and knows no action and no engine by name.
 package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"time"
 
-	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/target"
@@ -23,89 +22,70 @@ type Table struct {
 	Steps   []Step
 }
 
-// For gives the steps that a table's findings call for, in order. Findings that ask for the same work share a step.
-func For(table target.Table, findings []finding.Finding, properties map[string]string) []Step {
+// For returns the steps that a table's findings call for, in order. Findings that ask for the same work share a step.
+func For(table target.Table, findings []finding.Finding) []Step {
 	var steps []Step
 	for _, found := range findings {
-		repair := found.Repair
-		if repair == nil {
+		if found.Repair == nil {
 			continue
 		}
-		step := Step{
-			Table: table.Name, Location: table.Location, Action: repair.Action, Engine: repair.Engine,
-			Reason: found.Message, Checks: []string{found.Check}, Files: repair.Files, Bytes: repair.Bytes,
-			ExpectedFiles: repair.Outputs, WhyNotLocal: repair.WhyNotLocal, Refused: repair.Refused,
-			Properties: keepingRetention(repair.Properties, properties), Lite: repair.Lite, VOrder: repair.VOrder,
-			Partitions: maps.Clone(repair.Partitions), benefit: repair.Benefit,
-		}
-		if same := slices.IndexFunc(steps, step.SameWork); same >= 0 {
-			steps[same].absorb(step)
-		} else if step.Action != finding.SetProperties || len(step.Properties) > 0 {
+		step := NewStep(table, *found.Repair)
+		step.Reason = found.Message
+		step.Checks = []string{found.Check}
+		same := slices.IndexFunc(steps, func(other Step) bool {
+			return other.Action == step.Action && (!step.Action.Rewrites || other.Needs.SameEngines(step.Needs))
+		})
+		if same >= 0 {
+			steps[same].merge(step)
+		} else {
 			steps = append(steps, step)
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b Step) int {
-		return cmp.Compare(slices.Index(finding.Actions, a.Action), slices.Index(finding.Actions, b.Action))
+		return cmp.Compare(slices.Index(action.Kinds, a.Action), slices.Index(action.Kinds, b.Action))
 	})
-	return purgeOnce(steps)
+	return withoutOverlap(steps)
 }
 
-// purgeOnce keeps a purge out of the partitions that are compacted too: compacting drops deleted rows as well,
-// and the same rows would be written twice.
-func purgeOnce(steps []Step) []Step {
-	local := func(action finding.Action) int {
-		return slices.IndexFunc(steps, Step{Action: action, Engine: finding.Local}.SameWork)
+// withoutOverlap lets each step that can run locally take over the work of others that it does anyway.
+func withoutOverlap(steps []Step) []Step {
+	for i := range steps {
+		for j := range steps {
+			step, other := &steps[i], &steps[j]
+			absorber, absorbs := step.Request.(action.Absorber)
+			if !absorbs || i == j || other.Request == nil || !step.Needs.RunsLocally() || !other.Needs.RunsLocally() {
+				continue
+			}
+			step.Request, other.Request = absorber.Absorb(other.Request)
+			if other.Request == nil {
+				step.include(*other)
+			}
+		}
 	}
-	i, j := local(finding.Purge), local(finding.Optimize)
-	if i < 0 || j < 0 {
-		return steps
-	}
-	purge, compact := &steps[i], &steps[j]
-	purge.except = compact.Partitions
-	if compact.Partitions != nil &&
-		(purge.Partitions == nil || slices.ContainsFunc(slices.Collect(maps.Keys(purge.Partitions)), purge.covers)) {
-		return steps
-	}
-	purge.Partitions = compact.Partitions
-	compact.absorb(*purge)
-	return slices.Delete(steps, i, i+1)
+	return slices.DeleteFunc(steps, func(step Step) bool { return step.Request == nil })
 }
 
-var retentions = []func(*delta.Metadata) (time.Duration, error){
-	(*delta.Metadata).DeletedFileRetention, (*delta.Metadata).LogRetention,
-}
-
-// keepingRetention gives the wanted properties without any that would shorten a retention.
-func keepingRetention(wanted, present map[string]string) map[string]string {
-	kept := map[string]string{}
-	for key, value := range wanted {
-		before := delta.Metadata{Configuration: map[string]string{}}
-		if old, set := present[key]; set {
-			before.Configuration[key] = old
-		}
-		after := delta.Metadata{Configuration: map[string]string{key: value}}
-		shortens := func(retention func(*delta.Metadata) (time.Duration, error)) bool {
-			was, unknown := retention(&before)
-			is, invalid := retention(&after)
-			return cmp.Or(unknown, invalid) != nil || is < was
-		}
-		if !slices.ContainsFunc(retentions, shortens) {
-			kept[key] = value
-		}
-	}
-	return kept
+// ApprovedFindings returns the findings of the checks that asked for the table's steps. Work that only another check
+// asks for, such as a sort, is more than was approved. A step that names no check approves them all.
+func (t Table) ApprovedFindings(findings []finding.Finding) []finding.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(found finding.Finding) bool {
+		return !slices.ContainsFunc(t.Steps, func(step Step) bool {
+			return len(step.Checks) == 0 || slices.Contains(step.Checks, found.Check)
+		})
+	})
 }
 
 // Rank puts first the tables whose readers gain the most for each second of work.
 func Rank(tables []Table) {
-	slices.SortStableFunc(tables, func(a, b Table) int { return cmp.Compare(b.worth(), a.worth()) })
+	slices.SortStableFunc(tables, func(a, b Table) int { return cmp.Compare(b.benefitPerSecond(), a.benefitPerSecond()) })
 }
 
-func (t Table) worth() float64 {
+func (t Table) benefitPerSecond() float64 {
 	var benefit, seconds float64
 	for _, step := range t.Steps {
 		if step.Runs() {
-			benefit, seconds = benefit+step.benefit, seconds+step.seconds()
+			benefit += step.benefit
+			seconds += step.cost().Seconds
 		}
 	}
 	if seconds == 0 {

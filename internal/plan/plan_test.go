@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta/deltatest"
-	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/engine/local"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
@@ -23,34 +23,24 @@ func describe(steps []Step) string {
 	return strings.Join(words, " ")
 }
 
-func stepsFor(present map[string]string, repairs ...finding.Repair) []Step {
+func stepsFor(repairs ...action.Repair) []Step {
 	findings := []finding.Finding{{Check: "has-no-repair"}}
 	for i := range repairs {
-		repairs[i].Engine = finding.Local
 		findings = append(findings, finding.Finding{Check: fmt.Sprint("check-", i), Repair: &repairs[i]})
 	}
-	return For(target.Table{Name: "t"}, findings, present)
+	return For(target.Table{Name: "t"}, findings)
 }
 
-// filesOf gives files of 1 MiB, each a millisecond younger than the last.
-func filesOf(partition string, count int) (files []delta.Add) {
-	for i := range count {
-		file := delta.Add{Path: fmt.Sprint(partition, i), Size: policy.MiB, ModificationTime: int64(i)}
-		if partition != "" {
-			file.PartitionValues = map[string]*string{"p": &partition}
-		}
-		files = append(files, file)
+func localStep(table string, kind *action.Kind) Step {
+	return Step{Table: table, Location: "/" + table, Action: kind, Route: routeTo(local.Engine{}, localByDefault)}
+}
+
+// rewriteOf returns a compaction of files of 1 MiB.
+func rewriteOf(table string, files int64) Step {
+	step := localStep(table, action.OptimizeKind)
+	if files > 0 {
+		step.SetPartitions([]action.PartitionWork{{Merge: layout.Merge{Tally: layout.Tally{Files: files, Bytes: files * policy.MiB}, Outputs: 1}}})
 	}
-	return files
-}
-
-func keyOf(partition string) string { return filesOf(partition, 1)[0].PartitionKey() }
-
-var roomyRules = layout.Rules{Target: policy.GiB}
-
-func rewriteOf(table string, bins ...[]delta.Add) Step {
-	step := Step{Table: table, Location: "/" + table, Action: finding.Optimize, Engine: finding.Local}
-	step.Choose(bins, roomyRules, HotZone{}, nil)
 	return step
 }
 
@@ -59,60 +49,38 @@ func tableOf(steps ...Step) Table {
 }
 
 func TestStepsComeInTheSafeOrder(t *testing.T) {
-	steps := stepsFor(nil,
-		finding.Repair{Action: finding.CleanLog}, finding.Repair{Action: finding.Checkpoint}, finding.Repair{Action: finding.Vacuum},
-		finding.Repair{Action: finding.SetProperties, Properties: map[string]string{"a": "1"}},
-		finding.Repair{Action: finding.Optimize, Files: 9, Partitions: map[string]bool{"x": true}},
-		finding.Repair{Action: finding.SetProperties, Properties: map[string]string{"b": "2"}},
-		finding.Repair{Action: finding.Purge, Files: 2, Partitions: map[string]bool{"x": true, "y": true}})
+	steps := stepsFor(
+		action.Repair{Action: action.CleanLog{}}, action.Repair{Action: action.Checkpoint{}}, action.Repair{Action: action.Vacuum{}},
+		action.Repair{Action: action.SetProperties{Set: map[string]string{"a": "1"}}},
+		action.Repair{Action: action.Optimize{Partitions: map[string]bool{"x": true}}, Files: 9},
+		action.Repair{Action: action.SetProperties{Set: map[string]string{"b": "2"}}},
+		action.Repair{Action: action.Purge{Partitions: map[string]bool{"x": true, "y": true}}, Files: 2})
 	deltatest.Equal(t, "steps", describe(steps), "purge:2 optimize:9 properties:0 vacuum:0 checkpoint:0 clean-log:0")
-	deltatest.Equal(t, "the purge's partitions", [2]bool{steps[0].covers("x"), steps[0].covers("y")}, [2]bool{false, true})
-	deltatest.Equal(t, "properties", steps[2].Properties, map[string]string{"a": "1", "b": "2"})
-
-	var running []Step
-	for _, step := range steps {
-		if step.Allow([]finding.Action{finding.CleanLog}); step.Runs() {
-			running = append(running, step)
-		}
-	}
-	deltatest.Equal(t, "allowed", describe(running), "purge:2 optimize:9 checkpoint:0 clean-log:0")
+	deltatest.Equal(t, "properties", steps[2].Request.(action.SetProperties).Set, map[string]string{"a": "1", "b": "2"})
+	deltatest.Equal(t, "consent", action.NeedingConsent(), []string{"properties", "vacuum", "clean-log"})
 }
 
 func TestACompactionTakesInAPurgeOfTheSamePartitions(t *testing.T) {
-	steps := stepsFor(nil,
-		finding.Repair{Action: finding.Purge, Files: 2, Partitions: map[string]bool{"x": true}},
-		finding.Repair{Action: finding.Optimize, Files: 9, Partitions: map[string]bool{"x": true}})
+	steps := stepsFor(
+		action.Repair{Action: action.Purge{Partitions: map[string]bool{"x": true}}, Files: 2},
+		action.Repair{Action: action.Optimize{Partitions: map[string]bool{"x": true}}, Files: 9})
 	deltatest.Equal(t, "steps", describe(steps), "optimize:9")
 	deltatest.Equal(t, "checks", steps[0].Checks, []string{"check-1", "check-0"})
 }
 
-func TestRetentionIsNeverShortened(t *testing.T) {
-	const files, log = "delta.deletedFileRetentionDuration", "delta.logRetentionDuration"
-	for _, c := range []struct {
-		presentKey, present, key, wanted string
-		kept                             bool
-	}{
-		{files, "interval 1 hours", files, "interval 7 days", true},
-		{files, "interval 2 weeks", files, "interval 7 days", false},
-		{files, "for ever", files, "interval 7 days", false},
-		{"other", "", files, "interval 6 days", false},
-		{"other", "", log, "interval 29 days", false},
-		{"other", "", log, "interval 31 days", true},
-		{files, "for ever", "delta.autoOptimize.autoCompact", "true", true},
-	} {
-		steps := stepsFor(map[string]string{c.presentKey: c.present},
-			finding.Repair{Action: finding.SetProperties, Properties: map[string]string{c.key: c.wanted}})
-		deltatest.Equal(t, fmt.Sprint(c), len(steps) == 1, c.kept)
-	}
+func TestOnlyApprovedChecksAskForWork(t *testing.T) {
+	findings := []finding.Finding{{Check: "small-files"}, {Check: "poor-clustering"}}
+	approved := Table{Steps: []Step{{Checks: []string{"small-files"}}}}
+	deltatest.Equal(t, "findings", approved.ApprovedFindings(findings), findings[:1])
 }
 
 func TestTablesAreRankedByBenefitPerCost(t *testing.T) {
-	worth := func(name string, files int, benefit float64, held string) Table {
-		step := rewriteOf(name, filesOf("", files))
-		step.benefit, step.Held = benefit, held
+	worth := func(name string, files int64, benefit float64, held action.HoldCode) Table {
+		step := rewriteOf(name, files)
+		step.benefit, step.HeldCode = benefit, held
 		return tableOf(step)
 	}
-	tables := []Table{worth("held", 2, 1000, "for now"), worth("dear", 1000, 50, ""), worth("slight", 10, 1, ""), worth("cheap", 10, 5, "")}
+	tables := []Table{worth("held", 2, 1000, action.Denied), worth("dear", 1000, 50, ""), worth("slight", 10, 1, ""), worth("cheap", 10, 5, "")}
 	Rank(tables)
 	for i, want := range []string{"cheap", "slight", "dear", "held"} {
 		deltatest.Equal(t, "rank", tables[i].Target.Name, want)
@@ -145,8 +113,8 @@ func TestABudgetIsSharedOutInOrder(t *testing.T) {
 		{Budget{Time: time.Millisecond}, "", "", "optimize:10 checkpoint:0 optimize:100"},
 	} {
 		tables := []Table{
-			tableOf(rewriteOf("a", filesOf("", 10)), Step{Action: finding.Checkpoint, Engine: finding.Local}),
-			tableOf(rewriteOf("b", filesOf("", 100))),
+			tableOf(rewriteOf("a", 10), localStep("a", action.CheckpointKind)),
+			tableOf(rewriteOf("b", 100)),
 		}
 		over := c.budget.Apply(tables)
 		deltatest.Equal(t, c.budget.String(),
@@ -155,67 +123,14 @@ func TestABudgetIsSharedOutInOrder(t *testing.T) {
 }
 
 func TestEstimatesFollowTheWorkAndThePlace(t *testing.T) {
-	small, large := rewriteOf("t", filesOf("", 10)).Estimated(), rewriteOf("t", filesOf("", 100)).Estimated()
+	small, large := rewriteOf("t", 10).Estimated(), rewriteOf("t", 100).Estimated()
 	remote := large
-	remote.Location = "s3://bucket/t"
+	remote.remoteStore = true
 	if *small.EstimatedSeconds >= *large.EstimatedSeconds || *large.EstimatedSeconds >= *remote.Estimated().EstimatedSeconds {
 		t.Error("the estimates are out of order")
 	}
 	deltatest.Equal(t, "reload", large.EstimatedReloadBytes, 100*policy.MiB)
-	vacuum := Step{Action: finding.Vacuum, Engine: finding.Local, Bytes: policy.GiB}.Estimated()
-	deltatest.Equal(t, "reload after a vacuum", vacuum.EstimatedReloadBytes, 0)
-}
-
-func TestOnlyTheHotZoneIsDeferred(t *testing.T) {
-	hot := NewHotZone(delta.Commit{Operation: "MERGE", Version: 7})
-	hot.Touched(keyOf("today"), 8)
-	hot.Touched(keyOf("today"), 6)
-	step := rewriteOf("t")
-	paths := step.Choose([][]delta.Add{filesOf("old", 10), filesOf("today", 10)}, roomyRules, hot, nil)
-	deltatest.Equal(t, "taken", []any{step.Files, paths["old9"], paths["today5"], paths["today6"]}, []any{int64(16), true, true, false})
-	deltatest.Equal(t, "deferral", step.Deferred.String(),
-		"4 files (4.0 MiB) deferred: a recurring MERGE (last at version 7) is likely to touch them")
-}
-
-func TestARewriteTakesNoMoreThanWasApproved(t *testing.T) {
-	approved, step := rewriteOf("t", filesOf("a", 4)), rewriteOf("t")
-	paths := step.Choose([][]delta.Add{filesOf("a", 9), filesOf("b", 9)}, roomyRules, HotZone{}, &approved)
-	deltatest.Equal(t, "paths", paths, map[string]bool{"a0": true, "a1": true, "a2": true, "a3": true})
-}
-
-func TestOtherStepsDoNoMoreThanWasApproved(t *testing.T) {
-	set := Step{Action: finding.SetProperties, Properties: map[string]string{"same": "1", "changed": "2", "new": "3"}}
-	set.Confine(Step{Properties: map[string]string{"same": "1", "changed": "1", "gone": "1"}})
-	deltatest.Equal(t, "properties", set.Properties, map[string]string{"same": "1"})
-	for files, runs := range map[int64]bool{4: true, 5: true, 6: false} {
-		vacuum := Step{Action: finding.Vacuum, Engine: finding.Local, Files: files}
-		vacuum.Confine(Step{Files: 5})
-		deltatest.Equal(t, fmt.Sprint("a vacuum of ", files), vacuum.Runs(), runs)
-	}
-}
-
-func TestPropertiesWaitOnlyForAFrequentWriter(t *testing.T) {
-	for cadence, runs := range map[facts.Cadence]bool{
-		{Active: true, IntervalSeconds: new(1800.0)}: false,
-		{Active: true, IntervalSeconds: new(1801.0)}: true,
-		{IntervalSeconds: new(60.0)}:                 true,
-	} {
-		step := Step{Action: finding.SetProperties, Engine: finding.Local, Properties: map[string]string{"a": "1"}}
-		step.Await(facts.Writes{All: cadence})
-		deltatest.Equal(t, fmt.Sprint(cadence.Active, *cadence.IntervalSeconds), step.Runs(), runs)
-	}
-}
-
-func TestOnlyTheLatestRunOfMutationsCounts(t *testing.T) {
-	now := time.Now()
-	commit := func(operation string, removed int, ago time.Duration) delta.Commit {
-		return delta.Commit{Operation: operation, FilesRemoved: removed, Timestamp: now.Add(-ago)}
-	}
-	run := Mutations([]delta.Commit{
-		commit("OPTIMIZE", 9, 0), commit("MERGE", 0, time.Minute), commit("MERGE", 1, 2*time.Minute), commit("WRITE", 1, 3*time.Minute),
-		commit("DELETE", 2, 4*time.Minute), commit("UPDATE", 3, 5*time.Hour),
-	})
-	if len(run) != 2 || run[0].FilesRemoved != 1 || run[1].Operation != "DELETE" {
-		t.Errorf("got %+v", run)
-	}
+	vacuum := localStep("t", action.VacuumKind)
+	vacuum.Bytes = policy.GiB
+	deltatest.Equal(t, "reload after a vacuum", vacuum.Estimated().EstimatedReloadBytes, 0)
 }

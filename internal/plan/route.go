@@ -1,137 +1,86 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
-	"math"
-	"strings"
 
-	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/policy"
-	"github.com/laketune/laketune/internal/target"
-	"github.com/laketune/laketune/internal/units"
+	"github.com/laketune/laketune/internal/action"
+	"github.com/laketune/laketune/internal/engine"
 )
 
-// The most bytes of one table that are rewritten here if they must cross a network, unless the user says otherwise.
-const (
-	FarLimit      = 5 * policy.GiB
-	InFabricLimit = 100 * policy.GiB
-)
-
-// Routing chooses engines. Its zero value chooses freely, far from the data, with no Spark cluster at hand.
-type Routing struct {
-	Engine finding.Engine
-	// ByPolicy says that the policy file named the Engine, and not --engine.
-	ByPolicy bool
-	// HasSpark says that a Spark Connect server was named.
-	HasSpark bool
-	// LocalLimit is zero for the default.
-	LocalLimit int64
-	InFabric   bool
-}
-
-// Need is what bears on the engine for some work. Each text is a reason, or empty.
-type Need struct {
-	Table target.Table
-	// Bytes is what a rewrite reads.
-	Bytes int64
-	// MustVOrder rules out every engine but Fabric. WantsVOrder only prefers it.
-	MustVOrder, WantsVOrder string
-	// Obstacle rules out the local engine.
-	Obstacle string
-}
-
-// Route is the engine for some work.
+// Route is the engine of a step, and the reason for it.
 type Route struct {
-	Engine finding.Engine
-	Why    string
-	VOrder bool
-	// Absent says why the engine cannot be used, or is empty.
-	Absent string
+	Engine       string `json:"engine"`
+	EngineReason string `json:"engine_reason"`
+	// WhyNotLocal is the reason for a remote engine, or for a refusal.
+	WhyNotLocal string `json:"why_not_local,omitempty"`
+	// Delegated is set if fix hands the step to a remote engine.
+	Delegated bool `json:"delegated"`
+	// Statement is the step in the SQL of a remote engine.
+	Statement string `json:"statement,omitempty"`
+
+	// Remote is set unless the engine is the local one. VOrder is set if the engine is asked to write V-Order.
+	Remote bool `json:"-"`
+	VOrder bool `json:"-"`
+	// Refused is set if it is an error that the step cannot run: it is unsafe, or the engine that was named is absent.
+	Refused bool `json:"-"`
+
+	engine engine.Engine
+	// absent says why a remote engine cannot be used, or is nil.
+	absent error
+	// notable is set if the reason for the local engine could surprise the user.
+	notable bool
 }
 
-// Named reports whether the user has asked for Spark or Fabric.
-func (r Routing) Named() bool { return r.Engine == finding.Spark || r.Engine == finding.Fabric }
-
-func (r Routing) limit(table target.Table) int64 {
-	switch {
-	case r.LocalLimit > 0:
-		return r.LocalLimit
-	case !table.Store.Remote():
-		return math.MaxInt64
-	case r.InFabric:
-		return InFabricLimit
-	}
-	return FarLimit
-}
-
-// Choose gives the engine for some work on a table that may be written.
-func (r Routing) Choose(need Need) Route {
-	_, noFabric := need.Table.Lakehouse()
-	other := finding.Spark
-	if noFabric == nil && (!r.HasSpark || need.WantsVOrder != "") {
-		other = finding.Fabric
-	}
-	switch limit := r.limit(need.Table); {
-	case need.MustVOrder != "":
-		return r.to(finding.Fabric, need.MustVOrder, need)
-	case r.Named():
-		return r.to(r.Engine, r.asked(), need)
-	case need.Obstacle != "":
-		return r.to(other, need.Obstacle, need)
-	case r.Engine == finding.Local:
-		return Route{Engine: finding.Local, Why: r.asked()}
-	case need.WantsVOrder != "" && noFabric == nil:
-		return r.to(finding.Fabric, need.WantsVOrder, need)
-	case need.Bytes > limit:
-		return r.to(other, fmt.Sprintf("%s to rewrite is over the --local-limit of %s", units.Size(need.Bytes), units.Size(limit)), need)
-	case need.WantsVOrder != "":
-		return Route{Engine: finding.Local, Why: "the new files will lack V-Order, which only Fabric can write: " + noFabric.Error()}
-	}
-	return Route{Engine: finding.Local, Why: localByDefault}
-}
-
-const (
-	localByDefault = "nothing calls for another engine"
-	asksForIt      = " asks for it"
-)
-
-func (r Routing) chooser() string {
-	if r.ByPolicy {
-		return "the policy's engine"
-	}
-	return "--engine"
-}
-
-func (r Routing) asked() string { return r.chooser() + " " + string(r.Engine) + asksForIt }
-
-// IsNotable reports whether the reason for the local engine could surprise the user.
-func IsNotable(why string) bool {
-	return why != "" && why != localByDefault && !strings.HasSuffix(why, string(finding.Local)+asksForIt)
-}
-
-func (r Routing) to(engine finding.Engine, why string, need Need) Route {
-	route := Route{Engine: engine, Why: why, VOrder: engine == finding.Fabric && cmp.Or(need.MustVOrder, need.WantsVOrder) != ""}
-	switch _, noFabric := need.Table.Lakehouse(); {
-	case engine == finding.Local:
-	case engine == finding.Fabric && noFabric != nil:
-		route.Absent = noFabric.Error()
-	case cmp.Or(r.Engine, finding.Auto) != finding.Auto && r.Engine != engine:
-		route.Absent = fmt.Sprintf("%s is %s", r.chooser(), r.Engine)
-	case engine == finding.Spark && !r.HasSpark:
-		route.Absent = "no --spark-url was given"
+func routeTo(chosen engine.Engine, reason string) Route {
+	traits := chosen.Traits()
+	route := Route{Engine: traits.Name, EngineReason: reason, Remote: traits.Remote, engine: chosen}
+	if traits.Remote {
+		route.WhyNotLocal = reason
 	}
 	return route
 }
 
-// Unmet says why work is left to the user, and what to run. The statement may be empty.
-func (r Route) Unmet(statement string) string {
-	text := r.Why
-	if r.Absent != "" {
-		text += ", but " + r.Absent
+// Runner returns the engine.
+func (r Route) Runner() engine.Engine { return r.engine }
+
+// HasEngine reports whether an engine at hand takes the step.
+func (r Route) HasEngine() bool { return !r.Refused && (!r.Remote || r.Delegated) }
+
+// Refuse marks the step as unsafe.
+func (r *Route) Refuse(reason error) {
+	r.Refused = true
+	r.Delegated = false
+	r.WhyNotLocal = reason.Error()
+}
+
+// Placement returns the route as a result reports it.
+func (r Route) Placement() action.Placement {
+	return action.Placement{Engine: r.Engine, EngineReason: r.EngineReason, Remote: r.Remote, Notable: r.notable}
+}
+
+// Unmet says why no engine at hand takes the step, and what the user can run instead.
+func (r Route) Unmet() string {
+	text := r.WhyNotLocal
+	if r.absent != nil {
+		text += ", but " + r.absent.Error()
 	}
-	if statement != "" {
-		text += fmt.Sprintf(". Run this in %s: %s", r.Engine, statement)
+	if r.Statement != "" {
+		text += fmt.Sprintf(". Run this in %s: %s", r.Engine, r.Statement)
 	}
 	return text
+}
+
+// Remark returns what the user should know about the step's engine, or an empty string.
+func (r Route) Remark() string {
+	switch {
+	case r.Delegated:
+		return "in " + r.Engine + ": " + r.EngineReason
+	case r.Refused:
+		return "refused: " + r.Unmet()
+	case r.Remote:
+		return "left to " + r.Engine + ": " + r.Unmet()
+	case r.notable:
+		return "runs here: " + r.EngineReason
+	}
+	return ""
 }

@@ -1,134 +1,134 @@
 package plan
 
 import (
-	"cmp"
-	"maps"
+	"math"
 	"slices"
 
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/action"
+	"github.com/laketune/laketune/internal/engine"
 	"github.com/laketune/laketune/internal/layout"
-	"github.com/laketune/laketune/internal/units"
+	"github.com/laketune/laketune/internal/target"
 )
 
-// Step is one action on one table.
+// Step is one action on one table. It is made from findings or a command, then routed to an engine, then prepared,
+// which replaces its rough figures with exact ones.
 type Step struct {
-	Table    string         `json:"table"`
-	Location string         `json:"location"`
-	Action   finding.Action `json:"action"`
-	Engine   finding.Engine `json:"engine"`
+	Table    string       `json:"table"`
+	Location string       `json:"location"`
+	Action   *action.Kind `json:"action"`
 	// Reason joins the messages of the Checks that ask for the step.
 	Reason string   `json:"reason"`
 	Checks []string `json:"checks"`
-	// Files and Bytes are what a rewrite reads, or a vacuum or a log clean-up deletes. A checkpoint counts commits.
-	Files int64 `json:"files"`
-	Bytes int64 `json:"bytes"`
-	// ExpectedFiles estimates the files that a rewrite leaves in their place.
-	ExpectedFiles int64 `json:"expected_files"`
-	// EstimatedSeconds is nil for an engine whose speed is unknown.
+	action.Estimate
+	Route
+	action.Hold
+	Costs
+
+	// Request and Needs are empty in a step that was read from a file, which only bounds the work.
+	Request action.Action `json:"-"`
+	Needs   action.Needs  `json:"-"`
+
+	benefit     float64
+	remoteStore bool
+}
+
+// Costs are a step's estimates, as Estimated fills them in.
+type Costs struct {
+	// EstimatedSeconds is nil for a step that is left to the user.
 	EstimatedSeconds *float64 `json:"estimated_seconds"`
 	// EstimatedReloadBytes is how much of the table a Direct Lake model would have to load again.
-	EstimatedReloadBytes int64             `json:"estimated_reload_bytes"`
-	Properties           map[string]string `json:"properties,omitempty"`
-	// WhyNotLocal is the reason for the Engine, unless that is the local one.
-	WhyNotLocal string `json:"why_not_local,omitempty"`
-	// Held says why the step will not run for now.
-	Held string `json:"held,omitempty"`
-	// Skipping is how well filters skip files before a rewrite, if the table has an order or filter columns.
-	Skipping *layout.Skipping `json:"skipping,omitempty"`
-	// Deferred is left for a later run, and is not part of Files and Bytes.
-	Deferred *Deferral `json:"deferred,omitempty"`
-	Handover
-
-	// Refused is set if WhyNotLocal is about the table as a whole.
-	Refused bool `json:"-"`
-	Lite    bool `json:"-"`
-	VOrder  bool `json:"-"`
-	// Partitions holds the keys of the partitions that the findings name. Nil stands for the whole table.
-	Partitions map[string]bool `json:"-"`
-
-	except map[string]bool
-	// work divides a local rewrite among its partitions.
-	work    []partitionWork
-	benefit float64
+	EstimatedReloadBytes int64 `json:"estimated_reload_bytes"`
+	// EstimatedTransferBytes is the data that passes between this machine and an object store.
+	EstimatedTransferBytes int64 `json:"estimated_transfer_bytes"`
+	// EstimatedCUHours is what Fabric's Spark takes of the capacity.
+	EstimatedCUHours float64 `json:"estimated_cu_hours"`
 }
 
-// Deferral is the files that a rewrite leaves for later.
-type Deferral struct {
-	layout.Tally
-	Reason string `json:"reason"`
+// NewStep returns the step for a repair, not yet routed.
+func NewStep(table target.Table, repair action.Repair) Step {
+	return Step{
+		Table: table.Name, Location: table.Location, Action: repair.Action.Kind(), Checks: []string{},
+		Estimate: action.Estimate{Files: repair.Files, Bytes: repair.Bytes, ExpectedFiles: repair.Outputs},
+		Request:  repair.Action, Needs: repair.Needs, benefit: repair.Benefit,
+	}
 }
-
-func (d *Deferral) String() string {
-	return units.Count(d.Files, "file") + " (" + units.Size(d.Bytes) + ") deferred: " + d.Reason
-}
-
-// Rewrites reports whether the step replaces data files.
-func (s Step) Rewrites() bool { return s.Action == finding.Optimize || s.Action == finding.Purge }
-
-// Sorts reports whether the step takes files because they are not sorted, and not only because they are small.
-func (s Step) Sorts() bool { return slices.Contains(s.Checks, "poor-clustering") }
-
-// Flaws gives those that the step mends. Unless approved is nil, that step must mend them too.
-func (s Step) Flaws(approved *Step) []finding.Flaw {
-	return slices.DeleteFunc(slices.Clone(finding.Flaws), func(flaw finding.Flaw) bool {
-		return !slices.Contains(s.Checks, string(flaw)) || approved != nil && !slices.Contains(approved.Checks, string(flaw))
-	})
-}
-
-// OnlyMends reports whether flaws are all that the step is for.
-func (s Step) OnlyMends() bool { return len(s.Checks) > 0 && len(s.Flaws(nil)) == len(s.Checks) }
 
 // Runs reports whether fix will carry the step out.
-func (s Step) Runs() bool {
-	return s.Held == "" && (s.Engine == finding.Local || s.Delegated) && !s.Refused
-}
+func (s Step) Runs() bool { return !s.IsHeld() && s.HasEngine() }
 
-// SameWork reports whether two steps of one table stand for each other.
+// SameWork reports whether two routed steps of one table stand for each other.
 func (s Step) SameWork(other Step) bool {
-	return s.Action == other.Action && (s.Engine == other.Engine || !s.Rewrites())
+	return s.Action == other.Action && (s.Engine == other.Engine || !s.Action.Rewrites)
 }
 
-// Allow holds the step back if it needs a consent that was not given.
-func (s *Step) Allow(allowed []finding.Action) {
-	if slices.Contains(finding.NeedConsent, s.Action) && !slices.Contains(allowed, s.Action) {
-		s.Held = "needs --allow " + string(s.Action)
+// Adopt replaces the step's rough figures with those of its prepared work. An earlier hold stays.
+func (s *Step) Adopt(work action.Work) {
+	s.Estimate = work.Estimate
+	s.Statement = work.Statement
+	if !s.IsHeld() {
+		s.Hold = work.Hold
+	}
+	if s.Deferred != nil {
+		s.benefit *= float64(s.Files) / float64(s.Files+s.Deferred.Files)
 	}
 }
 
-func (s *Step) covers(partition string) bool {
-	return (s.Partitions == nil || s.Partitions[partition]) && !s.except[partition]
-}
-
-// absorb takes the larger figures, not their sums, because two findings are often about the same files.
-func (s *Step) absorb(other Step) {
+// include takes over another step's reasons. It keeps the larger figures, and not their sums, because two findings are
+// often about the same files.
+func (s *Step) include(other Step) {
 	s.Reason += "; " + other.Reason
-	if !slices.Contains(s.Checks, other.Checks[0]) {
-		s.Checks = append(s.Checks, other.Checks...)
+	for _, check := range other.Checks {
+		if !slices.Contains(s.Checks, check) {
+			s.Checks = append(s.Checks, check)
+		}
 	}
-	s.Files, s.Bytes = max(s.Files, other.Files), max(s.Bytes, other.Bytes)
+	s.Files = max(s.Files, other.Files)
+	s.Bytes = max(s.Bytes, other.Bytes)
 	s.ExpectedFiles = max(s.ExpectedFiles, other.ExpectedFiles)
-	s.WhyNotLocal = cmp.Or(s.WhyNotLocal, other.WhyNotLocal)
-	s.Refused, s.VOrder, s.Lite = s.Refused || other.Refused, s.VOrder || other.VOrder, s.Lite && other.Lite
+	s.Needs = s.Needs.Merge(other.Needs)
 	s.benefit += other.benefit
-	maps.Copy(s.Properties, other.Properties)
-	if s.Partitions == nil || other.Partitions == nil {
-		s.Partitions = nil
-	} else {
-		maps.Copy(s.Partitions, other.Partitions)
-	}
 }
 
-// Confine narrows a step that rewrites nothing to what was approved, or holds it back if it cannot be narrowed.
-func (s *Step) Confine(approved Step) {
-	switch s.Action {
-	case finding.SetProperties:
-		maps.DeleteFunc(s.Properties, func(key, value string) bool { return approved.Properties[key] != value })
-		if len(s.Properties) == 0 {
-			s.Held = "the approved properties are no longer needed"
-		}
-	case finding.Vacuum, finding.CleanLog:
-		if s.Files > approved.Files || s.Bytes > approved.Bytes {
-			s.Held = "it would now delete more than was approved: plan again"
-		}
+// merge takes over the work of another step of the same kind.
+func (s *Step) merge(other Step) {
+	s.include(other)
+	s.Request = s.Request.Merge(other.Request)
+}
+
+// costOf returns the cost of handling some files on the step's engine.
+func (s Step) costOf(files layout.Tally) engine.Cost {
+	if !s.Action.Rewrites {
+		files.Bytes = 0
+	}
+	if s.engine == nil { // The step comes from a file, and its table could not be opened.
+		return engine.Cost{}
+	}
+	return s.engine.Cost(engine.Load{Tally: files, RemoteStore: s.remoteStore})
+}
+
+func (s Step) cost() engine.Cost { return s.costOf(layout.Tally{Files: s.Files, Bytes: s.Bytes}) }
+
+// Estimated returns the step with its Costs brought up to date.
+func (s Step) Estimated() Step {
+	cost := s.cost()
+	s.Costs = Costs{EstimatedTransferBytes: cost.TransferBytes, EstimatedCUHours: cost.CUHours}
+	if !s.Remote || s.Delegated {
+		s.EstimatedSeconds = new(math.Round(cost.Seconds*1000) / 1000)
+	}
+	if s.Action.Rewrites {
+		s.EstimatedReloadBytes = s.Bytes // Direct Lake keeps what it has loaded of every other file.
+	}
+	return s
+}
+
+// mergeDisjoint takes over another rewrite that the same statement will do. The two are about different classes of
+// files, so their figures add up, unless one of them is about every class.
+func (s *Step) mergeDisjoint(other Step) {
+	sum := action.Estimate{Files: s.Files + other.Files, Bytes: s.Bytes + other.Bytes, ExpectedFiles: s.ExpectedFiles + other.ExpectedFiles}
+	s.merge(other)
+	s.VOrder = s.VOrder || other.VOrder
+	s.Refused = s.Refused || other.Refused
+	if !s.Needs.AnyClass {
+		s.Estimate = sum
 	}
 }

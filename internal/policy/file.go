@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/laketune/laketune/internal/finding"
 )
 
 // FileName is what a policy file is called unless the user names another.
@@ -53,8 +51,8 @@ type TableRule struct {
 type Rule struct {
 	Choices
 	// Allow is the consent that --allow gives. Deny forbids actions, and overrides any consent.
-	Allow, Deny []finding.Action
-	Engine      finding.Engine
+	Allow, Deny []string
+	Engine      string
 	// Silence names the checks whose findings are neither shown nor acted on.
 	Silence  []string
 	Excluded bool

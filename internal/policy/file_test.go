@@ -13,14 +13,18 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/laketune/laketune/internal/delta/deltatest"
-	"github.com/laketune/laketune/internal/finding"
 )
 
 const fixture = "testdata/version1.yaml"
 
-var someChecks = []string{"small-files", "over-partitioned"}
+var someNames = Names{
+	Checks:      []string{"small-files", "over-partitioned"},
+	Actions:     []string{"purge", "optimize", "properties", "vacuum", "checkpoint", "clean-log"},
+	NeedConsent: []string{"properties", "vacuum", "clean-log"},
+	Engines:     []string{"auto", "local", "spark", "fabric"},
+}
 
-func read(text string) (File, error) { return Read(strings.NewReader(text), "p.yaml", someChecks) }
+func read(text string) (File, error) { return Read(strings.NewReader(text), "p.yaml", someNames) }
 
 func mustRead(t *testing.T, text string) File {
 	t.Helper()
@@ -40,7 +44,7 @@ func named(names ...string) func(string) bool {
 }
 
 func TestVersion1IsRead(t *testing.T) {
-	file, err := Load(fixture, someChecks)
+	file, err := Load(fixture, someNames)
 	deltatest.Must(t, err)
 	lakehouse, _ := filepath.Abs("testdata/lakehouse")
 	deltatest.Equal(t, "targets", file.Targets, []string{lakehouse, "abfss://Sales@onelake.dfs.fabric.microsoft.com/Shop.Lakehouse"})
@@ -53,14 +57,14 @@ func TestVersion1IsRead(t *testing.T) {
 	})
 	deltatest.Equal(t, "defaults", file.RuleFor(named("staging")), Rule{
 		Choices: Choices{Layer: Silver, SKU: "F64", Retention: 14 * day},
-		Allow:   []finding.Action{finding.Vacuum, finding.CleanLog}, Silence: []string{"over-partitioned"}, Excluded: true,
+		Allow:   []string{"vacuum", "clean-log"}, Silence: []string{"over-partitioned"}, Excluded: true,
 	})
 	deltatest.Equal(t, "both rules", file.RuleFor(named("gold", "ledger")), Rule{
 		Choices: Choices{
 			TargetSize: 400 * MiB, SizeFromFile: true, RowGroupRows: 8 * million, Consumer: DirectLake, Layer: Gold, SKU: "F64",
 			ZOrder: "customer,`order day`", FilterColumns: "address.city", Retention: 90 * day,
 		},
-		Allow: []finding.Action{}, Deny: []finding.Action{finding.Purge, finding.SetProperties}, Engine: finding.Fabric,
+		Allow: []string{}, Deny: []string{"purge", "properties"}, Engine: "fabric",
 		Silence: []string{"over-partitioned", "small-files"},
 	})
 }

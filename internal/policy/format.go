@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
-
-	"github.com/laketune/laketune/internal/finding"
 )
 
 // This file defines the policy file's format, for both the reader and the JSON Schema. Keys may be added but not changed.
@@ -18,16 +16,16 @@ import (
 const maxFilterColumns = 100
 
 // Schema returns the JSON Schema of the policy file. checks are the names that it may silence.
-func Schema(checks []string) []byte {
-	shape := fileValue(&File{}, checks).schema
+func Schema(names Names) []byte {
+	shape := fileValue(&File{}, names).schema
 	shape["$schema"] = "http://json-schema.org/draft-07/schema#"
 	shape["title"] = FileName
 	text, _ := json.MarshalIndent(shape, "", "  ") // It holds only maps, lists, strings and numbers.
 	return append(text, '\n')
 }
 
-func fileValue(f *File, checks []string) value {
-	return mapping(belongsIn("under defaults, or in a rule", func() []field { return ruleFields(&Rule{}, nil) }), fileFields(f, checks)...)
+func fileValue(f *File, names Names) value {
+	return mapping(belongsIn("under defaults, or in a rule", func() []field { return ruleFields(&Rule{}, Names{}) }), fileFields(f, names)...)
 }
 
 // belongsIn returns a function that says where a misplaced key belongs, if it is one of the fields.
@@ -41,10 +39,10 @@ func belongsIn(place string, fields func() []field) func(string) string {
 }
 
 func belongsAtTop(key string) string {
-	return belongsIn("at the top of the file, with no indentation", func() []field { return fileFields(&File{}, nil) })(key)
+	return belongsIn("at the top of the file, with no indentation", func() []field { return fileFields(&File{}, Names{}) })(key)
 }
 
-func fileFields(f *File, checks []string) []field {
+func fileFields(f *File, names Names) []field {
 	return []field{
 		{key: "version", about: "The version of this format.", guesses: "formatversion apiversion",
 			value: scalar(schema{"enum": []int{FormatVersion}}, checkVersion)},
@@ -60,9 +58,9 @@ func fileFields(f *File, checks []string) []field {
 			value: words(&f.Exclude, nameSchema, parsePattern)},
 		{key: "sku", about: "The Fabric capacity, for Direct Lake's limits.", guesses: "capacity", value: choice(&f.SKU, SKUs())},
 		{key: "deep", about: "Also read every footer and list each table's folder.", value: parsed(&f.Deep, schema{"type": "boolean"}, parseSwitch)},
-		{key: "defaults", about: "The rule for every table.", value: mapping(belongsAtTop, ruleFields(&f.Defaults, checks)...)},
+		{key: "defaults", about: "The rule for every table.", value: mapping(belongsAtTop, ruleFields(&f.Defaults, names)...)},
 		{key: "rules", about: "Rules for some tables. Where several match, the later one wins.", guesses: "overrides policies",
-			value: mappings(&f.Rules, func(rule *TableRule) value { return tableRuleValue(rule, checks) })},
+			value: mappings(&f.Rules, func(rule *TableRule) value { return tableRuleValue(rule, names) })},
 		{key: "budget", about: "Limits on the work of one run.", guesses: "limit limits", value: mapping(belongsAtTop,
 			field{key: "size", about: "The maximum number of bytes to rewrite, such as 50GB.", guesses: "bytes maxbytes maxsize",
 				value: parsed(&f.Budget.Bytes, quantitySchema, ParseSize)},
@@ -79,7 +77,7 @@ func fileFields(f *File, checks []string) []field {
 	}
 }
 
-func ruleFields(r *Rule, checks []string) []field {
+func ruleFields(r *Rule, names Names) []field {
 	return []field{
 		{key: "consumer", about: "The engine that reads the tables.", guesses: "reader", value: choice(&r.Consumer, Consumers)},
 		{key: "layer", about: "The tables' layer.", guesses: "tier", value: choice(&r.Layer, Layers)},
@@ -98,20 +96,20 @@ func ruleFields(r *Rule, checks []string) []field {
 		{key: "retention", about: "The minimum time for which old versions are kept, 7d or more. It never shortens a table's own retention.",
 			guesses: "retain keep retentionhours retentiondays vacuumretention", value: parsed(&r.Retention, durationSchema, parseRetention)},
 		{key: "allow", about: "The actions that fix may take besides rewrites and checkpoints.", guesses: "actions allowedactions",
-			value: words(&r.Allow, schema{"enum": finding.NeedConsent}, parseConsent)},
-		{key: "deny", about: "The actions that no command may take.", guesses: "forbid disallow denied never", value: choices(&r.Deny, finding.Actions)},
-		{key: "engine", about: "The engine that does the work.", value: choice(&r.Engine, finding.Engines)},
+			value: words(&r.Allow, schema{"enum": names.NeedConsent}, names.parseConsent)},
+		{key: "deny", about: "The actions that no command may take.", guesses: "forbid disallow denied never", value: choices(&r.Deny, names.Actions)},
+		{key: "engine", about: "The engine that does the work.", value: choice(&r.Engine, names.Engines)},
 		{key: "silence", about: "The checks whose findings are neither shown nor acted on.",
-			guesses: "ignore mute suppress disable skip silencedchecks ignorechecks", value: choices(&r.Silence, checks)},
+			guesses: "ignore mute suppress disable skip silencedchecks ignorechecks", value: choices(&r.Silence, names.Checks)},
 	}
 }
 
-func tableRuleValue(rule *TableRule, checks []string) value {
+func tableRuleValue(rule *TableRule, names Names) value {
 	tables := field{
 		key: "tables", about: "The tables, schemas or items that the rule is for. * and ? are wildcards.", required: true,
 		guesses: "table match pattern patterns name include", value: words(&rule.Tables, nameSchema, parsePattern),
 	}
-	return mapping(belongsAtTop, append([]field{tables}, ruleFields(&rule.Rule, checks)...)...)
+	return mapping(belongsAtTop, append([]field{tables}, ruleFields(&rule.Rule, names)...)...)
 }
 
 func windowValue(w *Window) value {

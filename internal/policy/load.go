@@ -47,13 +47,13 @@ func (e *Error) Error() string {
 }
 
 // Load reads a policy file. checks are the names that it may silence. Mistakes in the file are returned as an *Error.
-func Load(path string, checks []string) (File, error) {
+func Load(path string, names Names) (File, error) {
 	source, err := os.Open(path)
 	if err != nil {
 		return File{}, fmt.Errorf("read the policy: %w", err)
 	}
 	defer source.Close()
-	file, err := Read(source, path, checks)
+	file, err := Read(source, path, names)
 	if err != nil {
 		return File{}, err
 	}
@@ -67,7 +67,7 @@ func Load(path string, checks []string) (File, error) {
 }
 
 // Read is Load for a file that is open. It leaves the targets as they are written.
-func Read(source io.Reader, path string, checks []string) (File, error) {
+func Read(source io.Reader, path string, names Names) (File, error) {
 	text, err := textfile.Read(source, MaxFileSize)
 	if errors.Is(err, textfile.ErrTooLarge) {
 		return File{}, &Error{path, []Mistake{{0, "a policy file may hold at most 1 MiB"}}}
@@ -83,7 +83,7 @@ func Read(source io.Reader, path string, checks []string) (File, error) {
 	r := reader{room: 2 * MaxFileSize}
 	r.readVersion(root)
 	if r.mistakes == nil {
-		r.read(fileValue(&file, checks), root, "")
+		r.read(fileValue(&file, names), root, "")
 	}
 	if r.room < 0 {
 		r.mistakes = []Mistake{{0, "its aliases unfold to more than 2 MiB"}}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 )
 
 // SafeRetention is the shortest retention that needs no consent.
@@ -72,9 +71,9 @@ func parsePattern(text string, line int) (Pattern, error) {
 	return Pattern{text, line}, nil
 }
 
-func parseConsent(word string, _ int) (finding.Action, error) {
-	action, err := choose(word, finding.NeedConsent)
-	if _, unknown := choose(word, finding.Actions); err != nil && unknown == nil {
+func (names Names) parseConsent(word string, _ int) (string, error) {
+	action, err := choose(word, names.NeedConsent)
+	if _, unknown := choose(word, names.Actions); err != nil && unknown == nil {
 		return "", fmt.Errorf("%s needs no consent: allow takes vacuum, clean-log and properties, and deny forbids any action", fold(word))
 	}
 	return action, err

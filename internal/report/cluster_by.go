@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/action"
 )
 
 // ClusterBy shows a change of clustering columns.
-func (s *Screen) ClusterBy(result run.ClusterByResult) {
+func (s *Screen) ClusterBy(result action.ClusterByResult) {
 	columns := cmp.Or(strings.Join(result.After, ", "), "no column")
 	if !result.Committed {
 		s.Line("%s: already clustered by %s at version %s.", bold(result.Name), columns, result.Version)

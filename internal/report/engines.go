@@ -3,8 +3,7 @@ package report
 import (
 	"fmt"
 
-	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/plan"
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/run"
 )
 
@@ -17,7 +16,7 @@ func engineSummary(result run.PlanResult) (sentences []string) {
 		for _, step := range table.Steps {
 			if step = step.Estimated(); step.Runs() {
 				transfer, cuHours = transfer+step.EstimatedTransferBytes, cuHours+step.EstimatedCUHours
-				rewritesOneLake = rewritesOneLake || step.Rewrites() && table.Target.InOneLake()
+				rewritesOneLake = rewritesOneLake || step.Action.Rewrites && table.Target.InOneLake()
 			}
 		}
 	}
@@ -34,15 +33,15 @@ func engineSummary(result run.PlanResult) (sentences []string) {
 	return sentences
 }
 
-// handled says where work ran, unless that goes without saying.
-func (s *Screen) handled(how run.Handled) {
+// placement says where work ran, unless that goes without saying.
+func (s *Screen) placement(how action.Placement) {
 	switch {
-	case how.Engine == finding.Spark || how.Engine == finding.Fabric:
+	case how.Remote:
 		s.Line("Engine: %s (%s).", how.Engine, how.EngineReason)
 		s.Line("Statement: %s", how.Statement)
 	case how.Statement != "":
 		s.Line("For those, run this in Fabric: %s", how.Statement)
-	case plan.IsNotable(how.EngineReason):
+	case how.Notable:
 		s.Line("Engine: %s (%s).", how.Engine, how.EngineReason)
 	}
 }

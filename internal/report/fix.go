@@ -17,7 +17,7 @@ func (s *Screen) Fix(result run.FixResult) {
 	var rows [][]any
 	done := 0
 	for _, step := range result.Steps {
-		row := []any{step.Table, step.Action, statusStyles[step.Status](string(step.Status))}
+		row := []any{step.Table, step.Action.Name, statusStyles[step.Status](string(step.Status))}
 		for _, figure := range totalsFigures {
 			row = append(row, change(step.Before, step.After, figure.spell))
 		}

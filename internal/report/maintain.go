@@ -3,20 +3,21 @@ package report
 import (
 	"strconv"
 
-	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/action"
+	"github.com/laketune/laketune/internal/optimize"
 )
 
 // Vacuum shows what was deleted, or lists what a dry run would delete.
-func (s *Screen) Vacuum(result run.VacuumResult) {
+func (s *Screen) Vacuum(result action.VacuumResult) {
 	name, deleted := bold(result.Name), filesOf(result.FilesDeleted, result.BytesDeleted)
 	retention := strconv.FormatFloat(result.RetentionSeconds/3600, 'g', 7, 64) + " h"
 	switch {
 	case result.FilesDeleted == 0:
 		s.Line("%s: nothing to delete at a retention of %s.", name, retention)
 	case result.DryRun:
-		files := make([]run.ListedFile, len(result.Files))
+		files := make([]optimize.ListedFile, len(result.Files))
 		for i, file := range result.Files {
-			files[i] = run.ListedFile{Path: file.Path, Bytes: file.Bytes}
+			files[i] = optimize.ListedFile{Path: file.Path, Bytes: file.Bytes}
 		}
 		s.files(files)
 		s.Line("%s: would delete %s at a retention of %s. Nothing was changed.", name, deleted, retention)
@@ -26,11 +27,11 @@ func (s *Screen) Vacuum(result run.VacuumResult) {
 	for _, note := range result.Notes {
 		s.Line("%s", yellow(note))
 	}
-	s.handled(result.Handled)
+	s.placement(result.Placement)
 }
 
 // Checkpoint shows the checkpoint, and what was deleted from the log.
-func (s *Screen) Checkpoint(result run.CheckpointResult) {
+func (s *Screen) Checkpoint(result action.CheckpointResult) {
 	if result.Written {
 		s.Line("%s: wrote a %s checkpoint of version %s (%s).",
 			bold(result.Name), result.Format, result.Version, size(result.BytesWritten))
@@ -51,7 +52,7 @@ func (s *Screen) Checkpoint(result run.CheckpointResult) {
 }
 
 // PropertyChanges shows each property before and after.
-func (s *Screen) PropertyChanges(result run.PropertiesResult) {
+func (s *Screen) PropertyChanges(result action.PropertiesResult) {
 	if !result.Committed {
 		s.Line("%s: nothing to change at version %s.", bold(result.Name), result.Version)
 		return

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/facts"
-	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/optimize"
 	"github.com/laketune/laketune/internal/units"
 )
 
@@ -24,7 +25,7 @@ func filesOf(files, bytes int64) string {
 }
 
 // Optimize shows a table before and after a rewrite, or what a dry run would rewrite.
-func (s *Screen) Optimize(result run.OptimizeResult) {
+func (s *Screen) Optimize(result action.OptimizeResult) {
 	removed, added := filesOf(result.FilesRemoved, result.BytesRemoved), filesOf(result.FilesAdded, result.BytesAdded)
 	if len(result.SortedBy) > 0 {
 		added += " in the order of " + strings.Join(result.SortedBy, ", ")
@@ -42,7 +43,7 @@ func (s *Screen) Optimize(result run.OptimizeResult) {
 	for _, remark := range result.Remarks() {
 		s.Line("%s", yellow(remark))
 	}
-	s.handled(result.Handled)
+	s.placement(result.Placement)
 }
 
 func (s *Screen) beforeAndAfter(before, after *facts.Totals) {
@@ -57,7 +58,7 @@ func (s *Screen) beforeAndAfter(before, after *facts.Totals) {
 	s.grid([]string{"", ">BEFORE", ">AFTER"}, rows)
 }
 
-func (s *Screen) files(files []run.ListedFile) {
+func (s *Screen) files(files []optimize.ListedFile) {
 	rows := make([][]any, len(files))
 	for i, file := range files {
 		rows[i] = []any{size(file.Bytes), file.Path}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/units"
@@ -20,11 +20,11 @@ func (s *Screen) Plan(result run.PlanResult) {
 		var rows [][]any
 		for _, step := range result.Steps {
 			var duration any = optional(step.EstimatedSeconds, roughly)
-			if step.Held != "" {
+			if step.IsHeld() {
 				duration = faint("held")
 			}
 			rows = append(rows, []any{
-				step.Table, step.Action, step.Engine, filesCell(step), bytesCell(step), outputsCell(step),
+				step.Table, step.Action.Name, step.Engine, filesCell(step), bytesCell(step), outputsCell(step),
 				duration, strings.Join(step.Checks, ", "),
 			})
 		}
@@ -40,7 +40,7 @@ func (s *Screen) Plan(result run.PlanResult) {
 // remarks shows what is to be said of some steps. What holds for many tables is said once.
 func (s *Screen) remarks(steps int, of func(i int) (plan.Step, []string)) {
 	type remark struct {
-		action finding.Action
+		action *action.Kind
 		text   string
 	}
 	var order []remark
@@ -69,7 +69,7 @@ func remarksOn(step plan.Step) []string {
 	if remark := step.Remark(); remark != "" {
 		remarks = append(remarks, remark)
 	}
-	if step.Held != "" {
+	if step.IsHeld() {
 		remarks = append(remarks, "will not run: "+step.Held)
 	}
 	return remarks
@@ -90,7 +90,7 @@ func particulars(step plan.Step) (texts []string) {
 }
 
 func filesCell(step plan.Step) string {
-	if step.Action == finding.SetProperties {
+	if len(step.Properties) > 0 {
 		return ""
 	}
 	return number(step.Files)
@@ -167,7 +167,7 @@ func overBudget(steps []plan.Step) []string {
 	var bytes int64
 	tables := map[string]bool{}
 	for _, step := range steps {
-		if tables[step.Location] = true; step.Rewrites() {
+		if tables[step.Location] = true; step.Action.Rewrites {
 			bytes += step.Bytes
 		}
 	}
@@ -179,7 +179,7 @@ func overBudget(steps []plan.Step) []string {
 func PlanDocument(result run.PlanResult) Document {
 	steps := slices.Clone(result.Steps)
 	for _, step := range result.OverBudget {
-		step.Held = cmp.Or(step.Held, "over the budget")
+		step.Hold = cmp.Or(step.Hold, action.OverBudget.Because("over the budget"))
 		steps = append(steps, step)
 	}
 	view := planView{result, steps}
@@ -198,7 +198,7 @@ func (v planView) records() [][]any {
 	}}
 	for _, step := range v.All {
 		records = append(records, []any{
-			step.Table, step.Location, step.Action, step.Engine, step.Runs(), step.Files, step.Bytes, step.ExpectedFiles,
+			step.Table, step.Location, step.Action.Name, step.Engine, step.Runs(), step.Files, step.Bytes, step.ExpectedFiles,
 			known(step.EstimatedSeconds), step.EstimatedReloadBytes, step.Reason, strings.Join(remarksOn(step), "; "), nil,
 		})
 	}
@@ -216,7 +216,7 @@ func (v planView) markdown(m *markdown) {
 	var rows [][]any
 	for _, step := range v.All {
 		rows = append(rows, []any{
-			step.Table, step.Action, step.Engine, filesCell(step), bytesCell(step), outputsCell(step),
+			step.Table, step.Action.Name, step.Engine, filesCell(step), bytesCell(step), outputsCell(step),
 			optional(step.EstimatedSeconds, roughly), step.Reason, strings.Join(remarksOn(step), "; "),
 		})
 	}

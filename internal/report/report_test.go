@@ -13,6 +13,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta/deltatest"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
@@ -51,8 +52,9 @@ func everyReport(t *testing.T, text string) map[Format][]string {
 	one := run.CheckResult{Tables: []run.CheckedTable{checkedTable(text, finding.Warning)}}
 	several := run.CheckResult{Tables: []run.CheckedTable{{Subject: target.Subject{Name: text}, Error: problem}, one.Tables[0]}}
 	step := plan.Step{
-		Table: text, Location: text, Action: finding.Optimize, Engine: finding.Spark, Reason: text, WhyNotLocal: text,
-		Properties: map[string]string{text: text}, Deferred: &plan.Deferral{Reason: text},
+		Table: text, Location: text, Action: action.OptimizeKind, Reason: text,
+		Route:      plan.Route{Engine: "spark", Remote: true, WhyNotLocal: text},
+		Estimate: action.Estimate{Properties: map[string]string{text: text}, Deferred: &action.Deferral{Reason: text}},
 	}
 	planned := run.PlanResult{Steps: []plan.Step{step}, OverBudget: []plan.Step{step}, Errors: several.Errors(), TablesChecked: 2}
 	screen := Screen{width: 200}

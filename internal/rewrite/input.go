@@ -184,7 +184,7 @@ func (in *binInput) advance() error {
 
 func (in *binInput) admit(file *inputFile) error {
 	if strings.EqualFold(file.KeyValues["com.microsoft.parquet.vorder.enabled"], "true") {
-		in.leftAlone = append(in.leftAlone, LeftAlone{file.add.Path, layout.VOrdered.WhyLeftAlone()})
+		in.leftAlone = append(in.leftAlone, LeftAlone{Path: file.add.Path, Reason: layout.VOrdered.WhyLeftAlone(), VOrdered: true})
 		in.progress(file.add.Size)
 		return nil
 	}

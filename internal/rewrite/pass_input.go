@@ -59,7 +59,7 @@ func (in *passInput) Left() merge.Amount {
 }
 
 func (in *passInput) leaveAlone(file *delta.Add, reason string) {
-	in.leftAlone = append(in.leftAlone, LeftAlone{file.Path, reason})
+	in.leftAlone = append(in.leftAlone, LeftAlone{Path: file.Path, Reason: reason})
 }
 
 func (in *passInput) dropFirst() {

@@ -56,7 +56,11 @@ type Result struct {
 }
 
 // LeftAlone is a file that turned out not to be for rewriting.
-type LeftAlone struct{ Path, Reason string }
+type LeftAlone struct {
+	Path, Reason string
+	// VOrdered is set if the reason is that the footer marks the file as V-Ordered.
+	VOrdered bool
+}
 
 type run struct {
 	Options

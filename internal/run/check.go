@@ -64,7 +64,7 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckO
 	defer finish()
 	checked := make([]CheckedTable, len(tables))
 	for i, table := range tables {
-		checked[i] = CheckedTable{Subject: table.Subject(), Findings: []finding.Finding{}, target: table, rule: r.Policy.For(table)}
+		checked[i] = r.newCheckedTable(table)
 	}
 	matchWorkload(checked, options.Workload)
 	errs := parallel.Each(ctx, ReadersFor(tables), len(tables), func(i int) error {
@@ -78,6 +78,10 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckO
 		return cmp.Or(cmp.Compare(b.urgency(), a.urgency()), cmp.Compare(b.benefit(), a.benefit()))
 	})
 	return CheckResult{checked}
+}
+
+func (r Runner) newCheckedTable(table target.Table) CheckedTable {
+	return CheckedTable{Subject: table.Subject(), Findings: []finding.Finding{}, target: table, rule: r.Policy.For(table)}
 }
 
 func (c *CheckedTable) diagnose(ctx context.Context, choices policy.Choices, deep bool) error {

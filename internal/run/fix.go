@@ -1,16 +1,14 @@
 package run
 
 import (
-	"cmp"
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/engine"
 	"github.com/laketune/laketune/internal/facts"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/parallel"
 	"github.com/laketune/laketune/internal/plan"
@@ -55,8 +53,10 @@ type FixedStep struct {
 	plan.Step
 	Status Status `json:"status"`
 	// Detail says why the step, or a part of it, was left undone without an error.
-	Detail string   `json:"detail,omitempty"`
-	Error  *Problem `json:"error"`
+	Detail string `json:"detail,omitempty"`
+	// Needless is set if the step was skipped because the table no longer called for it.
+	Needless bool     `json:"-"`
+	Error    *Problem `json:"error"`
 	// Before and After are read from the table. They are nil for a step that did not get so far.
 	Before *facts.Totals `json:"before"`
 	After  *facts.Totals `json:"after"`
@@ -67,12 +67,30 @@ type FixedStep struct {
 }
 
 func (s *FixedStep) fail(err error) {
-	switch s.Error = problem(err); {
+	s.Error = problem(err)
+	switch {
 	case refusal.Is(err):
 		s.Status = Refused
 	case err != nil:
 		s.Status = Failed
 	}
+}
+
+// HadNoEffect reports whether the step's engine reported a success that the table does not bear out.
+func (s FixedStep) HadNoEffect() bool { return s.Error != nil && action.HadNoEffect(s.Error.Err) }
+
+// notRun returns what comes of a step that is held, or that no engine at hand takes.
+func notRun(step plan.Step) FixedStep {
+	fixed := FixedStep{Step: step, Status: Skipped}
+	switch {
+	case step.IsHeld():
+		fixed.Detail = step.Held
+	case step.Refused:
+		fixed.fail(refusal.New("%s", step.Unmet()))
+	default:
+		fixed.Detail = step.Remark()
+	}
+	return fixed
 }
 
 // FixOptions say how steps are run.
@@ -84,11 +102,9 @@ type FixOptions struct {
 func (p PlanResult) Skip(why string) FixResult {
 	result := p.outline()
 	for _, step := range p.Steps {
-		fixed := FixedStep{Step: step, Status: Skipped, Detail: cmp.Or(step.Held, why)}
-		if step.Held == "" && !step.Runs() {
-			done, err := notLocally(step)
-			fixed.Detail = done.detail
-			fixed.fail(err)
+		fixed := FixedStep{Step: step, Status: Skipped, Detail: why}
+		if !step.Runs() {
+			fixed = notRun(step)
 		}
 		result.Steps = append(result.Steps, fixed)
 	}
@@ -104,30 +120,30 @@ func (p PlanResult) outline() FixResult {
 
 // Fix runs a plan: several tables at once, and each table's steps in turn.
 func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions) FixResult {
-	started, inTime := time.Now(), ctx
+	started, timed := time.Now(), ctx
 	if closes, open := r.Policy.InWindow(started); !open {
-		return planned.Skip(r.Policy.closed(started))
+		return planned.Skip(r.Policy.holdForWindow(started).Held)
 	} else if !closes.IsZero() {
 		var cancel func()
-		inTime, cancel = context.WithDeadlineCause(inTime, closes, errWindowClosed)
+		timed, cancel = context.WithDeadlineCause(timed, closes, errWindowClosed)
 		defer cancel()
 	}
 	if limit := planned.Saved.TimeLimit; limit > 0 {
 		var cancel func()
-		inTime, cancel = context.WithTimeout(inTime, limit)
+		timed, cancel = context.WithTimeout(timed, limit)
 		defer cancel()
 	}
 	repairs := make([]tableRepair, len(planned.Saved.Tables))
 	for i, table := range planned.Saved.Tables {
 		repairs[i] = tableRepair{Runner: r, planned: &planned, options: options, table: table, pending: table.Steps}
 	}
-	r.repairAll(ctx, inTime, repairs)
+	r.repairAll(ctx, timed, repairs)
 	result := planned.outline()
 	for i := range repairs {
 		repair := &repairs[i]
 		if repair.before != nil {
 			result.Tables = append(result.Tables, *repair.before)
-			result.FindingsWithoutSteps += repair.state.findingsWithoutSteps() - planned.withoutSteps[repair.before.Location]
+			result.FindingsWithoutSteps += repair.current.checked.findingsWithoutSteps() - planned.withoutSteps[repair.before.Location]
 		}
 		result.Steps = append(result.Steps, repair.steps...)
 	}
@@ -136,23 +152,20 @@ func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions)
 }
 
 // repairAll gives each engine a queue of its own, so that no table waits for a job in another.
-func (r Runner) repairAll(ctx, inTime context.Context, repairs []tableRepair) {
-	queues := map[finding.Engine][]*tableRepair{}
+func (r Runner) repairAll(ctx, timed context.Context, repairs []tableRepair) {
+	queues := map[engine.Traits][]*tableRepair{}
 	for i := range repairs {
-		to, steps := finding.Local, repairs[i].table.Steps
+		busiest := r.engines().All()[0]
+		steps := repairs[i].table.Steps
 		if at := slices.IndexFunc(steps, func(step plan.Step) bool { return step.Delegated && step.Runs() }); at >= 0 {
-			to = steps[at].Engine
+			busiest = steps[at].Runner()
 		}
-		queues[to] = append(queues[to], &repairs[i])
+		queues[busiest.Traits()] = append(queues[busiest.Traits()], &repairs[i])
 	}
 	var group sync.WaitGroup
-	for to, queue := range queues {
-		workers := runtime.GOMAXPROCS(0)
-		if to == finding.Fabric {
-			workers = cmp.Or(r.engines().FabricJobs, engine.DefaultFabricJobs)
-		}
+	for traits, queue := range queues {
 		group.Go(func() {
-			for i, err := range parallel.Each(ctx, workers, len(queue), func(i int) error { return queue[i].run(ctx, inTime) }) {
+			for i, err := range parallel.Each(ctx, traits.Tables, len(queue), func(i int) error { return queue[i].run(ctx, timed) }) {
 				queue[i].abandon(err)
 			}
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/delta/deltatest"
 	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/optimize"
 	"github.com/laketune/laketune/internal/parquet"
 	pt "github.com/laketune/laketune/internal/parquet/parquettest"
 	"github.com/laketune/laketune/internal/policy"
@@ -114,22 +115,22 @@ func TestASecondFixCommitsNothingWhereFilesCannotAllBeMerged(t *testing.T) {
 func TestWhatCallsForGrowth(t *testing.T) {
 	first := map[string]bool{"000.parquet": true}
 	for name, test := range map[string]struct {
-		options OptimizeOptions
+		options optimize.Options
 		removed int64
 	}{
 		"nothing":                 {},
-		"a target size":           {options: OptimizeOptions{Choices: policy.Choices{TargetSize: policy.MiB}}},
-		"a flaw that costs time":  {options: OptimizeOptions{flawed: first}},
-		"a repair of correctness": {OptimizeOptions{flawed: first, incorrect: first}, 1},
-		"a purge":                 {OptimizeOptions{Purge: true}, 2},
-		"a row group size":        {OptimizeOptions{Choices: policy.Choices{RowGroupRows: 1000}}, 2},
-		"Direct Lake":             {OptimizeOptions{Choices: policy.Choices{Consumer: policy.DirectLake}}, 2},
+		"a target size":           {options: optimize.Options{Choices: policy.Choices{TargetSize: policy.MiB}}},
+		"a flaw that costs time":  {options: optimize.Options{Flawed: first}},
+		"a repair of correctness": {optimize.Options{Flawed: first, Incorrect: first}, 1},
+		"a purge":                 {optimize.Options{Purge: true}, 2},
+		"a row group size":        {optimize.Options{Choices: policy.Choices{RowGroupRows: 1000}}, 2},
+		"Direct Lake":             {optimize.Options{Choices: policy.Choices{Consumer: policy.DirectLake}}, 2},
 	} {
 		m := newMixedTable(t, 1)
 		m.addFile(true, nil, false, 1)
 		m.addFile(true, nil, false, 1)
 		m.commit()
-		result, err := m.Optimize(t.Context(), m.table, test.options)
+		result, err := optimizeWithin(t.Context(), m.Budget, m.table, test.options)
 		deltatest.Must(t, err)
 		var leftAlone int64
 		for _, left := range result.LeftAlone {

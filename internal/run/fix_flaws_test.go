@@ -10,6 +10,7 @@ import (
 	dt "github.com/laketune/laketune/internal/delta/deltatest"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/optimize"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/target"
 )
@@ -30,19 +31,19 @@ func TestFixMendsFlawedFilesAndNoOthers(t *testing.T) {
 		return fmt.Sprintf(`{"numRecords":%d,"minValues":{"x":%d},"maxValues":{"x":%d}}`, planeRows, low, high)
 	}
 	for name, test := range map[string]struct {
-		flaw  finding.Flaw
+		check string
 		deep  bool
 		spoil func(*plane) (files int64)
 	}{
-		"no statistics":     {finding.NoStats, false, func(p *plane) int64 { return p.restate(12, "") }},
-		"impossible bounds": {finding.FalseStats, false, func(p *plane) int64 { return p.restate(1, bounded(2, 1)) }},
-		"untrue bounds":     {finding.FalseStats, true, func(p *plane) int64 { return p.restate(2, bounded(1, 2)) }},
-		"thin row groups": {finding.ThinRowGroups, true, func(p *plane) int64 {
+		"no statistics":     {"missing-stats", false, func(p *plane) int64 { return p.restate(12, "") }},
+		"impossible bounds": {"invalid-stats", false, func(p *plane) int64 { return p.restate(1, bounded(2, 1)) }},
+		"untrue bounds":     {"invalid-stats", true, func(p *plane) int64 { return p.restate(2, bounded(1, 2)) }},
+		"thin row groups": {"small-row-groups", true, func(p *plane) int64 {
 			flawed := map[string]bool{}
 			for _, file := range p.Live()[:6] {
 				flawed[file.Path] = true
 			}
-			return p.optimize(OptimizeOptions{flawed: flawed, Choices: policy.Choices{RowGroupRows: 500}}).FilesAdded
+			return p.optimize(optimize.Options{Flawed: flawed, Choices: policy.Choices{RowGroupRows: 500}}).FilesAdded
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -58,7 +59,7 @@ func TestFixMendsFlawedFilesAndNoOthers(t *testing.T) {
 			if len(steps) != 1 {
 				t.Fatalf("the steps are %+v", steps)
 			}
-			dt.Equal(t, "step", fmt.Sprint(strings.Join(steps[0].Checks, ","), " ", steps[0].Status, " ", steps[0].Files), fmt.Sprint(test.flaw, " done ", spoiled))
+			dt.Equal(t, "step", fmt.Sprint(strings.Join(steps[0].Checks, ","), " ", steps[0].Status, " ", steps[0].Files), fmt.Sprint(test.check, " done ", spoiled))
 			checked, steps := fix()
 			if len(steps) > 0 || slices.ContainsFunc(checked.Tables[0].Findings, func(found finding.Finding) bool { return found.Severity > finding.Info }) {
 				t.Errorf("after the fix there are %+v and %+v", steps, checked.Tables[0].Findings)

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/refusal"
 )
@@ -21,9 +21,6 @@ const (
 	windowClosed = "the maintenance window closed"
 )
 
-// Needless reports whether the step was skipped because the table no longer called for it.
-func (s FixedStep) Needless() bool { return s.Status == Skipped && s.Detail == notNeeded }
-
 // tableRepair is the part of a fix that concerns one table.
 type tableRepair struct {
 	Runner
@@ -31,116 +28,129 @@ type tableRepair struct {
 	options FixOptions
 	table   plan.Table
 
-	state  tableState
-	before *TableBefore
+	// current is the latest diagnosis.
+	current *diagnosedTable
+	before  *TableBefore
 	// pending holds the planned steps that are not yet in steps.
 	pending []plan.Step
 	steps   []FixedStep
 }
 
-// run checks the table again before its first step and after each change, and does only what still holds. Unless the
-// plan is binding it also does what its own steps have made due, so that another fix finds nothing to do.
-// inTime is ctx with the time budget and the end of the maintenance window.
-func (t *tableRepair) run(ctx, inTime context.Context) error {
-	if inTime.Err() != nil {
-		t.skip(whyLate(inTime), func(plan.Step) bool { return true })
+// run checks the table again before its first step and after each change, and does only what is still needed. Unless
+// the plan is binding, it also does what its own steps have made due, so that another fix finds nothing to do.
+// timed is ctx with the deadline of the time budget and the maintenance window.
+func (t *tableRepair) run(ctx, timed context.Context) error {
+	if timed.Err() != nil {
+		t.skipPending(whyLate(timed))
 		return nil
 	}
-	if err := t.look(ctx); err != nil {
+	if err := t.recheck(ctx); err != nil {
 		return err
 	}
-	snapshot := t.state.snapshot
+	snapshot := t.current.snapshot
 	if snapshot.Metadata.ID != t.table.ID || snapshot.Version < t.table.Version {
 		return refusal.New("the table was replaced after the plan was made: plan again")
 	}
 	t.before = &TableBefore{t.table.Target.Subject(), snapshot.Version, map[string]string{}}
 	maps.Copy(t.before.Properties, snapshot.Metadata.Configuration)
-	var approved []plan.Step
+	var approved *plan.Table
 	if t.planned.binding {
-		approved = t.table.Steps
+		approved = &t.table
 	}
-	for _, action := range finding.Actions {
-		for _, step := range t.state.steps(t.planned.Options, approved) {
-			if step.Action == action && !t.attend(ctx, inTime, step) {
-				t.skip("an earlier step failed", func(plan.Step) bool { return true })
+	for _, kind := range action.Kinds {
+		for _, step := range t.current.steps(approved) {
+			if step.Action == kind && !t.runStep(ctx, timed, step) {
+				t.skipPending("an earlier step failed")
 				return nil
 			}
 		}
-		t.skip(notNeeded, func(step plan.Step) bool { return step.Action == action })
+		t.skipNeedless(kind)
 	}
 	return nil
 }
 
-func (t *tableRepair) look(ctx context.Context) (err error) {
-	checked := CheckedTable{Subject: t.table.Target.Subject(), target: t.table.Target, rule: t.Policy.For(t.table.Target)}
-	if err = checked.diagnose(ctx, t.table.Choices, t.table.Deep); err == nil {
-		t.state, err = stateOf(ctx, checked)
+func (t *tableRepair) recheck(ctx context.Context) error {
+	checked := t.newCheckedTable(t.table.Target)
+	if err := checked.diagnose(ctx, t.table.Choices, t.table.Deep); err != nil {
+		return err
+	}
+	current, err := t.newDiagnosedTable(ctx, checked, t.planned.Options)
+	if err == nil {
+		t.current = current
 	}
 	return err
 }
 
-// attend deals with a step that the table calls for now, and reports whether it is safe to go on.
-func (t *tableRepair) attend(ctx, inTime context.Context, step plan.Step) bool {
-	i := slices.IndexFunc(t.pending, step.SameWork)
-	if i < 0 && (t.planned.binding || !step.Runs()) {
+// runStep deals with a step that the table calls for now, and reports whether it is safe to go on.
+func (t *tableRepair) runStep(ctx, timed context.Context, step plan.Step) bool {
+	asRouted := step
+	planned := slices.IndexFunc(t.pending, step.SameWork)
+	if planned < 0 && (t.planned.binding || !step.Runs()) {
 		return true
 	}
-	work := task{Step: step, now: time.Now()}
-	var approved *plan.Step
+	terms := action.Terms{Now: time.Now(), CountsOnly: t.options.CountsOnly}
 	if t.planned.binding {
-		approved = &t.pending[i]
-		if created := t.planned.Saved.Created; created.Before(work.now) {
-			work.now = created
+		terms.Approved = &t.pending[planned].Estimate
+		if created := t.planned.Saved.Created; created.Before(terms.Now) {
+			terms.Now = created
 		}
 	}
-	err := t.state.size(ctx, &work, approved)
-	if err == nil && !work.needed() {
+	work, err := t.current.prepare(ctx, &step, terms)
+	if err == nil && (work.Idle || planned < 0 && step.IsHeld()) {
 		return true
 	}
-	fixed := FixedStep{Step: work.Estimated(), Status: Skipped, Detail: work.Held}
+	fixed := FixedStep{Step: step.Estimated(), Status: Skipped}
 	switch {
-	case err != nil || work.Held != "":
-	case inTime.Err() != nil && ctx.Err() == nil:
-		fixed.Detail = whyLate(inTime)
+	case err != nil:
+		fixed.fail(err)
+	case !step.Runs():
+		fixed = notRun(fixed.Step)
+	case timed.Err() != nil && ctx.Err() == nil:
+		fixed.Detail = whyLate(timed)
 	default:
-		err = t.carryOut(ctx, inTime, work, &fixed)
+		fixed.fail(t.execute(ctx, timed, work, &fixed))
 	}
-	fixed.fail(err)
 	t.steps = append(t.steps, fixed)
-	t.pending = slices.DeleteFunc(slices.Clone(t.pending), step.SameWork)
+	t.pending = slices.DeleteFunc(slices.Clone(t.pending), asRouted.SameWork)
 	return fixed.Status != Failed
 }
 
-func (t *tableRepair) carryOut(ctx, inTime context.Context, work task, fixed *FixedStep) error {
+func (t *tableRepair) execute(ctx, timed context.Context, work action.Work, fixed *FixedStep) error {
 	// A rewrite that is cut short keeps its finished bins. The other steps are brief, and better finished.
-	if !work.Rewrites() {
-		inTime = ctx
+	if !fixed.Action.Rewrites {
+		timed = ctx
 	}
-	done, err := t.perform(inTime, work, t.options)
-	if fixed.Detail = done.detail; inTime.Err() != nil && ctx.Err() == nil && onlyTimedOut(err) {
-		fixed.Detail, err = whyLate(inTime), nil
+	outcome, err := t.current.execute(timed, work)
+	fixed.Detail = outcome.Detail
+	if timed.Err() != nil && ctx.Err() == nil && onlyTimedOut(err) {
+		fixed.Detail = whyLate(timed)
+		err = nil
 	}
-	if !done.changed {
-		if err == nil {
-			fixed.Detail = cmp.Or(fixed.Detail, notNeeded)
+	if !outcome.Changed {
+		if err == nil && fixed.Detail == "" {
+			fixed.Detail = notNeeded
+			fixed.Needless = true
 		}
 		return err
 	}
-	fixed.Status, fixed.Before, fixed.Deleted = Done, t.state.totals(), done.deleted
-	if lookErr := t.look(ctx); lookErr != nil {
-		return cmp.Or(err, lookErr)
+	fixed.Status = Done
+	fixed.Before = t.current.totals()
+	fixed.Deleted = outcome.Deleted
+	if recheckErr := t.recheck(ctx); recheckErr != nil {
+		return cmp.Or(err, recheckErr)
 	}
-	if fixed.After = t.state.totals(); work.Rewrites() {
-		fixed.SkippingAfter = t.state.Profile.Skipping
+	fixed.After = t.current.totals()
+	if fixed.Action.Rewrites {
+		fixed.SkippingAfter = t.current.checked.Profile.Skipping
 	}
 	return err
 }
 
-// errWindowClosed is a deadline too, since some clients give a context's cause as their error.
+// errWindowClosed is a deadline too, since some clients return a context's cause as their error.
 var errWindowClosed = fmt.Errorf("%s: %w", windowClosed, context.DeadlineExceeded)
 
-func whyLate(inTime context.Context) string {
-	if errors.Is(context.Cause(inTime), errWindowClosed) {
+func whyLate(timed context.Context) string {
+	if errors.Is(context.Cause(timed), errWindowClosed) {
 		return windowClosed
 	}
 	return outOfTime
@@ -150,13 +160,24 @@ func onlyTimedOut(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, delta.ErrOutcomeUnknown)
 }
 
-func (t *tableRepair) skip(why string, chosen func(plan.Step) bool) {
+func (t *tableRepair) skipPending(why string) {
 	for _, step := range t.pending {
-		if chosen(step) {
-			t.steps = append(t.steps, FixedStep{Step: step.Estimated(), Status: Skipped, Detail: why})
+		t.steps = append(t.steps, FixedStep{Step: step.Estimated(), Status: Skipped, Detail: why})
+	}
+	t.pending = nil
+}
+
+// skipNeedless records the planned steps of a kind that the table no longer calls for.
+func (t *tableRepair) skipNeedless(kind *action.Kind) {
+	var others []plan.Step
+	for _, step := range t.pending {
+		if step.Action == kind {
+			t.steps = append(t.steps, FixedStep{Step: step.Estimated(), Status: Skipped, Detail: notNeeded, Needless: true})
+		} else {
+			others = append(others, step)
 		}
 	}
-	t.pending = slices.DeleteFunc(slices.Clone(t.pending), chosen)
+	t.pending = others
 }
 
 // abandon gives an error that ended the whole repair to the first step that it kept from running.
@@ -165,6 +186,6 @@ func (t *tableRepair) abandon(err error) {
 		return
 	}
 	first := len(t.steps)
-	t.skip("", func(plan.Step) bool { return true })
+	t.skipPending("")
 	t.steps[min(first, len(t.steps)-1)].fail(err)
 }

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/delta/deltatest"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/plan"
@@ -26,7 +26,7 @@ import (
 
 const minutesPerDay = 24 * 60
 
-var allowingAll = PlanOptions{Allowed: finding.NeedConsent}
+var allowingAll = PlanOptions{Allowed: action.NeedingConsent()}
 
 // patient is a table to be planned for and fixed.
 type patient struct {
@@ -266,7 +266,7 @@ func TestAPlanIsRefusedOnAReplacedTable(t *testing.T) {
 }
 
 func TestASecondFixCommitsNothing(t *testing.T) {
-	repaired := map[finding.Action]int{}
+	repaired := map[*action.Kind]int{}
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		p, partitioned := newPatient(t), random.IntN(2)

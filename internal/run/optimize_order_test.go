@@ -9,10 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta"
 	dt "github.com/laketune/laketune/internal/delta/deltatest"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/optimize"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/rewrite"
@@ -68,11 +70,11 @@ func (p *plane) addShaped(files, rows int, shape func(x, y int64) (int64, int64)
 	dt.Must(p.t, err)
 }
 
-func (p *plane) try(options OptimizeOptions) (OptimizeResult, error) {
-	return Runner{Budget: memory.Of(memory.Default)}.Optimize(p.t.Context(), p.target, options)
+func (p *plane) try(options optimize.Options) (optimize.Result, error) {
+	return optimizeWithin(p.t.Context(), memory.Of(memory.Default), p.target, options)
 }
 
-func (p *plane) optimize(options OptimizeOptions) OptimizeResult {
+func (p *plane) optimize(options optimize.Options) optimize.Result {
 	p.t.Helper()
 	options.Choices.TargetSize = max(options.Choices.TargetSize, planeTarget)
 	result, err := p.try(options)
@@ -107,7 +109,7 @@ func TestAZOrderOfTwoColumnsMakesBoxesThatFavourTheFirst(t *testing.T) {
 	for _, files := range []int{19, 23, 30, 47, 70} {
 		p := newPlane(t)
 		p.add(files, planeRows)
-		written := float64(p.optimize(OptimizeOptions{ZOrder: byXY}).FilesAdded)
+		written := float64(p.optimize(optimize.Options{ZOrder: byXY}).FilesAdded)
 		x, y := p.pointShare("x"), p.pointShare("y")
 		if x > 1.15/math.Sqrt(2*written) || x*y > 1.12/written {
 			t.Errorf("filters read %.3f and %.3f of %v files", x, y, written)
@@ -125,12 +127,12 @@ func TestStripsAreNoWorseThanTheCurveOnColumnsThatAreNotIndependent(t *testing.T
 		"some in second":  func(x, y int64) (int64, int64) { return x, y % 50 * (planeSide / 50) },
 		"few in second":   func(x, y int64) (int64, int64) { return x, y % 3 * (planeSide / 3) },
 	} {
-		read := func(p *plane, options OptimizeOptions) float64 {
+		read := func(p *plane, options optimize.Options) float64 {
 			p.addShaped(10, 6*planeRows, shape)
 			p.optimize(options)
 			return p.pointShare("x") + p.pointShare("y")
 		}
-		strips, curve := read(newPlane(t), OptimizeOptions{ZOrder: byXY}), read(newClusteredPlane(t), OptimizeOptions{})
+		strips, curve := read(newPlane(t), optimize.Options{ZOrder: byXY}), read(newClusteredPlane(t), optimize.Options{})
 		if strips > 1.1*curve {
 			t.Errorf("%s: the filters read %.3f together, against %.3f", name, strips, curve)
 		}
@@ -140,20 +142,20 @@ func TestStripsAreNoWorseThanTheCurveOnColumnsThatAreNotIndependent(t *testing.T
 func TestSmallAppendsCostSmallRunsAndKeepTheSkipping(t *testing.T) {
 	p := newPlane(t)
 	p.add(32, 8*planeRows)
-	if first := p.optimize(OptimizeOptions{ZOrder: byXY}); first.FilesAdded < 240 || first.FilesAdded > 272 {
+	if first := p.optimize(optimize.Options{ZOrder: byXY}); first.FilesAdded < 240 || first.FilesAdded > 272 {
 		t.Fatalf("the table starts with %d files, want about 256", first.FilesAdded)
 	}
 	for run := range 20 {
 		p.add(5, 256*planeRows/50/5)
-		result := p.optimize(OptimizeOptions{ZOrder: byXY})
+		result := p.optimize(optimize.Options{ZOrder: byXY})
 		if share := float64(result.BytesRemoved) / float64(result.Before.Bytes); share == 0 || share >= 0.1 {
 			t.Errorf("run %d rewrote %.1f%% of the table", run, 100*share)
 		}
 	}
-	dt.Equal(t, "files that a second run rewrites", p.optimize(OptimizeOptions{ZOrder: byXY}).FilesRemoved, 0)
+	dt.Equal(t, "files that a second run rewrites", p.optimize(optimize.Options{ZOrder: byXY}).FilesRemoved, 0)
 
 	x, y := p.pointShare("x"), p.pointShare("y")
-	full := p.optimize(OptimizeOptions{Full: true})
+	full := p.optimize(optimize.Options{Full: true})
 	dt.Equal(t, "files that a full run rewrites", full.FilesRemoved, full.Before.Files)
 	x, y = x/p.pointShare("x"), y/p.pointShare("y")
 	if t.Logf("filters read %.2f and %.2f times what they do after a full sort", x, y); max(x, y) > 1.6 {
@@ -169,20 +171,20 @@ func TestCompactionKeepsAKnownOrder(t *testing.T) {
 		"from Spark's history": func(p *plane) { p.retag(sparkZOrder, nil, "") },
 		"from before the checkpoint": func(p *plane) {
 			p.retag(sparkZOrder, nil, "")
-			for range 2 * searchedCommits {
+			for range 2 * optimize.SearchedCommits {
 				p.WriteCommit(p.Latest().Version+1, `{"commitInfo":{"operation":"WRITE"}}`)
 			}
-			_, err := Runner{}.Checkpoint(p.t.Context(), p.target, false)
+			_, err := Runner{}.Apply(p.t.Context(), p.target, ApplyOptions{}, action.Checkpoint{})
 			dt.Must(p.t, err)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPlane(t)
 			p.add(8, 8*planeRows)
-			p.optimize(OptimizeOptions{ZOrder: byXY})
+			p.optimize(optimize.Options{ZOrder: byXY})
 			forget(p)
 			p.add(16, planeRows/4)
-			result := p.optimize(OptimizeOptions{Choices: policy.Choices{TargetSize: 4 * planeTarget}})
+			result := p.optimize(optimize.Options{Choices: policy.Choices{TargetSize: 4 * planeTarget}})
 			dt.Equal(t, "order", strings.Join(result.SortedBy, " "), "x y")
 			dt.Equal(t, "files rewritten", result.FilesRemoved, result.Before.Files)
 			if x, y := p.pointShare("x"), p.pointShare("y"); max(x, y) > 0.35 {
@@ -195,20 +197,20 @@ func TestCompactionKeepsAKnownOrder(t *testing.T) {
 func TestSparksZOrderIsNotRedone(t *testing.T) {
 	p := newPlane(t)
 	p.add(8, 8*planeRows)
-	p.optimize(OptimizeOptions{ZOrder: byXY})
+	p.optimize(optimize.Options{ZOrder: byXY})
 	p.retag(`{"operation":"OPTIMIZE","operationParameters":{"zOrderBy":"[\"y\",\"x\"]"}}`, nil, "")
 	p.add(1, planeRows)
-	if result := p.optimize(OptimizeOptions{ZOrder: byXY}); result.FilesRemoved == 0 || result.FilesRemoved > 8 {
+	if result := p.optimize(optimize.Options{ZOrder: byXY}); result.FilesRemoved == 0 || result.FilesRemoved > 8 {
 		t.Errorf("%d of %d files were rewritten", result.FilesRemoved, result.Before.Files)
 	}
-	dt.Equal(t, "the columns swapped", p.optimize(OptimizeOptions{ZOrder: [][]string{{"y"}, {"x"}}}).FilesRemoved, 0)
+	dt.Equal(t, "the columns swapped", p.optimize(optimize.Options{ZOrder: [][]string{{"y"}, {"x"}}}).FilesRemoved, 0)
 }
 
 func TestClusteringWritesOneCubeAndLeavesFinishedOnes(t *testing.T) {
 	p := newClusteredPlane(t)
 	p.add(4, 4*planeRows)
-	dt.Equal(t, "large files compacted", p.optimize(OptimizeOptions{sortsNew: new(false)}).FilesRemoved, 0)
-	dt.Equal(t, "large files clustered", p.optimize(OptimizeOptions{}).FilesRemoved, 4)
+	dt.Equal(t, "large files compacted", p.optimize(optimize.Options{Unsorted: optimize.LeaveUnsorted}).FilesRemoved, 0)
+	dt.Equal(t, "large files clustered", p.optimize(optimize.Options{}).FilesRemoved, 4)
 	cube := p.Live()[0].Tags["ZCUBE_ID"]
 	for _, file := range p.Live() {
 		dt.Equal(t, "marks", fmt.Sprint(file.ClusteringProvider, file.Tags["ZCUBE_ZORDER_BY"], file.Tags["ZCUBE_ID"]), `liquid["x","y"]`+cube)
@@ -216,27 +218,27 @@ func TestClusteringWritesOneCubeAndLeavesFinishedOnes(t *testing.T) {
 	history, err := p.History(t.Context(), 1)
 	dt.Must(t, err)
 	dt.Equal(t, "clusterBy", history[0].Details().Parameters["clusterBy"], `["x","y"]`)
-	dt.Equal(t, "a second run", p.optimize(OptimizeOptions{}).FilesRemoved, 0)
+	dt.Equal(t, "a second run", p.optimize(optimize.Options{}).FilesRemoved, 0)
 
 	p.retag(`{}`, map[string]string{"ZCUBE_ZORDER_BY": `["x","y"]`, "ZCUBE_ID": "spark"}, "liquid")
-	result, err := p.try(OptimizeOptions{})
+	result, err := p.try(optimize.Options{})
 	dt.Must(t, err)
 	dt.Equal(t, "Spark's cube", result.FilesRemoved, 0)
 
-	_, err = ClusterBy(t.Context(), p.target, [][]string{{"Y"}})
+	_, err = Runner{}.Apply(t.Context(), p.target, ApplyOptions{}, action.ClusterBy{Columns: [][]string{{"Y"}}})
 	dt.Must(t, err)
-	dt.Equal(t, "files of the earlier columns", p.optimize(OptimizeOptions{}).FilesRemoved, 0)
-	result = p.optimize(OptimizeOptions{Full: true})
+	dt.Equal(t, "files of the earlier columns", p.optimize(optimize.Options{}).FilesRemoved, 0)
+	result = p.optimize(optimize.Options{Full: true})
 	if share := p.pointShare("y"); len(cube) != 36 || share > 1.1/float64(result.FilesAdded) {
 		t.Errorf("cube %q; a filter reads %.2f of %d files", cube, share, result.FilesAdded)
 	}
 
 	p.retag(`{}`, nil, "other")
-	result = p.optimize(OptimizeOptions{Full: true})
-	if result.FilesRemoved != 0 || !slices.Equal(result.LeftAlone, []LeftAlone{{result.Before.Files, layout.Clustered.WhyLeftAlone()}}) {
+	result = p.optimize(optimize.Options{Full: true})
+	if result.FilesRemoved != 0 || !slices.Equal(result.LeftAlone, []optimize.LeftAlone{{result.Before.Files, layout.Clustered.WhyLeftAlone()}}) {
 		t.Errorf("of another provider's files %d were rewritten and %v left", result.FilesRemoved, result.LeftAlone)
 	}
-	if _, err := p.try(OptimizeOptions{ZOrder: byXY}); !refusal.Is(err) {
+	if _, err := p.try(optimize.Options{ZOrder: byXY}); !refusal.Is(err) {
 		t.Errorf("a Z-order of a clustered table gave %v", err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/delta/deltatest"
 	"github.com/laketune/laketune/internal/memory"
+	"github.com/laketune/laketune/internal/optimize"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/rewrite"
 	"github.com/laketune/laketune/internal/storage"
@@ -31,10 +32,23 @@ func (s racingStore) PutIfAbsent(ctx context.Context, name string, content io.Re
 	return s.Store.PutIfAbsent(ctx, name, content)
 }
 
+// optimizeWithin selects files from a table's latest version, and rewrites them.
+func optimizeWithin(ctx context.Context, budget *memory.Budget, table target.Table, options optimize.Options) (optimize.Result, error) {
+	snapshot, err := table.Snapshot(ctx)
+	if err != nil {
+		return optimize.Result{}, err
+	}
+	selected, err := optimize.Select(ctx, snapshot, options)
+	if err != nil {
+		return optimize.Result{}, err
+	}
+	return selected.Run(ctx, table, optimize.Execution{Budget: budget})
+}
+
 // optimizeBeside optimizes a new table while other writes to it. Other is told how many commits came before.
 func optimizeBeside(
 	ctx context.Context, t *testing.T, spec tabletest.Spec, size int64, other func(delta.Table, int) error,
-) (OptimizeResult, error) {
+) (optimize.Result, error) {
 	table, err := target.Options{}.One(t.TempDir())
 	if err == nil {
 		err = spec.Write(ctx, table.Table)
@@ -49,7 +63,7 @@ func optimizeBeside(
 		}
 		attempts++
 	}}
-	return Runner{Budget: memory.New(memory.Minimum)}.Optimize(ctx, table, OptimizeOptions{Choices: policy.Choices{TargetSize: size}})
+	return optimizeWithin(ctx, memory.New(memory.Minimum), table, optimize.Options{Choices: policy.Choices{TargetSize: size}})
 }
 
 var withDeletes = tabletest.Spec{Files: 4, Features: []string{"deletionVectors"}}
@@ -128,7 +142,7 @@ func TestAPurgeTakesFilesThatHoldDroppedColumns(t *testing.T) {
 	deltatest.Must(t, err)
 
 	for _, want := range []int64{1, 0} {
-		result, err := Runner{}.Optimize(t.Context(), target.Table{Table: table.Table}, OptimizeOptions{Purge: true})
+		result, err := optimizeWithin(t.Context(), nil, target.Table{Table: table.Table}, optimize.Options{Purge: true})
 		deltatest.Must(t, err)
 		deltatest.Equal(t, "files and rows rewritten", [2]int64{result.FilesRemoved, *result.Rows}, [2]int64{want, want})
 	}

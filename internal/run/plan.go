@@ -1,14 +1,17 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/parallel"
 	"github.com/laketune/laketune/internal/plan"
+	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/units"
 )
 
@@ -16,12 +19,24 @@ import (
 type PlanOptions struct {
 	Budget plan.Budget
 	// Allowed lists the actions, of those that need consent, that have it. Nil leaves that to the policy.
-	Allowed []finding.Action
-	Routing plan.Routing
-	// Hold, unless nil, may give a reason why a step that could run must not.
-	Hold func(plan.Step) string
+	Allowed []string
+	// Hold, unless nil, may return a reason for which a step that could run must not.
+	Hold func(plan.Step) action.Hold
+}
 
-	policy Policy
+// withPolicyBudget returns the options with the policy's bounds in place of those that are unset.
+func (o PlanOptions) withPolicyBudget(p Policy) PlanOptions {
+	o.Budget.Bytes = cmp.Or(o.Budget.Bytes, p.Budget.Bytes)
+	o.Budget.Time = cmp.Or(o.Budget.Time, p.Budget.Time)
+	return o
+}
+
+// allowed returns the names of the actions that have consent under a rule.
+func (o PlanOptions) allowed(rule policy.Rule) []string {
+	if o.Allowed == nil {
+		return rule.Allow
+	}
+	return o.Allowed
 }
 
 // PlanResult is what a fix would do.
@@ -51,7 +66,7 @@ type PlanResult struct {
 
 // Plan gives the steps that the findings call for. It reads the tables that have any again, to count their work exactly.
 func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, options PlanOptions) PlanResult {
-	options, deep = options.under(r), deep || r.Policy.Deep
+	options = options.withPolicyBudget(r.Policy)
 	saved, errs := plan.Saved{Created: time.Now()}, checked.Errors()
 	ailing := slices.DeleteFunc(slices.Clone(checked.Tables), func(table CheckedTable) bool {
 		return !slices.ContainsFunc(table.Findings, func(found finding.Finding) bool { return found.Repair != nil })
@@ -61,17 +76,18 @@ func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, option
 	tables := make([]plan.Table, len(ailing))
 	for i, err := range parallel.Each(ctx, parallel.Cores(), len(ailing), func(i int) (err error) {
 		defer advance(1)
-		tables[i], err = planTable(ctx, ailing[i], saved.Created, options)
+		tables[i], err = r.planTable(ctx, ailing[i], saved.Created, options)
 		return err
 	}) {
-		if tables[i].Deep = deep; err != nil {
+		tables[i].Deep = deep || r.Policy.Deep
+		if err != nil {
 			errs = append(errs, TableError{ailing[i].Name, ailing[i].Location, problem(err)})
 		} else {
 			saved.Tables = append(saved.Tables, tables[i])
 		}
 	}
 	plan.Rank(saved.Tables)
-	result := budgeted(saved, options)
+	result := r.budgeted(saved, options)
 	result.TablesChecked, result.Errors, result.binding = len(checked.Tables), errs, options.Budget != plan.Budget{}
 	result.Notes, result.withoutSteps = unfollowed(checked.Tables), map[string]int{}
 	for _, table := range checked.Tables {
@@ -109,55 +125,38 @@ func unfollowed(checked []CheckedTable) []string {
 	return notes
 }
 
-func planTable(ctx context.Context, checked CheckedTable, now time.Time, options PlanOptions) (plan.Table, error) {
-	state, err := stateOf(ctx, checked)
-	if err != nil {
-		return plan.Table{}, err
-	}
-	table := plan.Table{
-		Target: checked.target, ID: state.snapshot.Metadata.ID, Version: state.snapshot.Version, Choices: checked.Profile.Choices,
-	}
-	for _, step := range state.steps(options, nil) {
-		task := task{Step: step, now: now}
-		if err := state.size(ctx, &task, nil); err != nil {
-			return plan.Table{}, err
-		}
-		if task.needed() {
-			table.Steps = append(table.Steps, task.Step)
-		}
-	}
-	return table, nil
-}
-
 // Approved makes a saved plan ready to run. Its tables must have their targets opened.
 // Its choices stand, but the policy may forbid steps, and keep more history.
 func (r Runner) Approved(saved plan.Saved, options PlanOptions) PlanResult {
-	options = options.under(r)
+	options = options.withPolicyBudget(r.Policy)
 	for at, table := range saved.Tables {
 		rule := r.Policy.For(table.Target)
 		saved.Tables[at].Choices.Retention = max(table.Choices.Retention, rule.Retention)
 		for i := range table.Steps {
-			options.admit(&table.Steps[i], rule)
-			routingUnder(options.Routing, rule).Resume(&table.Steps[i], table.Target)
+			step := &table.Steps[i]
+			step.Hold = r.Policy.holdByPolicy(rule, step.Action, options.allowed(rule))
+			r.routerFor(table.Target, rule).Restore(step)
 		}
 	}
-	result := budgeted(saved, options)
+	result := r.budgeted(saved, options)
 	result.TablesChecked, result.Errors, result.binding = len(saved.Tables), []TableError{}, true
 	return result
 }
 
-func budgeted(saved plan.Saved, options PlanOptions) PlanResult {
+// budgeted returns the plan with the work that the budget has room for.
+func (r Runner) budgeted(saved plan.Saved, options PlanOptions) PlanResult {
 	result := PlanResult{Steps: []plan.Step{}, OverBudget: []plan.Step{}, Notes: []string{}, Options: options}
 	for _, step := range options.Budget.Apply(saved.Tables) {
 		result.OverBudget = append(result.OverBudget, step.Estimated())
 	}
 	saved.Tables = slices.DeleteFunc(saved.Tables, func(table plan.Table) bool { return len(table.Steps) == 0 })
 	// A window holds only the steps that are shown: the saved ones are for when it is open.
-	closed := options.policy.closed(time.Now())
+	closed := r.Policy.holdForWindow(time.Now())
 	for _, table := range saved.Tables {
 		for _, step := range table.Steps {
-			if step = step.Estimated(); step.Runs() {
-				step.Held = closed
+			step = step.Estimated()
+			if step.Runs() {
+				step.Hold = closed
 			}
 			result.Steps = append(result.Steps, step)
 			if step.Runs() && step.EstimatedSeconds != nil {

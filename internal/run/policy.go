@@ -1,16 +1,15 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/action"
+	"github.com/laketune/laketune/internal/engine/engines"
 	"github.com/laketune/laketune/internal/health"
-	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/target"
@@ -25,17 +24,18 @@ type Policy struct {
 	roots []target.Table
 }
 
-// CheckNames lists the checks that a policy may silence.
-func CheckNames() (names []string) {
+// PolicyNames returns the checks, actions and engines that a policy may name.
+func PolicyNames() policy.Names {
+	names := policy.Names{Actions: action.Names(), NeedConsent: action.NeedingConsent(), Engines: engines.Names()}
 	for _, check := range health.Checks {
-		names = append(names, check.Name)
+		names.Checks = append(names.Checks, check.Name)
 	}
 	return names
 }
 
 // LoadPolicy reads a policy file. It makes no request.
 func LoadPolicy(path string, stores target.Options) (Policy, error) {
-	file, err := policy.Load(path, CheckNames())
+	file, err := policy.Load(path, PolicyNames())
 	if err != nil {
 		return Policy{}, err
 	}
@@ -120,37 +120,12 @@ func (p Policy) Unmatched(tables []target.Table) (warnings []string) {
 
 const maxWarnings = 10
 
-// Permit refuses actions that the user has named, if the policy keeps them from the table. Windows do not bind a dry run.
-func (p Policy) Permit(table target.Table, dryRun bool, actions ...finding.Action) error {
-	why := p.forbids(p.For(table), actions...)
-	if why != "" {
-		return refusal.New("%s; --no-config sets the policy aside", why)
-	}
-	if why = p.closed(time.Now()); why != "" && !dryRun {
-		return refusal.New("%s; --ignore-windows runs it now", why)
-	}
-	return nil
-}
-
-// forbids says why some actions may never be taken under a rule, or is empty.
-func (p Policy) forbids(rule policy.Rule, actions ...finding.Action) string {
-	if rule.Excluded {
-		return p.Path + " excludes this table"
-	}
-	for _, action := range actions {
-		if slices.Contains(rule.Deny, action) {
-			return fmt.Sprintf("%s denies %s on this table", p.Path, action)
-		}
-	}
-	return ""
-}
-
-// closed says why no table may be changed at a moment, or is empty.
-func (p Policy) closed(now time.Time) string {
+// holdForWindow returns the hold for every step at a time outside the maintenance windows.
+func (p Policy) holdForWindow(now time.Time) action.Hold {
 	if _, open := p.InWindow(now); open {
-		return ""
+		return action.Hold{}
 	}
-	return "the next maintenance window opens " + p.NextWindow(now).Format("Mon 2006-01-02 15:04 MST")
+	return action.OutsideWindow.Because("the next maintenance window opens " + p.NextWindow(now).Format("Mon 2006-01-02 15:04 MST"))
 }
 
 // choicesFor lays the flags' choices over a rule's.
@@ -159,32 +134,4 @@ func choicesFor(flags policy.Choices, rule policy.Rule) policy.Choices {
 		rule.ZOrder = ""
 	}
 	return flags.Over(rule.Choices)
-}
-
-// routingUnder gives a rule its say where --engine was not given.
-func routingUnder(routing plan.Routing, rule policy.Rule) plan.Routing {
-	if routing.Engine == "" && rule.Engine != "" {
-		routing.Engine, routing.ByPolicy = rule.Engine, true
-	}
-	return routing
-}
-
-func (r Runner) routingFor(table target.Table) plan.Routing {
-	return routingUnder(r.engines().Routing(), r.Policy.For(table))
-}
-
-// under completes the options of a plan from the runner's engines and policy.
-func (o PlanOptions) under(r Runner) PlanOptions {
-	o.Routing, o.policy = r.engines().Routing(), r.Policy
-	o.Budget.Bytes, o.Budget.Time = cmp.Or(o.Budget.Bytes, r.Policy.Budget.Bytes), cmp.Or(o.Budget.Time, r.Policy.Budget.Time)
-	return o
-}
-
-// admit holds a step back unless it has the consent that it needs, and the policy does not forbid it.
-func (o PlanOptions) admit(step *plan.Step, rule policy.Rule) {
-	if o.Allowed == nil {
-		o.Allowed = rule.Allow
-	}
-	step.Allow(o.Allowed)
-	step.Held = cmp.Or(o.policy.forbids(rule, step.Action), step.Held)
 }

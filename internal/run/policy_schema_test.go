@@ -27,7 +27,7 @@ func contentOf(t *testing.T, name string) string {
 }
 
 func TestThePublishedSchemaIsCurrent(t *testing.T) {
-	current := policy.Schema(CheckNames())
+	current := policy.Schema(PolicyNames())
 	if *update {
 		deltatest.Must(t, os.WriteFile(publishedSchema, current, 0o666))
 	}
@@ -65,7 +65,7 @@ func TestTheSchemaAndTheReaderAgree(t *testing.T) {
 		deltatest.Must(t, err)
 		document, err = jsonschema.UnmarshalJSON(bytes.NewReader(asJSON))
 		deltatest.Must(t, err)
-		_, byReader := policy.Read(strings.NewReader(text), "p.yaml", CheckNames())
+		_, byReader := policy.Read(strings.NewReader(text), "p.yaml", PolicyNames())
 		if bySchema := compiled.Validate(document); (bySchema == nil) != valid || (byReader == nil) != valid {
 			t.Errorf("%s\nthe schema says %v, and the reader %v", text, bySchema, byReader)
 		}

@@ -7,9 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta/deltatest"
-	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/tabletest"
 	"github.com/laketune/laketune/internal/target"
@@ -49,11 +48,11 @@ func TestThePolicysRetentionOnlyLengthens(t *testing.T) {
 		p := newPatient(t, tabletest.Spec{Files: 151, Rows: 1, Properties: map[string]string{"delta.deletedFileRetentionDuration": "interval " + test.own}})
 		p.expire(150) // Twenty days ago.
 		approvedBefore := p.plan(allowingAll).Saved
-		p.Policy.Defaults = policy.Rule{Choices: policy.Choices{Retention: test.policy}, Allow: []finding.Action{finding.Vacuum}}
+		p.Policy.Defaults = policy.Rule{Choices: policy.Choices{Retention: test.policy}, Allow: []string{action.VacuumKind.Name}}
 		p.Fix(t.Context(), p.Approved(approvedBefore, PlanOptions{}), FixOptions{})
 		deltatest.Equal(t, "files after a saved plan", p.dataFiles(), test.wantLeft)
 		deltatest.Equal(t, "steps", len(p.plan(PlanOptions{}).Steps), 0)
-		_, err := p.VacuumAnywhere(t.Context(), p.table, maintain.VacuumOptions{})
+		_, err := p.Apply(t.Context(), p.table, ApplyOptions{}, action.Vacuum{})
 		deltatest.Must(t, err)
 		deltatest.Equal(t, "files after a vacuum", p.dataFiles(), test.wantLeft)
 	}

@@ -1,14 +1,13 @@
-// Package run carries out the commands: it checks, plans, acts, and reads back what came of it. It prints nothing.
+// Package run checks tables, plans their repairs, applies them under the policy, and reads back what came of them.
+// It prints nothing.
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parallel"
 	"github.com/laketune/laketune/internal/progress"
@@ -23,7 +22,7 @@ type Runner struct {
 	// Progress and Engines may be nil.
 	Progress progress.Display
 	Engines  *Engines
-	// Policy lies under the options of every call. Its zero value asks for nothing.
+	// Policy supplies defaults for unset options, and forbids what it must. The zero value imposes no limits.
 	Policy Policy
 }
 
@@ -66,24 +65,4 @@ func ReadersFor(tables []target.Table) int {
 		return max(parallel.RemoteWorkers, parallel.Cores())
 	}
 	return parallel.Cores()
-}
-
-// openFor reads a table that is about to be changed, and refuses it unless the operation is safe there.
-func openFor(ctx context.Context, table target.Table, operation delta.Operation) (*delta.Snapshot, error) {
-	snapshot, err := table.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	err = checkSafe(table, snapshot, operation)
-	if err == nil && operation == delta.OpRewrite {
-		err = iceberg.CheckRewrite(ctx, snapshot)
-	}
-	return snapshot, err
-}
-
-func checkSafe(table target.Table, snapshot *delta.Snapshot, operation delta.Operation) error {
-	if err := table.CheckWritable(); err != nil {
-		return err
-	}
-	return cmp.Or(snapshot.CheckSupported(operation), snapshot.CheckNoEmptyCommit())
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/auth"
+	fabricengine "github.com/laketune/laketune/internal/engine/fabric"
 	"github.com/laketune/laketune/internal/fabric/fabrictest"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/server/state"
@@ -71,7 +72,7 @@ func (r *rig) crashWithJob(fabric *fabrictest.Fabric, outcome fabrictest.Outcome
 	fabric.Set(fabrictest.Setup{PollAfter: "600", Outcomes: []fabrictest.Outcome{outcome}})
 	r.open("crashed.db", directLake)
 	r.serve()
-	for !slices.ContainsFunc(must(r.store.Jobs()), func(job run.InFlight) bool { return job.Ticket.Job != "" }) {
+	for !slices.ContainsFunc(must(r.store.Jobs()), func(job fabricengine.InFlight) bool { return job.Ticket.Job != "" }) {
 		r.expect("running", r.Activity().Running, true)
 		time.Sleep(5 * time.Millisecond)
 	}
@@ -161,7 +162,7 @@ func TestAVOrderWithoutEffectWaitsUntilTheTableChanges(t *testing.T) {
 			r.open("state.db", directLake)
 			r.expect("second run", r.runOnce(state.ByRequest).Status, state.Done)
 			r.expect("third run", r.runOnce(state.ByRequest).TablesUnchanged, int64(1))
-			r.expect(r.waiting("orders"), strings.Contains(r.waiting("orders"), futile), true)
+			r.expect(r.waiting("orders"), strings.Contains(r.waiting("orders"), futile.Held), true)
 			r.expect("submissions", len(fabric.Calls(submissions)), 1)
 
 			r.write(orders, tabletest.Spec{Files: 1})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/laketune/laketune/internal/bug"
+	fabricengine "github.com/laketune/laketune/internal/engine/fabric"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/server/state"
 	"github.com/laketune/laketune/internal/storage"
@@ -18,7 +19,7 @@ import (
 func (r *rig) discovered() *pass {
 	p := &pass{
 		Service: r.Service, runner: r.config.Runner, acts: true,
-		known: map[string]*state.Table{}, due: map[string]*visit{}, jobs: map[string]run.InFlight{},
+		known: map[string]*state.Table{}, due: map[string]*visit{}, jobs: map[string]fabricengine.InFlight{},
 	}
 	p.progress.Run = must(r.store.Begin(state.BySchedule, state.At(time.Now())))
 	r.check(p.load(r.Context()))
@@ -62,7 +63,7 @@ func TestAPanicInFollowingAJobFailsItsStep(t *testing.T) {
 	r, fabric := inFabric(t)
 	r.crashWithJob(fabric, "")
 	p := r.discovered()
-	p.runner.Engines.Journal = func(run.InFlight) error { panic("journal") }
+	p.runner.Engines.Fabric.Journal = func(fabricengine.InFlight) error { panic("journal") }
 	r.check(p.resume(r.Context()))
 	step := r.onlyStep(p.progress.Run)
 	r.expect("status", step.Status, run.Failed)

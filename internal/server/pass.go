@@ -9,7 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/bug"
+	"github.com/laketune/laketune/internal/engine/fabric"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/server/state"
@@ -32,7 +34,7 @@ type pass struct {
 
 	// mu guards jobs, which leads from a table's location to its last job in Fabric.
 	mu   sync.Mutex
-	jobs map[string]run.InFlight
+	jobs map[string]fabric.InFlight
 }
 
 // visit is a table that is due, and its entry in the state.
@@ -49,9 +51,9 @@ type visit struct {
 func (s *Service) pass(ctx context.Context, cause state.Cause, acts bool) (awaitsWindow bool, err error) {
 	p := &pass{
 		Service: s, runner: s.config.Runner, acts: acts,
-		known: map[string]*state.Table{}, due: map[string]*visit{}, jobs: map[string]run.InFlight{},
+		known: map[string]*state.Table{}, due: map[string]*visit{}, jobs: map[string]fabric.InFlight{},
 	}
-	p.runner.Engines.Journal = p.journal
+	p.runner.Engines.Fabric.Journal = p.journal
 	if p.progress.Run, err = s.store.Begin(cause, state.At(time.Now())); err != nil {
 		return false, err
 	}
@@ -67,7 +69,7 @@ func (s *Service) pass(ctx context.Context, cause state.Cause, acts bool) (await
 		return false, err
 	}
 	for _, table := range p.known {
-		awaitsWindow = awaitsWindow || slices.ContainsFunc(table.Waiting, func(work state.Waiting) bool { return work.Reason == outsideWindow })
+		awaitsWindow = awaitsWindow || slices.ContainsFunc(table.Waiting, func(work state.Waiting) bool { return work.Code == action.OutsideWindow })
 	}
 	return awaitsWindow, s.deliver(ctx)
 }
@@ -215,7 +217,7 @@ func (p *pass) save(visits ...*visit) (err error) {
 
 func (p *pass) finish(ctx context.Context) error {
 	if p.config.RefreshSQLEndpoints && ctx.Err() == nil {
-		if _, err := p.runner.Engines.RefreshSQLEndpoints(ctx); err != nil && ctx.Err() == nil {
+		if _, err := p.runner.Engines.Readers.SQLEndpoints(ctx); err != nil && ctx.Err() == nil {
 			p.noteError(state.TableError{Error: (&run.Problem{Err: err}).String()})
 		}
 	}

@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/laketune/laketune/internal/bug"
-	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/plan"
+	"github.com/laketune/laketune/internal/engine/fabric"
 	"github.com/laketune/laketune/internal/run"
 )
 
-func (p *pass) journal(job run.InFlight) error {
+func (p *pass) journal(job fabric.InFlight) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.store.SaveJob(job); err != nil {
@@ -24,7 +22,7 @@ func (p *pass) journal(job run.InFlight) error {
 // resume follows the jobs that were left in Fabric to their end. It comes before the check, which then sees their work.
 func (p *pass) resume(ctx context.Context) error {
 	var visits []*visit
-	var jobs []run.InFlight
+	var jobs []fabric.InFlight
 	for location, job := range p.jobs {
 		if v := p.due[location]; v != nil && v.target.Err == nil && !v.rests {
 			visits, jobs = append(visits, v), append(jobs, job)
@@ -36,7 +34,7 @@ func (p *pass) resume(ctx context.Context) error {
 	steps := make([]run.FixedStep, len(visits))
 	var group sync.WaitGroup
 	for i, v := range visits {
-		group.Go(func() { steps[i] = p.follow(ctx, v, jobs[i]) })
+		group.Go(func() { steps[i] = p.runner.Resume(ctx, v.target, jobs[i]) })
 	}
 	group.Wait()
 	for i, v := range visits {
@@ -46,13 +44,4 @@ func (p *pass) resume(ctx context.Context) error {
 		p.noteSteps(v, steps[i:i+1])
 	}
 	return p.save(visits...)
-}
-
-// follow makes a failed step of a panic.
-func (p *pass) follow(ctx context.Context, v *visit, job run.InFlight) (step run.FixedStep) {
-	if err := bug.Call(func() error { step = p.runner.Resume(ctx, v.target, job); return nil }); err != nil {
-		step.Step = plan.Step{Table: v.Name, Location: v.Location, Action: job.Action, Engine: finding.Fabric}
-		step.Status, step.Error = run.Failed, &run.Problem{Err: err}
-	}
-	return step
 }

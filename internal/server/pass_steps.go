@@ -5,9 +5,9 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/run"
@@ -16,15 +16,16 @@ import (
 )
 
 // Why a step that could run has not.
-const (
-	futile        = "the last V-Order had no effect, so it waits until the table changes"
-	jobUnsettled  = "an earlier job may still be running in Fabric"
-	backingOff    = "the table is backing off after a failure"
-	notScheduled  = "it waits for the next scheduled run"
-	outsideWindow = "it waits for the next maintenance window"
-	overBudget    = "the budget had no room for it"
-	underWay      = "it has not finished"
+var (
+	futile        = action.NoEffect.Because("the last V-Order had no effect, so it waits until the table changes")
+	jobUnsettled  = action.JobRunning.Because("an earlier job may still be running in Fabric")
+	backingOff    = action.BackingOff.Because("the table is backing off after a failure")
+	notScheduled  = action.NotScheduled.Because("it waits for the next scheduled run")
+	outsideWindow = action.OutsideWindow.Because("it waits for the next maintenance window")
+	overBudget    = action.OverBudget.Because("the budget had no room for it")
 )
+
+const underWay = "it has not finished"
 
 // plan holds steps for a closed window itself, and last, so that it can tell which wait for nothing else.
 func (p *pass) plan(ctx context.Context, checked run.CheckResult) run.PlanResult {
@@ -35,11 +36,11 @@ func (p *pass) plan(ctx context.Context, checked run.CheckResult) run.PlanResult
 	for location := range p.jobs {
 		unsettled[location] = true
 	}
-	return planner.Plan(ctx, checked, false, run.PlanOptions{Hold: func(step plan.Step) string {
+	return planner.Plan(ctx, checked, false, run.PlanOptions{Hold: func(step plan.Step) action.Hold {
 		v := p.due[step.Location]
 		switch forbidden := storage.Refusal(v.target.Store, v.target.Root); {
 		case forbidden != nil:
-			return forbidden.Error()
+			return action.ReadOnly.Because(forbidden.Error())
 		case isVOrder(step) && v.FutileVOrder != "":
 			return futile
 		case unsettled[step.Location]:
@@ -51,48 +52,53 @@ func (p *pass) plan(ctx context.Context, checked run.CheckResult) run.PlanResult
 		case !open:
 			return outsideWindow
 		}
-		return ""
+		return action.Hold{}
 	}})
 }
 
-func isVOrder(step plan.Step) bool { return step.VOrder && step.Rewrites() }
+func isVOrder(step plan.Step) bool { return step.VOrder && step.Action.Rewrites }
 
-// whyWaiting points to the policy for consent, which no flag of the service gives.
-func whyWaiting(step plan.Step, detail string) string {
-	if strings.HasPrefix(detail, "needs --allow") {
-		return "needs allow: [" + string(step.Action) + "] in the policy"
+// waiting returns the record of a step that has not run. The detail, unless empty, says why.
+func waiting(step plan.Step, detail string) state.Waiting {
+	work := state.Waiting{Action: step.Action.Name, Reason: cmp.Or(detail, step.Held, step.Remark()), Code: step.HeldCode}
+	if step.HeldCode == action.NeedsConsent { // No flag of the service gives consent.
+		work.Reason = "needs allow: [" + step.Action.Name + "] in the policy"
 	}
-	return cmp.Or(detail, step.Remark())
+	return work
 }
 
 // notePlan makes each table due when its work can next be done. Work that only a change of the table or of the
 // settings can free does not count.
 func (p *pass) notePlan(planned run.PlanResult) {
 	owed := map[string]bool{}
-	wait := func(step plan.Step, reason string, until time.Time) {
+	wait := func(step plan.Step, detail string, until time.Time) {
 		v := p.due[step.Location]
-		if v.Waiting = append(v.Waiting, state.Waiting{Action: step.Action, Reason: reason}); !until.IsZero() {
+		v.Waiting = append(v.Waiting, waiting(step, detail))
+		if !until.IsZero() {
 			owed[v.Location] = true
 			v.dueBy(until)
 		}
 	}
 	now := p.progress.Run.StartedAt.Time
 	for _, step := range planned.Steps {
-		switch {
-		case step.Runs():
+		if step.Runs() {
 			wait(step, underWay, now)
-		case step.Held == backingOff:
-			wait(step, step.Held, p.due[step.Location].RetryAt.Time)
-		case step.Held == outsideWindow:
-			wait(step, step.Held, p.runner.Policy.NextWindow(now))
-		case step.Held == jobUnsettled || step.Held == notScheduled:
-			wait(step, step.Held, now)
-		default:
-			wait(step, whyWaiting(step, step.Held), time.Time{})
+			continue
 		}
+		var until time.Time
+		switch step.HeldCode {
+		case action.BackingOff:
+			until = p.due[step.Location].RetryAt.Time
+		case action.OutsideWindow:
+			until = p.runner.Policy.NextWindow(now)
+		case action.JobRunning, action.NotScheduled, action.NoSafeGap:
+			until = now
+		}
+		wait(step, "", until)
 	}
 	for _, step := range planned.OverBudget {
-		wait(step, overBudget, now)
+		step.Hold = overBudget
+		wait(step, "", now)
 	}
 	for _, failure := range planned.Errors {
 		if v := p.due[failure.Location]; v.Error == nil {
@@ -126,7 +132,7 @@ func (p *pass) repair(ctx context.Context, planned run.PlanResult) error {
 	}
 	for _, checked := range p.check(ctx, visits).Tables {
 		v := p.due[checked.Location]
-		v.Waiting = slices.DeleteFunc(v.Waiting, func(work state.Waiting) bool { return work.Reason != overBudget })
+		v.Waiting = slices.DeleteFunc(v.Waiting, func(work state.Waiting) bool { return work.Code != action.OverBudget })
 		if checked.Error == nil { // Otherwise the next run reports it.
 			p.noteFindings(v, checked)
 		}
@@ -140,7 +146,9 @@ func (p *pass) repair(ctx context.Context, planned run.PlanResult) error {
 
 // wasFutile is also true of a step that passed for done, if the same rows still call for it.
 func wasFutile(step run.FixedStep, after run.CheckedTable) bool {
-	persists := slices.ContainsFunc(after.Findings, func(found finding.Finding) bool { return found.Repair != nil && found.Repair.VOrder })
+	persists := slices.ContainsFunc(after.Findings, func(found finding.Finding) bool {
+		return found.Repair != nil && found.Repair.VOrder.Level == action.RequiresVOrder
+	})
 	return isVOrder(step.Step) && (step.HadNoEffect() || step.Status == run.Done && persists && reflect.DeepEqual(step.Before.Rows, after.Rows))
 }
 
@@ -149,29 +157,29 @@ func (p *pass) noteSteps(v *visit, steps []run.FixedStep) {
 	ran, anyDone, anyFailed := &p.progress.Run, false, false
 	for _, step := range steps {
 		if step.Deferred != nil {
-			v.Waiting = append(v.Waiting, state.Waiting{Action: step.Action, Reason: step.Deferred.String()})
+			v.Waiting = append(v.Waiting, state.Waiting{Action: step.Action.Name, Reason: step.Deferred.String(), Code: action.ActiveWriter})
 		}
 		if step.Status == run.Skipped && step.Before == nil || step.Status == run.Refused && !step.Runs() {
-			if !step.Needless() {
-				v.Waiting = append(v.Waiting, state.Waiting{Action: step.Action, Reason: whyWaiting(step.Step, step.Detail)})
+			if !step.Needless {
+				v.Waiting = append(v.Waiting, waiting(step.Step, step.Detail))
 			}
 			continue
 		}
 		kept := state.Step{
 			RunID: ran.ID, Time: state.At(time.Now()), TableID: v.ID, Table: v.Name, Location: v.Location,
-			Action: step.Action, Engine: step.Engine, Reason: step.Reason, Files: step.Files, Bytes: step.Bytes,
+			Action: step.Action.Name, Engine: step.Engine, Reason: step.Reason, Files: step.Files, Bytes: step.Bytes,
 			Status: step.Status, Detail: step.Detail, Before: step.Before, After: step.After, Deleted: step.Deleted,
 		}
 		if step.Error != nil {
 			if kept.Error = new(step.Error.String()); !step.Error.Interrupted() {
 				v.Failure, anyFailed = kept.Error, true
-				p.noteFailure(event{Table: v.Name, Location: v.Location, Action: step.Action, Message: *kept.Error})
+				p.noteFailure(event{Table: v.Name, Location: v.Location, Action: step.Action.Name, Message: *kept.Error})
 			}
 		}
 		if step.Status == run.Done {
 			ran.StepsDone, anyDone = ran.StepsDone+1, true
 		}
-		if step.Rewrites() && step.After != nil {
+		if step.Action.Rewrites && step.After != nil {
 			ran.FilesSaved += max(0, step.Before.Files-step.After.Files)
 		}
 		if step.Deleted != nil {

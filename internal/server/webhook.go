@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/units"
 	"github.com/laketune/laketune/internal/web"
 )
@@ -29,12 +28,12 @@ const (
 
 // event is something that the webhook is told of.
 type event struct {
-	Kind     string         `json:"kind"`
-	Table    string         `json:"table"`
-	Location string         `json:"location"`
-	Check    string         `json:"check,omitempty"`
-	Action   finding.Action `json:"action,omitempty"`
-	Message  string         `json:"message"`
+	Kind     string `json:"kind"`
+	Table    string `json:"table"`
+	Location string `json:"location"`
+	Check    string `json:"check,omitempty"`
+	Action   string `json:"action,omitempty"`
+	Message  string `json:"message"`
 }
 
 // notice keeps names out of its text, which chat services read as markup.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
-	"github.com/laketune/laketune/internal/plan"
 )
 
 const (
@@ -67,7 +66,7 @@ func (h *history) stream(now time.Time) stream {
 	bySpark := slices.DeleteFunc(slices.Clone(h.writes), func(commit *delta.Commit) bool {
 		return commit.Operation != "STREAMING UPDATE" && !strings.Contains(commit.EngineInfo, "Spark")
 	})
-	if plan.Busy(facts.CadenceOf(bySpark, now)) {
+	if facts.CadenceOf(bySpark, now).Busy() {
 		return stream{live: true}
 	}
 	cadence := facts.CadenceOf(h.writes, now)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/tabletest"
@@ -41,8 +42,9 @@ func TestSmallFilesAreFetchedTogetherWithOneRequestEach(t *testing.T) {
 	table, err := target.Options{}.One(r.url + "/t")
 	must(t, err)
 	optimizing.Store(true)
-	result, err := run.Runner{Budget: memory.New(256 << 20)}.Optimize(t.Context(), table, run.OptimizeOptions{})
-	if must(t, err); result.FilesRemoved != files || downloads.Load() != files {
+	outcomes, err := run.Runner{Budget: memory.New(256 << 20)}.Apply(t.Context(), table, run.ApplyOptions{}, action.Optimize{})
+	must(t, err)
+	if result := outcomes[0].Result.(action.OptimizeResult); result.FilesRemoved != files || downloads.Load() != files {
 		t.Errorf("%d files took %d requests", result.FilesRemoved, downloads.Load())
 	}
 }

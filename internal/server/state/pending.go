@@ -1,16 +1,18 @@
 package state
 
-import "github.com/laketune/laketune/internal/run"
+import (
+	"github.com/laketune/laketune/internal/engine/fabric"
+)
 
 // SaveJob notes a job in Fabric, in place of any earlier one on its table. The table must have been saved.
-func (s *Store) SaveJob(job run.InFlight) error {
+func (s *Store) SaveJob(job fabric.InFlight) error {
 	_, err := s.db.Exec(`INSERT OR REPLACE INTO jobs (table_id, job) VALUES (?, ?)`, TableID(job.Location), asJSON{&job})
 	return err
 }
 
 // Jobs gives those that are not settled.
-func (s *Store) Jobs() ([]run.InFlight, error) {
-	return collect(s, func(job *run.InFlight) []any { return []any{asJSON{job}} }, `SELECT job FROM jobs`)
+func (s *Store) Jobs() ([]fabric.InFlight, error) {
+	return collect(s, func(job *fabric.InFlight) []any { return []any{asJSON{job}} }, `SELECT job FROM jobs`)
 }
 
 // Notice is a message that the webhook has yet to accept.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/laketune/laketune/internal/facts"
-	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/run"
 )
@@ -65,22 +64,22 @@ type TableError struct {
 
 // Step is one that was attempted. It is stored as JSON, whose fields mean what they do in that of fix.
 type Step struct {
-	RunID    int64          `json:"run_id"`
-	Time     Time           `json:"time"`
-	TableID  string         `json:"table_id"`
-	Table    string         `json:"table"`
-	Location string         `json:"location"`
-	Action   finding.Action `json:"action"`
-	Engine   finding.Engine `json:"engine"`
-	Reason   string         `json:"reason"`
-	Files    int64          `json:"files"`
-	Bytes    int64          `json:"bytes"`
-	Status   run.Status     `json:"status"`
-	Detail   string         `json:"detail"`
-	Error    *string        `json:"error"`
-	Before   *facts.Totals  `json:"before"`
-	After    *facts.Totals  `json:"after"`
-	Deleted  *layout.Tally  `json:"deleted"`
+	RunID    int64         `json:"run_id"`
+	Time     Time          `json:"time"`
+	TableID  string        `json:"table_id"`
+	Table    string        `json:"table"`
+	Location string        `json:"location"`
+	Action   string        `json:"action"`
+	Engine   string        `json:"engine"`
+	Reason   string        `json:"reason"`
+	Files    int64         `json:"files"`
+	Bytes    int64         `json:"bytes"`
+	Status   run.Status    `json:"status"`
+	Detail   string        `json:"detail"`
+	Error    *string       `json:"error"`
+	Before   *facts.Totals `json:"before"`
+	After    *facts.Totals `json:"after"`
+	Deleted  *layout.Tally `json:"deleted"`
 }
 
 const runColumns = `id, cause, status, started_at, finished_at, tables_checked, tables_unchanged,

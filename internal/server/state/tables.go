@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/finding"
 )
 
@@ -51,8 +52,10 @@ type Mark struct {
 
 // Waiting is work that a table calls for and that has not been done.
 type Waiting struct {
-	Action finding.Action `json:"action"`
-	Reason string         `json:"reason"`
+	Action string `json:"action"`
+	Reason string `json:"reason"`
+	// Code is the step's held_code. It is empty if the work waits for another reason.
+	Code action.HoldCode `json:"held_code,omitempty"`
 }
 
 // Finding is that of a check, and since when the table has had it at this severity.

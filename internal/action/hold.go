@@ -1,0 +1,41 @@
+package action
+
+// Hold is the reason for which a step does not run now. The zero value holds nothing.
+type Hold struct {
+	// Held is for people to read, and HeldCode for programs.
+	Held     string   `json:"held,omitempty"`
+	HeldCode HoldCode `json:"held_code,omitempty"`
+}
+
+// HoldCode identifies a reason to wait.
+type HoldCode string
+
+// The reasons. The manual lists them, so a code never changes its meaning.
+const (
+	// By the policy and the options.
+	NeedsConsent  HoldCode = "needs-consent"
+	Denied        HoldCode = "denied"
+	Excluded      HoldCode = "excluded"
+	OutsideWindow HoldCode = "outside-window"
+	OverBudget    HoldCode = "over-budget"
+	NotApproved   HoldCode = "not-approved"
+	NeedsLocal    HoldCode = "needs-local-engine"
+
+	// By other readers and writers.
+	OutsideMetadata HoldCode = "outside-metadata"
+	ActiveWriter    HoldCode = "active-writer"
+	NoSafeGap       HoldCode = "no-safe-gap"
+
+	// By the service.
+	ReadOnly     HoldCode = "read-only"
+	NoEffect     HoldCode = "no-effect"
+	JobRunning   HoldCode = "job-running"
+	BackingOff   HoldCode = "backing-off"
+	NotScheduled HoldCode = "not-scheduled"
+)
+
+// Because returns a hold with this code and an explanation.
+func (c HoldCode) Because(text string) Hold { return Hold{Held: text, HeldCode: c} }
+
+// IsHeld reports whether there is a reason to wait.
+func (h Hold) IsHeld() bool { return h.HeldCode != "" }

@@ -1,0 +1,135 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/laketune/laketune/internal/bug"
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/parquet"
+)
+
+// fileSet holds files by their paths in the log.
+type fileSet map[string]fileFacts
+
+type fileFacts struct {
+	// rows counts the deleted ones too, and is negative if it is unknown.
+	size, rows, deleted int64
+	vOrdered            bool
+}
+
+const fileSetFields = delta.WithPath | delta.WithTags | delta.WithNumRecords
+
+func (s fileSet) add(file *delta.Add) {
+	s[strings.Clone(file.Path)] = fileFacts{file.Size, file.NumRecords, file.DeletedCount(), layout.ClassOf(file) == layout.VOrdered}
+}
+
+func (s fileSet) addAll(files []delta.Add) {
+	for i := range files {
+		s.add(&files[i])
+	}
+}
+
+func filesAt(ctx context.Context, table delta.Table, version int64) (fileSet, error) {
+	snapshot, err := table.SnapshotAt(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	files := fileSet{}
+	return files, snapshot.Files(ctx, fileSetFields, func(file *delta.Add) error {
+		files.add(file)
+		return nil
+	})
+}
+
+// where gives the files that pass a test.
+func (s fileSet) where(keep func(path string, file fileFacts) bool) fileSet {
+	kept := maps.Clone(s)
+	maps.DeleteFunc(kept, func(path string, file fileFacts) bool { return !keep(path, file) })
+	return kept
+}
+
+func (s fileSet) without(other fileSet) fileSet {
+	return s.where(func(path string, file fileFacts) bool {
+		same, found := other[path]
+		return !found || same.deleted != file.deleted
+	})
+}
+
+func (s fileSet) bytes() (total int64) {
+	for _, file := range s {
+		total += file.size
+	}
+	return total
+}
+
+func (s fileSet) shareOf(whole fileSet) float64 { return float64(s.bytes()) / float64(whole.bytes()) }
+
+func (s fileSet) liveRows() (total int64) {
+	for _, file := range s {
+		total += file.rows - file.deleted
+	}
+	return total
+}
+
+// readFooters takes the rows and the mark of V-Order of some files from the files themselves.
+func (s fileSet) readFooters(ctx context.Context, table delta.Table, paths []string) error {
+	read := make([]fileFacts, len(paths))
+	group, ctx := bug.WithContext(ctx)
+	group.SetLimit(table.Parallelism())
+	for i, path := range paths {
+		group.Go(func() (err error) {
+			if read[i], err = readFooter(ctx, table, path, s[path]); err != nil {
+				path, _, _ = strings.Cut(path, "?") // A URL's query may hold a signature.
+				return fmt.Errorf("read %s: %w", path, err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, path := range paths {
+		s[path] = read[i]
+	}
+	return nil
+}
+
+func readFooter(ctx context.Context, table delta.Table, path string, file fileFacts) (fileFacts, error) {
+	name, err := table.FileName(path)
+	if err != nil {
+		return file, err
+	}
+	source, err := table.Store.Open(ctx, name)
+	if err != nil {
+		return file, err
+	}
+	defer source.Close()
+	opened, err := parquet.Open(source, file.size, nil)
+	if err != nil {
+		return file, err
+	}
+	file.rows = opened.Rows()
+	file.vOrdered = file.vOrdered || strings.EqualFold(opened.KeyValues["com.microsoft.parquet.vorder.enabled"], "true")
+	return file, nil
+}
+
+// shareWithoutVOrder is exact for the files that the log tags, and samples the footers of the others.
+func (s fileSet) shareWithoutVOrder(ctx context.Context, table delta.Table) (float64, error) {
+	lacks := func(_ string, file fileFacts) bool { return !file.vOrdered }
+	untagged, sample := s.where(lacks), fileSet{}
+	if untagged.bytes() == 0 {
+		return 0, nil
+	}
+	paths := slices.Sorted(maps.Keys(untagged))
+	for i := 0; i < len(paths); i += (len(paths) + facts.SampledFooters - 1) / facts.SampledFooters {
+		sample[paths[i]] = s[paths[i]]
+	}
+	err := sample.readFooters(ctx, table, slices.Collect(maps.Keys(sample)))
+	return untagged.shareOf(s) * sample.where(lacks).shareOf(sample), err
+}

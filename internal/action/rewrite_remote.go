@@ -1,0 +1,245 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/optimize"
+	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/sql"
+	"github.com/laketune/laketune/internal/target"
+	"github.com/laketune/laketune/internal/writers"
+)
+
+const (
+	// maxNamedPartitions keeps a condition within the depth that Spark's parser takes.
+	maxNamedPartitions = 100
+	// approvedGrowth is how much larger than approved a rewrite may be that cannot be confined to certain files.
+	approvedGrowth = 1.25
+)
+
+// remoteRewrite is a rewrite for a remote engine, and what is expected of it.
+type remoteRewrite struct {
+	rewriteStatement
+	kind     *Kind
+	dialect  Dialect
+	table    target.Table
+	metadata *delta.Metadata
+	totals   facts.Totals
+	target   int64
+	// covered holds the files in the partitions that the job covers, and due those that any engine would rewrite.
+	covered, due fileSet
+	// small holds those that an engine may merge too, since it does not know which met an earlier target.
+	small fileSet
+	// openEnded is set if the engine may find work that laketune cannot see.
+	openEnded bool
+	// vOrderAll asks for V-Order in all covered files but for a tolerated share of their bytes, not only in new ones.
+	vOrderAll bool
+	tolerated float64
+}
+
+// delegate returns the work for a remote engine.
+func (r rewriteRequest) delegate(ctx context.Context, session *Session, terms Terms, remote Remote) (Work, error) {
+	rewrite, err := r.newRemoteRewrite(ctx, session, remote.Dialect(), terms.VOrder)
+	if err == nil {
+		err = rewrite.keepVOrder(ctx)
+	}
+	if err != nil {
+		return Work{}, err
+	}
+	work := Work{Estimate: terms.Rough, Statement: rewrite.job().Script()}
+	work.Files = max(work.Files, int64(len(rewrite.due)))
+	work.Bytes = max(work.Bytes, rewrite.due.bytes())
+	if session.IsDiagnosed() {
+		work.Skipping = session.Profile.Skipping
+		work.Hold = holdUndivided(work.Bytes, session.Profile.Writes, terms.Approved, rewrite.dialect.Engine)
+	}
+	if !work.IsHeld() && (session.IsDiagnosed() || !rewrite.idle()) {
+		work.Hold, err = holdForOthers(ctx, session.snapshot, (*writers.Guard).CheckHandover)
+	}
+	work.Run = func(ctx context.Context) (Outcome, error) { return rewrite.run(ctx, session, terms, remote) }
+	return work, err
+}
+
+// holdUndivided holds back a remote rewrite where a local one would be narrowed to certain files.
+func holdUndivided(bytes int64, writes facts.Writes, approved *Estimate, engine string) Hold {
+	switch {
+	case writes.Changes.Busy():
+		return ActiveWriter.Because("a recurring MERGE, UPDATE or DELETE is active, and " + engine + " cannot be kept off its files")
+	case approved != nil && float64(bytes) > approvedGrowth*float64(approved.Bytes):
+		return NotApproved.Because("it would now rewrite far more than was approved: plan again")
+	}
+	return Hold{}
+}
+
+func (r rewriteRequest) newRemoteRewrite(ctx context.Context, session *Session, dialect Dialect, vOrder bool) (*remoteRewrite, error) {
+	snapshot, err := session.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	targets := r.Choices.For(&snapshot.Metadata)
+	rules := layout.Rules{EarliestTarget: targets.EarliestFileSize, Purge: r.Purge}
+	err = r.ApplyOrder(snapshot, &rules)
+	if err != nil && !refusal.Is(err) { // What laketune refuses, the engine may know how to do.
+		return nil, err
+	}
+	columns := snapshot.PartitionFields()
+	if len(r.Partitions) > maxNamedPartitions || len(columns) == 0 || slices.ContainsFunc(columns, hasAmbiguousLiterals) {
+		r.Partitions = nil
+	}
+	inScope, err := r.Scope(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	clustered := snapshot.HasFeature("clustering") && !r.Purge
+	rewrite := &remoteRewrite{
+		rewriteStatement: rewriteStatement{tableName: SQLName(session.Table), purge: r.Purge, zOrder: r.ZOrder, full: r.Full, vOrder: vOrder},
+		kind:             r.kind, dialect: dialect, table: session.Table, metadata: &snapshot.Metadata,
+		covered: fileSet{}, due: fileSet{}, small: fileSet{},
+		openEnded: clustered || r.Purge && snapshot.MappingMode() != delta.MappingNone,
+		vOrderAll: r.vOrder && !r.Purge,
+	}
+	if session.IsDiagnosed() {
+		rewrite.tolerated = layout.VOrderTolerance
+	}
+	partitions := map[string][]delta.Add{}
+	rewrite.totals, err = facts.Sum(ctx, snapshot, fileSetFields|delta.WithPartitionValues, func(file *delta.Add) {
+		if inScope(file) {
+			rewrite.covered.add(file)
+			partitions[file.PartitionKey()] = append(partitions[file.PartitionKey()], *file.Clone())
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	rewrite.target = targets.FileSize(rewrite.totals.Bytes)
+	rules.Target = rewrite.target
+	var values []map[string]*string
+	for _, key := range slices.Sorted(maps.Keys(partitions)) {
+		values = append(values, partitions[key][0].PartitionValues)
+		rewrite.expect(partitions[key], rules, clustered && rules.Orders.Table != nil)
+	}
+	enginesOwnTarget := dialect.AdaptiveSizeSetting != "" && targets.Source == policy.Choices{}.For(&snapshot.Metadata).Source
+	if !r.Purge && !enginesOwnTarget {
+		rewrite.targetSize = rewrite.target
+	}
+	switch {
+	case r.Where != nil:
+		rewrite.where = r.Where.Quoted(columns)
+		rewrite.inUTC = slices.ContainsFunc(columns, func(column delta.Field) bool { return column.Type.Kind == delta.Timestamp })
+	case int64(len(rewrite.covered)) < rewrite.totals.Files:
+		rewrite.where = sql.InPartitions(columns, values)
+	}
+	return rewrite, nil
+}
+
+// hasAmbiguousLiterals reports whether a column's values in the log may mean something else in a statement.
+func hasAmbiguousLiterals(column delta.Field) bool {
+	return !slices.Contains([]delta.Kind{delta.String, delta.Byte, delta.Short, delta.Integer, delta.Long, delta.Date, delta.Boolean}, column.Type.Kind)
+}
+
+// expect notes which files of one partition are due.
+func (r *remoteRewrite) expect(files []delta.Add, rules layout.Rules, clustered bool) {
+	small := slices.DeleteFunc(slices.Clone(files), func(file delta.Add) bool {
+		return rules.Purge || file.Size >= layout.SmallBelow(rules.Target) && !rules.Takes(&file)
+	})
+	if len(small) > 1 {
+		r.small.addAll(small)
+	}
+	if r.zOrder != nil || r.full {
+		r.due.addAll(files)
+		return
+	}
+	if clustered {
+		r.due.addAll(slices.DeleteFunc(files, func(file delta.Add) bool { return file.ClusteringProvider != "" }))
+		return
+	}
+	files = slices.DeleteFunc(files, func(file delta.Add) bool { return !rules.Takes(&file) })
+	forDeletions := layout.Rules{Purge: rules.Purge} // With no target, no file is small.
+	if len(files) != 1 || forDeletions.Takes(&files[0]) {
+		r.due.addAll(files)
+	}
+}
+
+func (r *remoteRewrite) idle() bool { return len(r.covered) == 0 || len(r.due) == 0 && !r.openEnded }
+
+func (r *remoteRewrite) job() Job {
+	return Job{
+		Kind: r.kind, Table: r.table, Metadata: r.metadata, VOrder: r.vOrder,
+		Statements: r.statements(r.dialect), Maintenance: r.maintenance(r.metadata.Enabled(layout.VOrderProperty)),
+	}
+}
+
+// keepVOrder asks for V-Order if any file at risk has it now, and refuses an engine that cannot write it.
+func (r *remoteRewrite) keepVOrder(ctx context.Context) error {
+	if r.vOrder && !r.vOrderAll {
+		return nil
+	}
+	atRisk := maps.Clone(r.due)
+	if r.openEnded || r.vOrderAll {
+		atRisk = r.covered
+	} else if !r.idle() {
+		maps.Copy(atRisk, r.small)
+	}
+	lacking, err := atRisk.shareWithoutVOrder(ctx, r.table.Table)
+	switch {
+	case err != nil:
+		return err
+	case r.vOrderAll:
+		r.openEnded = r.openEnded || lacking > r.tolerated
+	case len(atRisk) == 0 || lacking == 1:
+	case !r.dialect.WritesVOrder:
+		return refusal.New("some of the files are V-Ordered, and Spark would lose that: " +
+			"use --engine fabric, or --engine local, which leaves them alone")
+	default:
+		r.vOrder = true
+	}
+	return nil
+}
+
+// run hands the rewrite over, and reads the table to see what came of it.
+func (r *remoteRewrite) run(ctx context.Context, session *Session, terms Terms, remote Remote) (Outcome, error) {
+	started := time.Now()
+	result := OptimizeResult{r.table.Subject(), terms.Placement, optimize.NewResult(r.totals, r.target, terms.DryRun)}
+	result.Statement = r.job().Script()
+	var err error
+	switch {
+	case terms.DryRun:
+		r.estimate(&result.Result)
+	case r.idle():
+		result.After = &r.totals
+	default:
+		err = session.submit(ctx, remote, r.job())
+		if ctx.Err() == nil && !refusal.Is(err) { // A job that has failed may have committed a part.
+			err = cmp.Or(err, r.confirm(ctx, &result.Result))
+		}
+	}
+	result.Seconds = time.Since(started).Seconds()
+	return Outcome{Changed: result.FilesRemoved > 0 && !terms.DryRun, Result: result}, err
+}
+
+// estimate fills in the result of a dry run.
+func (r *remoteRewrite) estimate(result *optimize.Result) {
+	files := r.due
+	if r.vOrderAll {
+		files = r.covered.where(func(path string, file fileFacts) bool {
+			_, due := r.due[path]
+			return due || !file.vOrdered
+		})
+	}
+	result.Files, result.Rows = []optimize.ListedFile{}, nil
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		result.Files = append(result.Files, optimize.ListedFile{Path: path, Bytes: files[path].size})
+	}
+	result.FilesRemoved, result.BytesRemoved = int64(len(files)), files.bytes()
+	if len(files) > 0 {
+		result.FilesAdded, result.BytesAdded = layout.Outputs(result.BytesRemoved, r.target), result.BytesRemoved
+	}
+}

@@ -1,0 +1,130 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/layout"
+	"github.com/laketune/laketune/internal/units"
+)
+
+// Terms are the conditions under which an action is prepared.
+type Terms struct {
+	// Rough is the estimate that the findings gave, for work that cannot be counted exactly.
+	Rough Estimate
+	// Approved, unless nil, is the most that the work may do.
+	Approved *Estimate
+	// Now is the time from which retention is counted back.
+	Now time.Time
+	// DryRun makes the work report what it would do, and change nothing.
+	DryRun bool
+	// CountsOnly verifies a rewrite by its row counts alone.
+	CountsOnly bool
+	// VOrder asks a remote engine to V-Order the files that it writes.
+	VOrder bool
+	// Placement goes into the result.
+	Placement Placement
+}
+
+// Work is an action that is ready to run.
+type Work struct {
+	// Estimate may be left empty for an action that the user has named, since no budget or approval bounds that.
+	Estimate
+	Hold
+	// Idle is set if a closer look found nothing to do.
+	Idle bool
+	// Statement is the work in SQL, if it is for a remote engine.
+	Statement string
+	// Run does the work. Its outcome counts even beside an error.
+	Run func(context.Context) (Outcome, error)
+}
+
+// Estimate is the extent of some work.
+type Estimate struct {
+	// Files and Bytes are what a rewrite reads, or what a vacuum or a log clean-up deletes. A checkpoint counts commits.
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
+	// ExpectedFiles estimates the files that a rewrite leaves in their place.
+	ExpectedFiles int64 `json:"expected_files"`
+	// Partitions divides the figures of a local rewrite, so that a budget can take part of it.
+	Partitions []PartitionWork `json:"-"`
+	// Properties holds the table properties that will be set.
+	Properties map[string]string `json:"properties,omitempty"`
+	// Lite is set for a vacuum of only the files that the log names.
+	Lite bool `json:"-"`
+	// Skipping is how well filters skip files before a rewrite, if the table has an order or filter columns.
+	Skipping *layout.Skipping `json:"skipping,omitempty"`
+	// Deferred is left for a later run, and is not part of Files and Bytes.
+	Deferred *Deferral `json:"deferred,omitempty"`
+}
+
+// PartitionWork is one partition's part of a rewrite.
+type PartitionWork struct {
+	Values map[string]*string
+	layout.Merge
+}
+
+func (w PartitionWork) key() string { return (&delta.Add{PartitionValues: w.Values}).PartitionKey() }
+
+// SetPartitions replaces the partitions, and sets the totals to their sums.
+func (e *Estimate) SetPartitions(partitions []PartitionWork) {
+	e.Partitions = partitions
+	e.Files, e.Bytes, e.ExpectedFiles = 0, 0, 0
+	for _, partition := range partitions {
+		e.Files += partition.Files
+		e.Bytes += partition.Bytes
+		e.ExpectedFiles += partition.Outputs
+	}
+}
+
+// Deferral counts the files that a rewrite leaves for later.
+type Deferral struct {
+	layout.Tally
+	Reason string `json:"reason"`
+}
+
+func (d *Deferral) String() string {
+	return units.Count(d.Files, "file") + " (" + units.Size(d.Bytes) + ") deferred: " + d.Reason
+}
+
+// Outcome is what some work did.
+type Outcome struct {
+	Changed bool
+	// Detail says what was left undone, and why.
+	Detail string
+	// Deleted is set by work that deletes files.
+	Deleted *layout.Tally
+	// Result is what the action's command prints. Each action documents its type.
+	Result any
+}
+
+// Placement says which engine did some work, and why.
+type Placement struct {
+	Engine       string `json:"engine"`
+	EngineReason string `json:"engine_reason"`
+	// Statement is the work that a remote engine was given, or that is left for Fabric to do, in SQL.
+	Statement string `json:"statement,omitempty"`
+	// Remote is set unless the engine is the local one. Notable is set if the reason could surprise the user.
+	Remote  bool `json:"-"`
+	Notable bool `json:"-"`
+}
+
+// HadNoEffect reports whether an error is that of a job that its engine completed without changing what it should have.
+func HadNoEffect(err error) bool { return errors.As(err, new(noEffectError)) }
+
+type noEffectError struct{ error }
+
+// deletionWork returns the estimate of work that deletes files, held back if that is more than was approved.
+func deletionWork(files, bytes int64, terms Terms) Work {
+	work := Work{Estimate: Estimate{Files: files, Bytes: bytes}, Idle: files == 0}
+	if approved := terms.Approved; approved != nil && (files > approved.Files || bytes > approved.Bytes) {
+		work.Hold = NotApproved.Because("it would now delete more than was approved: plan again")
+	}
+	return work
+}
+
+func deletionOutcome(files, bytes int64, result any) Outcome {
+	return Outcome{Changed: files > 0, Deleted: &layout.Tally{Files: files, Bytes: bytes}, Result: result}
+}

@@ -1,0 +1,86 @@
+package run
+
+import (
+	"context"
+	"time"
+
+	"github.com/laketune/laketune/internal/action"
+	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
+	"github.com/laketune/laketune/internal/plan"
+)
+
+// diagnosedTable is a table's findings, ready to be turned into steps.
+type diagnosedTable struct {
+	*tableRun
+	checked  CheckedTable
+	snapshot *delta.Snapshot
+	options  PlanOptions
+}
+
+func (r Runner) newDiagnosedTable(ctx context.Context, checked CheckedTable, options PlanOptions) (*diagnosedTable, error) {
+	run := r.newTableRun(checked.target, checked.Profile.Choices)
+	run.session.Profile = checked.Profile
+	run.session.Deep = checked.deep
+	snapshot, err := run.session.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	run.router.VOrder = action.PreferredVOrder(checked.Profile.Choices, &snapshot.Metadata)
+	run.router.MaxBytes = options.Budget.Bytes
+	return &diagnosedTable{run, checked, snapshot, options}, nil
+}
+
+func (t *diagnosedTable) totals() *facts.Totals {
+	checked := &t.checked
+	totals := &facts.Totals{Version: *checked.Version, Rows: checked.Rows, DeletedRows: *checked.DeletedRows}
+	totals.Files, totals.Bytes = *checked.Files, *checked.Bytes
+	return totals
+}
+
+// steps returns the routed steps that the findings call for. Unless approved is nil, they keep to its checks and engines.
+func (t *diagnosedTable) steps(approved *plan.Table) []plan.Step {
+	findings, router := t.checked.Findings, t.router
+	if approved != nil {
+		findings = approved.ApprovedFindings(findings)
+		router.Approved = approved.Steps
+	}
+	steps := router.Route(plan.For(t.checked.target, findings))
+	for i := range steps {
+		hold := t.policy.holdByPolicy(t.rule, steps[i].Action, t.options.allowed(t.rule))
+		if hold.IsHeld() {
+			steps[i].Hold = hold
+		}
+	}
+	return steps
+}
+
+// prepare is preparePlanned, followed by the caller's own holds.
+func (t *diagnosedTable) prepare(ctx context.Context, step *plan.Step, terms action.Terms) (action.Work, error) {
+	work, err := t.preparePlanned(ctx, step, terms)
+	if err == nil && t.options.Hold != nil && step.Runs() {
+		step.Hold = t.options.Hold(*step)
+	}
+	return work, err
+}
+
+// planTable returns a table's steps with their exact figures.
+func (r Runner) planTable(ctx context.Context, checked CheckedTable, now time.Time, options PlanOptions) (plan.Table, error) {
+	diagnosed, err := r.newDiagnosedTable(ctx, checked, options)
+	if err != nil {
+		return plan.Table{}, err
+	}
+	table := plan.Table{
+		Target: checked.target, ID: diagnosed.snapshot.Metadata.ID, Version: diagnosed.snapshot.Version, Choices: checked.Profile.Choices,
+	}
+	for _, step := range diagnosed.steps(nil) {
+		work, err := diagnosed.prepare(ctx, &step, action.Terms{Now: now})
+		if err != nil {
+			return plan.Table{}, err
+		}
+		if !work.Idle {
+			table.Steps = append(table.Steps, step)
+		}
+	}
+	return table, nil
+}
