@@ -17,6 +17,8 @@ type likeness struct {
 	findings string
 	// zonelessPartition is set if the log gives one of the file's partition timestamps without a time zone.
 	zonelessPartition bool
+	// byDeltaRS is set if the table's history shows that delta-rs writes it.
+	byDeltaRS bool
 }
 
 // likenessOf returns as much of a file's likeness as its footer shows.
@@ -29,6 +31,7 @@ func likenessOf(footer *parquet.Footer) likeness {
 func (r *run) shapeFor(file *inputFile) (*shape, error) {
 	like := likenessOf(&file.Footer)
 	like.zonelessPartition = hasZonelessPartition(r.snapshot, file.add)
+	like.byDeltaRS = r.stats.inputs.byDeltaRS
 	draft, err := r.shapeLike(like)
 	if err != nil {
 		return nil, err

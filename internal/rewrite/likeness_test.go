@@ -179,6 +179,22 @@ func TestNotNullFieldsAreRequiredUnlessAFileHoldsNulls(t *testing.T) {
 	Equal(t, "contents", b.liveContents(), []string{"s.a[1 0 1 0]/1 l.list.element[2 0 2 0]/2", "s.a[1 1]/2 l.list.element[0 0]/2"})
 }
 
+func TestListElementsAreNamedAsDeltaRSNamesThemWhereItWrites(t *testing.T) {
+	for _, test := range []struct{ first, second, engine, want string }{
+		{"element", "element", "Apache-Spark/4.1.2", "element"},
+		{"item", "element", "Apache-Spark/4.1.2", "item"},
+		{"element", "item", "delta-rs:py-1.2.1", "item"},
+	} {
+		b := newTable(t, Legacy, Struct(Column("l", `{"type":"array","containsNull":true,"elementType":"long"}`)))
+		for _, name := range []string{test.first, test.second} {
+			b.add(schemaOf(optional("l", listOf(optional(name, long)))), []pt.Group{{"l": pt.Group{"list": []any{pt.Group{name: one}}}}}, pt.Style{})
+		}
+		b.WriteCommit(3, `{"commitInfo":{"operation":"WRITE","engineInfo":`+JSON(test.engine)+"}}")
+		b.converge()
+		Equal(t, "contents", b.liveContents(), []string{"l.list." + test.want + "[3 3]/3"})
+	}
+}
+
 func TestANullInANotNullColumnDoesNotStopTheOtherFiles(t *testing.T) {
 	b := newTable(t, Legacy, Struct(notNull(Column("c", "long"))))
 	b.add(schemaOf(required("c", long)), []pt.Group{{"c": one}}, pt.Style{})

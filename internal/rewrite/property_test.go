@@ -205,7 +205,7 @@ func (m *model) storeArray(random *rand.Rand) stored {
 		if !twoLevels {
 			input = pt.Group{"item": input}
 		}
-		return input, pt.Group{"element": output}
+		return input, pt.Group{"element": output, "item": output}
 	})
 }
 

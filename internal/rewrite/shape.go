@@ -54,6 +54,9 @@ func newShape(snapshot *delta.Snapshot, like likeness) (*shape, error) {
 			nodes[i].Repetition = parquet.Optional
 		}
 	}
+	if like.byDeltaRS || root != nil && hasArrowElements(root) {
+		useArrowElements(nodes)
+	}
 	if rowID, commitVersion, enabled := snapshot.RowTrackingColumns(); enabled {
 		for _, name := range []string{rowID, commitVersion} {
 			nodes = append(nodes, &parquet.Node{Name: name, Repetition: parquet.Optional, Type: parquet.Int64})

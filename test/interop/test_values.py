@@ -145,6 +145,32 @@ def test_old_moments_follow_the_session_as_before(judge, tmp_path):
     assert judge.call(read_by_spark, str(rewritten), query + " WHERE id > 3", {}) == before[6:]
 
 
+def append_lists(table, number):
+    import pyarrow as pa
+    from deltalake import write_deltalake
+
+    write_deltalake(table, pa.table({"id": [number], "mark": [0], "list": [[number]]}), mode="append")
+
+
+def merge_marks(table):
+    import pyarrow as pa
+    from deltalake import DeltaTable
+
+    source = pa.table({"id": [1, 9], "mark": [1, 1], "list": [[0], [9]]})
+    merger = DeltaTable(table).merge(source, "t.id = s.id", source_alias="s", target_alias="t")
+    merger.when_matched_update({"mark": "s.mark"}).when_not_matched_insert_all().execute()
+
+
+@pytest.mark.parametrize("judge", DELTALAKES, indirect=True)
+def test_merge_works_on_rewritten_lists(judge, tmp_path):
+    for number in (1, 2):
+        judge.call(append_lists, str(tmp_path), number)
+    assert laketune.result("optimize", tmp_path)["files_removed"] == 2
+    judge.call(merge_marks, str(tmp_path))
+    rows = [tuple(row.values()) for row in judge.call(read_by_deltalake, str(tmp_path))]
+    assert rows == [(1, 1, [1]), (2, 0, [2]), (9, 1, [9])]
+
+
 def write_shredded(spark, folder, document):
     session = spark.newSession()
     session.conf.set("spark.sql.variant.writeShredding.enabled", "true")
