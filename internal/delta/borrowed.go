@@ -102,9 +102,19 @@ func (o *outsidePaths) skim(ctx context.Context, log []LogFile) error {
 		commits = slices.DeleteFunc(filesOfKind(log, KindCommit), func(file LogFile) bool { return file.Version < first })
 	}
 	group, ctx := bug.WithContext(ctx)
-	group.SetLimit(max(o.table.readersFor(commits), 1))
-	for _, commit := range commits {
-		group.Go(func() error { return o.skimCommit(ctx, commit) })
+	readers := o.table.readersFor(commits)
+	for reader := range readers {
+		group.Go(func() (err error) {
+			var content []byte
+			for i := reader; i < len(commits); i += readers {
+				content, err = o.table.Store.Read(ctx, o.table.LogName(commits[i].Name), content)
+				if err != nil {
+					return fmt.Errorf("read the log: %w", err)
+				}
+				o.skimCommit(content)
+			}
+			return nil
+		})
 	}
 	return group.Wait()
 }
@@ -117,26 +127,29 @@ func (o *outsidePaths) skimCheckpoint(ctx context.Context, checkpoint *Checkpoin
 	return bare.Scan(ctx, WithPath, o.note, o.noteRemoved)
 }
 
-// outsideSigns are the texts of which JSON has at least one if a string in it is an absolute path or leads upwards.
-var outsideSigns = [][]byte{[]byte(`:/`), []byte(`"/`), []byte(`../`), []byte(`\/`), []byte(`\u00`)}
-
+// mayLeadOutside is false only for JSON in which no string is an absolute path or leads upwards. Such a path has a slash
+// that starts the string or follows a scheme or dots, unless it is written with escapes.
 func mayLeadOutside(text []byte) bool {
-	return slices.ContainsFunc(outsideSigns, func(sign []byte) bool { return bytes.Contains(text, sign) })
+	for rest := text; ; {
+		slash := bytes.IndexByte(rest, '/')
+		if slash < 0 {
+			return bytes.Contains(text, []byte(`u002`)) || bytes.Contains(text, []byte(`u003`))
+		}
+		if slash > 0 && strings.IndexByte(`":.\`, rest[slash-1]) >= 0 {
+			return true
+		}
+		rest = rest[slash+1:]
+	}
 }
 
 // skimCommit parses only a commit that may hold such a path, and of a damaged one the lines that are whole.
-func (o *outsidePaths) skimCommit(ctx context.Context, commit LogFile) error {
-	content, err := o.table.Store.Read(ctx, o.table.LogName(commit.Name), nil)
-	if err != nil {
-		return fmt.Errorf("read the log: %w", err)
-	}
+func (o *outsidePaths) skimCommit(content []byte) {
 	if !mayLeadOutside(content) || o.skimActions(content) {
-		return nil
+		return
 	}
 	for line := range bytes.Lines(content) {
 		o.skimActions(line)
 	}
-	return nil
 }
 
 // skimActions reports whether the text could be parsed.
