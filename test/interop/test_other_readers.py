@@ -4,10 +4,10 @@ import json
 import os
 
 import pytest
-from test_notebooks import export, on_spark  # noqa: F401
 
 from harness import laketune
 from harness.judges import SPARKS
+from test_notebooks import export, on_spark  # noqa: F401
 
 AT_ONCE = ("--retain", "0", "--unsafe-short-retention")
 

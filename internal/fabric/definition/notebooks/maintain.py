@@ -105,8 +105,12 @@ def borrowed_folders(location: str, depth: int) -> frozenset[str]:
         snapshot = snapshot.unsafeVolatileSnapshot()
         folders: set[str] = set()
         for actions in (snapshot.allFiles(), snapshot.tombstones()):
-            paths = DataFrame(actions.toDF(), spark).selectExpr("explode(array(path, deletionVector.pathOrInlineDv)) AS p")
-            absolute = paths.where("p RLIKE '^([A-Za-z0-9]+:)?/'").selectExpr("regexp_replace(p, '[^/]*$', '') AS folder")
+            paths = DataFrame(actions.toDF(), spark).selectExpr(
+                "explode(array(path, deletionVector.pathOrInlineDv)) AS p"
+            )
+            absolute = paths.where("p RLIKE '^([A-Za-z0-9]+:)?/'").selectExpr(
+                "regexp_replace(p, '[^/]*$', '') AS folder"
+            )
             folders.update(unquote(row.folder).lower() for row in absolute.distinct().collect())
         return frozenset(folders)
     if depth == 0:
