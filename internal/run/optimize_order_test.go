@@ -24,7 +24,7 @@ import (
 const (
 	planeTarget = 32 << 10
 	// planeRows fill one file of that size.
-	planeRows = 1700
+	planeRows = 2020
 	planeSide = 1 << 62
 )
 

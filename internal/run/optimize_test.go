@@ -97,7 +97,7 @@ func TestEndlessConflictsFail(t *testing.T) {
 // Files of one row are nearly all footer, so each of their bins shrinks to a file that is small again.
 func TestRemaindersAreMergedButAppendsAreNot(t *testing.T) {
 	appended := int64(0)
-	result, err := optimizeBeside(t.Context(), t, tabletest.Spec{Files: 100, Rows: 1}, 3*policy.KiB,
+	result, err := optimizeBeside(t.Context(), t, tabletest.Spec{Files: 100, Rows: 1}, 2*policy.KiB,
 		func(table delta.Table, attempt int) error {
 			if attempt%2 == 1 {
 				return nil
