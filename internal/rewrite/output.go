@@ -112,7 +112,7 @@ func (o *output) discard() {
 }
 
 func (o *output) Create() (io.Writer, error) {
-	path := o.run.snapshot.NewFilePath(o.partition, extensions[o.codec]+".parquet")
+	path := o.run.snapshot.NewFilePath(o.partition, extensions[o.codec]+".parquet", o.encoding.inputs...)
 	name, err := o.run.snapshot.Table.FileName(path)
 	if err != nil {
 		return nil, err
