@@ -9,12 +9,13 @@ import (
 
 // fieldReader puts a nested field together again from its columns, as the JSON that a commit would hold.
 type fieldReader struct {
-	node     *parquet.Node
-	label    []byte         // the quoted name and a colon
-	leaves   []*leafCursor  // every column that is read under this field
-	children []*fieldReader // a struct's members, a list's element, or a map's key and value
-	repeated *parquet.Node  // of a list or a map
-	bound    *Type          // the column's type, if this is a minimum or a maximum
+	node      *parquet.Node
+	label     []byte         // the quoted name and a colon
+	leaves    []*leafCursor  // every column that is read under this field
+	children  []*fieldReader // a struct's members, a list's element, or a map's key and value
+	repeated  *parquet.Node  // of a list or a map
+	bound     *Type          // the column's type, if this is a minimum or a maximum
+	proleptic bool           // old dates in the bound mean what they would in JSON
 }
 
 // field gives nil if the file has no such field.
@@ -29,7 +30,11 @@ func (r *rowGroupReader) field(path ...string) *fieldReader {
 // newField gives nil if there is nothing to read.
 func (r *rowGroupReader) newField(node *parquet.Node, bound *Type) *fieldReader {
 	f := &fieldReader{node: node, label: append(jsonscan.AppendQuoted(nil, []byte(node.Name)), ':'), bound: bound}
+	if bound != nil && bound.Kind == Variant {
+		return r.variantField(f)
+	}
 	if !node.Group {
+		f.proleptic = bound != nil && r.file.isProleptic(node.Column)
 		f.leaves = []*leafCursor{r.cursor(node.Column)}
 		return f
 	}
@@ -60,13 +65,13 @@ func (f *fieldReader) adopt(child *fieldReader) {
 
 // statsField reads stats_parsed, whose bounds are spelled according to the table's schema.
 func (r *rowGroupReader) statsField(schema *Type) *fieldReader {
-	node := r.file.Schema.Find("add", "stats_parsed")
+	node := r.file.Schema.Find("add", parsedStatsName)
 	if node == nil {
 		return nil
 	}
 	f := &fieldReader{node: node}
 	for _, member := range node.Children {
-		if member.Name == "minValues" || member.Name == "maxValues" {
+		if member.Name == minValuesName || member.Name == maxValuesName {
 			f.adopt(r.newField(member, schema))
 		} else {
 			f.adopt(r.newField(member, nil))
@@ -103,6 +108,8 @@ func (f *fieldReader) appendNext(out []byte) []byte {
 		return out
 	case f.repeated != nil:
 		return f.appendRepeated(out)
+	case f.bound != nil && f.bound.Kind == Variant:
+		return f.appendVariant(out)
 	}
 	out = append(out, '{')
 	for _, child := range f.children {
@@ -158,6 +165,8 @@ func (f *fieldReader) appendLeaf(out []byte) []byte {
 	value, ok := f.leaves[0].take()
 	switch {
 	case !ok:
+	case f.proleptic:
+		return appendProlepticBound(out, f.bound, column, value)
 	case f.bound != nil:
 		return appendBound(out, f.bound, column, value)
 	case column.Type == parquet.ByteArray:

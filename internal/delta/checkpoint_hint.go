@@ -76,6 +76,20 @@ func (s *Snapshot) DanglingHint(ctx context.Context) (*int64, error) {
 	return &hinted, nil
 }
 
+// RaiseHint points _last_checkpoint at the checkpoint of the snapshot's own version if it names an earlier one.
+func (s *Snapshot) RaiseHint(ctx context.Context) error {
+	hinted, err := s.Table.hintedVersion(ctx)
+	if err != nil || hinted < 0 || hinted >= s.Version {
+		return err
+	}
+	checkpoint, err := s.existingCheckpoint(ctx)
+	if err != nil || !checkpoint.Existed {
+		return err
+	}
+	_, err = s.updateHint(ctx, checkpoint)
+	return err
+}
+
 // updateHint points the hint at the snapshot's checkpoint, unless it rightly names one of that version or a later one.
 // It reports whether the hint that it replaced was wrong, and not just old.
 func (s *Snapshot) updateHint(ctx context.Context, checkpoint WrittenCheckpoint) (repaired bool, err error) {

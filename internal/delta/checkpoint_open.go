@@ -19,6 +19,8 @@ import (
 // wholeFileLimit is the size up to which a checkpoint file is fetched in one read.
 const wholeFileLimit = 4 << 20
 
+const sparkVersionKey = "org.apache.spark.version"
+
 // errEmptyCheckpoint marks what a writer leaves when it dies, or has only begun. Such a checkpoint is passed over.
 var errEmptyCheckpoint = errors.New("the file is empty")
 
@@ -81,6 +83,18 @@ func (f *checkpointFile) close() {
 	if f.source != nil {
 		_ = f.source.Close()
 	}
+}
+
+// isProleptic reports whether a column's old dates or timestamps are in today's calendar, and not in the hybrid one that
+// Spark 2 used and later versions use on request.
+func (f *checkpointFile) isProleptic(column *parquet.Column) bool {
+	legacyKey, since := "org.apache.spark.legacyDateTime", "3.0.0"
+	if column.Type == parquet.Int96 {
+		legacyKey, since = "org.apache.spark.legacyINT96", "3.1.0"
+	}
+	_, legacy := f.KeyValues[legacyKey]
+	version, bySpark := f.KeyValues[sparkVersionKey]
+	return !legacy && (!bySpark || version >= since) // Spark too compares versions as text.
 }
 
 func checkpointError(name string, err error) error {

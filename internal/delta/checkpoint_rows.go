@@ -31,12 +31,8 @@ type actionLayout struct {
 	shredders     sync.Pool
 }
 
-func (s *Snapshot) newActionLayout(otherActions []*parquet.Node) (*actionLayout, error) {
-	adds, err := s.addFields()
-	if err != nil {
-		return nil, err
-	}
-	layout := &actionLayout{adds: adds, removes: removeFields(), shredders: sync.Pool{New: func() any { return new(shredder) }}}
+func (s *Snapshot) newActionLayout(form checkpointForm, otherActions []*parquet.Node) (layout *actionLayout, err error) {
+	layout = &actionLayout{adds: addFields(form), removes: removeFields(), shredders: sync.Pool{New: func() any { return new(shredder) }}}
 	layout.codec = parquet.Snappy
 	if codec, named := s.Metadata.Codec(); named {
 		layout.codec = codec
@@ -60,23 +56,27 @@ func (l *actionLayout) newBatch() *shredder {
 }
 
 // shredEarly gives the batch for writeWithStats. A large one waits until it is asked for, or every core would hold one.
-func (l *actionLayout) shredEarly(files []fileAction) func() *shredder {
+func (l *actionLayout) shredEarly(stored storedBatch) func() *shredder {
 	const mostEntries = 1 << 20
-	if len(files)*len(l.schema.Columns) > mostEntries {
-		return func() *shredder { return l.shredWithoutStats(files) }
+	if len(stored.files)*len(l.schema.Columns) > mostEntries {
+		return func() *shredder { return l.shredWithoutStats(stored) }
 	}
-	batch := l.shredWithoutStats(files)
+	batch := l.shredWithoutStats(stored)
 	return func() *shredder { return batch }
 }
 
-func (l *actionLayout) shredWithoutStats(files []fileAction) *shredder {
+func (l *actionLayout) shredWithoutStats(stored storedBatch) *shredder {
 	batch := l.newBatch()
 	for _, field := range l.adds {
-		if field.node != l.stats {
-			field.shredAll(batch, files)
+		switch {
+		case field.node == l.stats:
+		case field.node.Name == parsedStatsName && stored.copier != nil:
+			stored.copier.copyTo(batch, stored.positions)
+		default:
+			field.shredAll(batch, stored.files)
 		}
 	}
-	batch.rows = len(files)
+	batch.rows = len(stored.files)
 	return batch
 }
 
@@ -97,7 +97,7 @@ type actionWriter struct {
 func (l *actionLayout) newWriter(out io.Writer, budget *memory.Budget) *actionWriter {
 	// No dictionaries: Fabric's SQL endpoint has failed on checkpoints that had them.
 	// Without a Spark version, Spark 3 refuses to read very old dates, which statistics may hold.
-	options := parquet.WriterOptions{Codec: l.codec, Budget: budget, KeyValues: map[string]string{"org.apache.spark.version": "3.5.0"}}
+	options := parquet.WriterOptions{Codec: l.codec, Budget: budget, KeyValues: map[string]string{sparkVersionKey: "3.5.0"}}
 	_, partitionName, partitionValue := l.schema.Find("add", "partitionValues").MapParts()
 	for _, unordered := range []*parquet.Node{l.schema.Find("add", "path"), partitionName, partitionValue, l.stats} {
 		if unordered != nil {

@@ -13,7 +13,7 @@ func wideLayout(t *testing.T) *actionLayout {
 	for i := range 1000 {
 		wide.Children = append(wide.Children, leafNode(fmt.Sprint("c", i), Long))
 	}
-	layout, err := new(Snapshot).newActionLayout([]*parquet.Node{wide})
+	layout, err := new(Snapshot).newActionLayout(checkpointForm{checkpointStats: checkpointStats{asJSON: true}}, []*parquet.Node{wide})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +28,7 @@ func TestFewBatchesLagHoweverFewRowsEachHas(t *testing.T) {
 	stats.Reset(layout.stats.Column)
 	stats.Add(layout.stats.Column, 0, layout.stats.MaxDef, []byte("{}"))
 	for range 200 {
-		if err := writer.writeWithStats(layout.shredWithoutStats([]fileAction{{}}), &stats); err != nil {
+		if err := writer.writeWithStats(layout.shredWithoutStats(storedBatch{files: []fileAction{{}}}), &stats); err != nil {
 			t.Fatal(err)
 		}
 		if len(writer.lagging) > 50 {
@@ -41,7 +41,7 @@ func TestOnlySmallBatchesAreShreddedEarly(t *testing.T) {
 	for rows, want := range map[int]bool{100: true, 10_000: false} {
 		layout, early := wideLayout(t), false
 		layout.shredders.New = func() any { early = true; return new(shredder) }
-		batch := layout.shredEarly(make([]fileAction, rows))
+		batch := layout.shredEarly(storedBatch{files: make([]fileAction, rows)})
 		if early != want {
 			t.Errorf("%d rows are shredded early: %v", rows, early)
 		}

@@ -15,6 +15,11 @@ const scanBatch = 256
 
 // checkpointFiles visits the file actions of Parquet files in the log, a worker for each row group.
 func (c *scan) checkpointFiles(ctx context.Context, names []string) error {
+	return c.checkpointBatches(ctx, names, nil)
+}
+
+// checkpointBatches is checkpointFiles that gives whole batches to a taker, if there is one, wherever it can.
+func (c *scan) checkpointBatches(ctx context.Context, names []string, taker *batchTaker) error {
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	group, ctx := bug.WithContext(ctx)
@@ -33,7 +38,7 @@ func (c *scan) checkpointFiles(ctx context.Context, names []string) error {
 			readers.Add(1)
 			group.Go(func() error {
 				defer readers.Done()
-				return c.rowGroup(ctx, name, &rowGroupReader{file: file, group: index})
+				return c.rowGroup(ctx, name, &rowGroupReader{file: file, group: index}, taker)
 			})
 		}
 		closing.Go(func() {
@@ -44,10 +49,10 @@ func (c *scan) checkpointFiles(ctx context.Context, names []string) error {
 	return group.Wait()
 }
 
-func (c *scan) rowGroup(ctx context.Context, name string, rows *rowGroupReader) error {
-	err := c.actionRows(ctx, rows, "add")
+func (c *scan) rowGroup(ctx context.Context, name string, rows *rowGroupReader, taker *batchTaker) error {
+	err := c.actionRows(ctx, rows, "add", taker)
 	if err == nil && c.tombstone != nil {
-		err = c.actionRows(ctx, rows, "remove")
+		err = c.actionRows(ctx, rows, "remove", nil)
 	}
 	if damage := rows.close(); damage != nil {
 		return checkpointError(name, damage)
@@ -55,7 +60,7 @@ func (c *scan) rowGroup(ctx context.Context, name string, rows *rowGroupReader) 
 	return err
 }
 
-func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action string) error {
+func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action string, taker *batchTaker) error {
 	columns := c.newFileColumns(rows, action)
 	if columns.path == nil {
 		if action == "add" && rows.file.Schema.Find(action) != nil {
@@ -63,14 +68,22 @@ func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action stri
 		}
 		return nil
 	}
+	var copier *structCopier
+	if taker != nil {
+		copier = rows.newStructCopier(taker.parsedStats)
+	}
 	var batch []fileAction
+	var positions []int64
 	var stored int64
 	for row := columns.path.nextValue(0); row >= 0; {
 		rows.fetchAll()
-		batch = batch[:0]
+		batch, positions = batch[:0], positions[:0]
 		for end := columns.startBatch(row); row >= 0 && row < end; row = columns.path.nextValue(row + 1) {
 			stored++
-			if batch = append(batch, fileAction{}); !columns.read(row, &batch[len(batch)-1]) {
+			batch = append(batch, fileAction{})
+			if columns.read(row, &batch[len(batch)-1]) {
+				positions = append(positions, row)
+			} else {
 				batch = batch[:len(batch)-1]
 			}
 		}
@@ -78,9 +91,9 @@ func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action stri
 			return err
 		}
 		var visitAll func() error
-		if c.prepareWithStats != nil {
+		if taker != nil {
 			if stats := columns.lender.pageOf(batch); stats != nil {
-				visitAll = c.prepareWithStats(batch, stats)
+				visitAll = taker.prepare(storedBatch{files: batch, positions: positions, stats: stats, copier: copier})
 			}
 		}
 		if err := c.deliver(batch, visitAll); err != nil {
@@ -139,7 +152,7 @@ func (c *scan) newFileColumns(rows *rowGroupReader, action string) *fileColumns 
 	}
 	f.modificationTime = rows.leaf(action, "modificationTime")
 	if c.wants(WithNumRecords | WithStats | WithSampledStats) {
-		f.stats, f.numRecords = rows.leaf(action, "stats"), rows.leaf(action, "stats_parsed", "numRecords")
+		f.stats, f.numRecords = rows.leaf(action, "stats"), rows.leaf(action, parsedStatsName, "numRecords")
 	}
 	if c.borrowsStats && f.stats != nil {
 		f.lender = &statsLender{cursor: f.stats}

@@ -2,20 +2,9 @@ package delta
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/laketune/laketune/internal/parquet"
 )
-
-// checkpointStats says in which forms a checkpoint holds statistics.
-type checkpointStats struct{ asJSON, asStruct bool }
-
-// checkpointStats leaves the struct out unless the table asks for it, or would otherwise have no statistics.
-func (m *Metadata) checkpointStats() checkpointStats {
-	const structKey = "delta.checkpoint.writeStatsAsStruct"
-	asJSON := !m.Disabled("delta.checkpoint.writeStatsAsJson")
-	return checkpointStats{asJSON, m.Enabled(structKey) || !asJSON && !m.Disabled(structKey)}
-}
 
 // Every field is optional, so that whatever is absent is null at its own level.
 
@@ -144,57 +133,21 @@ func removeFields() []fileField {
 		flagField("extendedFileMetadata", func(file *Remove) bool { return file.ExtendedFileMetadata }))
 }
 
-func (s *Snapshot) addFields() ([]fileField, error) {
+func addFields(form checkpointForm) []fileField {
 	fields := append(sharedFileFields(),
 		longField("modificationTime", func(file *Remove) *int64 { return &file.ModificationTime }),
 		fileField{node: stringMapNode("tags"), write: func(s *shredder, node *parquet.Node, file *Remove) {
 			shredMap(s, node, file.Tags, func(value string) *string { return &value })
 		}, absent: func(file *Remove) bool { return file.Tags == nil }},
 		textField("clusteringProvider", func(file *Remove) string { return file.ClusteringProvider }))
-	stats := s.Metadata.checkpointStats()
-	if stats.asJSON {
+	if form.asJSON {
 		fields = append(fields, textField("stats", func(file *Remove) string { return file.Stats }))
 	}
-	if !stats.asStruct {
-		return fields, nil
+	if form.parsedPartitions != nil {
+		fields = append(fields, fileField{node: form.parsedPartitions, write: (*shredder).parsedPartitionValues})
 	}
-	if partitions := s.parsedPartitionsNode(); len(partitions.Children) > 0 {
-		fields = append(fields, fileField{node: partitions, write: (*shredder).parsedPartitionValues})
+	if form.parsedStats != nil {
+		fields = append(fields, fileField{node: form.parsedStats, write: (*shredder).parsedStats})
 	}
-	leaves, err := s.StatsLeaves()
-	return append(fields, fileField{node: parsedStatsNode(leaves), write: (*shredder).parsedStats}), err
-}
-
-func (s *Snapshot) parsedPartitionsNode() *parquet.Node {
-	node := groupNode("partitionValues_parsed")
-	for _, field := range s.partitionFields {
-		if field.Type.ParquetLeaf() != nil {
-			node.Children = append(node.Children, typedNode(field.PhysicalName, &field.Type))
-		}
-	}
-	return node
-}
-
-func parsedStatsNode(leaves []StatsLeaf) *parquet.Node {
-	minValues, maxValues, nullCount := groupNode("minValues"), groupNode("maxValues"), groupNode("nullCount")
-	for _, leaf := range leaves {
-		insertLeaf(nullCount, leaf.Path, &Type{Kind: Long})
-		if kind := leaf.Type.Kind; kind != Boolean && kind != Binary && leaf.Type.ParquetLeaf() != nil {
-			insertLeaf(minValues, leaf.Path, leaf.Type)
-			insertLeaf(maxValues, leaf.Path, leaf.Type)
-		}
-	}
-	members := []*parquet.Node{leafNode("numRecords", Long), minValues, maxValues, nullCount, leafNode("tightBounds", Boolean)}
-	isEmpty := func(node *parquet.Node) bool { return node.Group && len(node.Children) == 0 }
-	return groupNode("stats_parsed", slices.DeleteFunc(members, isEmpty)...)
-}
-
-func insertLeaf(parent *parquet.Node, path []string, of *Type) {
-	for _, name := range path[:len(path)-1] {
-		if parent.Child(name) == nil {
-			parent.Children = append(parent.Children, groupNode(name))
-		}
-		parent = parent.Child(name)
-	}
-	parent.Children = append(parent.Children, typedNode(path[len(path)-1], of))
+	return fields
 }

@@ -2,16 +2,11 @@ package delta
 
 import (
 	"cmp"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
-	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
-	"time"
 	"unsafe"
 
 	"github.com/laketune/laketune/internal/delta/jsonscan"
@@ -24,6 +19,9 @@ type shredder struct {
 	rows  int
 	bytes int // of the strings so far
 	err   error
+
+	statsRoot *parquet.Node // stats_parsed
+	rounding  rounding      // for the value that is being written
 
 	scratch, document []byte
 	names             []string
@@ -91,7 +89,7 @@ func (s *shredder) text(leaf *parquet.Node, rep uint8, text string) {
 
 // parsed writes a value from its text, or a null if that is not a value of the column's type.
 func (s *shredder) parsed(leaf *parquet.Node, rep uint8, text []byte) bool {
-	plain, ok := appendPlain(s.scratch[:0], leaf, text)
+	plain, ok := appendPlain(s.scratch[:0], leaf, text, s.rounding)
 	if ok {
 		s.value(leaf, rep, plain)
 	} else {
@@ -151,7 +149,9 @@ func (s *shredder) json(node *parquet.Node, rep uint8, in *jsonscan.Scanner) {
 		}
 	case node.Logical.Kind == parquet.LogicalMap && first == '{':
 		shredMap(s, node, parsePartition(in).values, func(value *string) *string { return value })
-	case node.Group && first == '{':
+	case node.Logical.Kind == parquet.LogicalVariant && first == '"':
+		s.variantBound(node, in.Text())
+	case node.Group && node.Logical.Kind != parquet.LogicalVariant && first == '{':
 		s.jsonStruct(node, in)
 	case node.Group || first == '{' || first == '[' || first == 'n':
 		s.null(node, rep)
@@ -161,13 +161,21 @@ func (s *shredder) json(node *parquet.Node, rep uint8, in *jsonscan.Scanner) {
 }
 
 func (s *shredder) jsonStruct(node *parquet.Node, in *jsonscan.Scanner) {
-	filled := make([]bool, len(node.Children))
+	var few [64]bool // on the stack
+	filled := append(few[:0], make([]bool, len(node.Children))...)
 	next := 0 // members nearly always come in the schema's order
 	for name := range in.Fields {
 		for range filled {
 			i := next
-			if next = (next + 1) % len(filled); !filled[i] && node.Children[i].Name == string(name) {
+			next++
+			if next == len(filled) {
+				next = 0
+			}
+			if !filled[i] && node.Children[i].Name == string(name) {
 				filled[i] = true
+				if node == s.statsRoot {
+					s.rounding = roundingFor(node.Children[i].Name)
+				}
 				s.json(node.Children[i], 0, in)
 				break
 			}
@@ -189,7 +197,9 @@ func (s *shredder) parsedStats(node *parquet.Node, file *Remove) {
 		}
 	}
 	scanner := jsonscan.New(s.document)
+	s.statsRoot = node
 	s.json(node, 0, &scanner)
+	s.rounding = exactly
 }
 
 // parsedPartitionValues fails on a value that it cannot read: engines prune by these, and would trust a null.
@@ -201,67 +211,4 @@ func (s *shredder) parsedPartitionValues(node *parquet.Node, file *Remove) {
 			s.err = cmp.Or(s.err, fmt.Errorf("partition value %q of %s does not fit its column's type", *value, file.Path))
 		}
 	}
-}
-
-// appendPlain turns the text of a statistic or a partition value into a PLAIN value, exactly or not at all.
-func appendPlain(out []byte, leaf *parquet.Node, text []byte) ([]byte, bool) {
-	switch kind := leaf.Logical.Kind; {
-	case leaf.Type == parquet.ByteArray:
-		return append(out, text...), true
-	case kind == parquet.LogicalDecimal:
-		return appendUnscaled(out, leaf, string(text))
-	case kind == parquet.LogicalDate:
-		date, err := time.Parse(time.DateOnly, string(text))
-		return appendInteger(out, leaf, date.Unix()/secondsPerDay), err == nil
-	case kind == parquet.LogicalTimestamp:
-		moment, _, err := ParseTime(string(text)) // A bare date is left by a column that was widened.
-		return appendInteger(out, leaf, moment.UnixMicro()), err == nil
-	case leaf.Type == parquet.Boolean:
-		flag, err := strconv.ParseBool(string(text))
-		return appendBoolean(out, flag), err == nil
-	case leaf.Type == parquet.Float:
-		number, err := strconv.ParseFloat(string(text), 32)
-		return binary.LittleEndian.AppendUint32(out, math.Float32bits(float32(number))), err == nil
-	case leaf.Type == parquet.Double:
-		number, err := strconv.ParseFloat(string(text), 64)
-		return binary.LittleEndian.AppendUint64(out, math.Float64bits(number)), err == nil
-	}
-	number, err := strconv.ParseInt(string(text), 10, cmp.Or(leaf.Logical.Bits, 8*leaf.Column.Width()))
-	return appendInteger(out, leaf, number), err == nil
-}
-
-func appendInteger(out []byte, leaf *parquet.Node, number int64) []byte {
-	if leaf.Type == parquet.Int32 {
-		return binary.LittleEndian.AppendUint32(out, uint32(number))
-	}
-	return binary.LittleEndian.AppendUint64(out, uint64(number))
-}
-
-func appendBoolean(out []byte, flag bool) []byte {
-	if flag {
-		return append(out, 1)
-	}
-	return append(out, 0)
-}
-
-// decimalText bounds the digits and the exponent, and with them the cost of parsing.
-var decimalText = regexp.MustCompile(`^[-+]?[0-9.]{1,100}([eE][-+]?[0-9]{1,3})?$`)
-
-func appendUnscaled(out []byte, leaf *parquet.Node, text string) ([]byte, bool) {
-	if !decimalText.MatchString(text) {
-		return out, false
-	}
-	number, ok := new(big.Rat).SetString(text)
-	if !ok || !number.Mul(number, new(big.Rat).SetInt(powerOfTen(leaf.Logical.Scale))).IsInt() ||
-		number.Num().CmpAbs(powerOfTen(leaf.Logical.Precision)) >= 0 {
-		return out, false
-	}
-	unscaled := number.Num()
-	if leaf.Type != parquet.FixedLenByteArray {
-		return appendInteger(out, leaf, unscaled.Int64()), true
-	}
-	if unscaled.Sign() < 0 {
-		unscaled.Add(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*leaf.Length)))
-	}
-	return append(out, unscaled.FillBytes(make([]byte, leaf.Length))...), true
 }

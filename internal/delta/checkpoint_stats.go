@@ -12,6 +12,22 @@ import (
 // mostLentRows bounds a batch, whatever the size of a page.
 const mostLentRows = 20_000
 
+// storedBatch is live files of a checkpoint whose statistics are all the values of one page.
+type storedBatch struct {
+	files     []fileAction
+	positions []int64 // of each file in its row group
+	stats     *parquet.Page
+	copier    *structCopier // nil if the row group's stats_parsed cannot be copied
+}
+
+// batchTaker takes the files of a checkpoint a batch at a time.
+type batchTaker struct {
+	// parsedStats is the struct that the taker would like to copy, or nil.
+	parsedStats *parquet.Node
+	// prepare is called by several workers at once. What it returns takes the place of the files' visits.
+	prepare func(storedBatch) (visitAll func() error)
+}
+
 // statsLender hands out the text of statistics where it lies in a page.
 type statsLender struct {
 	cursor  *leafCursor

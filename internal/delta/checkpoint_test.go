@@ -180,8 +180,8 @@ func TestBoundsThatDoNotFitAreLeftOutOfStructStatistics(t *testing.T) {
 	schema := Struct(Column("tiny", "byte"), Column("d", "decimal(3,1)"), Column("at", "timestamp"), Column("f", "double"))
 	for given, want := range map[string]string{
 		`"tiny":300,"d":0E-16,"at":"+48690-01-01T00:00:00Z","f":"NaN"`:              `"d":0.0,"f":"NaN"`,
-		`"tiny":-3,"d":1.25,"at":"2020-01-01T01:00:00.298677+01:00","f":"Infinity"`: `"tiny":-3,"at":"2020-01-01T00:00:00.298677Z","f":"Infinity"`,
-		`"tiny":{},"d":100,"at":"0001-01-01T00:00:00Z","f":-0.0,"dropped":1`:        `"f":-0e+00`,
+		`"tiny":-3,"d":1.25,"at":"2020-01-01T01:00:00.298677+01:00","f":"Infinity"`: `"tiny":-3,"d":1.2,"at":"2020-01-01T00:00:00.298677Z","f":"Infinity"`,
+		`"tiny":{},"d":100,"at":"0001-01-01T00:00:00Z","f":-0.0,"dropped":1`:        `"at":"0001-01-01T00:00:00.000Z","f":-0e+00`,
 	} {
 		table := New(t, Legacy, MetadataOf(schema, nil, "delta.checkpoint.writeStatsAsJson=false"), Add("a", Stats(`{"minValues":{`+given+`}}`)))
 		checkpoint(t, table)

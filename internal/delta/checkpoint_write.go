@@ -12,7 +12,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/laketune/laketune/internal/memory"
-	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/storage"
 )
 
@@ -49,7 +48,7 @@ func (s *Snapshot) WriteCheckpoint(ctx context.Context, now time.Time) (WrittenC
 	}
 	written, err := s.existingCheckpoint(ctx)
 	if err == nil && !written.Existed {
-		written, err = s.newCheckpoint(ctx, now)
+		written, err = s.newCheckpoint(ctx, now, s.usesV2Checkpoints())
 	}
 	if err == nil {
 		written.HintRepaired, err = s.updateHint(ctx, written)
@@ -58,6 +57,18 @@ func (s *Snapshot) WriteCheckpoint(ctx context.Context, now time.Time) (WrittenC
 		return written, fmt.Errorf("checkpoint version %d: %w", s.Version, err)
 	}
 	return written, nil
+}
+
+// WriteClassicCheckpoint gives the snapshot's version a classic checkpoint with all its tombstones, whatever the table's
+// policy, and leaves the hint alone.
+func (s *Snapshot) WriteClassicCheckpoint(ctx context.Context) error {
+	if err := s.CheckSupported(OpCheckpoint); err != nil {
+		return err
+	}
+	if _, err := s.newCheckpoint(ctx, time.UnixMilli(0), false); err != nil {
+		return fmt.Errorf("checkpoint version %d: %w", s.Version, err)
+	}
+	return nil
 }
 
 func (s *Snapshot) existingCheckpoint(ctx context.Context) (WrittenCheckpoint, error) {
@@ -98,6 +109,7 @@ func (s *Snapshot) checkpointLines(now time.Time) []logLine {
 // checkpointDraft is a checkpoint that no reader can find yet.
 type checkpointDraft struct {
 	snapshot *Snapshot
+	form     checkpointForm
 	lines    []logLine // the actions that are not about files
 	expiry   int64     // tombstones before it are dropped
 	budget   *memory.Budget
@@ -107,24 +119,34 @@ type checkpointDraft struct {
 	written  WrittenCheckpoint
 }
 
-func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time) (WrittenCheckpoint, error) {
+func (s *Snapshot) usesV2Checkpoints() bool {
+	return s.HasFeature("v2Checkpoint") && strings.EqualFold(s.Metadata.Configuration["delta.checkpointPolicy"], "v2")
+}
+
+func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time, v2 bool) (WrittenCheckpoint, error) {
 	retention, err := s.Metadata.DeletedFileRetention()
+	if err != nil {
+		return WrittenCheckpoint{}, err
+	}
+	form, err := s.chooseForm(ctx)
 	if err != nil {
 		return WrittenCheckpoint{}, err
 	}
 	budget := memory.Of(min(checkpointBudget, memory.Limit()))
 	draft := &checkpointDraft{
-		snapshot: s, lines: s.checkpointLines(now), expiry: now.Add(-retention).UnixMilli(), budget: budget,
-		digest: fileDigest{stats: s.Metadata.checkpointStats()}, written: WrittenCheckpoint{Checkpoint: Checkpoint{Version: s.Version}},
+		snapshot: s, form: form, budget: budget,
+		digest: fileDigest{stats: form.checkpointStats}, written: WrittenCheckpoint{Checkpoint: Checkpoint{Version: s.Version}},
 	}
-	write, name := draft.writeClassic, versionPrefix(s.Version)+".checkpoint.parquet"
-	if s.HasFeature("v2Checkpoint") && strings.EqualFold(s.Metadata.Configuration["delta.checkpointPolicy"], "v2") {
+	write, name := draft.writeClassic, classicCheckpointName(s.Version)
+	if v2 {
 		write, name = draft.writeV2, versionPrefix(s.Version)+".checkpoint."+uuid.NewString()+".json"
 	}
 	if draft.top, err = newDraft(ctx, s.Table.Store, s.Table.LogName(name), budget); err != nil {
 		return WrittenCheckpoint{}, err
 	}
 	defer draft.top.Release()
+	now = storage.Time(s.Table.Store, now) // Making the draft has read a network disk's clock.
+	draft.lines, draft.expiry = s.checkpointLines(now), now.Add(-retention).UnixMilli()
 	draft.written.Files = []string{name}
 	if err = write(ctx); err == nil {
 		err = draft.verify(ctx)
@@ -174,29 +196,36 @@ func (d *checkpointDraft) writeFiles(ctx context.Context, layout *actionLayout, 
 		d.digest.remove(file)
 		return write(func(w *actionWriter) error { return w.writeFile(file, true) })
 	}
-	if d.digest.stats.asJSON {
-		pass.prepareWithStats = func(files []fileAction, stats *parquet.Page) func() error {
-			part := fileDigest{stats: d.digest.stats}
+	var taker *batchTaker
+	if d.form.asJSON {
+		taker = &batchTaker{parsedStats: d.form.parsedStats}
+		taker.prepare = func(stored storedBatch) func() error {
+			files, part := stored.files, fileDigest{stats: d.form.checkpointStats}
 			for i := range files {
 				part.add(&files[i].Add)
 				files[i].PartitionValues = orEmpty(files[i].PartitionValues)
 			}
-			batch := layout.shredEarly(files)
+			batch := layout.shredEarly(stored)
 			return func() error {
 				d.digest.adds, d.digest.sum = d.digest.adds+part.adds, d.digest.sum+part.sum
-				return write(func(w *actionWriter) error { return w.writeWithStats(batch(), stats) })
+				return write(func(w *actionWriter) error { return w.writeWithStats(batch(), stored.stats) })
 			}
 		}
 	}
-	if err := pass.run(ctx); err != nil {
+	if err := pass.replayedFiles(ctx); err != nil {
 		return err
+	}
+	if previous := d.snapshot.Segment.Checkpoint; previous != nil {
+		if err := pass.checkpointBatches(ctx, previous.parquetFiles(), taker); err != nil {
+			return err
+		}
 	}
 	// A new checkpoint would make such a loss final, and its hint would erase the evidence.
 	return d.snapshot.checkWhole(ctx, func() (int64, error) { return pass.storedAdds.Load(), nil })
 }
 
 func (d *checkpointDraft) writeClassic(ctx context.Context) error {
-	layout, err := d.snapshot.newActionLayout(tableActionNodes())
+	layout, err := d.snapshot.newActionLayout(d.form, tableActionNodes())
 	if err != nil {
 		return err
 	}
@@ -227,7 +256,7 @@ func (d *checkpointDraft) writeV2(ctx context.Context) error {
 		lines = append(lines, logLine{Sidecar: sidecar})
 		return err
 	}
-	layout, err := d.snapshot.newActionLayout(nil)
+	layout, err := d.snapshot.newActionLayout(d.form, nil)
 	if err == nil {
 		writer, err = d.startSidecar(ctx, layout)
 	}

@@ -49,6 +49,15 @@ func versionPrefix(version int64) string { return fmt.Sprintf("%0*d", versionDig
 
 func commitName(version int64) string { return versionPrefix(version) + ".json" }
 
+func classicCheckpointName(version int64) string {
+	return versionPrefix(version) + ".checkpoint.parquet"
+}
+
+// IsClassicCheckpoint reports whether the file is named as readers that predate V2 checkpoints expect one to be.
+func (f LogFile) IsClassicCheckpoint() bool {
+	return f.Kind == KindCheckpoint && (f.parts > 0 || f.Name == classicCheckpointName(f.Version))
+}
+
 func parseDigits(text string, length int) (int64, bool) {
 	number, err := strconv.ParseUint(text, 10, 63)
 	return int64(number), err == nil && len(text) == length
