@@ -34,20 +34,25 @@ type CleanLogResult struct {
 }
 
 // CleanLog deletes what lies before the newest checkpoint that is past the log's retention, after reading that
-// checkpoint in full. Commits go first and oldest first, then checkpoints, then sidecars, so that whatever is left
-// after an interruption can still be read.
+// checkpoint in full. Commits go first and oldest first, then checkpoints, then sidecars and staged commits, so
+// that whatever is left after an interruption can still be read.
 func CleanLog(ctx context.Context, table delta.Table, options CleanLogOptions) (CleanLogResult, error) {
 	result := CleanLogResult{DryRun: options.DryRun}
-	plan, err := planCleanLog(ctx, table, nowOr(options.Now), options.AtLeast)
+	plan, err := planCleanLog(ctx, table, options)
 	if err != nil || plan == nil {
 		return result, err
 	}
 	result.KeptFromVersion = &plan.keptFrom
+	if !options.DryRun && len(plan.commits)+len(plan.checkpoints) > 0 {
+		if err := prepareStart(ctx, table, plan); err != nil {
+			return result, err
+		}
+	}
 	workers := 1
 	if table.Store.Remote() {
 		workers = table.Parallelism()
 	}
-	for _, files := range [][]File{plan.commits, plan.checkpoints, plan.sidecars} {
+	for _, files := range [][]File{plan.commits, plan.checkpoints, plan.sidecars, plan.staged} {
 		total := totalOf(files)
 		if !options.DryRun {
 			total, err = deleteFiles(ctx, table, files, workers, func() {})
@@ -61,12 +66,29 @@ func CleanLog(ctx context.Context, table delta.Table, options CleanLogOptions) (
 }
 
 type cleanLogPlan struct {
-	keptFrom                       int64
-	commits, checkpoints, sidecars []File
+	keptFrom                               int64
+	commits, checkpoints, sidecars, staged []File
+	// keepsClassic says that a checkpoint with a classic name remains.
+	keepsClassic bool
+}
+
+// prepareStart makes sure that readers will find the log's new start. The hint must not name a checkpoint that is about
+// to go. A reader that predates V2 checkpoints needs a classic one, to learn that it cannot read the table.
+func prepareStart(ctx context.Context, table delta.Table, plan *cleanLogPlan) error {
+	start, err := table.SnapshotAt(ctx, plan.keptFrom)
+	if err != nil {
+		return err
+	}
+	if start.CheckSupported(delta.OpCheckpoint) == nil && !plan.keepsClassic {
+		if err := start.WriteClassicCheckpoint(ctx); err != nil {
+			return err
+		}
+	}
+	return start.RaiseHint(ctx)
 }
 
 // planCleanLog gives nil if there is no checkpoint to start the log at.
-func planCleanLog(ctx context.Context, table delta.Table, now time.Time, atLeast time.Duration) (*cleanLogPlan, error) {
+func planCleanLog(ctx context.Context, table delta.Table, options CleanLogOptions) (*cleanLogPlan, error) {
 	latest, err := table.Snapshot(ctx)
 	if err != nil {
 		return nil, err
@@ -78,7 +100,11 @@ func planCleanLog(ctx context.Context, table delta.Table, now time.Time, atLeast
 	if err != nil {
 		return nil, err
 	}
-	checkpoint, err := newStart(ctx, latest, files, now, atLeast)
+	if !options.DryRun {
+		storage.ReadClock(ctx, table.Store, table.LogName("clock"))
+	}
+	now := storage.Time(table.Store, nowOr(options.Now))
+	checkpoint, err := newStart(ctx, latest, files, now, options.AtLeast)
 	if err != nil || checkpoint == nil {
 		return nil, err
 	}
@@ -90,6 +116,7 @@ func planCleanLog(ctx context.Context, table delta.Table, now time.Time, atLeast
 		switch {
 		case file.Kind == delta.KindCheckpoint && file.Version >= plan.keptFrom:
 			kept = append(kept, file)
+			plan.keepsClassic = plan.keepsClassic || file.IsClassicCheckpoint()
 		case file.Kind == delta.KindCheckpoint:
 			plan.checkpoints = append(plan.checkpoints, found)
 		case slices.Contains(standIns, file.Name):
@@ -97,6 +124,15 @@ func planCleanLog(ctx context.Context, table delta.Table, now time.Time, atLeast
 			plan.commits = append(plan.commits, found)
 		case file.Kind == delta.KindCompaction && file.Version == plan.keptFrom:
 			plan.commits = append(plan.commits, found)
+		}
+	}
+	staged, err := table.StagedCommits(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range staged {
+		if file.Version <= plan.keptFrom {
+			plan.staged = append(plan.staged, File{Path: path.Join(delta.LogFolder, delta.StagedFolder, file.Name), Bytes: file.Size})
 		}
 	}
 	plan.sidecars, err = unusedSidecars(ctx, table, kept, now.Add(-day).Truncate(day))
@@ -146,7 +182,8 @@ func proveWhole(ctx context.Context, snapshot *delta.Snapshot, replacesCommits b
 	return cmp.Or(err, snapshot.CheckWhole(ctx))
 }
 
-// lastExpiredVersion stops at the first young commit, since file times need not rise with the version.
+// lastExpiredVersion stops at the first young commit, since file times need not rise with the version. Like Spark, it
+// goes by file times even where there are in-commit timestamps, which a copy of the table would keep.
 func lastExpiredVersion(files []delta.LogFile, cutoff time.Time) int64 {
 	expired := int64(-1)
 	for _, file := range files {

@@ -89,8 +89,6 @@ func TestCleanLogKeepsReferencedAndYoungSidecars(t *testing.T) {
 	now := time.Now()
 	put(table, now.Sub(now.Truncate(day))+day-time.Second, "_delta_log/_sidecars/young.parquet")
 	put(table, 3*day, "_delta_log/_sidecars/abandoned.parquet")
-	_, err := CleanLog(t.Context(), table.Table, CleanLogOptions{Now: now})
-	Must(t, err)
 	want := []string{"young.parquet"}
 	for _, version := range []int64{3, 5} {
 		snapshot, err := table.SnapshotAt(t.Context(), version)
@@ -98,6 +96,8 @@ func TestCleanLogKeepsReferencedAndYoungSidecars(t *testing.T) {
 		want = append(want, snapshot.Segment.Checkpoint.Sidecars...)
 	}
 	slices.Sort(want)
+	_, err := CleanLog(t.Context(), table.Table, CleanLogOptions{Now: now})
+	Must(t, err)
 	Equal(t, "sidecars", table.Names("_delta_log/_sidecars"), want)
 }
 
@@ -126,13 +126,13 @@ func TestCleanLogSurvivesEveryFault(t *testing.T) {
 		table.Age(-2*day, LogName(5, "json"))
 		options := CleanLogOptions{Now: time.Now().Add(31 * day)}
 		if _, err := CleanLog(t.Context(), table.Via(faulty), options); err == nil {
-			Equal(t, "files after success", len(table.Names("_delta_log")), 9)
+			Equal(t, "files after success", len(table.Names("_delta_log")), 10)
 		}
 		Equal(t, "live", table.LivePaths(), "1 2 3 4 5 6")
 		// A second try reads the oldest version that is kept, in full.
 		result, err := CleanLog(t.Context(), table.Table, options)
 		Must(t, err)
-		Equal(t, "start and files", []int{int(*result.KeptFromVersion), len(table.Names("_delta_log"))}, []int{3, 9})
+		Equal(t, "start and files", []int{int(*result.KeptFromVersion), len(table.Names("_delta_log"))}, []int{3, 10})
 	})
 }
 
