@@ -14,3 +14,12 @@ func TestFeaturesThatMayChangeReplayAreNotRead(t *testing.T) {
 		Equal(t, "is a refusal", refusal.Is(err), true)
 	}
 }
+
+func TestPreviewOfTypeWideningDatesNewFiles(t *testing.T) {
+	for feature, want := range map[string]*int64{"+typeWidening-preview": new(int64(1)), "+typeWidening": nil} {
+		table := New(t, Features(feature), Metadata(), Add("a"))
+		_, err := table.Latest().Commit(t.Context(), mergeOf(table.Live()))
+		Must(t, err)
+		Equal(t, feature, table.Live()[0].DefaultRowCommitVersion, want)
+	}
+}
