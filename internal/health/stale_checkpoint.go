@@ -19,37 +19,67 @@ const (
 
 var staleCheckpoint = &Check{
 	Name:    "stale-checkpoint",
-	Summary: "Many commits to replay since the last checkpoint",
+	Summary: "Many commits to replay since the last checkpoint, or a hint to one that is gone",
 	Explanation: fmt.Sprintf(`To open a table, a reader fetches the last checkpoint and every commit since, one request each.
 Spark writes a checkpoint every 10 commits and delta-rs every 100, but some writers never do.
 
 The check warns above %d commits, or above twice delta.checkpointInterval if that is more, and is critical if there are
-also more than %s. These figures are laketune's own.`, maxReplayedCommits, units.Number(criticalReplayedCommits)),
+also more than %s. These figures are laketune's own.
+
+It is also critical if _last_checkpoint names a version that has no checkpoint, and there is no later one. Spark then lists
+the log, but delta-rs fails. If that version is past the end of the log, the table may have been copied or restored in
+part: bring back the missing commits first, if they are wanted.`, maxReplayedCommits, units.Number(criticalReplayedCommits)),
 	Run: func(table *facts.Table) []finding.Finding {
-		if !isCheckpointStale(table) {
-			return nil
-		}
-		segment := table.Snapshot.Segment
-		found := finding.Finding{
-			Severity: finding.Warning,
-			Message:  fmt.Sprintf("Every reader replays %s, since there is no checkpoint", units.Count(segment.Commits, "commit")),
-			Evidence: finding.Evidence{"commits": segment.Commits, "checkpoint_version": checkpointVersion(table)},
-			Remedy:   shell.Command("checkpoint", location(table)),
-			Repair: upkeep(table, delta.OpCheckpoint, action.Repair{
-				Action: action.Checkpoint{}, Files: segment.Commits, Benefit: float64(segment.Commits) * secondsPerCommit,
-			}),
-		}
-		if segment.Checkpoint != nil {
-			found.Message += fmt.Sprintf(" after version %d", segment.Checkpoint.Version)
-		}
-		if segment.Commits > criticalReplayedCommits {
-			found.Severity = finding.Critical
-		}
-		if found.Repair.Refused {
-			found.Remedy = fmt.Sprintf("Have the table's own writer make a checkpoint (%s)", found.Repair.WhyNotLocal())
-		}
-		return only(found)
+		return append(danglingHint(table), longReplay(table)...)
 	},
+}
+
+func danglingHint(table *facts.Table) []finding.Finding {
+	if table.DanglingHint == nil {
+		return nil
+	}
+	hinted, latest := *table.DanglingHint, table.Snapshot.Version
+	found := finding.Finding{
+		Severity: finding.Critical,
+		Message:  fmt.Sprintf("_last_checkpoint names version %d, which has no checkpoint, so delta-rs cannot open the table", hinted),
+		Evidence: finding.Evidence{"hinted_version": hinted, "checkpoint_version": checkpointVersion(table)},
+	}
+	if hinted > latest {
+		found.Message += fmt.Sprintf("; the log ends at version %d, so commits may have been lost", latest)
+	}
+	return only(withCheckpoint(table, found))
+}
+
+func longReplay(table *facts.Table) []finding.Finding {
+	if !isCheckpointStale(table) {
+		return nil
+	}
+	segment := table.Snapshot.Segment
+	found := finding.Finding{
+		Severity: finding.Warning,
+		Message:  fmt.Sprintf("Every reader replays %s, since there is no checkpoint", units.Count(segment.Commits, "commit")),
+		Evidence: finding.Evidence{"commits": segment.Commits, "checkpoint_version": checkpointVersion(table)},
+	}
+	if segment.Checkpoint != nil {
+		found.Message += fmt.Sprintf(" after version %d", segment.Checkpoint.Version)
+	}
+	if segment.Commits > criticalReplayedCommits {
+		found.Severity = finding.Critical
+	}
+	return only(withCheckpoint(table, found))
+}
+
+// withCheckpoint makes a checkpoint a finding's repair and remedy.
+func withCheckpoint(table *facts.Table, found finding.Finding) finding.Finding {
+	commits := table.Snapshot.Segment.Commits
+	found.Repair = upkeep(table, delta.OpCheckpoint, action.Repair{
+		Action: action.Checkpoint{}, Files: commits, Benefit: float64(max(commits, 1)) * secondsPerCommit,
+	})
+	found.Remedy = shell.Command("checkpoint", location(table))
+	if found.Repair.Refused {
+		found.Remedy = fmt.Sprintf("Have the table's own writer make a checkpoint (%s)", found.Repair.WhyNotLocal())
+	}
+	return found
 }
 
 func isCheckpointStale(table *facts.Table) bool {
