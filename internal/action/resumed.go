@@ -34,10 +34,10 @@ func (r Resumed) ReadBack(ctx context.Context, table target.Table) (optimize.Res
 	}
 	result := optimize.NewResult(before, 0, false)
 	if !r.Kind.Rewrites {
-		result.After, err = facts.Measure(ctx, table.Table)
+		result.After, err = facts.MeasureLatest(ctx, snapshot)
 		return result, err
 	}
-	rewrite := remoteRewrite{kind: r.Kind, dialect: Dialect{Engine: r.Engine}, table: table, totals: before}
+	rewrite := remoteRewrite{kind: r.Kind, dialect: Dialect{Engine: r.Engine}, table: table, snapshot: snapshot, totals: before}
 	rewrite.tableName, rewrite.vOrder = SQLName(table), r.VOrder
 	err = rewrite.confirm(ctx, &result)
 	return result, err

@@ -15,7 +15,7 @@ import (
 // confirm reads from the table what a job has done, since an engine's word that it completed proves nothing.
 func (r *remoteRewrite) confirm(ctx context.Context, result *optimize.Result) (err error) {
 	table, engine := r.table, r.dialect.Engine
-	result.After, err = facts.Measure(ctx, table.Table)
+	result.After, err = facts.MeasureLatest(ctx, r.snapshot)
 	if err != nil {
 		return fmt.Errorf("read the table after %s's work: %w", engine, err)
 	}

@@ -31,7 +31,7 @@ type remoteRewrite struct {
 	kind     *Kind
 	dialect  Dialect
 	table    target.Table
-	metadata *delta.Metadata
+	snapshot *delta.Snapshot
 	totals   facts.Totals
 	target   int64
 	// covered holds the files in the partitions that the job covers, and due those that any engine would rewrite.
@@ -62,7 +62,7 @@ func (r rewriteRequest) delegate(ctx context.Context, session *Session, terms Te
 		work.Hold = holdUndivided(work.Bytes, session.Profile.Writes, terms.Approved, rewrite.dialect.Engine)
 	}
 	if !work.IsHeld() && (session.IsDiagnosed() || !rewrite.idle()) {
-		work.Hold, err = holdForOthers(ctx, session.snapshot, (*writers.Guard).CheckHandover)
+		work.Hold, err = holdForOthers(ctx, rewrite.snapshot, (*writers.Guard).CheckHandover)
 	}
 	work.Run = func(ctx context.Context) (Outcome, error) { return rewrite.run(ctx, session, terms, remote) }
 	return work, err
@@ -101,7 +101,7 @@ func (r rewriteRequest) newRemoteRewrite(ctx context.Context, session *Session, 
 	clustered := snapshot.HasFeature("clustering") && !r.Purge
 	rewrite := &remoteRewrite{
 		rewriteStatement: rewriteStatement{tableName: SQLName(session.Table), purge: r.Purge, zOrder: r.ZOrder, full: r.Full, vOrder: vOrder},
-		kind:             r.kind, dialect: dialect, table: session.Table, metadata: &snapshot.Metadata,
+		kind:             r.kind, dialect: dialect, table: session.Table, snapshot: snapshot,
 		covered: fileSet{}, due: fileSet{}, small: fileSet{},
 		openEnded: clustered || r.Purge && snapshot.MappingMode() != delta.MappingNone,
 		vOrderAll: r.vOrder && !r.Purge,
@@ -172,8 +172,8 @@ func (r *remoteRewrite) idle() bool { return len(r.covered) == 0 || len(r.due) =
 
 func (r *remoteRewrite) job() Job {
 	return Job{
-		Kind: r.kind, Table: r.table, Metadata: r.metadata, VOrder: r.vOrder,
-		Statements: r.statements(r.dialect), Maintenance: r.maintenance(r.metadata.Enabled(layout.VOrderProperty)),
+		Kind: r.kind, Table: r.table, Metadata: &r.snapshot.Metadata, VOrder: r.vOrder,
+		Statements: r.statements(r.dialect), Maintenance: r.maintenance(r.snapshot.Metadata.Enabled(layout.VOrderProperty)),
 	}
 }
 

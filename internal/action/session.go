@@ -34,6 +34,9 @@ type Session struct {
 // work exactly, since a budget or an approval may bound it.
 func (s *Session) IsDiagnosed() bool { return s.Profile != nil }
 
+// UseSnapshot saves reading a table that the caller has just read.
+func (s *Session) UseSnapshot(snapshot *delta.Snapshot) { s.snapshot = snapshot }
+
 // Snapshot returns the version that was the latest at the first call.
 func (s *Session) Snapshot(ctx context.Context) (snapshot *delta.Snapshot, err error) {
 	if s.snapshot == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/laketune/laketune/internal/bug"
+	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/report"
 	"github.com/laketune/laketune/internal/run"
@@ -20,6 +21,7 @@ import (
 
 // app holds the flags that several commands share.
 type app struct {
+	commits *delta.CommitCache
 	format  report.Format
 	targets target.Options
 	engines run.Engines
@@ -113,7 +115,15 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 }
 
 func (a *app) runner() run.Runner {
-	return run.Runner{Budget: memory.New(a.memory), Progress: progressBars(os.Stderr), Engines: &a.engines, Policy: a.policy}
+	return run.Runner{Budget: memory.New(a.memory), Commits: a.commits, Progress: progressBars(os.Stderr), Engines: &a.engines, Policy: a.policy}
+}
+
+// cacheCommits is for a command that goes over each table's log several times.
+func (a *app) cacheCommits() {
+	const shareOfMemory = 8
+	if a.commits == nil {
+		a.commits = delta.NewCommitCache(a.memory / shareOfMemory)
+	}
 }
 
 // interruptibly waits for input only until the user interrupts.

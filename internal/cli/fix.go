@@ -98,6 +98,7 @@ func (a *app) openPlan(ctx context.Context, name string, locations []string, opt
 		opened.Name, opened.Location, opened.Err = table.Name, table.Location, err
 		*table = opened
 	}
+	a.cacheCommits()
 	return a.runner().Approved(saved, options), nil
 }
 

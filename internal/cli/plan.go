@@ -46,6 +46,7 @@ func (p *planning) allow(list string) error {
 }
 
 func (a *app) plan(ctx context.Context, locations []string, flags *planning) run.PlanResult {
+	a.cacheCommits()
 	return a.runner().Plan(ctx, a.check(ctx, locations, flags.choices), a.deep, flags.options)
 }
 

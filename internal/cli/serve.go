@@ -77,6 +77,7 @@ func (a *app) serviceConfig(locations []string) (config server.Config, err error
 		return config, fmt.Errorf("read the policy: %w", err)
 	}
 	settings := fmt.Sprintln(version.Number, a.engines.Preferences, a.engines.Spark.Server != nil, a.targets.ReadOnly, a.targets.S3WritersAreSafe, locations, a.policy.Found)
+	a.cacheCommits()
 	config = server.Config{Runner: a.runner(), Targets: a.targets, Settings: settings + string(written), Log: complain}
 	if config.Runner.Progress = nil; len(locations) > 0 {
 		config.Runner.Policy.Targets = locations

@@ -104,12 +104,15 @@ func (o *outsidePaths) skim(ctx context.Context, log []LogFile) error {
 	group, ctx := bug.WithContext(ctx)
 	readers := o.table.readersFor(commits)
 	for reader := range readers {
-		group.Go(func() (err error) {
-			var content []byte
+		group.Go(func() error {
+			var buffer []byte
 			for i := reader; i < len(commits); i += readers {
-				content, err = o.table.Store.Read(ctx, o.table.LogName(commits[i].Name), content)
+				content, cached, err := o.table.readLogFile(ctx, commits[i], buffer)
 				if err != nil {
 					return fmt.Errorf("read the log: %w", err)
+				}
+				if !cached {
+					buffer = content
 				}
 				o.skimCommit(content)
 			}

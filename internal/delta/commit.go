@@ -48,6 +48,8 @@ type Transaction struct {
 	Metadata   *Metadata
 	Domains    []DomainMetadata
 	DataChange bool
+	// Read is what the transaction depends on, beyond the files that it removes.
+	Read ReadSet
 	// RestateMetadata repeats the table's metadata, unchanged. Every transaction that is open on the table then fails
 	// with a conflict, also one whose writer would not notice that its files were replaced.
 	RestateMetadata bool
@@ -55,6 +57,14 @@ type Transaction struct {
 	Time time.Time
 
 	protocol *Protocol
+}
+
+// ReadSet is the part of a table that a transaction has read. Another writer's change to it is a conflict.
+type ReadSet struct {
+	// Files conflict if they are removed, or get a new deletion vector.
+	Files []*Add
+	// AllRows conflicts with any change of the rows, even an append.
+	AllRows bool
 }
 
 // Commit writes the transaction as the next free version, and a checkpoint if that version is due one.

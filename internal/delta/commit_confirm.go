@@ -2,35 +2,52 @@ package delta
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
+	"slices"
 )
 
 // confirmedCommits is how far back a commit may still be overwritten by a writer that was slow to put its own.
 const confirmedCommits = 10
 
 func errOverwritten(version int64) error {
-	return fmt.Errorf("%w: it overwrote version %d, as Spark's default log stores for local disks and S3 can", ErrConflict, version)
+	return fmt.Errorf("%w: it removed or overwrote version %d, as Spark's default log stores for local disks and S3 can", ErrConflict, version)
 }
 
 // confirmOwnCommits returns a conflict unless laketune's commits among the snapshot's latest are still in the log.
 // A writer without an atomic put can replace a commit that it did not see. That alone loses only laketune's work, but
 // a rewrite or a checkpoint that built on the lost commit would double rows, or drop those of the other writer.
 func (s *Snapshot) confirmOwnCommits(ctx context.Context) error {
-	for _, found := range s.replayed[max(0, len(s.replayed)-confirmedCommits):] {
-		if found.file.Kind != KindCommit || found.commit.EngineInfo != EngineInfo {
-			continue
+	own := slices.DeleteFunc(slices.Clone(s.replayed[max(0, len(s.replayed)-confirmedCommits):]), func(found *actions) bool {
+		return found.file.Kind != KindCommit || found.commit.EngineInfo != EngineInfo
+	})
+	if len(own) == 0 {
+		return nil
+	}
+	log, err := s.Table.listLogFrom(ctx, own[0].file.Version)
+	if err != nil {
+		return err
+	}
+	for _, commit := range own {
+		same, err := s.Table.stillHas(ctx, log, commit)
+		if err != nil {
+			return err
 		}
-		stored, err := s.Table.readFingerprint(ctx, found.file, found.size)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			return fmt.Errorf("%w: version %d is no longer in the log", ErrConflict, found.file.Version)
-		case err != nil:
-			return fmt.Errorf("read the log: %w", err)
-		case stored != found.fingerprint:
-			return errOverwritten(found.file.Version)
+		if !same {
+			return errOverwritten(commit.file.Version)
 		}
 	}
 	return nil
+}
+
+// stillHas reports whether a listing of the log has a commit as it was read earlier.
+func (t Table) stillHas(ctx context.Context, log []LogFile, commit *actions) (bool, error) {
+	at := slices.IndexFunc(log, func(file LogFile) bool { return file.Name == commit.file.Name })
+	if at < 0 {
+		return false, nil
+	}
+	stored, err := t.readFingerprint(ctx, log[at], commit.size)
+	if err != nil {
+		return false, fmt.Errorf("read the log: %w", err)
+	}
+	return stored == commit.fingerprint, nil
 }

@@ -28,6 +28,7 @@ type logHead struct {
 	conflict        error             // with every transaction
 	metadataVersion int64             // of a change that only another change of metadata conflicts with
 	metadata        *Metadata         // the latest, if it has changed
+	dataVersion     int64             // of the latest change of rows
 	vacuumed        bool
 
 	// ownVersion and ownTxnID are those of the last commit that was made through this snapshot.
@@ -104,6 +105,9 @@ func (s *Snapshot) absorb(winner *actions) {
 	for i := range winner.files {
 		head.touched[s.Table.storedFileKey(winner.files[i].Path)] = version
 	}
+	if winner.commit.DataChange {
+		head.dataVersion = version
+	}
 	head.vacuumed = head.vacuumed || strings.HasPrefix(winner.commit.Operation, "VACUUM")
 	if head.ownTxnID != "" && version == head.ownVersion && winner.commit.txnID != head.ownTxnID && head.conflict == nil {
 		head.conflict = errOverwritten(version)
@@ -150,7 +154,10 @@ func (s *Snapshot) checkConflicts(ctx context.Context, transaction *Transaction)
 	if (transaction.Metadata != nil || len(transaction.Domains) > 0) && head.metadataVersion > 0 {
 		return fmt.Errorf("%w: version %d changed its metadata", ErrConflict, head.metadataVersion)
 	}
-	for _, file := range transaction.Removes {
+	if transaction.Read.AllRows && head.dataVersion > 0 {
+		return fmt.Errorf("%w: version %d changed its rows", ErrConflict, head.dataVersion)
+	}
+	for _, file := range slices.Concat(transaction.Removes, transaction.Read.Files) {
 		if version, touched := head.touched[s.Table.storedFileKey(file.Path)]; touched {
 			return fmt.Errorf("%w: version %d removed or replaced %s", ErrConflict, version, file.Path)
 		}

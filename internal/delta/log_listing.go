@@ -98,7 +98,7 @@ func (t Table) ListLog(ctx context.Context) ([]LogFile, error) {
 
 // listLogFrom gives the names from a version on.
 func (t Table) listLogFrom(ctx context.Context, version int64) ([]LogFile, error) {
-	options := storage.ListOptions{NamesOnly: true}
+	options := storage.ListOptions{NamesOnly: t.Cache == nil} // The cache goes by sizes and times.
 	if version > 0 {
 		options.After = versionPrefix(version)
 	}

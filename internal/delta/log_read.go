@@ -40,8 +40,8 @@ func fingerprintFrom(start []byte, size int64) uint64 {
 
 // readFingerprint spends a second request to save reading a commit that is known to be large.
 func (t Table) readFingerprint(ctx context.Context, file LogFile, expectedSize int) (uint64, error) {
-	if expectedSize <= largeLogFile {
-		content, err := t.Store.Read(ctx, t.LogName(file.Name), nil)
+	if expectedSize <= largeLogFile || t.cachedCommit(file) != nil {
+		content, _, err := t.readLogFile(ctx, file, nil)
 		return fingerprint(content), err
 	}
 	opened, err := t.Store.Open(ctx, t.LogName(file.Name))
@@ -55,11 +55,11 @@ func (t Table) readFingerprint(ctx context.Context, file LogFile, expectedSize i
 func (t Table) readJSON(ctx context.Context, file LogFile, parser *actionParser, stats *allowance) (*actions, error) {
 	buffer := readBuffers.Get().(*[]byte)
 	defer readBuffers.Put(buffer)
-	content, err := t.Store.Read(ctx, t.LogName(file.Name), *buffer)
+	content, cached, err := t.readLogFile(ctx, file, *buffer)
 	if err != nil {
 		return nil, fmt.Errorf("read the log: %w", err)
 	}
-	if len(content) <= bytesInFlight { // In the pool, a larger one would outlast its use by two collections.
+	if !cached && len(content) <= bytesInFlight { // In the pool, a larger one would outlast its use by two collections.
 		*buffer = content
 	}
 	found, err := parser.parse(content, stats.take(len(content)))

@@ -189,7 +189,17 @@ func (a *actions) drop(superseded []bool) {
 	if len(kept) <= len(a.files)/2 {
 		kept = append([]fileAction(nil), kept...)
 	}
-	a.files, a.superseded = kept, superseded
+	a.files = kept
+	if a.superseded == nil {
+		a.superseded = superseded
+		return
+	}
+	// An earlier snapshot has dropped some already, and the new marks are for the rest.
+	for i, dropped := range a.superseded {
+		if !dropped {
+			a.superseded[i], superseded = superseded[0], superseded[1:]
+		}
+	}
 }
 
 // interpret works out all that follows from the protocol and the metadata.

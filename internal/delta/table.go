@@ -28,6 +28,8 @@ var ErrNotATable = errors.New("not a Delta table")
 type Table struct {
 	Store storage.Store
 	Root  string // the store's name for the folder
+	// Cache, unless nil, saves reading commits again.
+	Cache *CommitCache
 }
 
 // Location spells the table's folder as the user would type it.

@@ -96,7 +96,11 @@ func (t Table) readCommitInfos(ctx context.Context, files []LogFile) ([]Commit, 
 // readCommitStart returns a small commit whole, and the first lines of a large one, where writers put the commitInfo.
 func (t Table) readCommitStart(ctx context.Context, file LogFile) ([]byte, error) {
 	if file.Size <= wholeCommitBytes {
-		return t.Store.Read(ctx, t.LogName(file.Name), nil)
+		content, _, err := t.readLogFile(ctx, file, nil)
+		return content, err
+	}
+	if content := t.cachedCommit(file); content != nil {
+		return wholeLines(content[:commitStartBytes]), nil
 	}
 	opened, err := t.Store.Open(ctx, t.LogName(file.Name))
 	if err != nil {
@@ -105,5 +109,7 @@ func (t Table) readCommitStart(ctx context.Context, file LogFile) ([]byte, error
 	defer opened.Close()
 	start := make([]byte, commitStartBytes)
 	_, err = io.ReadFull(io.NewSectionReader(opened, 0, commitStartBytes), start)
-	return start[:bytes.LastIndexByte(start, '\n')+1], err
+	return wholeLines(start), err
 }
+
+func wholeLines(text []byte) []byte { return text[:bytes.LastIndexByte(text, '\n')+1] }

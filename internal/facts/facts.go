@@ -53,6 +53,8 @@ type Options struct {
 	Choices policy.Choices
 	// Deep reads all statistics and footers, and lists the table's folder.
 	Deep bool
+	// Earlier, unless nil, is a snapshot of the table to update instead of reading the log afresh.
+	Earlier *delta.Snapshot
 	// Now is when ages are counted back from. Zero means the clock.
 	Now time.Time
 }
@@ -117,7 +119,11 @@ func GatherFiles(ctx context.Context, table target.Table, observe func(*delta.Ad
 
 func open(ctx context.Context, table target.Table, options Options) (*Table, error) {
 	options.Now = cmp.Or(options.Now, time.Now())
-	snapshot, err := table.Snapshot(ctx)
+	read := table.Snapshot
+	if options.Earlier != nil {
+		read = options.Earlier.Update
+	}
+	snapshot, err := read(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -48,9 +48,9 @@ func sum(
 	return totals, err
 }
 
-// Measure returns the size of a table's latest version.
-func Measure(ctx context.Context, table delta.Table) (*Totals, error) {
-	snapshot, err := table.Snapshot(ctx)
+// MeasureLatest returns the size of the table's latest version, given any earlier snapshot.
+func MeasureLatest(ctx context.Context, earlier *delta.Snapshot) (*Totals, error) {
+	snapshot, err := earlier.Update(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func (s *Selection) Run(ctx context.Context, table target.Table, execution Execu
 	switch {
 	case err != nil || execution.DryRun:
 	case job.result.FilesRemoved > 0:
-		job.result.After, err = facts.Measure(ctx, table.Table)
+		job.result.After, err = facts.MeasureLatest(ctx, job.selection.snapshot)
 	default:
 		job.result.After = &job.selection.Totals
 	}
@@ -101,7 +101,7 @@ func checkRewritable(ctx context.Context, snapshot *delta.Snapshot) error {
 
 // open returns the table's latest version, if it may still be rewritten.
 func (o *optimization) open(ctx context.Context) (*delta.Snapshot, error) {
-	snapshot, err := o.table.Snapshot(ctx)
+	snapshot, err := o.selection.snapshot.Update(ctx)
 	if err != nil {
 		return nil, err
 	}

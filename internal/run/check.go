@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/health"
@@ -69,7 +70,9 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckO
 	matchWorkload(checked, options.Workload)
 	errs := parallel.Each(ctx, ReadersFor(tables), len(tables), func(i int) error {
 		defer advance(1)
-		return checked[i].diagnose(ctx, choicesFor(options.Choices(tables[i]), checked[i].rule), options.Deep || r.Policy.Deep)
+		choices := choicesFor(options.Choices(tables[i]), checked[i].rule)
+		_, err := checked[i].diagnose(ctx, facts.Options{Choices: choices, Deep: options.Deep || r.Policy.Deep})
+		return err
 	})
 	for i, err := range errs {
 		checked[i].Error = problem(err)
@@ -81,27 +84,31 @@ func (r Runner) Check(ctx context.Context, tables []target.Table, options CheckO
 }
 
 func (r Runner) newCheckedTable(table target.Table) CheckedTable {
+	table.Cache = r.Commits
 	return CheckedTable{Subject: table.Subject(), Findings: []finding.Finding{}, target: table, rule: r.Policy.For(table)}
 }
 
-func (c *CheckedTable) diagnose(ctx context.Context, choices policy.Choices, deep bool) error {
+// diagnose fills in the figures and findings. It returns the snapshot that they are about, and does not keep it.
+func (c *CheckedTable) diagnose(ctx context.Context, options facts.Options) (*delta.Snapshot, error) {
 	if c.target.Err != nil {
-		return c.target.Err
+		return nil, c.target.Err
 	}
-	choices, notes := c.target.Complete(ctx, choices)
-	known, err := facts.Gather(ctx, c.target, facts.Options{Choices: choices, Deep: deep})
+	var notes []string
+	options.Choices, notes = c.target.Complete(ctx, options.Choices)
+	known, err := facts.Gather(ctx, c.target, options)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	totals := known.Totals // A copy, so that the snapshot is not kept.
+	totals := known.Totals
 	c.Version, c.Files, c.Bytes = &totals.Version, &totals.Files, &totals.Bytes
 	c.Rows, c.DeletedRows = totals.Rows, &totals.DeletedRows
 	known.Notes = append(known.Notes, notes...)
-	c.Profile, c.deep = new(known.Profile), deep
+	c.Profile = new(known.Profile)
+	c.deep = options.Deep
 	c.Findings = health.Diagnose(known)
 	err = c.weighWorkload(ctx, known)
 	c.Findings = slices.DeleteFunc(c.Findings, func(found finding.Finding) bool { return slices.Contains(c.rule.Silence, found.Check) })
-	return err
+	return known.Snapshot, err
 }
 
 func (c *CheckedTable) urgency() finding.Severity {

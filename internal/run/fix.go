@@ -143,7 +143,7 @@ func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions)
 		repair := &repairs[i]
 		if repair.before != nil {
 			result.Tables = append(result.Tables, *repair.before)
-			result.FindingsWithoutSteps += repair.current.checked.findingsWithoutSteps() - planned.withoutSteps[repair.before.Location]
+			result.FindingsWithoutSteps += repair.findingsLeft - planned.withoutSteps[repair.before.Location]
 		}
 		result.Steps = append(result.Steps, repair.steps...)
 	}

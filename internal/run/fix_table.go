@@ -11,6 +11,7 @@ import (
 
 	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/plan"
 	"github.com/laketune/laketune/internal/refusal"
 )
@@ -34,6 +35,8 @@ type tableRepair struct {
 	// pending holds the planned steps that are not yet in steps.
 	pending []plan.Step
 	steps   []FixedStep
+	// findingsLeft counts the findings without a step that the table has in the end.
+	findingsLeft int
 }
 
 // run checks the table again before its first step and after each change, and does only what is still needed. Unless
@@ -51,6 +54,10 @@ func (t *tableRepair) run(ctx, timed context.Context) error {
 	if snapshot.Metadata.ID != t.table.ID || snapshot.Version < t.table.Version {
 		return refusal.New("the table was replaced after the plan was made: plan again")
 	}
+	defer func() {
+		t.findingsLeft = t.current.checked.findingsWithoutSteps()
+		t.current = nil // A fix of many tables must not hold all their snapshots.
+	}()
 	t.before = &TableBefore{t.table.Target.Subject(), snapshot.Version, map[string]string{}}
 	maps.Copy(t.before.Properties, snapshot.Metadata.Configuration)
 	var approved *plan.Table
@@ -71,12 +78,13 @@ func (t *tableRepair) run(ctx, timed context.Context) error {
 
 func (t *tableRepair) recheck(ctx context.Context) error {
 	checked := t.newCheckedTable(t.table.Target)
-	if err := checked.diagnose(ctx, t.table.Choices, t.table.Deep); err != nil {
-		return err
+	options := facts.Options{Choices: t.table.Choices, Deep: t.table.Deep}
+	if t.current != nil {
+		options.Earlier = t.current.snapshot
 	}
-	current, err := t.newDiagnosedTable(ctx, checked, t.planned.Options)
+	snapshot, err := checked.diagnose(ctx, options)
 	if err == nil {
-		t.current = current
+		t.current = t.newDiagnosedTable(checked, snapshot, t.planned.Options)
 	}
 	return err
 }

@@ -18,17 +18,14 @@ type diagnosedTable struct {
 	options  PlanOptions
 }
 
-func (r Runner) newDiagnosedTable(ctx context.Context, checked CheckedTable, options PlanOptions) (*diagnosedTable, error) {
+func (r Runner) newDiagnosedTable(checked CheckedTable, snapshot *delta.Snapshot, options PlanOptions) *diagnosedTable {
 	run := r.newTableRun(checked.target, checked.Profile.Choices)
 	run.session.Profile = checked.Profile
 	run.session.Deep = checked.deep
-	snapshot, err := run.session.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
+	run.session.UseSnapshot(snapshot)
 	run.router.VOrder = action.PreferredVOrder(checked.Profile.Choices, &snapshot.Metadata)
 	run.router.MaxBytes = options.Budget.Bytes
-	return &diagnosedTable{run, checked, snapshot, options}, nil
+	return &diagnosedTable{run, checked, snapshot, options}
 }
 
 func (t *diagnosedTable) totals() *facts.Totals {
@@ -66,12 +63,13 @@ func (t *diagnosedTable) prepare(ctx context.Context, step *plan.Step, terms act
 
 // planTable returns a table's steps with their exact figures.
 func (r Runner) planTable(ctx context.Context, checked CheckedTable, now time.Time, options PlanOptions) (plan.Table, error) {
-	diagnosed, err := r.newDiagnosedTable(ctx, checked, options)
+	snapshot, err := checked.target.Snapshot(ctx)
 	if err != nil {
 		return plan.Table{}, err
 	}
+	diagnosed := r.newDiagnosedTable(checked, snapshot, options)
 	table := plan.Table{
-		Target: checked.target, ID: diagnosed.snapshot.Metadata.ID, Version: diagnosed.snapshot.Version, Choices: checked.Profile.Choices,
+		Target: checked.target, ID: snapshot.Metadata.ID, Version: snapshot.Version, Choices: checked.Profile.Choices,
 	}
 	for _, step := range diagnosed.steps(nil) {
 		work, err := diagnosed.prepare(ctx, &step, action.Terms{Now: now})

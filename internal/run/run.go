@@ -19,7 +19,8 @@ import (
 type Runner struct {
 	// Budget bounds the memory of all rewrites together.
 	Budget *memory.Budget
-	// Progress and Engines may be nil.
+	// Commits, Progress and Engines may be nil.
+	Commits  *delta.CommitCache
 	Progress progress.Display
 	Engines  *Engines
 	// Policy supplies defaults for unset options, and forbids what it must. The zero value imposes no limits.

@@ -65,7 +65,7 @@ func (d *Directory) remember(table Table) {
 // given folders of it, with the places there that could not be read. Each is read once for all who share a Directory.
 func (t Table) Neighbours(ctx context.Context, nested ...string) []delta.Neighbour {
 	n := &cmp.Or(t.directory, &Directory{}).neighbourhood
-	found := slices.Clone(n.amongTargets(ctx))
+	found := slices.Clone(n.amongTargets(ctx, t.Cache))
 	places := enclosures(t.Store, t.Root)
 	realLog := t.realLog()
 	if realRoot, err := local.Name(realLog); realLog != "" && err == nil && realRoot != t.Root {
@@ -76,7 +76,7 @@ func (t Table) Neighbours(ctx context.Context, nested ...string) []delta.Neighbo
 	}
 	for _, where := range places {
 		more, _ := n.searches.get(strconv.Itoa(where.depth)+where.Location, func() ([]delta.Neighbour, error) {
-			return n.search(ctx, []place{where}), nil
+			return n.search(ctx, []place{where}, t.Cache), nil
 		})
 		found = append(found, more...)
 	}
@@ -90,7 +90,7 @@ func (t Table) Neighbours(ctx context.Context, nested ...string) []delta.Neighbo
 	return slices.CompactFunc(found, func(a, b delta.Neighbour) bool { return a.Location == b.Location && a.OutOfSight == b.OutOfSight })
 }
 
-func (n *neighbourhood) amongTargets(ctx context.Context) []delta.Neighbour {
+func (n *neighbourhood) amongTargets(ctx context.Context, cache *delta.CommitCache) []delta.Neighbour {
 	n.mu.Lock()
 	targets := n.targets
 	n.mu.Unlock()
@@ -102,7 +102,7 @@ func (n *neighbourhood) amongTargets(ctx context.Context) []delta.Neighbour {
 				places[i].depth = deepestTable
 			}
 		}
-		return n.search(ctx, places), nil
+		return n.search(ctx, places, cache), nil
 	})
 	return found
 }
@@ -128,13 +128,14 @@ func enclosures(store storage.Store, root string) []place {
 }
 
 // search looks at a level of places at a time.
-func (n *neighbourhood) search(ctx context.Context, level []place) (found []delta.Neighbour) {
+func (n *neighbourhood) search(ctx context.Context, level []place, cache *delta.CommitCache) (found []delta.Neighbour) {
 	for len(level) > 0 {
 		var next []place
 		var mu sync.Mutex
 		var group bug.Group
 		group.SetLimit(neighbourReaders)
 		for _, where := range level {
+			where.Cache = cache
 			group.Go(func() error {
 				borrowed, below, err := n.examine(ctx, where)
 				neighbour, matters := where.judge(ctx, borrowed, err)
