@@ -279,7 +279,9 @@ func (b Bounds) coveringBothZeros() Bounds {
 	const signBit = 0x80
 	b.Min, b.Max = bytes.Clone(b.Min), bytes.Clone(b.Max)
 	last := len(b.Min) - 1
-	isZero := func(value []byte) bool { return value[last]&^signBit == 0 && bytes.Count(value[:last], []byte{0}) == last }
+	isZero := func(value []byte) bool {
+		return value[last]&^signBit == 0 && bytes.Count(value[:last], []byte{0}) == last
+	}
 	if isZero(b.Min) {
 		b.Min[last] = signBit
 	}

@@ -109,6 +109,12 @@ func (r *statsRules) wouldMislead(gap gap) bool {
 // collect returns a file's statistics, and the gaps in them. They come from the values written, never from a footer.
 func (r *statsRules) collect(shape *shape, file merge.File) (stats fileStats, gaps []gap) {
 	stats = fileStats{file.Rows, nested{}, nested{}, nested{}, r.tightBounds}
+	// Older delta-rs loses a file in a filter on a struct that the bounds do not name, even if no field has any.
+	for _, field := range shape.snapshot.Schema.Fields {
+		if len(r.columns) > 0 && field.Type.Kind == delta.Struct && !field.Type.UserDefined {
+			stats.MinValues[field.PhysicalName], stats.MaxValues[field.PhysicalName] = nested{}, nested{}
+		}
+	}
 	for _, column := range r.columns {
 		if shape.withholdsStats(column.Path) {
 			gaps = append(gaps, gap{column, true})

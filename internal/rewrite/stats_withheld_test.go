@@ -134,3 +134,9 @@ func TestAFileThatLacksAColumnGetsNoBoundsIfTheInputsHadNone(t *testing.T) {
 	lacking := withDefault(t, "42").rewrite().Added[0]
 	Equal(t, "statistics and tag", []any{lacking.Stats, layout.BoundsWithheld(&lacking)}, []any{"", true})
 }
+
+func TestAStructWithoutBoundsIsStillNamed(t *testing.T) {
+	b := newTable(t, Legacy, Struct(Column("s", Struct(Column("a", "long")))))
+	b.add(schemaOf(optional("s", groupOf(optional("a", long)))), []pt.Group{{}}, pt.Style{})
+	Equal(t, "statistics", b.rewrite().Added[0].Stats, `{"numRecords":1,"minValues":{"s":{}},"maxValues":{"s":{}},"nullCount":{"s":{"a":1}}}`)
+}
