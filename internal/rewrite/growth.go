@@ -32,14 +32,19 @@ const (
 )
 
 // growthError ends a pass whose output is, or would become, too large.
-type growthError struct{ bytes, rows int64 }
+type growthError struct {
+	// The output took rowBytes for each row, and share of what its values take decoded.
+	rowBytes, share float64
+	// decoded holds about what the values of each file that was read take decoded.
+	decoded map[*delta.Add]int64
+}
 
 func (*growthError) Error() string { return reasonGrowth }
 
 // writeGuarded writes the rows as they lie. It returns a *growthError, and leaves nothing behind, if they would take
 // too much more room than they did.
 func (r *run) writeGuarded(ctx context.Context, in *passInput, room workspace) (*output, error) {
-	guard := &growthGuard{passInput: in, exempt: !slices.ContainsFunc(in.files, r.mustNotGrow)}
+	guard := &growthGuard{passInput: in, decoded: map[*delta.Add]int64{}, exempt: !slices.ContainsFunc(in.files, r.mustNotGrow)}
 	out, err := r.write(ctx, guard, in.shape, in.encoding, in.used[0].PartitionValues, r.TargetSize, room)
 	if err != nil {
 		return nil, err
@@ -54,14 +59,14 @@ func (r *run) writeGuarded(ctx context.Context, in *passInput, room workspace) (
 		return out, nil
 	}
 	out.discard()
-	return nil, &growthError{size, rowsOf(out.added)}
+	return nil, guard.tooLarge(size, all.rows, all)
 }
 
 func (r *run) mustNotGrow(file *delta.Add) bool { return r.MustNotGrow != nil && r.MustNotGrow(file) }
 
 // replaced sums up some input files. A file counts with all that it takes in the store: the share of its live rows
 // cannot be known, since the footer and the dictionaries serve all rows and the deleted ones may be the short ones.
-type replaced struct{ bytes, rows, flawedFiles int64 }
+type replaced struct{ bytes, decoded, rows, flawedFiles int64 }
 
 // growthGuard is an input that compares the output with the files that have gone into it.
 type growthGuard struct {
@@ -70,8 +75,9 @@ type growthGuard struct {
 	measured bool
 
 	// sample covers the files of which a row has been written, and ahead holds the others that have been handed out.
-	sample replaced
-	ahead  []*fileRows
+	sample  replaced
+	ahead   []*fileRows
+	decoded map[*delta.Add]int64
 }
 
 func (g *growthGuard) Next() (*merge.Segment, error) {
@@ -79,6 +85,7 @@ func (g *growthGuard) Next() (*merge.Segment, error) {
 	segment, err := g.passInput.Next()
 	if err == nil && !g.exempt && g.reading != previous {
 		g.ahead = append(g.ahead, g.reading)
+		g.decoded[g.reading.add] = decodedBytes(g.reading)
 		g.exempt = g.changesToNamedCodec(&g.reading.Footer)
 	}
 	return segment, err
@@ -93,6 +100,7 @@ func (g *growthGuard) changesToNamedCodec(footer *parquet.Footer) bool {
 // include adds a file, but not its rows, which the log may not know.
 func (g *growthGuard) include(sum *replaced, file *delta.Add) {
 	sum.bytes += storedBytes(file)
+	sum.decoded += g.decoded[file]
 	if g.run.Rules.Flawed[file.Path] {
 		sum.flawedFiles++
 	}
@@ -106,6 +114,34 @@ func (g *growthGuard) allowed(files replaced) int64 {
 		allowed += files.rows*rowIDBytes + 2*columnFooterBytes
 	}
 	return allowed
+}
+
+// decodedBytes estimates from its footer what a file's live values take with no compression and no encoding.
+func decodedBytes(file *fileRows) int64 {
+	const leastValueBytes = 4
+	var bytes int64
+	for _, group := range file.RowGroups {
+		for i, chunk := range group.Chunks {
+			bytes += max(chunk.UncompressedSize, chunk.Entries*int64(max(file.Schema.Columns[i].Width(), leastValueBytes)))
+		}
+	}
+	liveShare := 1 - float64(file.add.DeletedCount())/float64(max(file.Rows(), 1))
+	return int64(liveShare * float64(bytes))
+}
+
+// tooLarge returns the error for an output of some bytes and rows, which came from the files summed up.
+func (g *growthGuard) tooLarge(bytes, rows int64, from replaced) *growthError {
+	rowBytes := float64(bytes) / float64(max(rows, 1))
+	return &growthError{rowBytes, rowBytes * float64(from.rows) / float64(max(from.decoded, 1)), g.decoded}
+}
+
+// wouldGrow reports whether a file is packed more tightly than the output was.
+func (e *growthError) wouldGrow(file *delta.Add) bool {
+	stored := float64(storedBytes(file))
+	if decoded, read := e.decoded[file]; read {
+		return stored < e.share*float64(decoded)
+	}
+	return file.NumRecords < 0 || stored < e.rowBytes*float64(file.NumRecords-file.DeletedCount())
 }
 
 func storedBytes(file *delta.Add) int64 {
@@ -133,7 +169,7 @@ func (g *growthGuard) Watch(written merge.Written) error {
 	g.measured = true
 	size, err := written.Measure()
 	if err == nil && (sure || g.willGrow(int64(float64(size)/measuredMargin))) {
-		return &growthError{size, written.Rows}
+		return g.tooLarge(size, written.Rows, g.sample)
 	}
 	return err
 }
@@ -160,7 +196,7 @@ func (g *growthGuard) willGrow(size int64) bool {
 	return float64(size)*min(byBytes, byRows) > float64(allowed)*byBytes
 }
 
-// setAsideDense leaves alone the files of a pass that hold a row in fewer bytes than its output did. It returns the
+// setAsideDense leaves alone the files of a pass that are packed more tightly than its output was. It returns the
 // others for another pass, so that a few tightly packed files do not keep a partition's tiny ones from being merged.
 func (in *passInput) setAsideDense(grown *growthError) (others []*delta.Add) {
 	settled := map[string]bool{}
@@ -171,11 +207,7 @@ func (in *passInput) setAsideDense(grown *growthError) (others []*delta.Add) {
 		settled[left.Path] = true
 	}
 	files := slices.DeleteFunc(slices.Clone(in.files), func(file *delta.Add) bool { return settled[file.Path] })
-	rowBytes := float64(grown.bytes) / float64(max(grown.rows, 1))
-	isDense := func(file *delta.Add) bool {
-		live := file.NumRecords - file.DeletedCount()
-		return in.run.mustNotGrow(file) && (file.NumRecords < 0 || float64(storedBytes(file)) < rowBytes*float64(live))
-	}
+	isDense := func(file *delta.Add) bool { return in.run.mustNotGrow(file) && grown.wouldGrow(file) }
 	if !slices.ContainsFunc(files, isDense) {
 		isDense = in.run.mustNotGrow
 	}

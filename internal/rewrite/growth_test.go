@@ -68,7 +68,7 @@ func TestGrowthIsJudgedFromASample(t *testing.T) {
 func TestTinyFilesAreMergedBesideDenseOnes(t *testing.T) {
 	b := denseTable(t, 2)
 	for range 5 {
-		b.addValues(textColumn, nil, strings.Repeat("x", 10_000))
+		b.addValues(textColumn, nil, "x", "y", "z")
 	}
 	want := b.rows()
 	Equal(t, "files", outcome(b.rewriteWith(guarded())), map[string]int{"removed": 5, "left alone": 2})

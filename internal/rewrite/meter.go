@@ -11,7 +11,7 @@ import (
 // its dictionary, and the blocks and frames that the row passes through.
 const (
 	writtenRowCopies = 8
-	sortedRowCopies  = 16
+	sortedRowCopies  = 20
 )
 
 type meterKey struct{}

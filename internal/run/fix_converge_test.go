@@ -89,6 +89,8 @@ func TestASecondFixCommitsNothingWhereFilesCannotAllBeMerged(t *testing.T) {
 			keys := pt.Pick(m.random, proleptic, proleptic, proleptic, pt.Pick(m.random, rare...))
 			m.addFile(m.random.IntN(10) < denseTenths, keys, m.random.IntN(6) == 0, pt.Pick[uint64](m.random, 0, 0, 0, 0, 1, 2))
 		}
+		// No other file has this calendar.
+		m.addFile(false, map[string]string{"org.apache.spark.legacyDateTime": ""}, false, 0)
 		m.commit()
 		var versions [2]int64
 		for i := range versions {
