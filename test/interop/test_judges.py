@@ -10,6 +10,7 @@ import pytest
 from harness import deltalog, laketune, maintenance, wrapped
 from harness.arrow import PyArrow
 from harness.deltars import DeltaRs
+from harness.outputs import BOUNDS_WITHHELD, faults
 from harness.trial import Trial
 
 IDS = list(range(7_000_000, 7_000_400))
@@ -109,6 +110,16 @@ def test_wrong_statistics_fail(table, stats, complaint):
     rewrite(table, **stats)
     with pytest.raises(AssertionError, match=complaint):
         trial.judge_outputs()
+
+
+@pytest.mark.parametrize(
+    ("tags", "complaint"),
+    [({}, "numRecords"), ({BOUNDS_WITHHELD: "1"}, "WITHHELD 1"), ({BOUNDS_WITHHELD: "200"}, "every column has bounds")],
+)
+def test_needlessly_withheld_statistics_fail(table, tags, complaint):
+    snapshot = deltalog.snapshot(table)
+    add = next(iter(snapshot.files.values()))
+    assert any(complaint in fault for fault in faults(snapshot, add | {"tags": tags}, ROWS.column_names))
 
 
 @pytest.mark.parametrize(
