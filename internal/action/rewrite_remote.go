@@ -48,10 +48,11 @@ type remoteRewrite struct {
 // delegate returns the work for a remote engine.
 func (r rewriteRequest) delegate(ctx context.Context, session *Session, terms Terms, remote Remote) (Work, error) {
 	rewrite, err := r.newRemoteRewrite(ctx, session, remote.Dialect(), terms.VOrder)
-	if err == nil {
-		err = rewrite.keepVOrder(ctx)
-	}
 	if err != nil {
+		return Work{}, err
+	}
+	// A file that cannot be read must not hide the reason for which the work is left to the user.
+	if err := rewrite.keepVOrder(ctx); refusal.Is(err) || err != nil && !terms.Advisory {
 		return Work{}, err
 	}
 	work := Work{Estimate: terms.Rough, Statement: rewrite.job().Script()}

@@ -24,6 +24,8 @@ type Terms struct {
 	CountsOnly bool
 	// VOrder asks a remote engine to V-Order the files that it writes.
 	VOrder bool
+	// Advisory is set if the engine is not at hand, so that only the statement is of use.
+	Advisory bool
 	// Placement goes into the result.
 	Placement Placement
 }

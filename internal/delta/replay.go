@@ -8,8 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
-	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/jsonscan"
 )
 
 // Fields selects what Files decodes. Size, ModificationTime and DeletionVector always are.
@@ -55,9 +54,6 @@ type scan struct {
 	tombstone func(*Remove) error
 	// borrowsStats makes an Add's Stats and Path last only for its visit.
 	borrowsStats bool
-	// prepareWithStats, if set, takes files whose Stats are all the values of one page. Workers call it at the same
-	// time, and what it gives takes the place of those files' visits.
-	prepareWithStats func([]fileAction, *parquet.Page) (visitAll func() error)
 
 	// storedAdds counts the adds in the checkpoint's Parquet files, superseded or not.
 	storedAdds atomic.Int64

@@ -65,6 +65,7 @@ func (t *tableRun) prepare(ctx context.Context, step *plan.Step, terms action.Te
 	}
 	terms.Rough = step.Estimate
 	terms.VOrder = step.VOrder
+	terms.Advisory = !step.HasEngine()
 	terms.Placement = step.Placement()
 	work, err := step.Runner().Prepare(ctx, step.Request, t.session, terms)
 	if declined, ok := errors.AsType[*action.Declined](err); ok {
