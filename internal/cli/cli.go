@@ -72,6 +72,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	// The number comes last, where scripts look for it.
+	root.SetVersionTemplate("laketune (commit " + version.Commit() + ") version {{.Version}}\n")
 	a.accessFlags(root)
 	a.memoryFlag(root)
 	loadPolicy := a.configFlags(root)

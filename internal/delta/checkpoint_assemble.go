@@ -3,7 +3,7 @@ package delta
 import (
 	"strconv"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 	"github.com/laketune/laketune/internal/parquet"
 )
 

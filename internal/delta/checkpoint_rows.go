@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/laketune/laketune/internal/bug"
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet"
 )

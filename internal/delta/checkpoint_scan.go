@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/laketune/laketune/internal/bug"
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 )
 
 // scanBatch is how many files a worker decodes before it takes its turn to visit them.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 	"github.com/laketune/laketune/internal/parquet"
 )
 

@@ -363,8 +363,9 @@ func TestCorpusSurvivesACheckpoint(t *testing.T) {
 			table := Empty(t)
 			Must(t, os.CopyFS(table.Path("_delta_log"), os.DirFS(entry.Path+"/_delta_log")))
 			snapshot := table.Latest()
-			if err := snapshot.CheckSupported(delta.OpCheckpoint); err != nil {
-				t.Skip(err)
+			if slices.Contains(entry.WriterFeatures, "liquid") { // The rules of that old preview are not published.
+				Fails(t, snapshot.CheckSupported(delta.OpCheckpoint), "liquid")
+				return
 			}
 			fields := delta.AllFields
 			if snapshot.Metadata.Disabled("delta.checkpoint.writeStatsAsJson") {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 )
 
 // History gives the newest commits first; all that remain if limit is 0.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 	"github.com/laketune/laketune/internal/memory"
 )
 

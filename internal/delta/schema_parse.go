@@ -8,7 +8,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 )
 
 // MappingMode is how fields of the schema are found in data files.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 )
 
 // StatsReader picks the watched columns out of one file's statistics at a time. The zero value watches none.

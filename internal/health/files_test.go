@@ -16,7 +16,7 @@ func TestSmallFiles(t *testing.T) {
 	table := newTable(t).with(files{count: 12, size: 64*mib - 1})
 	repair := table.expect(smallFiles, "warning", "12 small files", "target of 128 MiB", "laketune optimize TABLE\n").Repair
 	deltatest.Equal(t, "repair", []any{repair.Action.Kind(), repair.RunsLocally(), repair.Files, repair.Outputs}, []any{action.OptimizeKind, true, int64(12), int64(6)})
-	table.chosen(forDirectLake).expect(smallFiles, "warning", "--target-size 419430400 --row-group-rows 8000000")
+	table.chosen(forDirectLake).expect(smallFiles, "warning", "--target-size 400MB --row-group-rows 8M")
 	if table.chosen(bronze).expect(smallFiles, "info").Repair != nil {
 		t.Error("a bronze table's small files would be merged")
 	}

@@ -4,12 +4,9 @@ package health
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
-	"github.com/laketune/laketune/internal/shell"
-	"github.com/laketune/laketune/internal/sql"
 )
 
 // Check is one diagnosis of a table.
@@ -84,9 +81,6 @@ func DiagnoseWith(table *facts.Table, checks ...*Check) []finding.Finding {
 			found.Check = check.Name
 			if table.Owner != "" && !slices.Contains(ownerAware, check) {
 				found.Remedy, found.Repair = table.Owner.Advice(), nil
-			}
-			if strings.Contains(found.Remedy, sqlName(table)) && !strings.HasPrefix(found.Remedy, shell.Command()) {
-				found.Remedy = sql.Advice(found.Remedy)
 			}
 			findings = append(findings, found)
 		}

@@ -35,7 +35,7 @@ question. A plain check covers the commits since the checkpoint and the latest %
 				"version": first.Commit.Version, "missed_version": first.Missed.Version, "files": first.Files, "example": example,
 				"engine": first.Commit.EngineInfo, "commits": len(stale), "restore_version": first.Commit.Version - 1,
 			},
-			Remedy: fmt.Sprintf("Before any vacuum, run in Spark: RESTORE TABLE %s TO VERSION AS OF %d; then repeat the writes from version %d on",
+			Remedy: sqlRemedy("Before any vacuum, run in Spark: RESTORE TABLE %s TO VERSION AS OF %d; then repeat the writes from version %d on",
 				sqlName(table), first.Commit.Version-1, first.Commit.Version),
 		}
 		if first.AddedFiles() {

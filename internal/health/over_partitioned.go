@@ -57,6 +57,6 @@ func clusterInstead(table *facts.Table) string {
 	for _, column := range table.Partitions.Columns[:min(len(table.Partitions.Columns), maxClusteringColumns)] {
 		columns = append(columns, sql.QuoteName(column))
 	}
-	return fmt.Sprintf("In Spark, copy it to a clustered table: CREATE TABLE new_table USING delta CLUSTER BY (%s) AS SELECT * FROM %s",
+	return sqlRemedy("In Spark, copy it to a clustered table: CREATE TABLE new_table USING delta CLUSTER BY (%s) AS SELECT * FROM %s",
 		strings.Join(columns, ", "), sqlName(table))
 }

@@ -88,7 +88,7 @@ func sortRemedy(table *facts.Table, repair *action.Repair) string {
 	case !repair.RunsLocally() && clustered:
 		return rewriteRemedy(table, repair)
 	case !repair.RunsLocally():
-		return fmt.Sprintf("%s ZORDER BY (%s)", rewriteRemedy(table, repair), columns)
+		return remoteRemedy(table, repair, " ZORDER BY ("+columns+")")
 	}
 	var flags []string
 	if !clustered {

@@ -59,25 +59,36 @@ func compaction(table *facts.Table, class layout.Class, merge layout.Merge, part
 	}
 }
 
+// remoteRemedy returns the statement for a compaction or a purge that laketune cannot do. The clause may be empty.
+func remoteRemedy(table *facts.Table, repair *action.Repair, clause string) string {
+	engine, statement := "Spark", "OPTIMIZE "+sqlName(table)+clause
+	switch {
+	case repair.VOrder.Level == action.RequiresVOrder: // OPTIMIZE also purges, and REORG cannot be asked for V-Order.
+		engine = "Fabric"
+		statement += " VORDER"
+	case repair.Action.Kind() == action.PurgeKind:
+		statement = "REORG TABLE " + sqlName(table) + " APPLY (PURGE)"
+	}
+	return sqlRemedy("In %s (%s): %s", engine, repair.WhyNotLocal(), statement)
+}
+
+// sqlRemedy formats a remedy that holds statements for Spark, which must not take a name in them for a variable.
+func sqlRemedy(format string, args ...any) string { return sql.Advice(fmt.Sprintf(format, args...)) }
+
 // rewriteRemedy returns the command for a compaction or a purge, or the statement for the engine that it needs.
 func rewriteRemedy(table *facts.Table, repair *action.Repair, flags ...string) string {
-	statement := "OPTIMIZE " + sqlName(table)
-	if repair.VOrder.Level == action.RequiresVOrder { // OPTIMIZE also purges, and REORG cannot be asked for V-Order.
-		return fmt.Sprintf("In Fabric (%s): %s VORDER", repair.WhyNotLocal(), statement)
+	if !repair.RunsLocally() {
+		return remoteRemedy(table, repair, "")
 	}
 	command := append([]string{"optimize", location(table)}, flags...)
 	if repair.Action.Kind() == action.PurgeKind {
-		statement = "REORG TABLE " + sqlName(table) + " APPLY (PURGE)"
 		command = append(command, "--purge")
 	}
-	if !repair.RunsLocally() {
-		return fmt.Sprintf("In Spark (%s): %s", repair.WhyNotLocal(), statement)
-	}
 	if table.Choices.TargetSize > 0 || table.Choices.Consumer != "" || table.Choices.Layer != "" {
-		command = append(command, "--target-size", fmt.Sprint(table.TargetSize))
+		command = append(command, "--target-size", policy.FormatSize(table.TargetSize))
 	}
 	if table.Choices.RowGroupRows > 0 || table.Choices.Consumer == policy.DirectLake {
-		command = append(command, "--row-group-rows", fmt.Sprint(table.Targets.RowGroupRows))
+		command = append(command, "--row-group-rows", policy.FormatCount(table.Targets.RowGroupRows))
 	}
 	return shell.Command(command...)
 }
@@ -105,7 +116,7 @@ func fixCommand(table *facts.Table) string {
 	command, choices := []string{"fix", location(table)}, table.Choices.Named()
 	for _, flag := range [][]string{
 		{"--consumer", string(choices.Consumer)}, {"--layer", string(choices.Layer)},
-		{"--target-size", fmt.Sprint(choices.TargetSize)}, {"--row-group-rows", fmt.Sprint(choices.RowGroupRows)},
+		{"--target-size", policy.FormatSize(choices.TargetSize)}, {"--row-group-rows", policy.FormatCount(choices.RowGroupRows)},
 	} {
 		if flag[1] != "" && flag[1] != "0" {
 			command = append(command, flag...)
@@ -134,7 +145,7 @@ func overwriteRemedy(table *facts.Table, preparation string) string {
 	case !table.FilesMatchLog():
 		return "Some files could not be read or do not match the log. Mend those first, or load the table again from its source"
 	}
-	return fmt.Sprintf("In Spark, %s and run: INSERT OVERWRITE %s SELECT * FROM %[2]s", preparation, sqlName(table))
+	return sqlRemedy("In Spark, %s and run: INSERT OVERWRITE %s SELECT * FROM %[2]s", preparation, sqlName(table))
 }
 
 // upkeep returns a repair that rewrites no data, marked as refused if the feature gate refuses the operation.
@@ -153,7 +164,7 @@ func withProperties(table *facts.Table, found finding.Finding, properties map[st
 	}
 	found.Remedy = shell.Command(command...)
 	if found.Repair.Refused {
-		found.Remedy = "In Spark: " + action.AlterStatement(sqlName(table), properties)
+		found.Remedy = sqlRemedy("In Spark: %s", action.AlterStatement(sqlName(table), properties))
 	}
 	return found
 }

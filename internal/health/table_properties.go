@@ -140,7 +140,7 @@ func deletionVectorsAdvice(table *facts.Table) []finding.Finding {
 		Severity: finding.Info,
 		Message:  fmt.Sprintf("%d of the last %d writes changed rows by rewriting whole files, which deletion vectors would spare", mutations, writes),
 		Evidence: finding.Evidence{"mutations": mutations, "writes": writes},
-		Remedy: fmt.Sprintf("In Spark, if no pipeline or Python notebook reads the table: ALTER TABLE %s SET TBLPROPERTIES ('%s' = 'true')",
+		Remedy: sqlRemedy("In Spark, if no pipeline or Python notebook reads the table: ALTER TABLE %s SET TBLPROPERTIES ('%s' = 'true')",
 			sqlName(table), property),
 	})
 }

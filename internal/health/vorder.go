@@ -67,7 +67,7 @@ func (s vOrderShares) finding(table *facts.Table, severity finding.Severity, mes
 }
 
 func applyVOrder(table *facts.Table) string {
-	return "In Fabric: OPTIMIZE " + sqlName(table) + " VORDER"
+	return sqlRemedy("In Fabric: OPTIMIZE %s VORDER", sqlName(table))
 }
 
 func (s vOrderShares) forDirectLake(table *facts.Table) (findings []finding.Finding) {

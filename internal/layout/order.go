@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 	"github.com/laketune/laketune/internal/parquet/curve"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/sql"
@@ -217,7 +216,7 @@ func sortColumns(snapshot *delta.Snapshot, paths [][]string, find member) (colum
 			return nil, err
 		}
 		if slices.ContainsFunc(columns, func(other Column) bool { return slices.Equal(other.Physical, column.Physical) }) {
-			return nil, fmt.Errorf("column %s is named twice", column)
+			return nil, sql.Errorf("column %s is named twice", column)
 		}
 		columns = append(columns, column)
 	}
@@ -229,9 +228,9 @@ func sortColumn(snapshot *delta.Snapshot, path []string, find member) (column Co
 	for _, name := range path {
 		field := find(parent, name)
 		if whole := strings.Join(path, "."); field == nil && find(&snapshot.Schema, whole) != nil {
-			return column, fmt.Errorf("a dot reaches into a struct: write %s for the column of that name", sql.QuoteName(whole))
+			return column, sql.Errorf("a dot reaches into a struct: write %s for the column of that name", sql.QuoteName(whole))
 		} else if field == nil {
-			return column, fmt.Errorf("the table has no column %s", Column{Logical: path})
+			return column, sql.Errorf("the table has no column %s", Column{Logical: path})
 		}
 		column = Column{append(column.Logical, field.Name), append(column.Physical, field.PhysicalName), field.Type.Kind}
 		parent = &field.Type

@@ -305,8 +305,15 @@ func TestCorpusSurvivesAllMaintenance(t *testing.T) {
 		t.Run(entry.ID, func(t *testing.T) {
 			t.Parallel()
 			table := Copy(t, entry.Path)
-			if err := table.Latest().CheckSupported(delta.OpVacuum); err != nil {
-				t.Skip(err)
+			snapshot := table.Latest()
+			for cause, refused := range map[string]bool{
+				"liquid":  slices.Contains(entry.WriterFeatures, "liquid"),
+				"UniForm": snapshot.Metadata.Configuration["delta.universalFormat.enabledFormats"] != "",
+			} {
+				if refused {
+					Fails(t, snapshot.CheckSupported(delta.OpVacuum), cause)
+					return
+				}
 			}
 			before := table.LivePaths()
 			vacuum(t, table, VacuumOptions{Now: later, DryRun: true})

@@ -33,6 +33,24 @@ func ParseSize(text string) (int64, error) {
 	return int64(math.Ceil(size)), err
 }
 
+// FormatSize returns the shortest text that ParseSize reads as exactly this size, such as 400MB.
+func FormatSize(size int64) string {
+	for _, unit := range []string{"TB", "GB", "MB", "KB"} {
+		if bytes := sizeUnits[strings.ToLower(unit)]; size > 0 && size%bytes == 0 {
+			return strconv.FormatInt(size/bytes, 10) + unit
+		}
+	}
+	return strconv.FormatInt(size, 10)
+}
+
+// FormatCount returns a text that ParseCount reads as exactly this count, such as 8M.
+func FormatCount(count int64) string {
+	if million := countUnits["m"]; count > 0 && count%million == 0 {
+		return strconv.FormatInt(count/million, 10) + "M"
+	}
+	return strconv.FormatInt(count, 10)
+}
+
 // ParseCount parses a positive whole number, such as 2000000, 2,000,000 or 2M.
 func ParseCount(text string) (int64, error) {
 	count, err := parseQuantity(text, countUnits, "a number such as 500000 or 2M")

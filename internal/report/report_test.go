@@ -53,7 +53,7 @@ func everyReport(t *testing.T, text string) map[Format][]string {
 	several := run.CheckResult{Tables: []run.CheckedTable{{Subject: target.Subject{Name: text}, Error: problem}, one.Tables[0]}}
 	step := plan.Step{
 		Table: text, Location: text, Action: action.OptimizeKind, Reason: text,
-		Route:      plan.Route{Engine: "spark", Remote: true, WhyNotLocal: text},
+		Route:    plan.Route{Engine: "spark", Remote: true, WhyNotLocal: text},
 		Estimate: action.Estimate{Properties: map[string]string{text: text}, Deferred: &action.Deferral{Reason: text}},
 	}
 	planned := run.PlanResult{Steps: []plan.Step{step}, OverBudget: []plan.Step{step}, Errors: several.Errors(), TablesChecked: 2}

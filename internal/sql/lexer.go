@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 )
 
 // Error is a fault in SQL that the user wrote.
@@ -18,6 +18,9 @@ type Error struct {
 	// line is zero where the text has just one, or the fault has no place in it.
 	line int
 }
+
+// Errorf returns an Error about a name or a value that the user gave.
+func Errorf(format string, args ...any) error { return &Error{message: fmt.Sprintf(format, args...)} }
 
 func (e *Error) Error() string {
 	if e.line > 0 {

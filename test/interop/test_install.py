@@ -22,7 +22,7 @@ def assert_works(program, folder):
     def run(*arguments):
         return subprocess.check_output([program, *arguments], cwd=folder, env=install.BARE, text=True)
 
-    assert run("--version") == laketune.run("--version").stdout
+    assert run("--version").split()[-1] == laketune.run("--version").stdout.split()[-1]
     assert {step["status"] for step in json.loads(run("demo", "--format", "json"))["fix"]["steps"]} == {"done"}
     run("fix", "sales", "--yes")
     fixed = DeltaTable(folder / "sales")

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 	"github.com/laketune/laketune/internal/units"
 )
 

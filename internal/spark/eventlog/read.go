@@ -10,7 +10,7 @@ import (
 	"io"
 	"path"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 	"github.com/laketune/laketune/internal/units"
 )
 

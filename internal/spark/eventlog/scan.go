@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 )
 
 // Use is a column that a scan's query does something with.

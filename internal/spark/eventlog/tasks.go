@@ -3,7 +3,7 @@ package eventlog
 import (
 	"slices"
 
-	"github.com/laketune/laketune/internal/delta/jsonscan"
+	"github.com/laketune/laketune/internal/jsonscan"
 )
 
 // maxFailures limits the causes that one stage tells apart.
