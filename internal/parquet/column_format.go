@@ -40,7 +40,13 @@ const worthwhileShare = 0.97
 
 // alternatives returns the encodings that the column may use in place of PLAIN.
 func (w *ColumnWriter) alternatives() Encodings {
-	return w.hint().Encodings & optionalEncodings[w.column.Type]
+	known := w.hint().Encodings
+	// Spark 3.5 returns wrong values from DELTA_LENGTH_BYTE_ARRAY once a page spans two of its batches, as merged pages do.
+	// DELTA_BYTE_ARRAY is the same encoding with prefixes, which cost next to nothing where there are none.
+	if known.has(encodingDeltaLength) {
+		known |= setOf(encodingDeltaByteArray)
+	}
+	return known & optionalEncodings[w.column.Type]
 }
 
 func (w *ColumnWriter) hint() ColumnHint { return w.options.Hints.Column(w.column.Index) }

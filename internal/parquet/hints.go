@@ -50,7 +50,7 @@ var (
 		Int64:             setOf(encodingDelta, encodingByteStreamSplit),
 		Float:             setOf(encodingByteStreamSplit),
 		Double:            setOf(encodingByteStreamSplit),
-		ByteArray:         setOf(encodingDeltaLength, encodingDeltaByteArray),
+		ByteArray:         setOf(encodingDeltaByteArray),
 		FixedLenByteArray: setOf(encodingDeltaByteArray, encodingByteStreamSplit),
 	}
 )

@@ -107,7 +107,11 @@ func TestAnEncodingIsUsedOnlyIfTheSourcesHaveIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			source, want := oneColumn(t, test.node, test.values, arrow.WithEncoding(test.how))
-			for hinted, wanted := range map[parquet.Encodings]arrow.Encoding{0: all.Plain, firstChunk(t, source).Encodings: test.how} {
+			kept := test.how
+			if kept == all.DeltaLengthByteArray { // Spark 3.5 misreads long pages of it.
+				kept = all.DeltaByteArray
+			}
+			for hinted, wanted := range map[parquet.Encodings]arrow.Encoding{0: all.Plain, firstChunk(t, source).Encodings: kept} {
 				options := usual
 				options.Codec, options.Hints = parquet.Snappy, hints{ColumnHint: parquet.ColumnHint{Encodings: hinted}}
 				out := rewritten(t, source, options, nil, 999, count)

@@ -12,10 +12,10 @@ import (
 type deltaBlocks struct{ values, miniblocks int }
 
 // Small blocks keep the cost of an outlier low, and large ones that of the headers. These are the sizes of parquet-java
-// and of DuckDB.
+// and of Arrow. delta-rs cannot skip rows in a miniblock of more than 64 values.
 var (
 	smallDeltaBlocks = deltaBlocks{128, 4}
-	largeDeltaBlocks = deltaBlocks{2048, 8}
+	largeDeltaBlocks = deltaBlocks{256, 4}
 )
 
 // valueEncoder owns the memory for the DELTA and BYTE_STREAM_SPLIT encodings.
@@ -31,8 +31,8 @@ func (e *valueEncoder) encode(values *Values, how encoding, blocks deltaBlocks) 
 	switch {
 	case how == encodingByteStreamSplit:
 		e.splitByteStreams(values)
-	case how != encodingDelta:
-		e.appendDeltaByteArrays(values, how == encodingDeltaByteArray, blocks)
+	case how == encodingDeltaByteArray:
+		e.appendDeltaByteArrays(values, blocks)
 	case values.Width == 4:
 		appendDeltas(e, View[int32](values.Data), blocks)
 	default:
@@ -52,23 +52,21 @@ func (e *valueEncoder) splitByteStreams(values *Values) {
 	}
 }
 
-// appendDeltaByteArrays writes the lengths and then the bytes. If prefixed, it leaves out what each value shares with the
-// start of the one before.
-func (e *valueEncoder) appendDeltaByteArrays(values *Values, prefixed bool, blocks deltaBlocks) {
+// appendDeltaByteArrays writes how much each value shares with the start of the one before, the length of the rest, and
+// then those rests.
+func (e *valueEncoder) appendDeltaByteArrays(values *Values, blocks deltaBlocks) {
 	count := values.Len()
 	e.prefixes, e.lengths = resize(e.prefixes, count), resize(e.lengths, count)
 	var previous []byte
 	for i := range count {
 		value, shared := values.At(i), 0
-		for prefixed && shared < min(len(value), len(previous)) && value[shared] == previous[shared] {
+		for shared < min(len(value), len(previous)) && value[shared] == previous[shared] {
 			shared++
 		}
 		e.prefixes[i], e.lengths[i] = int32(shared), int32(len(value)-shared)
 		previous = value
 	}
-	if prefixed {
-		appendDeltas(e, e.prefixes, blocks)
-	}
+	appendDeltas(e, e.prefixes, blocks)
 	appendDeltas(e, e.lengths, blocks)
 	for i, shared := range e.prefixes {
 		e.encoded = append(e.encoded, values.At(i)[shared:]...)
