@@ -100,6 +100,11 @@ CASES = [
         Case(name, [Variant(("optimize",), 2)], {"delta-rs": "optimize"}, _rewritten, most_memory=500 * MB, remote=True)
         for name in ("W1", "W2")
     ),
+    # The whole of a fix, with its checks before and after, against only the rival's compaction.
+    *(
+        Case(name, [Variant(("fix", "--yes"), 1)], {"delta-rs": "optimize"}, _rewritten, 500 * MB, remote=remote)
+        for name, remote in (("W0", False), ("W1", False), ("W0", True), ("W1", True))
+    ),
     *(Case(name, [Variant(("check",), 2)], _OPEN, remote=True) for name in ("W3", "W4")),
     Case("lakehouse", [Variant(("check",), 2)], _OPEN, tables=workloads.LAKEHOUSE_TABLES, remote=True),
 ]

@@ -124,6 +124,7 @@ def _laketune(case: Case, variant: Variant, table: Path, store: SlowStore | None
     if not case.outcome:
         assert sum(checked["files"] > 0 for checked in result["tables"]) == case.tables
     assert result.get("files_removed") != 0 and result.get("files_deleted") != 0, "it found nothing to do"
+    assert result.get("steps") != [], "it found nothing to fix"
     return sample
 
 

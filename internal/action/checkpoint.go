@@ -33,6 +33,9 @@ func (c Checkpoint) Assess(context.Context, *Session) (Repair, error) { return R
 // Prepare implements Action.
 func (Checkpoint) Prepare(_ context.Context, session *Session, terms Terms) (Work, error) {
 	run := func(ctx context.Context) (Outcome, error) {
+		if terms.DryRun {
+			return Outcome{Result: CheckpointResult{Subject: session.Table.Subject()}}, nil
+		}
 		result, err := maintain.Checkpoint(ctx, session.Table.Table, maintain.CheckpointOptions{})
 		return Outcome{Changed: result.Written || result.HintRepaired, Result: CheckpointResult{Subject: session.Table.Subject(), CheckpointResult: result}}, err
 	}

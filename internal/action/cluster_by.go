@@ -2,6 +2,7 @@ package action
 
 import (
 	"context"
+	"errors"
 
 	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/target"
@@ -30,7 +31,10 @@ func (c ClusterBy) Merge(Action) Action { return c }
 func (c ClusterBy) Assess(context.Context, *Session) (Repair, error) { return Repair{Action: c}, nil }
 
 // Prepare implements Action.
-func (c ClusterBy) Prepare(_ context.Context, session *Session, _ Terms) (Work, error) {
+func (c ClusterBy) Prepare(_ context.Context, session *Session, terms Terms) (Work, error) {
+	if terms.DryRun {
+		return Work{}, errors.New("CLUSTER BY has no dry run")
+	}
 	run := func(ctx context.Context) (Outcome, error) {
 		result, err := maintain.ClusterBy(ctx, session.Table.Table, c.Columns)
 		return Outcome{Changed: result.Committed, Result: ClusterByResult{session.Table.Subject(), result}}, err

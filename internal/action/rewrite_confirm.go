@@ -87,7 +87,8 @@ type span struct{ from, to int64 }
 func rewritesBetween(ctx context.Context, table delta.Table, from, to int64) (spans []span, err error) {
 	var history []delta.Commit
 	for limit := int(to - from); limit > 0; limit *= 2 { // Writers may have gone on.
-		if history, err = table.History(ctx, limit); err != nil {
+		history, err = table.History(ctx, limit)
+		if err != nil {
 			return nil, err
 		}
 		if len(history) < limit || history[limit-1].Version <= from+1 {
@@ -107,7 +108,7 @@ func rewritesBetween(ctx context.Context, table delta.Table, from, to int64) (sp
 	return spans, nil
 }
 
-// files gives what the span removed and added. It opens each new file, and each old one that the log does not count.
+// files returns what the span removed and added. It opens each new file, and each old one that the log does not count.
 func (s span) files(ctx context.Context, table delta.Table) (removed, added fileSet, err error) {
 	before, err := filesAt(ctx, table, s.from)
 	if err != nil {

@@ -22,7 +22,7 @@ func (s Severity) String() string {
 	return [...]string{"", "info", "warning", "critical"}[s]
 }
 
-// MarshalText spells the severity in JSON.
+// MarshalText returns the severity's name.
 func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // Evidence holds the figures behind a finding, under snake_case names.
@@ -39,7 +39,7 @@ type Finding struct {
 	Repair *action.Repair `json:"-"`
 }
 
-// Worst gives the highest severity among findings, or zero if there are none.
+// Worst returns the highest severity among findings, or zero if there are none.
 func Worst(findings []Finding) Severity {
 	var worst Severity
 	for _, found := range findings {

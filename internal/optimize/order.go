@@ -48,7 +48,7 @@ func findOrders(ctx context.Context, snapshot *delta.Snapshot, clues *layout.Ord
 	if snapshot.HasFeature("clustering") {
 		return nil
 	}
-	commits, err := commitsBehind(ctx, snapshot, *rules, files)
+	commits, err := sortingCommits(ctx, snapshot, *rules, files)
 	switch {
 	case err != nil:
 	case rules.Orders.Table != nil:
@@ -59,8 +59,8 @@ func findOrders(ctx context.Context, snapshot *delta.Snapshot, clues *layout.Ord
 	return err
 }
 
-// commitsBehind gives the commits that may have Z-ordered the files that the rules take.
-func commitsBehind(ctx context.Context, snapshot *delta.Snapshot, rules layout.Rules, files []delta.Add) ([]delta.Commit, error) {
+// sortingCommits returns the commits that may have Z-ordered the files that the rules take.
+func sortingCommits(ctx context.Context, snapshot *delta.Snapshot, rules layout.Rules, files []delta.Add) ([]delta.Commit, error) {
 	oldest := int64(math.MaxInt64)
 	for i := range files {
 		if rules.Takes(&files[i]) || rules.Sorting != layout.KeepOrder {

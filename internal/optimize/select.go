@@ -109,7 +109,8 @@ func (o Options) Scope(snapshot *delta.Snapshot) (func(*delta.Add) bool, error) 
 	matches := func(map[string]*string) bool { return true }
 	if o.Where != nil {
 		var err error
-		if matches, err = o.Where.Filter(snapshot.PartitionFields()); err != nil {
+		matches, err = o.Where.Filter(snapshot.PartitionFields())
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -138,7 +139,8 @@ func findDroppedColumns(
 	for i := range files {
 		if file := &files[i]; !rules.Takes(file) {
 			group.Go(func() (err error) {
-				if holds[i], err = rewrite.HoldsDroppedColumns(ctx, snapshot, file); err != nil {
+				holds[i], err = rewrite.HoldsDroppedColumns(ctx, snapshot, file)
+				if err != nil {
 					return fmt.Errorf("look for dropped columns: %w", err)
 				}
 				return nil

@@ -46,7 +46,7 @@ func (c *CheckedTable) Target() target.Table { return c.target }
 
 // CheckOptions say how tables are diagnosed.
 type CheckOptions struct {
-	// Choices gives what was chosen for one table. The policy fills in what it leaves open.
+	// Choices returns what was chosen for one table. The policy fills in what it leaves open.
 	Choices func(target.Table) policy.Choices
 	// Deep reads every footer and lists the table's folder.
 	Deep bool
@@ -127,7 +127,7 @@ func (c *CheckedTable) benefit() (seconds float64) {
 	return seconds
 }
 
-// Worst gives the highest severity that was found, or zero.
+// Worst returns the highest severity that was found, or zero.
 func (c CheckResult) Worst() (worst finding.Severity) {
 	for _, table := range c.Tables {
 		worst = max(worst, finding.Worst(table.Findings))
@@ -135,7 +135,7 @@ func (c CheckResult) Worst() (worst finding.Severity) {
 	return worst
 }
 
-// Errors gives the tables that could not be checked.
+// Errors returns the tables that could not be checked.
 func (c CheckResult) Errors() []TableError {
 	errs := []TableError{}
 	for _, table := range c.Tables {

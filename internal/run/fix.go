@@ -98,9 +98,9 @@ type FixOptions struct {
 	CountsOnly bool
 }
 
-// Skip gives the result of running none of a plan. Why is for the steps that could have run.
+// Skip returns the result of running none of a plan. The steps that could have run get why as their detail.
 func (p PlanResult) Skip(why string) FixResult {
-	result := p.outline()
+	result := p.emptyResult()
 	for _, step := range p.Steps {
 		fixed := FixedStep{Step: step, Status: Skipped, Detail: why}
 		if !step.Runs() {
@@ -111,7 +111,18 @@ func (p PlanResult) Skip(why string) FixResult {
 	return result
 }
 
-func (p PlanResult) outline() FixResult {
+// skipHeld is Skip for a hold that has come over the whole plan since it was made.
+func (p PlanResult) skipHeld(hold action.Hold) FixResult {
+	p.Steps = slices.Clone(p.Steps)
+	for i := range p.Steps {
+		if p.Steps[i].Runs() {
+			p.Steps[i].Hold = hold
+		}
+	}
+	return p.Skip(hold.Held)
+}
+
+func (p PlanResult) emptyResult() FixResult {
 	return FixResult{
 		Steps: []FixedStep{}, Tables: []TableBefore{}, OverBudget: p.OverBudget, TablesChecked: p.TablesChecked, Errors: p.Errors,
 		Notes: p.Notes, FindingsWithoutSteps: p.FindingsWithoutSteps,
@@ -120,10 +131,13 @@ func (p PlanResult) outline() FixResult {
 
 // Fix runs a plan: several tables at once, and each table's steps in turn.
 func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions) FixResult {
-	started, timed := time.Now(), ctx
-	if closes, open := r.Policy.InWindow(started); !open {
-		return planned.Skip(r.Policy.holdForWindow(started).Held)
-	} else if !closes.IsZero() {
+	started := time.Now()
+	closes, open := r.Policy.InWindow(started)
+	if !open {
+		return planned.skipHeld(r.Policy.holdForWindow(started))
+	}
+	timed := ctx
+	if !closes.IsZero() {
 		var cancel func()
 		timed, cancel = context.WithDeadlineCause(timed, closes, errWindowClosed)
 		defer cancel()
@@ -138,7 +152,7 @@ func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions)
 		repairs[i] = tableRepair{Runner: r, planned: &planned, options: options, table: table, pending: table.Steps}
 	}
 	r.repairAll(ctx, timed, repairs)
-	result := planned.outline()
+	result := planned.emptyResult()
 	for i := range repairs {
 		repair := &repairs[i]
 		if repair.before != nil {
@@ -155,12 +169,12 @@ func (r Runner) Fix(ctx context.Context, planned PlanResult, options FixOptions)
 func (r Runner) repairAll(ctx, timed context.Context, repairs []tableRepair) {
 	queues := map[engine.Traits][]*tableRepair{}
 	for i := range repairs {
-		busiest := r.engines().All()[0]
+		slowest := r.engines().All()[0]
 		steps := repairs[i].table.Steps
 		if at := slices.IndexFunc(steps, func(step plan.Step) bool { return step.Delegated && step.Runs() }); at >= 0 {
-			busiest = steps[at].Runner()
+			slowest = steps[at].Runner()
 		}
-		queues[busiest.Traits()] = append(queues[busiest.Traits()], &repairs[i])
+		queues[slowest.Traits()] = append(queues[slowest.Traits()], &repairs[i])
 	}
 	var group sync.WaitGroup
 	for traits, queue := range queues {

@@ -64,32 +64,37 @@ type PlanResult struct {
 	withoutSteps map[string]int
 }
 
-// Plan gives the steps that the findings call for. It reads the tables that have any again, to count their work exactly.
+// Plan returns the steps that the findings call for. It reads the tables that have any again, to count their work exactly.
 func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, options PlanOptions) PlanResult {
 	options = options.withPolicyBudget(r.Policy)
-	saved, errs := plan.Saved{Created: time.Now()}, checked.Errors()
-	ailing := slices.DeleteFunc(slices.Clone(checked.Tables), func(table CheckedTable) bool {
+	saved := plan.Saved{Created: time.Now()}
+	toRepair := slices.DeleteFunc(slices.Clone(checked.Tables), func(table CheckedTable) bool {
 		return !slices.ContainsFunc(table.Findings, func(found finding.Finding) bool { return found.Repair != nil })
 	})
-	advance, finish := r.Progress.Start("planning "+units.Count(len(ailing), "table"), int64(len(ailing)))
+	advance, finish := r.Progress.Start("planning "+units.Count(len(toRepair), "table"), int64(len(toRepair)))
 	defer finish()
-	tables := make([]plan.Table, len(ailing))
-	for i, err := range parallel.Each(ctx, parallel.Cores(), len(ailing), func(i int) (err error) {
+	tables := make([]plan.Table, len(toRepair))
+	planErrors := parallel.Each(ctx, parallel.Cores(), len(toRepair), func(i int) (err error) {
 		defer advance(1)
-		tables[i], err = r.planTable(ctx, ailing[i], saved.Created, options)
+		tables[i], err = r.planTable(ctx, toRepair[i], saved.Created, options)
 		return err
-	}) {
-		tables[i].Deep = deep || r.Policy.Deep
+	})
+	errs := checked.Errors()
+	for i, err := range planErrors {
 		if err != nil {
-			errs = append(errs, TableError{ailing[i].Name, ailing[i].Location, problem(err)})
-		} else {
-			saved.Tables = append(saved.Tables, tables[i])
+			errs = append(errs, TableError{toRepair[i].Name, toRepair[i].Location, problem(err)})
+			continue
 		}
+		tables[i].Deep = deep || r.Policy.Deep
+		saved.Tables = append(saved.Tables, tables[i])
 	}
 	plan.Rank(saved.Tables)
 	result := r.budgeted(saved, options)
-	result.TablesChecked, result.Errors, result.binding = len(checked.Tables), errs, options.Budget != plan.Budget{}
-	result.Notes, result.withoutSteps = unfollowed(checked.Tables), map[string]int{}
+	result.TablesChecked = len(checked.Tables)
+	result.Errors = errs
+	result.Notes = ignoredColumnWarnings(checked.Tables)
+	result.binding = options.Budget != plan.Budget{}
+	result.withoutSteps = map[string]int{}
 	for _, table := range checked.Tables {
 		result.withoutSteps[table.Location] = table.findingsWithoutSteps()
 		result.FindingsWithoutSteps += table.findingsWithoutSteps()
@@ -106,8 +111,8 @@ func (c CheckedTable) findingsWithoutSteps() (count int) {
 	return count
 }
 
-// unfollowed says once what holds for many tables.
-func unfollowed(checked []CheckedTable) []string {
+// ignoredColumnWarnings returns one warning for each column that could not be used, with the tables concerned.
+func ignoredColumnWarnings(checked []CheckedTable) []string {
 	tables, notes := map[string][]string{}, []string{}
 	for _, table := range checked {
 		for i := 0; table.Profile != nil && i < len(table.Profile.Unfollowed); i++ {
@@ -139,7 +144,9 @@ func (r Runner) Approved(saved plan.Saved, options PlanOptions) PlanResult {
 		}
 	}
 	result := r.budgeted(saved, options)
-	result.TablesChecked, result.Errors, result.binding = len(saved.Tables), []TableError{}, true
+	result.TablesChecked = len(saved.Tables)
+	result.Errors = []TableError{}
+	result.binding = true
 	return result
 }
 

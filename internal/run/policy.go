@@ -15,7 +15,7 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// Policy is a policy file, ready to be asked about tables. Its zero value asks for nothing.
+// Policy is a policy file, ready to be asked about tables. Its zero value imposes no limits.
 type Policy struct {
 	policy.File
 	// Found marks a file that the user did not name. Its consent holds only under its own targets.
@@ -48,7 +48,7 @@ func LoadPolicy(path string, stores target.Options) (Policy, error) {
 	return loaded, nil
 }
 
-// For gives the rule for a table.
+// For returns the rule for a table.
 func (p Policy) For(table target.Table) policy.Rule {
 	if len(p.Rules)+len(p.Exclude)+len(p.Defaults.Allow) == 0 {
 		return p.RuleFor(nil)
@@ -71,7 +71,7 @@ func (p Policy) For(table target.Table) policy.Rule {
 // Covers reports whether a table or a folder lies under one of the policy's targets.
 func (p Policy) Covers(table target.Table) bool { return table.IsUnder(p.roots) }
 
-// Discover finds the tables under some locations, or else under the policy's targets, but for those that it excludes.
+// Discover finds the tables under some locations, or else under the policy's targets, except those that it excludes.
 func (p Policy) Discover(ctx context.Context, stores target.Options, locations ...string) []target.Table {
 	if len(locations) == 0 {
 		locations = p.Targets
@@ -79,7 +79,7 @@ func (p Policy) Discover(ctx context.Context, stores target.Options, locations .
 	return p.Narrow(stores.Discover(ctx, locations...))
 }
 
-// Narrow leaves out the excluded tables. If that is all of them, it gives one Table whose Err says so.
+// Narrow leaves out the excluded tables. If that is all of them, it returns one Table whose Err says so.
 func (p Policy) Narrow(tables []target.Table) []target.Table {
 	kept := slices.DeleteFunc(slices.Clone(tables), func(table target.Table) bool { return p.For(table).Excluded })
 	if len(kept) > 0 || len(tables) == 0 {
@@ -89,7 +89,7 @@ func (p Policy) Narrow(tables []target.Table) []target.Table {
 	return []target.Table{{Name: tables[0].Name, Location: tables[0].Location, Err: err}}
 }
 
-// Unmatched gives a warning for each plain name in the policy that stands for none of all its tables.
+// Unmatched returns a warning for each plain name in the policy that matches none of the tables.
 func (p Policy) Unmatched(tables []target.Table) (warnings []string) {
 	patterns := slices.Clone(p.Exclude)
 	for _, rule := range p.Rules {
@@ -128,7 +128,7 @@ func (p Policy) holdForWindow(now time.Time) action.Hold {
 	return action.OutsideWindow.Because("the next maintenance window opens " + p.NextWindow(now).Format("Mon 2006-01-02 15:04 MST"))
 }
 
-// choicesFor lays the flags' choices over a rule's.
+// choicesFor returns the flags' choices, with a rule's for those that are unset.
 func choicesFor(flags policy.Choices, rule policy.Rule) policy.Choices {
 	if flags.FilterColumns != "" { // Skipping is measured by one set of columns.
 		rule.ZOrder = ""

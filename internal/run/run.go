@@ -30,7 +30,7 @@ type Runner struct {
 // Problem is an error in a result. In JSON it is its message.
 type Problem struct{ Err error }
 
-// MarshalText gives the message.
+// MarshalText returns the message.
 func (p *Problem) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
 // Interrupted reports whether the work was cancelled, and there is no more to say.

@@ -75,7 +75,8 @@ func Parse(text string) (*Server, error) {
 func (s *Server) set(parameter string) error {
 	key, escaped, found := strings.Cut(parameter, "=")
 	value, err := url.PathUnescape(escaped)
-	switch key = strings.ToLower(key); {
+	key = strings.ToLower(key)
+	switch {
 	case parameter == "":
 	case !found || err != nil || !keyPattern.MatchString(key) || !valuePattern.MatchString(value):
 		return errors.New("each parameter must be KEY=VALUE in printable ASCII, with a percent sign written %25")
