@@ -20,21 +20,18 @@ type store struct {
 	// newFolders were made by this store, and their entries in their parents are not durable yet.
 	newFolders map[string]bool
 	// models holds the model for new files in each folder that has been written to.
-	models   map[string]*model
+	models map[string]*model
+	// now is this machine's clock, and clockLag the most by which a new file's time has been behind it.
+	now      func() time.Time
 	clockLag time.Duration
 }
 
 // New returns the store. Its names are absolute paths with forward slashes.
-func New() storage.Store { return &store{newFolders: map[string]bool{}, models: map[string]*model{}} }
+func New() storage.Store {
+	return &store{newFolders: map[string]bool{}, models: map[string]*model{}, now: systemTime}
+}
 
 func (*store) Remote() bool { return false }
-
-// ClockLag is more than zero only on a network file system, whose server dates the files.
-func (s *store) ClockLag() time.Duration {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.clockLag
-}
 
 func (*store) Read(ctx context.Context, name string, buf []byte) ([]byte, error) {
 	if err := ctx.Err(); err != nil {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/storage"
@@ -50,7 +49,7 @@ func (s *store) create(osPath string) (*os.File, error) {
 	if takesModels && s.models[folder] == nil {
 		s.models[folder] = modelForFile(folder)
 	}
-	before := time.Now()
+	before := s.now()
 	file, err := createLike(osPath, s.models[folder])
 	if err != nil {
 		return nil, err
