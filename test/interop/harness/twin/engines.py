@@ -57,7 +57,7 @@ class Reader:
         try:
             packed = self._send(table, questions)
         except PeerError as error:
-            packed = [_cause(str(error))] * len(questions)
+            packed = [cause(str(error))] * len(questions)
         return [_decode(answer, question) for answer, question in zip(packed, questions, strict=True)]
 
     def _send(self, table: Path, questions: Sequence[Question]) -> list[Packed]:
@@ -88,7 +88,7 @@ def apply(judge: Judge, table: Path, change: Change, source: str) -> str | None:
         else:
             _apply_in_deltalake(judge, str(table), change, source)
     except PeerError as error:
-        return _cause(str(error))
+        return cause(str(error))
     return None
 
 
@@ -127,14 +127,14 @@ def _scan(question: Question) -> tuple[list[str] | None, list[in_deltalake.Test]
 
 def _decode(packed: Packed, question: Question) -> Answer:
     if isinstance(packed, str):
-        return _cause(packed)
+        return cause(packed)
     try:
         return Rows.decode(unpack(packed), question.fields)
     except (pa.ArrowException, AttributeError, TypeError) as error:
         return f"a column is not of the type that the table declares: {error}"
 
 
-def _cause(error: str) -> str:
+def cause(error: str) -> str:
     """Returns the innermost cause of a JVM's error, or else the error without the frames of its traceback."""
     lines = [line for line in error.splitlines() if not line.startswith((" ", "\t")) and "Traceback" not in line]
     causes = [line for line in lines if line.startswith("Caused by: ")]

@@ -16,6 +16,7 @@ from harness.judges import SPARKS, Judges, PeerError
 from harness.rows import Field, Row, Rows, physical
 from harness.twin import in_deltalake, in_spark
 from harness.twin.design import PYARROW, Batch, Design
+from harness.twin.engines import cause
 from harness.twin.values import partition_text, to_arrow
 
 CODECS = ["snappy", "snappy", "zstd", "gzip", "uncompressed"]
@@ -64,7 +65,7 @@ class History:
                 self._append_by_judge(batch.writer, source, codec)
                 return
             except PeerError as error:
-                self.steps.append(f"{batch.writer} refused ({str(error).strip().splitlines()[-1][:80]})")
+                self.steps.append(f"{batch.writer} refused ({cause(str(error))[:120]})")
         self._append_by_hand(number, batch, codec)
 
     def _append_by_judge(self, name: str, source: str, codec: str) -> None:
