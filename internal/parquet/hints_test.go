@@ -63,7 +63,8 @@ func TestArrowReadsWhatWeWriteUnderAnyHints(t *testing.T) {
 		style.RowGroupRows = 0
 		encodings := parquet.Encodings(random.Uint32())
 		if slices.ContainsFunc(schema.Columns, func(c *parquet.Column) bool { return c.Type == parquet.FixedLenByteArray }) {
-			encodings &^= 1 << arrow.Encodings.DeltaByteArray // arrow-go cannot read that pair, so the peers judge it.
+			// arrow-go cannot read that type in DELTA_BYTE_ARRAY, so the peers judge it.
+			encodings &^= 1<<arrow.Encodings.DeltaByteArray | 1<<arrow.Encodings.DeltaLengthByteArray
 		}
 		options := parquet.WriterOptions{
 			Codec:           Pick(random, parquet.Uncompressed, parquet.Uncompressed, parquet.Snappy, parquet.Gzip, parquet.LZ4Raw),
