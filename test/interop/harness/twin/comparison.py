@@ -193,11 +193,13 @@ class Comparison:
                 self._excuse(writer, change.verb, statement, error)
                 continue
             error = engines.apply(writer, pair.maintained, change, source)
+            if not self._compare_result(own_reader, own_reader, change, pair, statement, error):
+                continue
+            # Only after the writer has read, since a checkpoint can hide rows that the change doubled.
             for command in UPKEEP:
                 self._run_laketune(pair.maintained, command, allowed=[0, laketune.REFUSED])
-            if self._compare_result(own_reader, own_reader, change, pair, statement, error) and not error:
-                for reader in self._later_readers(writer, number):
-                    self._compare_result(own_reader, reader, change, pair, f"{statement}, then {reader} reads", None)
+            for reader in self._later_readers(writer, number):
+                self._compare_result(own_reader, reader, change, pair, f"{statement}, then {reader} reads", None)
 
     def _changes(self, writer: Judge) -> list[Change]:
         """In a sample, the two Sparks share the changes, and swap them from one of their tables to the next."""

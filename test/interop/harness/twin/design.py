@@ -58,6 +58,9 @@ class Design:
         partition_fields = self._partition_fields()
         self.partition_columns = [field["name"] for field in partition_fields]
         self.partitions = self._partitions(partition_fields)
+        if partition_fields and TEAMS[seed % len(TEAMS)] == ["deltalake-current"]:
+            # No other writer's paths can make it fail on the untouched copy, so an accent tests ours.
+            self.partitions[0][self.partition_columns[0]] = "Zürich"
         self.fields = self._first_fields(partition_fields)
         self.properties = self._properties()
         self.batches = []
