@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/inspect"
 	"github.com/laketune/laketune/internal/report"
-	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/target"
 )
 
@@ -20,7 +20,7 @@ func (a *app) describeCommand() *cobra.Command {
 }
 
 func describe(ctx context.Context, table target.Table) (*outcome, error) {
-	described, err := run.Describe(ctx, table)
+	described, err := inspect.Describe(ctx, table)
 	if err != nil {
 		return nil, err
 	}

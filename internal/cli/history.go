@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laketune/laketune/internal/inspect"
 	"github.com/laketune/laketune/internal/report"
-	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/target"
 )
 
@@ -26,7 +26,7 @@ func (a *app) historyCommand() *cobra.Command {
 
 func history(limit int) tableCommand {
 	return func(ctx context.Context, table target.Table) (*outcome, error) {
-		commits, err := run.History(ctx, table, limit)
+		commits, err := inspect.History(ctx, table, limit)
 		if err != nil {
 			return nil, err
 		}

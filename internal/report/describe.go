@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/laketune/laketune/internal/run"
+	"github.com/laketune/laketune/internal/inspect"
 )
 
 // Describe shows a table's details, columns and properties.
-func (s *Screen) Describe(table run.Description) {
+func (s *Screen) Describe(table inspect.Description) {
 	list := func(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
 	rows := [][]any{
 		{faint("Name"), bold(table.Name)},
@@ -65,7 +65,7 @@ func (s *Screen) properties(properties map[string]string) {
 func exactClock(t time.Time) string { return t.Format(time.DateTime + ".000") }
 
 // History shows a line for each commit.
-func (s *Screen) History(result run.HistoryResult) {
+func (s *Screen) History(result inspect.HistoryResult) {
 	var rows [][]any
 	for _, commit := range result.Commits {
 		rows = append(rows, []any{

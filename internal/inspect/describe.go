@@ -1,4 +1,4 @@
-package run
+package inspect
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// Description is what DESCRIBE DETAIL tells about a table, and its columns.
+// Description is what DESCRIBE DETAIL shows for a table, with its columns.
 type Description struct {
 	target.Subject
 	facts.Totals
@@ -31,14 +31,14 @@ type Description struct {
 	Notes []string `json:"notes"`
 }
 
-// Column is a top-level column, with its type as Spark SQL nests it.
+// Column is a top-level column, with its type in Spark SQL's notation.
 type Column struct {
 	Name     string `json:"name"`
 	Type     string `json:"type"`
 	Nullable bool   `json:"nullable"`
 }
 
-// Describe reads a table's latest version.
+// Describe returns the description of a table's latest version.
 func Describe(ctx context.Context, table target.Table) (Description, error) {
 	snapshot, err := table.Snapshot(ctx)
 	if err != nil {
@@ -46,7 +46,8 @@ func Describe(ctx context.Context, table target.Table) (Description, error) {
 	}
 	described := describeMetadata(snapshot)
 	described.Subject = table.Subject()
-	if described.Totals, err = facts.Sum(ctx, snapshot, 0, nil); err != nil {
+	described.Totals, err = facts.Sum(ctx, snapshot, 0, nil)
+	if err != nil {
 		return Description{}, err
 	}
 	described.Notes = facts.CatalogNotes(ctx, snapshot)
@@ -59,7 +60,7 @@ func Describe(ctx context.Context, table target.Table) (Description, error) {
 	}
 	latest, err := table.History(ctx, 1)
 	if len(latest) > 0 {
-		described.LastModified = moment(latest[0].Committed)
+		described.LastModified = jsonTime(latest[0].Committed)
 	}
 	return described, err
 }
@@ -78,7 +79,7 @@ func describeMetadata(snapshot *delta.Snapshot) Description {
 		Features:          append([]string{}, snapshot.Protocol.Features()...),
 	}
 	if metadata.CreatedTime != nil {
-		described.CreatedAt = moment(time.UnixMilli(*metadata.CreatedTime))
+		described.CreatedAt = jsonTime(time.UnixMilli(*metadata.CreatedTime))
 	}
 	if checkpoint := snapshot.Segment.Checkpoint; checkpoint != nil {
 		described.CheckpointVersion = &checkpoint.Version
@@ -106,14 +107,15 @@ func typeName(t delta.Type) string {
 	}
 }
 
-// logicalName spells a path of physical names as the user knows it.
+// logicalName returns the column name that the user knows for a path of physical names.
 func logicalName(parent delta.Type, path []string) string {
 	names := make([]string, len(path))
 	for i, physical := range path {
 		names[i] = physical
 		for _, field := range parent.Fields {
 			if field.PhysicalName == physical {
-				names[i], parent = field.Name, field.Type
+				names[i] = field.Name
+				parent = field.Type
 				break
 			}
 		}
@@ -121,15 +123,16 @@ func logicalName(parent delta.Type, path []string) string {
 	return strings.Join(names, ".")
 }
 
-// moment gives a time in UTC, or nil if it is unknown or its year does not have four digits.
-func moment(t time.Time) *time.Time {
-	if t = t.UTC(); t.Year() < 1000 || t.Year() > 9999 {
+// jsonTime returns a time in UTC, or nil if it is unknown or its year does not have four digits.
+func jsonTime(t time.Time) *time.Time {
+	t = t.UTC()
+	if t.Year() < 1000 || t.Year() > 9999 {
 		return nil
 	}
 	return &t
 }
 
-// neverNil copies a map, so that JSON shows an empty one as {}.
+// neverNil returns a copy of a map that is never nil, so that JSON shows an empty one as {}.
 func neverNil(source map[string]string) map[string]string {
 	copied := map[string]string{}
 	maps.Copy(copied, source)

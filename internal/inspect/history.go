@@ -1,9 +1,10 @@
-package run
+package inspect
 
 import (
 	"context"
 	"time"
 
+	"github.com/laketune/laketune/internal/run"
 	"github.com/laketune/laketune/internal/target"
 )
 
@@ -16,7 +17,7 @@ type HistoryResult struct {
 // Commit is a row of DESCRIBE HISTORY, with the file actions counted. What its writer left out is nil.
 type Commit struct {
 	Version int64 `json:"version"`
-	// Timestamp is the time that TIMESTAMP AS OF goes by. WriterTimestamp is by the writer's clock, if it gave one.
+	// Timestamp is the time that TIMESTAMP AS OF uses. WriterTimestamp is the one that the writer recorded, if any.
 	Timestamp       *time.Time        `json:"timestamp"`
 	WriterTimestamp *time.Time        `json:"writer_timestamp"`
 	Operation       *string           `json:"operation"`
@@ -33,7 +34,7 @@ type Commit struct {
 	IsBlindAppend   *bool             `json:"is_blind_append"`
 }
 
-// History reads the newest commits, or all of them if limit is 0.
+// History returns the newest commits, or all of them if limit is 0.
 func History(ctx context.Context, table target.Table, limit int) (HistoryResult, error) {
 	commits, err := table.History(ctx, limit)
 	result := HistoryResult{table.Subject(), make([]Commit, len(commits))}
@@ -41,21 +42,14 @@ func History(ctx context.Context, table target.Table, limit int) (HistoryResult,
 		commit := &commits[i]
 		details := commit.Details()
 		result.Commits[i] = Commit{
-			Version: commit.Version, Timestamp: moment(commit.Committed), WriterTimestamp: moment(commit.Timestamp),
-			Operation:  known(commit.Operation),
+			Version: commit.Version, Timestamp: jsonTime(commit.Committed), WriterTimestamp: jsonTime(commit.Timestamp),
+			Operation:  run.NilIfEmpty(commit.Operation),
 			Parameters: neverNil(details.Parameters), Metrics: neverNil(details.Metrics),
 			FilesAdded: commit.FilesAdded, FilesRemoved: commit.FilesRemoved, BytesAdded: commit.BytesAdded,
-			Engine: known(commit.EngineInfo), UserName: known(details.UserName), UserMetadata: known(details.UserMetadata),
-			ReadVersion: details.ReadVersion, IsolationLevel: known(details.IsolationLevel),
+			Engine: run.NilIfEmpty(commit.EngineInfo), UserName: run.NilIfEmpty(details.UserName), UserMetadata: run.NilIfEmpty(details.UserMetadata),
+			ReadVersion: details.ReadVersion, IsolationLevel: run.NilIfEmpty(details.IsolationLevel),
 			IsBlindAppend: details.IsBlindAppend,
 		}
 	}
 	return result, err
-}
-
-func known(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }
