@@ -3,10 +3,9 @@ package delta
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/big"
-	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/laketune/laketune/internal/parquet"
@@ -32,35 +31,83 @@ func roundingFor(member string) rounding {
 	return exactly
 }
 
+// ParsePlain converts the text of a partition value into a PLAIN value of a leaf that Type.ParquetLeaf returned, or
+// of an INT96 leaf. It fails unless the leaf can hold the value exactly.
+func ParsePlain(leaf *parquet.Node, text string) ([]byte, error) {
+	value, err := ParseValue(kindOfLeaf(leaf), []byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a value of the column's type", text)
+	}
+	plain, fits := value.appendPlain([]byte{}, leaf, exactly)
+	if !fits {
+		return nil, fmt.Errorf("%q does not fit the column's type", text)
+	}
+	return plain, nil
+}
+
 // appendPlain turns the text of a statistic or a partition value into a PLAIN value, and reports whether it is one.
+// A timestamp may be a bare date, which a widened column leaves behind, but a date must not have a time of day.
 func appendPlain(out []byte, leaf *parquet.Node, text []byte, round rounding) ([]byte, bool) {
-	switch kind := leaf.Logical.Kind; {
+	kind := kindOfLeaf(leaf)
+	value, err := ParseValue(kind, text)
+	if err != nil || kind == Date && len(text) != len(time.DateOnly) {
+		return out, false
+	}
+	return value.appendPlain(out, leaf, round)
+}
+
+// kindOfLeaf returns the kind as which text is parsed for a leaf.
+func kindOfLeaf(leaf *parquet.Node) Kind {
+	switch logical := leaf.Logical.Kind; {
 	case leaf.Type == parquet.ByteArray:
-		return append(out, text...), true
-	case kind == parquet.LogicalDecimal:
-		return appendUnscaled(out, leaf, text, round)
-	case kind == parquet.LogicalDate:
-		days, ok := parseDays(text)
-		return appendInteger(out, leaf, days), ok
-	case kind == parquet.LogicalTimestamp:
-		moment, _, err := ParseTime(string(text)) // A bare date is left by a column that was widened.
-		return appendInteger(out, leaf, moment.UnixMicro()), err == nil
+		return Binary
+	case logical == parquet.LogicalDecimal:
+		return Decimal
+	case logical == parquet.LogicalDate:
+		return Date
+	case logical == parquet.LogicalTimestamp || leaf.Type == parquet.Int96:
+		return Timestamp
 	case leaf.Type == parquet.Boolean:
-		flag, err := strconv.ParseBool(string(text))
-		return appendBoolean(out, flag), err == nil
+		return Boolean
 	case leaf.Type == parquet.Float:
-		number, err := strconv.ParseFloat(string(text), 32)
-		return binary.LittleEndian.AppendUint32(out, math.Float32bits(float32(number))), err == nil
+		return Float
 	case leaf.Type == parquet.Double:
-		number, err := strconv.ParseFloat(string(text), 64)
-		return binary.LittleEndian.AppendUint64(out, math.Float64bits(number)), err == nil
+		return Double
+	}
+	return Long
+}
+
+// appendPlain appends a value that was parsed for the leaf, and reports whether it fits.
+func (v Value) appendPlain(out []byte, leaf *parquet.Node, round rounding) ([]byte, bool) {
+	switch v.kind {
+	case Binary:
+		return append(out, v.text...), true
+	case Boolean:
+		return append(out, byte(v.integer)), true
+	case Decimal:
+		if leaf.Logical.Kind != parquet.LogicalDecimal {
+			return out, false
+		}
+		return appendUnscaled(out, leaf, v, round)
+	case Date:
+		return appendInteger(out, leaf, v.integer/secondsPerDay), true
+	case Timestamp:
+		if leaf.Type == parquet.Int96 {
+			return parquet.AppendInt96(out, v.Time().UnixMicro()), true
+		}
+		return appendInteger(out, leaf, v.Time().UnixMicro()), true
+	case Double:
+		if leaf.Type == parquet.Float {
+			return binary.LittleEndian.AppendUint32(out, math.Float32bits(float32(v.float))), true
+		}
+		return binary.LittleEndian.AppendUint64(out, math.Float64bits(v.float)), true
 	}
 	bits := 64
 	if leaf.Type == parquet.Int32 {
 		bits = cmp.Or(leaf.Logical.Bits, 32)
 	}
-	number, err := strconv.ParseInt(string(text), 10, bits)
-	return appendInteger(out, leaf, number), err == nil
+	fits := v.integer>>(bits-1) == v.integer>>63
+	return appendInteger(out, leaf, v.integer), fits
 }
 
 func appendInteger(out []byte, leaf *parquet.Node, number int64) []byte {
@@ -77,21 +124,8 @@ func appendBoolean(out []byte, flag bool) []byte {
 	return append(out, 0)
 }
 
-// parseDays returns the days from 1970 to a date. It goes by way of RFC 3339, for which time.Parse has a fast path.
-func parseDays(text []byte) (int64, bool) {
-	const midnight = "T00:00:00Z"
-	if len(text) != len(time.DateOnly) {
-		return 0, false
-	}
-	var buffer [len(time.DateOnly) + len(midnight)]byte
-	copy(buffer[:], text)
-	copy(buffer[len(text):], midnight)
-	date, err := time.Parse(time.RFC3339, string(buffer[:]))
-	return date.Unix() / secondsPerDay, err == nil
-}
-
-func appendUnscaled(out []byte, leaf *parquet.Node, text []byte, round rounding) ([]byte, bool) {
-	if number, ok := shortUnscaled(text, leaf.Logical); ok {
+func appendUnscaled(out []byte, leaf *parquet.Node, value Value, round rounding) ([]byte, bool) {
+	if number, ok := shortUnscaled(value.text, leaf.Logical); ok {
 		if leaf.Type != parquet.FixedLenByteArray {
 			return appendInteger(out, leaf, number), true
 		}
@@ -100,7 +134,7 @@ func appendUnscaled(out []byte, leaf *parquet.Node, text []byte, round rounding)
 		}
 		return binary.BigEndian.AppendUint64(out, uint64(number)), true
 	}
-	unscaled := longUnscaled(text, leaf.Logical, round)
+	unscaled := longUnscaled(value, leaf.Logical, round)
 	if unscaled == nil {
 		return out, false
 	}
@@ -141,16 +175,10 @@ func shortUnscaled(text []byte, decimal parquet.Logical) (number int64, ok bool)
 	return sign * number, true
 }
 
-// decimalText bounds the digits and the exponent, and with them the cost of parsing.
-var decimalText = regexp.MustCompile(`^[-+]?[0-9.]{1,100}([eE][-+]?[0-9]{1,3})?$`)
-
 // longUnscaled reads any decimal, and returns nil if it does not fit its type.
-func longUnscaled(text []byte, decimal parquet.Logical, round rounding) *big.Int {
-	if !decimalText.Match(text) {
-		return nil
-	}
-	number, ok := new(big.Rat).SetString(string(text))
-	if !ok {
+func longUnscaled(value Value, decimal parquet.Logical, round rounding) *big.Int {
+	number := value.exact()
+	if number == nil {
 		return nil
 	}
 	number.Mul(number, new(big.Rat).SetInt(powerOfTen(decimal.Scale)))

@@ -23,7 +23,7 @@ import (
 const (
 	day       = 24 * time.Hour
 	richStats = `{"numRecords":10,` +
-		`"minValues":{"money":-1234567890123456789.01,"at":"2020-01-02T03:04:05.678Z","local":"2020-01-02T03:04:05.678","s":{"day":"2023-01-01","text":"a\"é"},"ratio":-1.5e+00},` +
+		`"minValues":{"money":-1234567890123456789.01,"at":"2020-01-02T03:04:05.678Z","local":"2020-01-02T03:04:05.678","s":{"day":"2023-01-01","text":"a\"é"},"ratio":-1.5},` +
 		`"maxValues":{"money":1234567890123456789.99,"at":"9999-12-31T23:59:59.999Z"},` +
 		`"nullCount":{"money":0,"s":{"day":1},"list":2},"tightBounds":false}`
 )
@@ -181,7 +181,7 @@ func TestBoundsThatDoNotFitAreLeftOutOfStructStatistics(t *testing.T) {
 	for given, want := range map[string]string{
 		`"tiny":300,"d":0E-16,"at":"+48690-01-01T00:00:00Z","f":"NaN"`:              `"d":0.0,"f":"NaN"`,
 		`"tiny":-3,"d":1.25,"at":"2020-01-01T01:00:00.298677+01:00","f":"Infinity"`: `"tiny":-3,"d":1.2,"at":"2020-01-01T00:00:00.298677Z","f":"Infinity"`,
-		`"tiny":{},"d":100,"at":"0001-01-01T00:00:00Z","f":-0.0,"dropped":1`:        `"at":"0001-01-01T00:00:00.000Z","f":-0e+00`,
+		`"tiny":{},"d":100,"at":"0001-01-01T00:00:00Z","f":-0.0,"dropped":1`:        `"at":"0001-01-01T00:00:00.000Z","f":-0.0`,
 	} {
 		table := New(t, Legacy, MetadataOf(schema, nil, "delta.checkpoint.writeStatsAsJson=false"), Add("a", Stats(`{"minValues":{`+given+`}}`)))
 		checkpoint(t, table)

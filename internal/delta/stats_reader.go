@@ -3,8 +3,6 @@ package delta
 import (
 	"fmt"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/laketune/laketune/internal/jsonscan"
 )
@@ -100,24 +98,4 @@ func (c *ColumnStats) NullCount() (nulls int64, known bool) {
 	}
 	nulls, err := strconv.ParseInt(string(c.nulls), 10, 64)
 	return nulls, err == nil && nulls >= 0
-}
-
-// Unquote gives the text of a bound.
-func Unquote(bound []byte) []byte {
-	s := jsonscan.New(bound)
-	return s.Loose()
-}
-
-// ParseTime reads a date or a timestamp as bounds and partition values spell it. One with no zone is taken as UTC.
-func ParseTime(text string) (moment time.Time, zoned bool, err error) {
-	if len(text) <= len(time.DateOnly) {
-		moment, err = time.Parse(time.DateOnly, text)
-		return moment, false, err
-	}
-	text, layout := strings.Replace(text, " ", "T", 1), "2006-01-02T15:04:05"
-	if zoned = strings.ContainsAny(text[len(time.DateOnly):], "Z+-"); zoned {
-		layout = time.RFC3339
-	}
-	moment, err = time.Parse(layout, text)
-	return moment, zoned, err
 }

@@ -3,8 +3,6 @@ package facts
 import (
 	"bytes"
 	"math"
-	"math/big"
-	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -19,32 +17,26 @@ func exceeds(kind delta.Kind, value, limit []byte) bool {
 	}
 	switch kind {
 	case delta.Byte, delta.Short, delta.Integer, delta.Long, delta.Decimal, delta.Double, delta.Float:
-		return numberExceeds(kind, delta.Unquote(value), delta.Unquote(limit))
+		a, okA := delta.ParseBound(kind, value)
+		b, okB := delta.ParseBound(kind, limit)
+		return okA && okB && a.Compare(b) > 0 && isSureDifference(kind, a.Float(), b.Float())
 	case delta.String:
-		return value[0] == '"' && limit[0] == '"' && stringExceeds(delta.Unquote(value), delta.Unquote(limit))
+		a, okA := delta.ParseBound(kind, value)
+		b, okB := delta.ParseBound(kind, limit)
+		return okA && okB && stringExceeds(a.Bytes(), b.Bytes())
 	case delta.Date, delta.Timestamp, delta.TimestampNTZ:
-		return timeExceeds(kind, delta.Unquote(value), delta.Unquote(limit))
+		return timeExceeds(kind, value, limit)
 	}
 	return false
 }
 
-// maxExactDigits bounds the text that is compared exactly. A decimal has at most 38 digits.
-const maxExactDigits = 80
-
-func numberExceeds(kind delta.Kind, value, limit []byte) bool {
-	a, errA := strconv.ParseFloat(string(value), 64)
-	b, errB := strconv.ParseFloat(string(limit), 64)
-	switch {
-	case errA != nil || errB != nil || math.IsInf(a, 0) || math.IsInf(b, 0):
+// isSureDifference reports whether two unequal numbers differ by more than their writer's spelling could explain.
+func isSureDifference(kind delta.Kind, a, b float64) bool {
+	if math.IsNaN(a) || math.IsInf(a, 0) || math.IsInf(b, 0) {
 		return false
-	case kind == delta.Float: // Writers spell a float with either a float's digits or a double's.
-		return float32(a) > float32(b) && math.Nextafter32(float32(b), float32(a)) != float32(a)
-	case a != b || kind == delta.Double || a == 0 || bytes.Equal(value, limit) || len(value)+len(limit) > 2*maxExactDigits:
-		return a > b
 	}
-	exactA, okA := new(big.Rat).SetString(string(value))
-	exactB, okB := new(big.Rat).SetString(string(limit))
-	return okA && okB && exactA.Cmp(exactB) > 0
+	// Writers spell a float with either a float's digits or a double's.
+	return kind != delta.Float || math.Nextafter32(float32(b), float32(a)) != float32(a)
 }
 
 // stringExceeds lets the limit stand for every string that starts with it, or with all of it but a closing character
@@ -57,7 +49,7 @@ func stringExceeds(value, limit []byte) bool {
 }
 
 func timeExceeds(kind delta.Kind, value, limit []byte) bool {
-	inUTC := kind != delta.Timestamp || bytes.HasSuffix(value, []byte("Z")) && bytes.HasSuffix(limit, []byte("Z"))
+	inUTC := kind != delta.Timestamp || bytes.HasSuffix(value, []byte(`Z"`)) && bytes.HasSuffix(limit, []byte(`Z"`))
 	if inUTC && len(value) == len(limit) && bytes.Compare(value, limit) <= 0 {
 		return false
 	}
@@ -66,13 +58,15 @@ func timeExceeds(kind delta.Kind, value, limit []byte) bool {
 	if !inUTC {
 		slack = time.Minute
 	}
-	a, okA := parseTime(kind, string(value))
-	b, okB := parseTime(kind, string(limit))
+	a, okA := unambiguousTime(kind, value)
+	b, okB := unambiguousTime(kind, limit)
 	return okA && okB && a.After(b.Add(slack))
 }
 
-// parseTime refuses times up to 1900, which Spark's two calendars read differently, and those whose zone is in doubt.
-func parseTime(kind delta.Kind, text string) (time.Time, bool) {
-	moment, zoned, err := delta.ParseTime(text)
-	return moment, err == nil && zoned == (kind == delta.Timestamp) && moment.Year() > 1900
+// unambiguousTime returns false for a time up to 1900, which Spark's two calendars read differently, and for one whose
+// zone is in doubt.
+func unambiguousTime(kind delta.Kind, bound []byte) (time.Time, bool) {
+	value, ok := delta.ParseBound(kind, bound)
+	moment := value.Time()
+	return moment, ok && value.HasZone() == (kind == delta.Timestamp) && moment.Year() > 1900
 }

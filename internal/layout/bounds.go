@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -45,20 +44,21 @@ func boundsOf(stats *delta.ColumnStats, kind delta.Kind, rows int64) bounds {
 }
 
 func parsePoint(kind delta.Kind, bound []byte) (point, bool) {
-	if bound == nil {
+	value, ok := delta.ParseBound(kind, bound)
+	if !ok {
 		return point{}, false
 	}
-	text := string(delta.Unquote(bound))
 	switch kind {
+	case delta.Boolean, delta.Binary: // Most writers log no bounds for these, so no estimate relies on them.
+		return point{}, false
 	case delta.String:
-		return point{text: text}, true
+		return point{text: string(value.Bytes())}, true
 	case delta.Date, delta.Timestamp, delta.TimestampNTZ: // The days between Spark's calendars hardly move an estimate.
-		moment, _, err := delta.ParseTime(text)
-		return point{number: float64(moment.UnixMilli())}, err == nil
+		return point{number: float64(value.Time().UnixMilli())}, true
 	}
-	number, err := strconv.ParseFloat(text, 64)
 	// An infinity counts as the furthest number, so that values between the bounds can be worked out.
-	return point{number: min(max(number, -math.MaxFloat64), math.MaxFloat64)}, err == nil && !math.IsNaN(number)
+	number := min(max(value.Float(), -math.MaxFloat64), math.MaxFloat64)
+	return point{number: number}, !math.IsNaN(number)
 }
 
 // between gives a value that lies a share of the way from the minimum to the maximum.

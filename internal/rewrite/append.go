@@ -77,7 +77,7 @@ func (s *shape) pagesOf(rows [][]any) ([]parquet.Page, error) {
 			if at, ok := row[i].(time.Time); ok {
 				text = at.Format(time.RFC3339Nano)
 			}
-			value, err := parseLiteral(text, &s.fields[i].Type, column)
+			value, err := delta.ParsePlain(column.Node, text)
 			if err != nil {
 				return nil, fmt.Errorf("column %q: %w", s.fields[i].Name, err)
 			}

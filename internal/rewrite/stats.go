@@ -131,7 +131,7 @@ func (r *statsRules) collect(shape *shape, file merge.File) (stats fileStats, ga
 		if node.Group || column.Type.Kind == delta.Binary || nulls == file.Rows {
 			continue
 		}
-		low, high := r.spellBounds(column, node, &summary.Bounds, shape.calendar)
+		low, high := r.encodeBounds(column, node.Column, &summary.Bounds, shape.calendar)
 		stats.MinValues.set(column.Path, low)
 		stats.MaxValues.set(column.Path, high)
 		if low == nil || high == nil {

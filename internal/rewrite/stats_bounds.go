@@ -3,9 +3,6 @@ package rewrite
 import (
 	"encoding/json"
 	"math"
-	"math/big"
-	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -13,117 +10,68 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 )
 
-const (
-	// Spark cuts timestamps to milliseconds, but older delta-rs takes a bound for exact.
-	timestampLayout = "2006-01-02T15:04:05.000000"
-	microsPerDay    = secondsPerDay * 1_000_000
-)
-
-// The two zeros, as floatBound spells them.
-const (
-	positiveZero json.Number = "0.0"
-	negativeZero json.Number = "-0.0"
-)
-
-// spellBounds returns a column's minimum and maximum as JSON values. Either is nil if the log cannot hold it.
-func (r *statsRules) spellBounds(column delta.StatsLeaf, node *parquet.Node, bounds *parquet.Bounds, calendar calendar) (low, high any) {
+// encodeBounds returns a column's minimum and maximum as JSON values. Either is nil if the log cannot hold it.
+func (r *statsRules) encodeBounds(leaf delta.StatsLeaf, column *parquet.Column, bounds *parquet.Bounds, calendar calendar) (low, high any) {
 	if !bounds.Usable() {
 		return nil, nil
 	}
-	switch column.Type.Kind {
-	case delta.String:
+	kind := leaf.Type.Kind
+	if kind == delta.String {
 		prefix := r.prefixFor(bounds)
 		return stringMin(bounds.Min, prefix), stringMax(bounds.Max, prefix)
-	case delta.Timestamp:
-		earliest, _ := calendar.readings(storedMicros(bounds.Min, node.Type))
-		_, latest := calendar.readings(storedMicros(bounds.Max, node.Type))
-		return timestampBound(earliest, "Z"), timestampBound(latest, "Z")
 	}
-	low, high = bound(bounds.Min, column.Type, node.Type, calendar), bound(bounds.Max, column.Type, node.Type, calendar)
-	if high == negativeZero && r.inputs.hideNegativeZero(column) {
-		high = positiveZero
+	lowest, hasLowest := delta.ValueFromParquet(kind, column, bounds.Min)
+	highest, hasHighest := delta.ValueFromParquet(kind, column, bounds.Max)
+	if !hasLowest || !hasHighest {
+		return nil, nil
 	}
-	return low, high
-}
-
-func bound(value []byte, of *delta.Type, physical parquet.PhysicalType, calendar calendar) any {
-	switch of.Kind {
-	case delta.Boolean:
-		return value[0] != 0
-	case delta.Byte, delta.Short, delta.Integer, delta.Long:
-		return parquet.Integer(value)
-	case delta.Float:
-		// With a double's digits, so that the bound still holds if the column is widened.
-		return floatBound(float64(parquet.View[float32](value)[0]))
-	case delta.Double:
-		return floatBound(parquet.View[float64](value)[0])
-	case delta.Decimal:
-		return json.Number(new(big.Rat).SetFrac(unscaled(value, physical), powerOfTen(of.Scale)).FloatString(of.Scale))
+	switch kind {
 	case delta.Date:
-		day := parquet.Integer(value)
-		if calendar.legacyDateTime && !calendar.unversioned {
-			day = prolepticDay(day) // Spark answers MIN and MAX from the log, so this is the date that it reads.
+		// Spark answers MIN and MAX from the log, so these are the dates that it reads.
+		lowest = delta.TimeValue(kind, calendar.sparkDate(lowest.Time()))
+		highest = delta.TimeValue(kind, calendar.sparkDate(highest.Time()))
+	case delta.Timestamp:
+		earliest, _ := calendar.readings(lowest.Time().UnixMicro())
+		_, latest := calendar.readings(highest.Time().UnixMicro())
+		lowest = delta.TimeValue(kind, time.UnixMicro(earliest))
+		highest = delta.TimeValue(kind, time.UnixMicro(latest))
+	case delta.Float, delta.Double:
+		if highest.Float() == 0 && math.Signbit(highest.Float()) && r.inputs.hideNegativeZero(leaf) {
+			highest = delta.DoubleValue(0)
 		}
-		return dateBound(day)
-	case delta.TimestampNTZ:
-		return timestampBound(parquet.Integer(value), "")
 	}
-	return nil
+	return boundJSON(lowest), boundJSON(highest)
 }
 
-// floatBound spells infinities as Spark does, which every release of delta-rs reads.
-func floatBound(value float64) any {
-	switch {
-	case math.IsInf(value, 1):
-		return "Infinity"
-	case math.IsInf(value, -1):
-		return "-Infinity"
-	}
-	// Always with a fraction or an exponent: readers take a bare "-0" for an integer and lose its sign.
-	text := strconv.FormatFloat(value, 'g', -1, 64)
-	if !strings.ContainsAny(text, ".e") {
-		text += ".0"
-	}
-	return json.Number(text)
-}
-
-// dateBound returns nil outside the years 1 to 9999, where delta-rs would fail to read the table.
-func dateBound(day int64) any {
-	date := time.Unix(day*secondsPerDay, 0).UTC()
-	if date.Year() < 1 || date.Year() > 9999 {
+// boundJSON returns a value's JSON, or nil if the log cannot hold it.
+func boundJSON(value delta.Value) any {
+	text := value.AppendJSON(nil)
+	if len(text) == 0 {
 		return nil
 	}
-	return date.Format(time.DateOnly)
+	return json.RawMessage(text)
 }
 
-// timestampBound returns nil unless the year has four digits. The year 0 holds the start of year 1 east of Greenwich.
-func timestampBound(micros int64, zone string) any {
-	moment := time.UnixMicro(micros).UTC()
-	if moment.Year() < 0 || moment.Year() > 9999 {
-		return nil
+// sparkDate returns the date that Spark takes a stored date for.
+func (c calendar) sparkDate(stored time.Time) time.Time {
+	if !c.legacyDateTime || c.unversioned {
+		return stored
 	}
-	return moment.Format(timestampLayout) + zone
-}
-
-func storedMicros(value []byte, physical parquet.PhysicalType) int64 {
-	if physical == parquet.Int96 {
-		return parquet.Int96Micros(value)
-	}
-	return parquet.Integer(value)
+	return time.Unix(prolepticDay(stored.Unix()/secondsPerDay)*secondsPerDay, 0)
 }
 
 // readings returns the earliest and the latest time that any engine takes a stored timestamp for. Spark moves an old
 // one by the days between the calendars, and by up to a day more for the history of a time zone.
 func (c calendar) readings(micros int64) (earliest, latest int64) {
-	const margin = 2 * microsPerDay
+	const margin = 2 * parquet.MicrosPerDay
 	// Times far before the year 0 have no bound in any case, and could overflow here.
 	if !c.legacyTimestamps() || micros >= firstSharedMicro || micros < math.MinInt64/2 {
 		return micros, micros
 	}
-	day := floorDivide(micros, microsPerDay)
+	day := floorDivide(micros, parquet.MicrosPerDay)
 	// The time zone decides on which side of the change of calendar a time near it falls.
 	before, after := prolepticDay(day-1)-(day-1), prolepticDay(day+1)-(day+1)
-	return micros + min(before, after, 0)*microsPerDay - margin, micros + max(before, after, 0)*microsPerDay + margin
+	return micros + min(before, after, 0)*parquet.MicrosPerDay - margin, micros + max(before, after, 0)*parquet.MicrosPerDay + margin
 }
 
 // prolepticDay returns the day that has the same year, month and day of month as a day of the hybrid Julian calendar.

@@ -3,7 +3,6 @@ package rewrite
 import (
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -62,8 +61,8 @@ func (s *inputStats) logged(column delta.StatsLeaf) loggedColumn {
 				continue
 			}
 			found.lacksBound = found.lacksBound || stats.LacksBound(column.Type.Kind, file.NumRecords)
-			maximum, err := strconv.ParseFloat(string(stats.Max), 64)
-			found.hasZeroMaximum = found.hasZeroMaximum || err == nil && maximum == 0 && !math.Signbit(maximum)
+			maximum, ok := delta.ParseBound(delta.Double, stats.Max)
+			found.hasZeroMaximum = found.hasZeroMaximum || ok && maximum.Float() == 0 && !math.Signbit(maximum.Float())
 		}
 	}
 	if s.columns == nil {

@@ -33,7 +33,7 @@ func (p *planner) partitionColumn(field delta.Field, to *parquet.Column) {
 		var value []byte
 		var err error
 		if text := group.add.PartitionValues[field.PhysicalName]; text != nil && *text != "" {
-			value, err = parseLiteral(*text, &field.Type, to)
+			value, err = delta.ParsePlain(to.Node, *text)
 		} else if to.MaxDef == 0 {
 			err = parquet.ErrRequiredNull
 		}

@@ -60,28 +60,28 @@ func (c columns) resolve(o operand) (operand, error) {
 
 // reader gives the value of a resolved operand in a domain: nil for NULL, and for a partition value
 // that the domain cannot hold, as with Spark's try_cast.
-func (o operand) reader(in *domain) (func(partition) any, error) {
+func (o operand) reader(in *domain) (func(partition) *delta.Value, error) {
 	if o.isColumn {
-		return func(values partition) any {
+		return func(values partition) *delta.Value {
 			if text := values[o.text]; text != nil && *text != "" {
-				if value, err := in.parse(*text); err == nil {
-					return value
+				if value, err := delta.CastValue(in.kind, *text); err == nil {
+					return &value
 				}
 			}
 			return nil
 		}, nil
 	}
 	if o.domain == nil {
-		return func(partition) any { return nil }, nil
+		return func(partition) *delta.Value { return nil }, nil
 	}
-	value, err := in.parse(o.text)
+	value, err := delta.CastValue(in.kind, o.text)
 	if err != nil {
 		return nil, errorf("'%s' %v", o.text, err)
 	}
-	return func(partition) any { return value }, nil
+	return func(partition) *delta.Value { return &value }, nil
 }
 
-func (c columns) textReader(o operand) (func(partition) any, error) {
+func (c columns) textReader(o operand) (func(partition) *delta.Value, error) {
 	resolved, err := c.resolve(o)
 	if err != nil {
 		return nil, err
@@ -176,7 +176,7 @@ func (n comparison) bind(c columns) (test, error) {
 	return func(values partition) truth {
 		switch a, b := readLeft(values), readRight(values); {
 		case a != nil && b != nil:
-			return truthOf(holds(common.compare(a, b)))
+			return truthOf(holds(a.Compare(*b)))
 		case n.operator == "<=>":
 			return truthOf(a == nil && b == nil)
 		default:
@@ -208,8 +208,8 @@ func (n like) bind(c columns) (test, error) {
 		return nil, errorf("the LIKE pattern is unusable: %v", err)
 	}
 	return func(values partition) truth {
-		if text, ok := read(values).(string); ok {
-			return truthOf(pattern.MatchString(text))
+		if value := read(values); value != nil {
+			return truthOf(pattern.Match(value.Bytes()))
 		}
 		return unknown
 	}, nil
