@@ -11,7 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/layout"
-	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 // fileSet holds files by their paths in the log.
@@ -80,14 +80,20 @@ func (s fileSet) liveRows() (total int64) {
 // readFooters takes the rows and the mark of V-Order of some files from the files themselves.
 func (s fileSet) readFooters(ctx context.Context, table delta.Table, paths []string) error {
 	read := make([]fileFacts, len(paths))
+	opener := &scan.Opener{Table: table}
 	group, ctx := bug.WithContext(ctx)
 	group.SetLimit(table.Parallelism())
 	for i, path := range paths {
-		group.Go(func() (err error) {
-			if read[i], err = readFooter(ctx, table, path, s[path]); err != nil {
+		group.Go(func() error {
+			file := s[path]
+			footer, err := opener.CheckedFooter(ctx, &delta.Add{Path: path, Size: file.size})
+			if err != nil {
 				path, _, _ = strings.Cut(path, "?") // A URL's query may hold a signature.
 				return fmt.Errorf("read %s: %w", path, err)
 			}
+			file.rows = footer.Rows()
+			file.vOrdered = file.vOrdered || scan.IsVOrdered(footer)
+			read[i] = file
 			return nil
 		})
 	}
@@ -98,25 +104,6 @@ func (s fileSet) readFooters(ctx context.Context, table delta.Table, paths []str
 		s[path] = read[i]
 	}
 	return nil
-}
-
-func readFooter(ctx context.Context, table delta.Table, path string, file fileFacts) (fileFacts, error) {
-	name, err := table.FileName(path)
-	if err != nil {
-		return file, err
-	}
-	source, err := table.Store.Open(ctx, name)
-	if err != nil {
-		return file, err
-	}
-	defer source.Close()
-	opened, err := parquet.Open(source, file.size, nil)
-	if err != nil {
-		return file, err
-	}
-	file.rows = opened.Rows()
-	file.vOrdered = file.vOrdered || strings.EqualFold(opened.KeyValues["com.microsoft.parquet.vorder.enabled"], "true")
-	return file, nil
 }
 
 // shareWithoutVOrder is exact for the files that the log tags, and samples the footers of the others.

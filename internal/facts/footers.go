@@ -3,18 +3,16 @@ package facts
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/scan"
 	"github.com/laketune/laketune/internal/units"
 )
 
@@ -66,7 +64,7 @@ type footerReader struct {
 	sample  *sample
 	vectors map[string]bool
 	workers errgroup.Group
-	schemas parquet.SchemaCache
+	opener  *scan.Opener
 
 	mu         sync.Mutex // guards the rest, and the table's Footers
 	stats      *statsReader
@@ -74,7 +72,7 @@ type footerReader struct {
 }
 
 func newFooterReader(ctx context.Context, table *Table) *footerReader {
-	r := &footerReader{ctx: ctx, table: table}
+	r := &footerReader{ctx: ctx, table: table, opener: &scan.Opener{Table: table.Snapshot.Table}}
 	if table.Deep {
 		r.stats, r.vectors = newStatsReader(table.Snapshot), map[string]bool{}
 	} else if table.Choices.Consumer.Serves() {
@@ -128,7 +126,7 @@ func (r *footerReader) finish() {
 
 func (r *footerReader) start(file *delta.Add, weight float64) {
 	r.workers.Go(func() error {
-		switch footer, err := r.read(file); {
+		switch footer, err := r.opener.CheckedFooter(r.ctx, file); {
 		case err == nil:
 			r.include(file, footer, weight)
 		case errors.Is(err, fs.ErrNotExist):
@@ -161,28 +159,6 @@ func (r *footerReader) findVector(logPath string) {
 	}
 }
 
-func (r *footerReader) read(file *delta.Add) (_ *parquet.Footer, err error) {
-	defer bug.Catch(&err)
-	table := r.table.Snapshot.Table
-	name, err := table.FileName(file.Path)
-	if err != nil {
-		return nil, err
-	}
-	source, err := table.Store.Open(r.ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	defer source.Close()
-	if source.Size() != file.Size { // Readers look for the footer where the log says that the file ends.
-		return nil, fmt.Errorf("%w: it has %d bytes, and the log says %d", parquet.ErrCorrupt, source.Size(), file.Size)
-	}
-	opened, err := parquet.Open(source, source.Size(), &r.schemas)
-	if err != nil {
-		return nil, err
-	}
-	return &opened.Footer, nil
-}
-
 func (r *footerReader) include(file *delta.Add, footer *parquet.Footer, weight float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -193,9 +169,9 @@ func (r *footerReader) include(file *delta.Add, footer *parquet.Footer, weight f
 	r.includeRowGroups(file, footer.RowGroups, weight)
 	switch {
 	case layout.ClassOf(file) == layout.VOrdered:
-	case strings.EqualFold(footer.KeyValues["com.microsoft.parquet.vorder.enabled"], "true"):
+	case scan.IsVOrdered(footer):
 		footers.VOrderedBytes += weight * float64(file.Size)
-	case wouldMarkVOrder(footer):
+	case scan.WouldMarkVOrder(footer):
 		footers.UnorderedBytes += weight * float64(file.Size)
 		footers.UnorderedFiles += weight
 	}
@@ -232,12 +208,4 @@ func (r *footerReader) includeRowGroups(file *delta.Add, groups []parquet.RowGro
 		kind.Count += weight
 		kind.Rows += weight * float64(group.Rows)
 	}
-}
-
-// wouldMarkVOrder knows Spark, which marks V-Order, and the writers that cannot apply it. Fabric's other services may
-// apply it without a mark.
-func wouldMarkVOrder(footer *parquet.Footer) bool {
-	_, spark := footer.KeyValues["org.apache.spark.version"]
-	writer, _, _ := strings.Cut(footer.CreatedBy, " ")
-	return spark || writer == "parquet-mr" || writer == "delta-rs" || writer == delta.EngineInfo
 }

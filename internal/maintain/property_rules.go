@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/sql"
@@ -33,7 +34,7 @@ type valueRule func(snapshot *delta.Snapshot, value string) (string, error)
 var tunable = map[string]valueRule{
 	"delta.autoOptimize.autoCompact":       flagValue,
 	"delta.autoOptimize.optimizeWrite":     flagValue,
-	"delta.parquet.vorder.enabled":         flagValue,
+	layout.VOrderProperty:                  flagValue,
 	"delta.enableExpiredLogCleanup":        flagValue,
 	"delta.targetFileSize":                 sizeValue,
 	fileRetentionKey:                       intervalValue,

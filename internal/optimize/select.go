@@ -10,7 +10,7 @@ import (
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/refusal"
-	"github.com/laketune/laketune/internal/rewrite"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 // Selection is the work that one version of a table calls for.
@@ -139,7 +139,7 @@ func findDroppedColumns(
 	for i := range files {
 		if file := &files[i]; !rules.Takes(file) {
 			group.Go(func() (err error) {
-				holds[i], err = rewrite.HoldsDroppedColumns(ctx, snapshot, file)
+				holds[i], err = scan.HoldsDroppedColumns(ctx, snapshot, file)
 				if err != nil {
 					return fmt.Errorf("look for dropped columns: %w", err)
 				}

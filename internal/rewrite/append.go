@@ -9,6 +9,7 @@ import (
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/merge"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 // NewFile is rows for one new file. A row has a value for each column that is not a partition column:
@@ -34,13 +35,13 @@ func Stage(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (delt
 	if err != nil {
 		return delta.Transaction{}, err
 	}
-	shape, err := newShape(snapshot, likeness{})
+	shape, err := r.mapper.TableShape()
 	if err != nil {
 		return delta.Transaction{}, err
 	}
 	transaction := delta.Transaction{Operation: "WRITE", Parameters: map[string]string{"mode": "Append"}, DataChange: true}
 	for _, file := range files {
-		pages, err := shape.pagesOf(file.Rows)
+		pages, err := pagesOf(shape, file.Rows)
 		if err != nil {
 			return delta.Transaction{}, err
 		}
@@ -61,13 +62,13 @@ func Stage(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (delt
 }
 
 // pagesOf leaves the row tracking columns null.
-func (s *shape) pagesOf(rows [][]any) ([]parquet.Page, error) {
-	pages := make([]parquet.Page, len(s.schema.Columns))
-	for i, column := range s.schema.Columns {
+func pagesOf(shape *scan.Shape, rows [][]any) ([]parquet.Page, error) {
+	pages := make([]parquet.Page, len(shape.Schema.Columns))
+	for i, column := range shape.Schema.Columns {
 		pages[i].Reset(column)
 		for _, row := range rows {
-			if len(row) != len(s.fields) || len(column.Path) > 1 {
-				return nil, fmt.Errorf("a row has %d values, but needs one for each of %d flat columns", len(row), len(s.fields))
+			if len(row) != len(shape.Fields) || len(column.Path) > 1 {
+				return nil, fmt.Errorf("a row has %d values, but needs one for each of %d flat columns", len(row), len(shape.Fields))
 			}
 			if i >= len(row) || row[i] == nil {
 				pages[i].Add(column, 0, 0, nil)
@@ -79,7 +80,7 @@ func (s *shape) pagesOf(rows [][]any) ([]parquet.Page, error) {
 			}
 			value, err := delta.ParsePlain(column.Node, text)
 			if err != nil {
-				return nil, fmt.Errorf("column %q: %w", s.fields[i].Name, err)
+				return nil, fmt.Errorf("column %q: %w", shape.Fields[i].Name, err)
 			}
 			pages[i].Add(column, 0, column.MaxDef, value)
 		}

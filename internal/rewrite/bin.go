@@ -104,7 +104,7 @@ func (j *binJob) mergeAlike(ctx context.Context, in *passInput) (out *output, er
 // nothing, every later run would do that again.
 func (j *binJob) gainsAlone(in *passInput) bool {
 	file := in.used[0]
-	return len(j.bin) == 1 || in.sheds || j.Rules.Flawed[file.Path] || j.sorting != nil && !j.sorting.Holds(file)
+	return len(j.bin) == 1 || in.dropsData || j.Rules.Flawed[file.Path] || j.sorting != nil && !j.sorting.Holds(file)
 }
 
 func rowsOf(files []*delta.Add) (rows int64) {

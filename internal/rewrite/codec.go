@@ -83,7 +83,7 @@ func (r *run) sampleCodecs(ctx context.Context, files []*delta.Add, tally *codec
 	var mutex sync.Mutex
 	for add, bytes := range codecSample(files) {
 		reading.Go(func() error {
-			if footer, err := r.opener.footer(ctx, r.snapshot.Table, add); err == nil {
+			if footer, err := r.opener.Footer(ctx, add); err == nil {
 				mutex.Lock()
 				defer mutex.Unlock()
 				tally.add(footer, float64(bytes)/float64(max(add.Size, 1)))

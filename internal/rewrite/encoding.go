@@ -2,11 +2,11 @@ package rewrite
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/merge"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 // encoding is how the output of some files is stored. Unlike the shape, it has no effect on the rows.
@@ -42,38 +42,38 @@ func (r *run) newEncoding(inputs []*delta.Add) *encoding {
 }
 
 // observe takes note of a file that is about to be merged. It must not be called while a column is being written.
-func (e *encoding) observe(file *fileRows) {
-	e.last = file.add
+func (e *encoding) observe(file *scan.Reader) {
+	e.last = file.Add
 	if file.Rows() == 0 {
 		return
 	}
 	e.codecs.add(&file.Footer, 1)
-	if file.add.Size > 2*e.probedBytes {
-		e.effort, e.probedBytes = max(e.effort, file.Effort()), file.add.Size
+	if file.Add.Size > 2*e.probedBytes {
+		e.effort, e.probedBytes = max(e.effort, file.Effort()), file.Add.Size
 	}
 	e.tallyColumns(file)
 	e.order.observe(file)
 	e.keys.observe(file)
 }
 
-func (e *encoding) tallyColumns(file *fileRows) {
+func (e *encoding) tallyColumns(file *scan.Reader) {
 	if e.columns == nil {
-		e.columns = make([]columnTally, len(file.schema.Columns))
+		e.columns = make([]columnTally, len(file.Output.Columns))
 	}
 	e.rows += file.Rows()
-	e.bytes += file.add.Size
+	e.bytes += file.Add.Size
 	for _, group := range file.RowGroups {
 		var stored, used int64
 		for i := range group.Chunks {
 			stored += group.Chunks[i].Size + group.Chunks[i].FilterSize
 		}
-		for i, to := range file.schema.Columns {
+		for i, to := range file.Output.Columns {
 			tally := &e.columns[i]
-			for _, from := range file.plan.reads[i] {
+			for _, from := range file.Sources(to) {
 				chunk := &group.Chunks[from.Index]
 				tally.bytes += chunk.Size
 				used += chunk.Size
-				if file.copies(from, to) {
+				if file.Copies(from, to) {
 					tally.encodings |= chunk.Encodings.For(from.Type, to.Type)
 					tally.filterBytes += chunk.FilterSize
 					used += chunk.FilterSize
@@ -83,23 +83,6 @@ func (e *encoding) tallyColumns(file *fileRows) {
 		e.usedBytes += used
 		e.unusedBytes += max(stored-used, 0)
 	}
-}
-
-// copies reports whether an output column takes its values from a stored one. A column that the file lacks reads a
-// relative too, but only to see which of its parents exist.
-func (f *fileRows) copies(from, to *parquet.Column) bool {
-	if len(f.plan.reads[to.Index]) != 1 || f.plan.reads[to.Index][0] != from {
-		return false
-	}
-	if len(to.Path) == 1 {
-		return true
-	}
-	// The fields of lists and maps have no fixed names, so the innermost field of a struct is compared.
-	named := len(to.Path) - 1
-	for named >= 2 && to.Path[named-1].Repetition == parquet.Repeated {
-		named -= 2
-	}
-	return slices.ContainsFunc(from.Path, func(node *parquet.Node) bool { return sameField(node, to.Path[named]) })
 }
 
 // Column implements parquet.Hints. A column may be a little larger than in the inputs, and also has an equal share of
@@ -135,10 +118,10 @@ func (e *encoding) codec() parquet.Codec {
 }
 
 // dropped returns phrases for what the inputs had beside their rows and a new file lacks.
-func (e *encoding) dropped(shape *shape, file merge.File) (phrases []string) {
-	for i, column := range shape.schema.Columns {
+func (e *encoding) dropped(shape *scan.Shape, file merge.File) (phrases []string) {
+	for i, column := range shape.Schema.Columns {
 		if file.Columns[i].FilterDropped {
-			phrases = append(phrases, "the bloom filter of column "+shape.displayName(column))
+			phrases = append(phrases, "the bloom filter of column "+displayName(shape, column))
 		}
 	}
 	if file.OrderDropped || e.order.incomplete {
@@ -151,9 +134,9 @@ func (e *encoding) dropped(shape *shape, file merge.File) (phrases []string) {
 }
 
 // displayName returns a column's path, starting with the name that the table's users know.
-func (s *shape) displayName(column *parquet.Column) string {
+func displayName(shape *scan.Shape, column *parquet.Column) string {
 	stored := column.Path[0].Name
-	for _, field := range s.fields {
+	for _, field := range shape.Fields {
 		if field.PhysicalName == stored {
 			return field.Name + column.String()[len(stored):]
 		}

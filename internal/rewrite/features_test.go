@@ -10,6 +10,7 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 	pt "github.com/laketune/laketune/internal/parquet/parquettest"
 	"github.com/laketune/laketune/internal/rewrite"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 func longsOf(entries []pt.Entry) (values []int64) {
@@ -97,7 +98,7 @@ func TestMappedColumnsAreFoundAndWrittenByTheirPhysicalIdentity(t *testing.T) {
 		kept.FieldID, dropped.FieldID = new(int32(0)), new(int32(1))
 		b.add(schemaOf(dropped, kept), []pt.Group{{name: pt.Plain(int64(7)), "renamed": pt.Plain(int64(8))}}, pt.Style{})
 		for _, want := range []bool{true, false} {
-			holds, err := rewrite.HoldsDroppedColumns(t.Context(), b.Latest(), b.Live()[0])
+			holds, err := scan.HoldsDroppedColumns(t.Context(), b.Latest(), b.Live()[0])
 			Must(t, err)
 			Equal(t, "holds dropped columns", holds, want)
 			b.rewrite()

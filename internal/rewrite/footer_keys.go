@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 // Footer keys with rules of their own.
@@ -23,8 +24,8 @@ const (
 type footerKeys struct {
 	files int
 	keys  map[string]*footerKey
-	// likeness remembers how each stored schema compares with the output's.
-	likeness map[*parquet.Schema]schemaLikeness
+	// matches remembers how each stored schema compares with the output's.
+	matches map[*parquet.Schema]schemaMatch
 }
 
 type footerKey struct {
@@ -38,14 +39,14 @@ type footerKey struct {
 // mostFooterKeys bounds the memory and the report for inputs that each have keys of their own.
 const mostFooterKeys = 1000
 
-func (k *footerKeys) observe(file *fileRows) {
+func (k *footerKeys) observe(file *scan.Reader) {
 	if k.keys == nil {
-		k.keys, k.likeness = map[string]*footerKey{}, map[*parquet.Schema]schemaLikeness{}
+		k.keys, k.matches = map[string]*footerKey{}, map[*parquet.Schema]schemaMatch{}
 	}
-	likeness, known := k.likeness[file.Schema]
+	match, known := k.matches[file.Schema]
 	if !known {
-		likeness = compareSchemas(file.Schema, file.schema)
-		k.likeness[file.Schema] = likeness
+		match = compareSchemas(file.Schema, file.Output)
+		k.matches[file.Schema] = match
 	}
 	for name, stored := range file.KeyValues {
 		key := k.keys[name]
@@ -56,7 +57,7 @@ func (k *footerKeys) observe(file *fileRows) {
 			key = &footerKey{}
 			k.keys[name] = key
 		}
-		if key.files == k.files && likeness >= likenessNeededBy(name) {
+		if key.files == k.files && match >= matchNeededBy(name) {
 			key.include(name, stored)
 		} else {
 			key.value = ""
@@ -117,16 +118,15 @@ func (k *footerKeys) dropped() (names []string) {
 // describesWriting reports whether a key says how its own file was written, so that it is neither copied nor missed.
 // The calendar sets Spark's keys anew, and V-Order is never claimed.
 func describesWriting(name string) bool {
-	switch name {
-	case keyVersion, keyLegacyDateTime, keyLegacyINT96, keyTimeZone:
+	if scan.IsCalendarKey(name) {
 		return true
 	}
 	name = strings.ToLower(name)
 	return strings.HasPrefix(name, "com.microsoft.parquet.") || strings.Contains(name, "vorder")
 }
 
-// likenessNeededBy returns how much of an input's schema the output must share for a key to stay true.
-func likenessNeededBy(name string) schemaLikeness {
+// matchNeededBy returns how much of an input's schema the output must share for a key to stay true.
+func matchNeededBy(name string) schemaMatch {
 	switch name {
 	case keyGeo, keyPandas:
 		return keepsColumns

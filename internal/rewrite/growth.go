@@ -7,6 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/merge"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 // mostGrowth is how many times the size of its input a compaction's output may be.
@@ -76,7 +77,7 @@ type growthGuard struct {
 
 	// sample covers the files of which a row has been written, and ahead holds the others that have been handed out.
 	sample  replaced
-	ahead   []*fileRows
+	ahead   []*scan.Reader
 	decoded map[*delta.Add]int64
 }
 
@@ -85,7 +86,7 @@ func (g *growthGuard) Next() (*merge.Segment, error) {
 	segment, err := g.passInput.Next()
 	if err == nil && !g.exempt && g.reading != previous {
 		g.ahead = append(g.ahead, g.reading)
-		g.decoded[g.reading.add] = decodedBytes(g.reading)
+		g.decoded[g.reading.Add] = decodedBytes(g.reading)
 		g.exempt = g.changesToNamedCodec(&g.reading.Footer)
 	}
 	return segment, err
@@ -108,7 +109,7 @@ func (g *growthGuard) include(sum *replaced, file *delta.Add) {
 
 // allowed returns the most bytes that may take the place of some files.
 func (g *growthGuard) allowed(files replaced) int64 {
-	footerBytes := int64(len(g.shape.schema.Columns)) * columnFooterBytes
+	footerBytes := int64(len(g.shape.Schema.Columns)) * columnFooterBytes
 	allowed := int64(mostGrowth*float64(files.bytes)) + files.flawedFiles*footerBytes
 	if _, _, tracked := g.run.snapshot.RowTrackingColumns(); tracked {
 		allowed += files.rows*rowIDBytes + 2*columnFooterBytes
@@ -117,7 +118,7 @@ func (g *growthGuard) allowed(files replaced) int64 {
 }
 
 // decodedBytes estimates from its footer what a file's live values take with no compression and no encoding.
-func decodedBytes(file *fileRows) int64 {
+func decodedBytes(file *scan.Reader) int64 {
 	const leastValueBytes = 4
 	var bytes int64
 	for _, group := range file.RowGroups {
@@ -125,7 +126,7 @@ func decodedBytes(file *fileRows) int64 {
 			bytes += max(chunk.UncompressedSize, chunk.Entries*int64(max(file.Schema.Columns[i].Width(), leastValueBytes)))
 		}
 	}
-	liveShare := 1 - float64(file.add.DeletedCount())/float64(max(file.Rows(), 1))
+	liveShare := 1 - float64(file.Add.DeletedCount())/float64(max(file.Rows(), 1))
 	return int64(liveShare * float64(bytes))
 }
 
@@ -155,8 +156,8 @@ func storedBytes(file *delta.Add) int64 {
 func (g *growthGuard) Watch(written merge.Written) error {
 	for len(g.ahead) > 0 && g.sample.rows < written.Rows {
 		file := g.ahead[0]
-		g.include(&g.sample, file.add)
-		g.sample.rows += file.Rows() - file.add.DeletedCount()
+		g.include(&g.sample, file.Add)
+		g.sample.rows += file.LiveRows()
 		g.ahead = g.ahead[1:]
 	}
 	if g.exempt || !g.willGrow(written.AtMost) {

@@ -14,6 +14,7 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 	pt "github.com/laketune/laketune/internal/parquet/parquettest"
 	"github.com/laketune/laketune/internal/rewrite"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 const versionKey = "org.apache.spark.version"
@@ -147,7 +148,7 @@ func TestAStructWithNoneOfItsFieldsStaysSo(t *testing.T) {
 		b.addTwice(schemaOf(mapped(1, groupOf(mapped(2, long)))), pt.Group{"col-1": pt.Group{"col-2": one}}, pt.Group{})
 		b.addTwice(schemaOf(mapped(1, groupOf(mapped(3, long)))), pt.Group{"col-1": pt.Group{}})
 		for _, add := range b.converge() {
-			holds, err := rewrite.HoldsDroppedColumns(t.Context(), b.Latest(), &add)
+			holds, err := scan.HoldsDroppedColumns(t.Context(), b.Latest(), &add)
 			Must(t, err)
 			Equal(t, "holds dropped columns", holds, false)
 		}

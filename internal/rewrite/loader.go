@@ -6,11 +6,10 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 const (
@@ -21,15 +20,9 @@ const (
 	leastWeight = 16 << 10
 )
 
-// inputFile is a live file, opened and checked against the log.
-type inputFile struct {
-	*openFile
-	add     *delta.Add
-	deleted *roaring64.Bitmap // nil without a deletion vector
-}
-
 type load struct {
-	inputFile
+	add    *delta.Add
+	file   *scan.File
 	weight int64
 	err    error
 	done   chan struct{}
@@ -52,7 +45,7 @@ func (r *run) newLoader(ctx context.Context, files []*delta.Add, room int64) *lo
 		defer close(work)
 		defer close(l.queue)
 		for _, add := range files {
-			next := &load{inputFile: inputFile{add: add}, weight: min(max(add.Size, leastWeight), room/2), done: make(chan struct{})}
+			next := &load{add: add, weight: min(max(add.Size, leastWeight), room/2), done: make(chan struct{})}
 			if l.room.Acquire(l.ctx, next.weight) != nil {
 				return
 			}
@@ -61,13 +54,13 @@ func (r *run) newLoader(ctx context.Context, files []*delta.Add, room int64) *lo
 		}
 	})
 	workers := runtime.GOMAXPROCS(0)
-	if r.opener.store.Remote() {
+	if r.snapshot.Table.Store.Remote() {
 		workers = remoteLoads
 	}
 	for range min(workers, len(files)) {
 		l.running.Go(func() {
 			for next := range work {
-				next.err = r.load(l.ctx, &next.inputFile, room/2)
+				next.file, next.err = r.opener.Open(l.ctx, next.add, scan.OpenOptions{BufferBytes: room / 2, Meter: meterOf(ctx)})
 				close(next.done)
 			}
 		})
@@ -76,7 +69,7 @@ func (r *run) newLoader(ctx context.Context, files []*delta.Add, room int64) *lo
 }
 
 // next gives a file that the caller must close, or nil after the last.
-func (l *loader) next() (*inputFile, error) {
+func (l *loader) next() (*scan.File, error) {
 	next, ok := <-l.queue
 	if !ok {
 		return nil, l.ctx.Err()
@@ -86,47 +79,16 @@ func (l *loader) next() (*inputFile, error) {
 	if next.err != nil {
 		return nil, fmt.Errorf("read %s: %w", next.add.Path, next.err)
 	}
-	return &next.inputFile, nil
+	return next.file, nil
 }
 
 func (l *loader) close() {
 	l.stop()
 	for unused := range l.queue {
-		if <-unused.done; unused.err == nil {
-			unused.close()
+		<-unused.done
+		if unused.err == nil {
+			unused.file.Close()
 		}
 	}
 	l.running.Wait()
-}
-
-func (r *run) load(ctx context.Context, file *inputFile, room int64) (err error) {
-	defer bug.Catch(&err)
-	name, err := r.snapshot.Table.FileName(file.add.Path)
-	if err != nil {
-		return err
-	}
-	if file.add.DeletionVector != nil {
-		if file.deleted, err = r.snapshot.Table.DeletedRows(ctx, file.add); err != nil {
-			return err
-		}
-	}
-	if file.openFile, err = r.opener.open(ctx, name, file.add.Size, room); err != nil {
-		return err
-	}
-	file.Meter = meterOf(ctx)
-	if err = file.checkCounts(); err != nil {
-		file.close()
-	}
-	return err
-}
-
-func (f *inputFile) checkCounts() error {
-	rows := f.Rows()
-	if f.add.NumRecords >= 0 && f.add.NumRecords != rows {
-		return fmt.Errorf("it has %d rows, but the log says %d", rows, f.add.NumRecords)
-	}
-	if f.deleted != nil && !f.deleted.IsEmpty() && f.deleted.Maximum() >= uint64(rows) {
-		return fmt.Errorf("it has %d rows, but its deletion vector names row %d", rows, f.deleted.Maximum())
-	}
-	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/merge"
+	"github.com/laketune/laketune/internal/scan"
 	"github.com/laketune/laketune/internal/storage"
 )
 
@@ -45,7 +46,7 @@ func (w workspace) filterBytes() int { return int(w) / 4 / runtime.GOMAXPROCS(0)
 type output struct {
 	ctx       context.Context
 	run       *run
-	shape     *shape
+	shape     *scan.Shape
 	encoding  *encoding
 	codec     parquet.Codec
 	partition map[string]*string
@@ -63,7 +64,7 @@ type output struct {
 
 // write gives files that are durable and verified, or else leaves none behind.
 func (r *run) write(
-	ctx context.Context, input merge.Input, shape *shape, encoding *encoding,
+	ctx context.Context, input merge.Input, shape *scan.Shape, encoding *encoding,
 	partition map[string]*string, aim int64, room workspace,
 ) (*output, error) {
 	input, releaseInput, err := r.survey(ctx, input, encoding, room.inputBytes())
@@ -76,12 +77,12 @@ func (r *run) write(
 	out.checking, out.ctx = bug.WithContext(ctx)
 	// One file's read-back and its sync.
 	out.checking.SetLimit(2)
-	columnBytes := room.columnBytes(len(shape.schema.Columns))
+	columnBytes := room.columnBytes(len(shape.Schema.Columns))
 	options := merge.Options{
-		Schema: shape.schema,
+		Schema: shape.Schema,
 		Writer: parquet.WriterOptions{
 			Codec: out.codec, DictionaryBytes: columnBytes, PageBytes: columnBytes,
-			KeyValues: shape.calendar.footerKeys(), Budget: r.Budget, Hints: encoding,
+			KeyValues: shape.Calendar.FooterKeys(), Budget: r.Budget, Hints: encoding,
 			SpareDictionaryBytes: room.spareDictionaryBytes(), FilterBytes: room.filterBytes(),
 		},
 		TargetBytes: r.TargetSize, AimBytes: aim, RowGroupRows: r.RowGroupRows, HeldBytes: room.inputBytes(), Key: r.key,
@@ -117,7 +118,7 @@ func (o *output) Create() (io.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	upload, err := o.run.opener.store.Create(o.ctx, name)
+	upload, err := o.run.snapshot.Table.Store.Create(o.ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -127,8 +128,8 @@ func (o *output) Create() (io.Writer, error) {
 
 func (o *output) Finish(file merge.File) error {
 	upload, add := o.uploads[len(o.uploads)-1], o.added[len(o.added)-1]
-	for i, column := range o.shape.schema.Columns {
-		if err := checkRange(column, &file.Columns[i].Bounds); err != nil {
+	for i, column := range o.shape.Schema.Columns {
+		if err := scan.CheckRange(column, &file.Columns[i].Bounds); err != nil {
 			return err
 		}
 	}
@@ -168,28 +169,21 @@ func (o *output) verify(add *delta.Add, want merge.Digest) error {
 	return nil
 }
 
-// readBack trusts nothing that the writer remembers: it goes by the stored file's own footer and schema.
+// readBack returns the digest of a new file. It uses the stored file's own footer and schema, and nothing that the
+// writer remembers.
 func (o *output) readBack(add *delta.Add) (merge.Digest, error) {
-	name, err := o.run.snapshot.Table.FileName(add.Path)
+	var options scan.OpenOptions
+	if o.run.key != nil {
+		options.BufferBytes = o.workspace.inputBytes()
+	}
+	file, err := o.run.opener.OpenUnchecked(o.ctx, add, options)
 	if err != nil {
 		return merge.Digest{}, err
 	}
-	room := o.workspace.inputBytes()
-	if o.run.key == nil {
-		room = 0
-	}
-	file, err := o.run.opener.open(o.ctx, name, add.Size, room)
-	if err != nil {
-		return merge.Digest{}, err
-	}
-	stored := &fileRows{inputFile: &inputFile{openFile: file, add: add}, plan: newPlan(file.Schema), wanted: file.Schema.Columns}
-	defer stored.abandon()
+	stored := file.ReadAsStored()
+	defer stored.Close()
 	if o.run.key == nil {
 		return merge.Digest{Rows: file.Rows()}, nil
 	}
-	for _, column := range file.Schema.Columns {
-		stored.plan.reads[column.Index] = []*parquet.Column{column}
-		stored.plan.columns[column.Index] = func(group *rowGroup) parquet.PageSource { return group.pages(column) }
-	}
-	return merge.DigestOf(o.ctx, stored, file.Schema, *o.run.key, room)
+	return merge.DigestOf(o.ctx, stored, file.Schema, *o.run.key, options.BufferBytes)
 }

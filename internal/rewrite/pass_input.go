@@ -6,6 +6,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/merge"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 // passInput is a binInput that has looked one file ahead, so that a file with no other of its kind is known as such
@@ -13,9 +14,9 @@ import (
 type passInput struct {
 	*binInput
 	// first is the first file, until all its row groups have been given.
-	first *fileRows
+	first *scan.Reader
 	// reading is the file that the last segment came from.
-	reading *fileRows
+	reading *scan.Reader
 }
 
 // open finds the first two files that can be merged.
@@ -33,13 +34,13 @@ func (in *passInput) Next() (*merge.Segment, error) {
 	if err != nil {
 		return nil, err
 	}
-	chunks := in.reading.RowGroups[in.reading.group-1].Chunks
+	chunks := in.reading.Current().Chunks
 	segment.Large = slices.ContainsFunc(chunks, func(chunk parquet.Chunk) bool { return chunk.UncompressedSize > largeChunkBytes })
 	return segment, nil
 }
 
 func (in *passInput) nextSegment() (*merge.Segment, error) {
-	if in.first != nil && in.first.group < len(in.first.RowGroups) {
+	if in.first != nil && in.first.HasNext() {
 		in.reading = in.first
 		return in.first.Next()
 	}
@@ -64,7 +65,7 @@ func (in *passInput) leaveAlone(file *delta.Add, reason string) {
 
 func (in *passInput) dropFirst() {
 	if in.first != nil {
-		in.first.abandon()
+		in.first.Close()
 		in.first = nil
 	}
 }

@@ -1,6 +1,6 @@
 // Package rewrite replaces a table's files with better ones that hold the same rows.
 //
-// For each bin it maps every input to the table's schema (plan.go), streams the rows that are not deleted into new
+// For each bin it maps every input to the table's schema (package scan), streams the rows that are not deleted into new
 // files (package merge), through a sort if there is an order (sort.go), reads those back and compares them (output.go),
 // and only then commits (commit.go).
 package rewrite
@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/laketune/laketune/internal/bug"
@@ -19,6 +18,7 @@ import (
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/parquet/merge"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/scan"
 	"github.com/laketune/laketune/internal/units"
 )
 
@@ -65,14 +65,12 @@ type LeftAlone struct {
 type run struct {
 	Options
 	snapshot *delta.Snapshot
-	opener   opener
+	opener   *scan.Opener
+	mapper   *scan.Mapper
 	stats    *statsRules
 	key      *merge.Key // nil if only counts are checked
 	tagged   bool
 	batch    batch
-
-	mutex  sync.Mutex
-	shapes map[likeness]*shape
 }
 
 func newRun(snapshot *delta.Snapshot, options Options) (*run, error) {
@@ -85,8 +83,8 @@ func newRun(snapshot *delta.Snapshot, options Options) (*run, error) {
 		options.Progress = func(int64) {}
 	}
 	r := &run{
-		Options: options, snapshot: snapshot, shapes: map[likeness]*shape{},
-		opener: opener{store: snapshot.Table.Store, budget: options.Budget},
+		Options: options, snapshot: snapshot, mapper: scan.NewMapper(snapshot),
+		opener: &scan.Opener{Table: snapshot.Table, Budget: options.Budget},
 	}
 	if !options.CountsOnly {
 		r.key = new(merge.NewKey())
@@ -172,31 +170,4 @@ func leavesOf(of *delta.Type) (leaves int) {
 		}
 	}
 	return max(leaves, 1)
-}
-
-func (r *run) shapeLike(like likeness) (*shape, error) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.shapes[like] == nil {
-		shape, err := newShape(r.snapshot, like)
-		if err != nil {
-			return nil, err
-		}
-		r.shapes[like] = shape
-	}
-	return r.shapes[like], nil
-}
-
-// HoldsDroppedColumns reads a file's footer to tell whether it stores a column that the table no longer has.
-func HoldsDroppedColumns(ctx context.Context, snapshot *delta.Snapshot, add *delta.Add) (bool, error) {
-	footer, err := (&opener{store: snapshot.Table.Store}).footer(ctx, snapshot.Table, add)
-	if err != nil {
-		return false, err
-	}
-	shape, err := newShape(snapshot, likenessOf(footer))
-	if err != nil {
-		return false, err
-	}
-	plan, err := shape.planFor(footer.Schema)
-	return err == nil && plan.dropsColumns, err
 }

@@ -40,7 +40,7 @@ func (r *run) sortingOf(bin []delta.Add) *sorting {
 
 // writeSorted writes the rows in order, and marks the files as sorted.
 func (r *run) writeSorted(ctx context.Context, in *passInput, order *sorting, room workspace) (*output, error) {
-	schema, writing := in.shape.schema, room/2
+	schema, writing := in.shape.Schema, room/2
 	options := merge.SortOptions{
 		Schema: schema, Budget: r.Budget, Key: r.key, Meter: meterOf(ctx), Strips: order.Strips, HeldBytes: writing.inputBytes(),
 		BlockBytes: min(int64(room)/blocksHeld, sortBlockBytes(sizeOf(in.files))), DictionaryBytes: writing.columnBytes(len(schema.Columns)),
@@ -140,7 +140,7 @@ func (r *run) uncompressedGrowth(ctx context.Context, files []delta.Add) (float6
 	const footers, keyBytes = 4, 4
 	var stored, spilled int64
 	for i := 0; i < len(files); i += len(files)/footers + 1 {
-		footer, err := r.opener.footer(ctx, r.snapshot.Table, &files[i])
+		footer, err := r.opener.Footer(ctx, &files[i])
 		if err != nil {
 			return 0, fmt.Errorf("read %s: %w", files[i].Path, err)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 // sortOrder is the order that the inputs' row groups declare, in the output's columns. It is only a candidate: the
@@ -14,12 +15,12 @@ type sortOrder struct {
 	incomplete bool
 }
 
-func (o *sortOrder) observe(file *fileRows) {
+func (o *sortOrder) observe(file *scan.Reader) {
 	for _, group := range file.RowGroups {
 		if len(group.SortedBy) == 0 {
 			continue
 		}
-		declared := file.inOutputColumns(group.SortedBy)
+		declared := inOutputColumns(file, group.SortedBy)
 		if o.columns == nil {
 			o.columns = declared
 		}
@@ -31,13 +32,13 @@ func (o *sortOrder) observe(file *fileRows) {
 }
 
 // inOutputColumns translates a stored order, up to the first column that the output lacks.
-func (f *fileRows) inOutputColumns(stored []parquet.SortingColumn) (translated []parquet.SortingColumn) {
+func inOutputColumns(file *scan.Reader, stored []parquet.SortingColumn) (translated []parquet.SortingColumn) {
 	for _, key := range stored {
-		if key.Column >= len(f.Schema.Columns) {
+		if key.Column >= len(file.Schema.Columns) {
 			break
 		}
-		from := f.Schema.Columns[key.Column]
-		key.Column = slices.IndexFunc(f.schema.Columns, func(to *parquet.Column) bool { return f.copies(from, to) })
+		from := file.Schema.Columns[key.Column]
+		key.Column = slices.IndexFunc(file.Output.Columns, func(to *parquet.Column) bool { return file.Copies(from, to) })
 		if key.Column < 0 {
 			break
 		}

@@ -9,10 +9,12 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/parquet/merge"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 // statsRules say which statistics a table wants.
 type statsRules struct {
+	schema  *delta.Type
 	columns []delta.StatsLeaf
 	// expected are the columns for which older delta-rs must find bounds.
 	expected    []delta.StatsLeaf
@@ -27,7 +29,7 @@ func newStatsRules(snapshot *delta.Snapshot) (*statsRules, error) {
 	columns, columnsErr := snapshot.StatsLeaves()
 	prefix, prefixErr := snapshot.Metadata.StringPrefixLength()
 	rules := &statsRules{
-		columns: columns, expected: snapshot.LeavesThatNeedBounds(), prefix: int(min(prefix, math.MaxInt32)),
+		schema: &snapshot.Schema, columns: columns, expected: snapshot.LeavesThatNeedBounds(), prefix: int(min(prefix, math.MaxInt32)),
 		tightBounds: snapshot.HasFeature("deletionVectors"),
 		needsBounds: snapshot.HasFeature("clustering"), needsCount: snapshot.HasFeature("rowTracking"),
 	}
@@ -78,7 +80,7 @@ type gap struct {
 // in a filter on that column. Leaving out only minValues and maxValues is worse: it answers MIN and MAX of every
 // column without the file, and loses it in every filter after a checkpoint of its own. It is right only about a file
 // with no statistics at all, so that is what the file gets, unless the inputs misled it in the same way.
-func (r *statsRules) describe(add *delta.Add, shape *shape, file merge.File) error {
+func (r *statsRules) describe(add *delta.Add, shape *scan.Shape, file merge.File) error {
 	stats, gaps := r.collect(shape, file)
 	if len(gaps) > 0 {
 		layout.MarkWithheld(add, file.Rows)
@@ -107,20 +109,20 @@ func (r *statsRules) wouldMislead(gap gap) bool {
 }
 
 // collect returns a file's statistics, and the gaps in them. They come from the values written, never from a footer.
-func (r *statsRules) collect(shape *shape, file merge.File) (stats fileStats, gaps []gap) {
+func (r *statsRules) collect(shape *scan.Shape, file merge.File) (stats fileStats, gaps []gap) {
 	stats = fileStats{file.Rows, nested{}, nested{}, nested{}, r.tightBounds}
 	// Older delta-rs loses a file in a filter on a struct that the bounds do not name, even if no field has any.
-	for _, field := range shape.snapshot.Schema.Fields {
+	for _, field := range r.schema.Fields {
 		if len(r.columns) > 0 && field.Type.Kind == delta.Struct && !field.Type.UserDefined {
 			stats.MinValues[field.PhysicalName], stats.MaxValues[field.PhysicalName] = nested{}, nested{}
 		}
 	}
 	for _, column := range r.columns {
-		if shape.withholdsStats(column.Path) {
+		if shape.IsDisputed(column.Path) {
 			gaps = append(gaps, gap{column, true})
 			continue
 		}
-		node := shape.schema.Find(column.Path...)
+		node := shape.Schema.Find(column.Path...)
 		if node == nil {
 			stats.NullCount.set(column.Path, file.Rows)
 			continue
@@ -131,7 +133,7 @@ func (r *statsRules) collect(shape *shape, file merge.File) (stats fileStats, ga
 		if node.Group || column.Type.Kind == delta.Binary || nulls == file.Rows {
 			continue
 		}
-		low, high := r.encodeBounds(column, node.Column, &summary.Bounds, shape.calendar)
+		low, high := r.encodeBounds(column, node.Column, &summary.Bounds, shape.Calendar)
 		stats.MinValues.set(column.Path, low)
 		stats.MaxValues.set(column.Path, high)
 		if low == nil || high == nil {

@@ -8,10 +8,11 @@ import (
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/parquet"
+	"github.com/laketune/laketune/internal/scan"
 )
 
 // encodeBounds returns a column's minimum and maximum as JSON values. Either is nil if the log cannot hold it.
-func (r *statsRules) encodeBounds(leaf delta.StatsLeaf, column *parquet.Column, bounds *parquet.Bounds, calendar calendar) (low, high any) {
+func (r *statsRules) encodeBounds(leaf delta.StatsLeaf, column *parquet.Column, bounds *parquet.Bounds, calendar scan.Calendar) (low, high any) {
 	if !bounds.Usable() {
 		return nil, nil
 	}
@@ -28,11 +29,11 @@ func (r *statsRules) encodeBounds(leaf delta.StatsLeaf, column *parquet.Column, 
 	switch kind {
 	case delta.Date:
 		// Spark answers MIN and MAX from the log, so these are the dates that it reads.
-		lowest = delta.TimeValue(kind, calendar.sparkDate(lowest.Time()))
-		highest = delta.TimeValue(kind, calendar.sparkDate(highest.Time()))
+		lowest = delta.TimeValue(kind, calendar.SparkDate(lowest.Time()))
+		highest = delta.TimeValue(kind, calendar.SparkDate(highest.Time()))
 	case delta.Timestamp:
-		earliest, _ := calendar.readings(lowest.Time().UnixMicro())
-		_, latest := calendar.readings(highest.Time().UnixMicro())
+		earliest, _ := calendar.TimestampRange(lowest.Time().UnixMicro())
+		_, latest := calendar.TimestampRange(highest.Time().UnixMicro())
 		lowest = delta.TimeValue(kind, time.UnixMicro(earliest))
 		highest = delta.TimeValue(kind, time.UnixMicro(latest))
 	case delta.Float, delta.Double:
@@ -50,42 +51,6 @@ func boundJSON(value delta.Value) any {
 		return nil
 	}
 	return json.RawMessage(text)
-}
-
-// sparkDate returns the date that Spark takes a stored date for.
-func (c calendar) sparkDate(stored time.Time) time.Time {
-	if !c.legacyDateTime || c.unversioned {
-		return stored
-	}
-	return time.Unix(prolepticDay(stored.Unix()/secondsPerDay)*secondsPerDay, 0)
-}
-
-// readings returns the earliest and the latest time that any engine takes a stored timestamp for. Spark moves an old
-// one by the days between the calendars, and by up to a day more for the history of a time zone.
-func (c calendar) readings(micros int64) (earliest, latest int64) {
-	const margin = 2 * parquet.MicrosPerDay
-	// Times far before the year 0 have no bound in any case, and could overflow here.
-	if !c.legacyTimestamps() || micros >= firstSharedMicro || micros < math.MinInt64/2 {
-		return micros, micros
-	}
-	day := floorDivide(micros, parquet.MicrosPerDay)
-	// The time zone decides on which side of the change of calendar a time near it falls.
-	before, after := prolepticDay(day-1)-(day-1), prolepticDay(day+1)-(day+1)
-	return micros + min(before, after, 0)*parquet.MicrosPerDay - margin, micros + max(before, after, 0)*parquet.MicrosPerDay + margin
-}
-
-// prolepticDay returns the day that has the same year, month and day of month as a day of the hybrid Julian calendar.
-// A leap day that only the Julian calendar has becomes 1 March, as in Spark.
-func prolepticDay(day int64) int64 {
-	if day >= firstSharedDay {
-		return day
-	}
-	// Years are counted from March, so that the leap day ends each cycle of four.
-	const julianMarchOfYear0, daysPerCycle = -719470, 4*365 + 1
-	cycle := floorDivide(day-julianMarchOfYear0, daysPerCycle)
-	dayOfCycle := day - julianMarchOfYear0 - cycle*daysPerCycle
-	year := min(dayOfCycle/365, 3)
-	return time.Date(int(4*cycle+year), time.March, 1+int(dayOfCycle-365*year), 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
 }
 
 // cutCharacters returns at most count characters, and fewer if the text stops being UTF-8.

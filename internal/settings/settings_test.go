@@ -9,6 +9,7 @@ import (
 
 	"github.com/laketune/laketune/internal/delta/deltatest"
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
 )
 
 // healthy leaves nothing to report for any workload.
@@ -67,7 +68,7 @@ func TestEachCheckOnBothSides(t *testing.T) {
 	expect("resource-profile:warning", "", usedFor(Writes, DirectLake))
 	expect("resource-profile:warning vorder-setting:warning optimized-write:warning", "", usedFor(DirectLake))
 	expect("resource-profile:warning vorder-setting:warning", spark, usedFor(DirectLake))
-	expect("resource-profile:warning", spark, usedFor(DirectLake), with(Table{DirectLake: true, Properties: map[string]string{vOrderProperty: "true"}}))
+	expect("resource-profile:warning", spark, usedFor(DirectLake), with(Table{DirectLake: true, Properties: map[string]string{layout.VOrderProperty: "true"}}))
 	expect("resource-profile:warning vorder-setting:warning", pbi, usedFor(Writes))
 	expect("resource-profile:info vorder-setting:info", pbi, func(c *Config) { c.Workload = WorkloadOfLog(7, 3) })
 	expect("vorder-setting:warning resource-profile:info", pbi+vOrderKey+"=false")
@@ -111,8 +112,8 @@ func TestEachCheckOnBothSides(t *testing.T) {
 	expect("pool-sizing:warning", pool(true, 1, 7, 6, true), onSKU("F8"))
 	expect("pool-sizing:critical", pool(true, 7, 7, 6, true), onSKU("F8"))
 	expect("pool-sizing:warning", minExecutorsKey+"=3\n"+maxExecutorsKey+"=2")
-	expect("table-conflicts:warning", pbi, with(having(vOrderProperty, "false")))
-	expect("", "", with(having(vOrderProperty, "true")), with(having(optimizeWriteProperty, "false")))
+	expect("table-conflicts:warning", pbi, with(having(layout.VOrderProperty, "false")))
+	expect("", "", with(having(layout.VOrderProperty, "true")), with(having(optimizeWriteProperty, "false")))
 	expect("table-conflicts:warning", "", with(having(autoCompactProperty, "false")))
 	expect("table-conflicts:info", "", with(having(targetSizeProperty, "256m")))
 	expect("", "driver_cores: 8\nexecutor_cores: 8\ninstance_pool_id: null")

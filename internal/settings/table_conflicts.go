@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
 )
 
 const (
-	vOrderProperty        = "delta.parquet.vorder.enabled"
 	optimizeWriteProperty = "delta.autoOptimize.optimizeWrite"
 	autoCompactProperty   = "delta.autoOptimize.autoCompact"
 	targetSizeProperty    = "delta.targetFileSize"
@@ -40,7 +40,7 @@ for information.`,
 			return func(own string) bool { return checkBool(own) == nil && !strings.EqualFold(own, value.text()) }
 		}
 		if value := c.value(vOrderKey); value.on() {
-			conflict(value, vOrderProperty, finding.Warning, opposes(value), ", and the session wins",
+			conflict(value, layout.VOrderProperty, finding.Warning, opposes(value), ", and the session wins",
 				"Turn it off in the session, and on in the properties of the tables that need it")
 		}
 		for _, property := range []string{optimizeWriteProperty, autoCompactProperty} {

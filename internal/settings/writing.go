@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/policy"
 	"github.com/laketune/laketune/internal/units"
 )
@@ -34,7 +35,7 @@ warning. On for Spark is for information, as is any finding that rests only on a
 func (c *Config) directLakeTablesSetVOrder() (all bool) {
 	for _, table := range c.Tables {
 		if table.DirectLake {
-			all = strings.EqualFold(table.Properties[vOrderProperty], "true")
+			all = strings.EqualFold(table.Properties[layout.VOrderProperty], "true")
 			if !all {
 				break
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/laketune/laketune/internal/finding"
+	"github.com/laketune/laketune/internal/layout"
 )
 
 // retirement says which key replaces a retired one, and why.
@@ -78,7 +79,7 @@ var lookalikes = []string{
 }
 
 // tableProperties maps a table property, which has no effect as a session's key, to the key that has.
-var tableProperties = map[string]string{vOrderProperty: vOrderKey, optimizeWriteProperty: optimizeWriteKey, autoCompactProperty: autoCompactKey}
+var tableProperties = map[string]string{layout.VOrderProperty: vOrderKey, optimizeWriteProperty: optimizeWriteKey, autoCompactProperty: autoCompactKey}
 
 // intendedKey returns the known key that a name is a typo for, or "".
 func intendedKey(name string) (nearest string) {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 
 	"github.com/laketune/laketune/internal/delta"
+	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/maintain"
 	"github.com/laketune/laketune/internal/memory"
 	"github.com/laketune/laketune/internal/rewrite"
@@ -74,7 +75,7 @@ func (w work) optimize(ctx context.Context, table delta.Table, command sql.Optim
 	done, err := rewrite.Run(ctx, snapshot, bins, rewrite.Options{
 		TargetSize: 1 << 30, RowGroupRows: 1 << 20, Budget: memory.New(memory.Minimum), Operation: "OPTIMIZE",
 	})
-	vOrder := command.VOrder || w.vOrder || snapshot.Metadata.Enabled("delta.parquet.vorder.enabled")
+	vOrder := command.VOrder || w.vOrder || snapshot.Metadata.Enabled(layout.VOrderProperty)
 	for version := snapshot.Version + 1; err == nil && version <= done.Version; version++ {
 		err = w.amend(filepath.Join(w.table, delta.LogFolder, fmt.Sprintf("%020d.json", version)), vOrder)
 	}

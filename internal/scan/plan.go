@@ -1,4 +1,4 @@
-package rewrite
+package scan
 
 import (
 	"errors"
@@ -25,10 +25,10 @@ func (g *rowGroup) pages(column *parquet.Column) parquet.PageSource {
 	return g.file.Pages(g.index, column)
 }
 
-// plan says how files of one stored schema give each column of a shape, before deleted rows are left out.
+// plan says how each column of a shape is produced from the files of one stored schema, deleted rows included.
 type plan struct {
 	columns []func(*rowGroup) parquet.PageSource
-	// reads gives the stored columns that each of those is made from.
+	// reads holds the stored columns that each output column is made from.
 	reads [][]*parquet.Column
 	// dropsColumns is set if the files hold a column that the table no longer has.
 	dropsColumns bool
@@ -46,13 +46,14 @@ func (p *plan) readsFor(columns []*parquet.Column) (stored []*parquet.Column) {
 	return stored
 }
 
-func (s *shape) planFor(stored *parquet.Schema) (*plan, error) {
+// planFor returns the plan for a stored schema, which it makes once.
+func (s *Shape) planFor(stored *parquet.Schema) (*plan, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if known := s.plans[stored]; known != nil {
 		return known, nil
 	}
-	p := planner{shape: s, plan: newPlan(s.schema)}
+	p := planner{Shape: s, plan: newPlan(s.Schema)}
 	if err := p.root(stored.Root); err != nil {
 		return nil, err
 	}
@@ -62,18 +63,19 @@ func (s *shape) planFor(stored *parquet.Schema) (*plan, error) {
 
 // planner walks the table's schema, the output's and a file's side by side.
 type planner struct {
-	*shape
+	*Shape
 	*plan
 }
 
-// descent pairs the definition levels at which each parent of a column exists, in the file and in the output.
-type descent []struct{ from, to uint8 }
+// levelPath pairs the definition levels at which each parent of a column exists, in the file and in the output.
+type levelPath []struct{ from, to uint8 }
 
-func (d descent) then(from, to uint8) descent {
+func (d levelPath) then(from, to uint8) levelPath {
 	return append(slices.Clip(d), struct{ from, to uint8 }{from, to})
 }
 
-func (d descent) levels(from *parquet.Column) []uint8 {
+// levels returns the output's definition level for each level of a stored column.
+func (d levelPath) levels(from *parquet.Column) []uint8 {
 	levels := make([]uint8, from.MaxDef+1)
 	for stored := range levels {
 		for _, step := range d {
@@ -100,8 +102,8 @@ func (p *planner) root(from *parquet.Node) error {
 	expected := []*parquet.Node{from.Child(rowID), from.Child(commitVersion), from.Child("_change_type")}
 	p.noteDropped(from, p.snapshot.Schema.Fields, expected)
 
-	to := p.schema.Root.Children
-	for i, field := range p.fields {
+	to := p.Schema.Root.Children
+	for i, field := range p.Fields {
 		if p.snapshot.IsPartitionColumn(field.Name) && !p.copiesPartitionColumn(field, from) {
 			p.partitionColumn(field, to[i].Column)
 		} else if err := p.member(field, to[i], from, nil); err != nil {
@@ -111,9 +113,10 @@ func (p *planner) root(from *parquet.Node) error {
 	if !tracked {
 		return nil
 	}
-	return errors.Join(p.rowTrackingColumn(to[len(p.fields)], from, stableRowIDs), p.rowTrackingColumn(to[len(p.fields)+1], from, stableVersions))
+	return errors.Join(p.rowTrackingColumn(to[len(p.Fields)], from, stableRowIDs), p.rowTrackingColumn(to[len(p.Fields)+1], from, stableVersions))
 }
 
+// noteDropped sets dropsColumns if a stored group has a child that is neither one of the fields nor expected.
 func (p *planner) noteDropped(group *parquet.Node, fields []delta.Field, expected []*parquet.Node) {
 	for _, field := range fields {
 		expected = append(expected, p.find(group, field))
@@ -123,7 +126,7 @@ func (p *planner) noteDropped(group *parquet.Node, fields []delta.Field, expecte
 	}
 }
 
-func (p *planner) member(field delta.Field, to, group *parquet.Node, path descent) (err error) {
+func (p *planner) member(field delta.Field, to, group *parquet.Node, path levelPath) (err error) {
 	switch from := p.find(group, field); {
 	case from == nil:
 		err = p.absent(to, group, path)
@@ -134,7 +137,7 @@ func (p *planner) member(field delta.Field, to, group *parquet.Node, path descen
 		repeated, element := to.ListParts()
 		err = p.value(field.Type.Element, element, from, path.then(group.MaxDef, to.MaxDef).then(from.MaxDef, repeated.MaxDef))
 	default:
-		err = errUnlike(&field.Type, from)
+		err = errMismatch(&field.Type, from)
 	}
 	if err != nil {
 		return fmt.Errorf("column %q: %w", field.Name, err)
@@ -142,13 +145,13 @@ func (p *planner) member(field delta.Field, to, group *parquet.Node, path descen
 	return nil
 }
 
-func (p *planner) value(of *delta.Type, to, from *parquet.Node, parents descent) error {
+func (p *planner) value(of *delta.Type, to, from *parquet.Node, parents levelPath) error {
 	path := parents.then(from.MaxDef, to.MaxDef)
 	switch {
 	case from.Logical.Kind == parquet.LogicalNull:
 		return p.absent(to, from, parents)
 	case from.Group != to.Group || from.MaxRep != to.MaxRep:
-		return errUnlike(of, from)
+		return errMismatch(of, from)
 	case of.Kind == delta.Struct:
 		return p.structure(of, to, from, path)
 	case of.Kind == delta.Array:
@@ -165,7 +168,7 @@ func (p *planner) value(of *delta.Type, to, from *parquet.Node, parents descent)
 	return err
 }
 
-func (p *planner) adapter(to, from *parquet.Node, path descent) *parquet.Adapter {
+func (p *planner) adapter(to, from *parquet.Node, path levelPath) *parquet.Adapter {
 	adapter := &parquet.Adapter{From: from.Column, To: to.Column}
 	for stored, level := range path.levels(from.Column) {
 		if int(level) != stored {
@@ -182,7 +185,7 @@ func (p *planner) read(adapter *parquet.Adapter) {
 }
 
 // absent makes a field null wherever its parent exists. Any column under the stored relative shows where that is.
-func (p *planner) absent(to, relative *parquet.Node, parents descent) error {
+func (p *planner) absent(to, relative *parquet.Node, parents levelPath) error {
 	relatives := relative.Columns()
 	if to.Repetition == parquet.Required || len(relatives) == 0 {
 		return parquet.ErrRequiredNull
@@ -197,9 +200,9 @@ func (p *planner) absent(to, relative *parquet.Node, parents descent) error {
 	return nil
 }
 
-func (p *planner) structure(of *delta.Type, to, from *parquet.Node, path descent) error {
+func (p *planner) structure(of *delta.Type, to, from *parquet.Node, path levelPath) error {
 	if kind := from.Logical.Kind; kind == parquet.LogicalList || kind == parquet.LogicalMap {
-		return errUnlike(of, from)
+		return errMismatch(of, from)
 	}
 	hasIDs := slices.ContainsFunc(from.Children, func(child *parquet.Node) bool { return child.FieldID != nil })
 	if !hasIDs && slices.ContainsFunc(of.Fields, p.findsByID) {
@@ -221,10 +224,10 @@ func (p *planner) structure(of *delta.Type, to, from *parquet.Node, path descent
 	return nil
 }
 
-func (p *planner) list(of *delta.Type, to, from *parquet.Node, path descent) error {
+func (p *planner) list(of *delta.Type, to, from *parquet.Node, path levelPath) error {
 	repeated, element := listParts(of, from)
 	if repeated == nil {
-		return errUnlike(of, from)
+		return errMismatch(of, from)
 	}
 	toRepeated, toElement := to.ListParts()
 	return p.value(of.Element, toElement, element, path.then(repeated.MaxDef, toRepeated.MaxDef))
@@ -236,7 +239,7 @@ func listParts(of *delta.Type, stored *parquet.Node) (repeated, element *parquet
 	if repeated == nil || len(repeated.Children) != 1 {
 		return repeated, element
 	}
-	// A repeated group of one leaf is either a struct or a wrapper. The format goes by its name; the table's type is surer.
+	// A repeated group of one leaf is either a struct or a wrapper. The format goes by its name; the table's type is more reliable.
 	switch only := repeated.Children[0]; {
 	case only.Group || only.Repetition == parquet.Repeated:
 	case of.Element.ParquetLeaf() != nil:
@@ -247,10 +250,10 @@ func listParts(of *delta.Type, stored *parquet.Node) (repeated, element *parquet
 	return repeated, element
 }
 
-func (p *planner) mapping(of *delta.Type, to, from *parquet.Node, path descent) error {
+func (p *planner) mapping(of *delta.Type, to, from *parquet.Node, path levelPath) error {
 	repeated, key, value := from.MapParts()
 	if repeated == nil {
-		return errUnlike(of, from)
+		return errMismatch(of, from)
 	}
 	toRepeated, toKey, toValue := to.MapParts()
 	path = path.then(repeated.MaxDef, toRepeated.MaxDef)
@@ -263,11 +266,11 @@ func (p *planner) mapping(of *delta.Type, to, from *parquet.Node, path descent) 
 	return p.value(of.Element, toValue, value, path)
 }
 
-func (p *planner) variant(of *delta.Type, to, from *parquet.Node, path descent) error {
+func (p *planner) variant(of *delta.Type, to, from *parquet.Node, path levelPath) error {
 	binary := &delta.Type{Kind: delta.Binary, Name: "binary"}
 	metadata, value := from.Child("metadata"), from.Child("value")
 	if metadata == nil || len(from.Children) < 2 {
-		return errUnlike(of, from)
+		return errMismatch(of, from)
 	}
 	if to.Child("typed_value") != nil {
 		p.copyMembers(to, from, path)
@@ -288,7 +291,7 @@ func (p *planner) variant(of *delta.Type, to, from *parquet.Node, path descent) 
 }
 
 // copyMembers reads a group that the output stores just as the file does.
-func (p *planner) copyMembers(to, from *parquet.Node, parents descent) {
+func (p *planner) copyMembers(to, from *parquet.Node, parents levelPath) {
 	for i, member := range to.Children {
 		stored := from.Children[i]
 		path := parents.then(stored.MaxDef, member.MaxDef)
@@ -300,7 +303,7 @@ func (p *planner) copyMembers(to, from *parquet.Node, parents descent) {
 	}
 }
 
-func errUnlike(of *delta.Type, from *parquet.Node) error {
+func errMismatch(of *delta.Type, from *parquet.Node) error {
 	stored := "a group"
 	if !from.Group {
 		stored = from.Type.String()

@@ -1,4 +1,4 @@
-package rewrite
+package scan
 
 import (
 	"encoding/binary"
@@ -14,7 +14,8 @@ import (
 
 var errOutOfRange = errors.New("a stored value does not fit the column's type")
 
-// conversion gives nil if a stored leaf's values are already right for the output, and an error if they cannot be made so.
+// conversion returns the function that converts a stored leaf's values for the output. It returns nil if they need no
+// conversion, and an error if none is possible.
 func conversion(of *delta.Type, to, from *parquet.Node) (parquet.Conversion, error) {
 	plain := from.Logical.Kind == parquet.LogicalNone
 	integer := (from.Type == parquet.Int32 || from.Type == parquet.Int64) && (plain || from.Logical.Kind == parquet.LogicalInteger)
@@ -37,22 +38,23 @@ func conversion(of *delta.Type, to, from *parquet.Node) (parquet.Conversion, err
 		if (scaled || integer) && from.Logical.Scale <= of.Scale && from.Logical.Scale >= 0 {
 			return decimalConversion(to, from), nil
 		}
-		return nil, errUnlike(of, from)
+		return nil, errMismatch(of, from)
 	case delta.Timestamp, delta.TimestampNTZ:
 		if convert, ok := timestampConversion(to, from); ok {
 			return convert, nil
 		}
-		return nil, errUnlike(of, from)
+		return nil, errMismatch(of, from)
 	}
 	meansTheSame := plain || from.Logical.Kind == to.Logical.Kind || bytes && from.Logical.Kind != parquet.LogicalDecimal
 	if from.Type != to.Type || !meansTheSame {
-		return nil, errUnlike(of, from)
+		return nil, errMismatch(of, from)
 	}
 	return nil, nil
 }
 
-// checkRange finds values that fit the stored type but not the column's, which readers would wrap round or drop.
-func checkRange(column *parquet.Column, bounds *parquet.Bounds) error {
+// CheckRange returns an error if the bounds of a shape's column fit its physical type but not its logical one.
+// Readers would wrap such values round, or drop them.
+func CheckRange(column *parquet.Column, bounds *parquet.Bounds) error {
 	logical := column.Logical
 	if !bounds.Usable() || logical.Kind != parquet.LogicalDecimal && logical.Kind != parquet.LogicalInteger {
 		return nil
@@ -159,7 +161,8 @@ func decimalConversion(to, from *parquet.Node) parquet.Conversion {
 		var swapped [1 + 8]byte
 		if from.Type == parquet.Int32 || from.Type == parquet.Int64 {
 			value = swapped[1 : 1+copy(swapped[1:], value)]
-			if slices.Reverse(value); unsigned {
+			slices.Reverse(value)
+			if unsigned {
 				value = swapped[:1+len(value)]
 			}
 		}

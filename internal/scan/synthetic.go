@@ -1,4 +1,4 @@
-package rewrite
+package scan
 
 import (
 	"errors"
@@ -9,11 +9,11 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 )
 
-// failing is a column that could not be opened.
-type failing struct{ err error }
+// failedPages is a column that could not be opened.
+type failedPages struct{ err error }
 
-func (f failing) Next() (*parquet.Page, error) { return nil, f.err }
-func (f failing) Close()                       {}
+func (f failedPages) Next() (*parquet.Page, error) { return nil, f.err }
+func (f failedPages) Close()                       {}
 
 // storesPartitionColumns reports whether the table asks for its partition columns in data files too.
 func storesPartitionColumns(snapshot *delta.Snapshot) bool {
@@ -21,13 +21,13 @@ func storesPartitionColumns(snapshot *delta.Snapshot) bool {
 }
 
 // copiesPartitionColumn reports whether a partition column's value comes from the file. The log's text does not say
-// which zone or calendar a moment is to be stored in.
-func (s *shape) copiesPartitionColumn(field delta.Field, root *parquet.Node) bool {
-	isMoment := field.Type.Kind == delta.Timestamp || field.Type.Kind == delta.Date
-	return isMoment && s.find(root, field) != nil
+// which zone or calendar a date or a timestamp is to be stored in.
+func (s *Shape) copiesPartitionColumn(field delta.Field, root *parquet.Node) bool {
+	isTime := field.Type.Kind == delta.Timestamp || field.Type.Kind == delta.Date
+	return isTime && s.find(root, field) != nil
 }
 
-// partitionColumn takes its value from the log, which is what readers trust.
+// partitionColumn plans a column whose value comes from the log, which is what readers trust.
 func (p *planner) partitionColumn(field delta.Field, to *parquet.Column) {
 	p.columns[to.Index] = func(group *rowGroup) parquet.PageSource {
 		var value []byte
@@ -38,13 +38,13 @@ func (p *planner) partitionColumn(field delta.Field, to *parquet.Column) {
 			err = parquet.ErrRequiredNull
 		}
 		if err != nil {
-			return failing{fmt.Errorf("partition column %q: %w", field.Name, err)}
+			return failedPages{fmt.Errorf("partition column %q: %w", field.Name, err)}
 		}
 		return parquet.Constant(to, value, group.rows())
 	}
 }
 
-// sequence gives the default of a row tracking column for a row group's first row, and its step from row to row.
+// sequence returns the default of a row tracking column for a row group's first row, and its step from row to row.
 type sequence func(*rowGroup) (first *int64, step int64)
 
 func stableRowIDs(group *rowGroup) (*int64, int64)   { return group.add.BaseRowID, 1 }
@@ -62,22 +62,22 @@ func (p *planner) rowTrackingColumn(to, root *parquet.Node, defaults sequence) (
 	p.columns[to.Column.Index] = func(group *rowGroup) parquet.PageSource {
 		first, step := defaults(group)
 		if first == nil {
-			return failing{errNoRowIDs}
+			return failedPages{errNoRowIDs}
 		}
-		return &defaulted{PageSource: stored(group), column: to.Column, next: *first + step*group.firstRow, step: step}
+		return &nullFiller{PageSource: stored(group), column: to.Column, next: *first + step*group.firstRow, step: step}
 	}
 	return err
 }
 
-// defaulted fills a column's nulls from a sequence.
-type defaulted struct {
+// nullFiller fills a column's nulls from a sequence.
+type nullFiller struct {
 	parquet.PageSource
 	column     *parquet.Column
 	next, step int64
 	page       parquet.Page
 }
 
-func (d *defaulted) Next() (*parquet.Page, error) {
+func (d *nullFiller) Next() (*parquet.Page, error) {
 	stored, err := d.PageSource.Next()
 	if err != nil {
 		return nil, err
@@ -85,9 +85,11 @@ func (d *defaulted) Next() (*parquet.Page, error) {
 	data := slices.Grow(d.page.Values.Data[:0], 8*stored.Rows)[:8*stored.Rows]
 	values, present := parquet.View[int64](data), 0
 	for row := range values {
-		values[row], d.next = d.next, d.next+d.step
+		values[row] = d.next
+		d.next += d.step
 		if stored.Level(row, d.column) == d.column.MaxDef {
-			values[row], present = parquet.Integer(stored.Value(present)), present+1
+			values[row] = parquet.Integer(stored.Value(present))
+			present++
 		}
 	}
 	d.page = parquet.Page{Rows: stored.Rows, Entries: stored.Rows, Values: parquet.Values{Width: 8, Data: data}}

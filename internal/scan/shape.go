@@ -1,4 +1,4 @@
-package rewrite
+package scan
 
 import (
 	"fmt"
@@ -11,28 +11,32 @@ import (
 	"github.com/laketune/laketune/internal/refusal"
 )
 
-// shape is what the output files of some inputs look like.
-type shape struct {
+// Shape is the table's schema as a Parquet schema, with the exceptions that some files need in order to keep their
+// meaning in every engine. Partition columns are in it only if the table stores them in its data files.
+type Shape struct {
+	// Fields are the table's columns that the shape has.
+	Fields []delta.Field
+	// Schema has a node for each field, and then the row tracking columns.
+	Schema *parquet.Schema
+	// Calendar says how Spark reads the dates and timestamps.
+	Calendar Calendar
+
 	snapshot *delta.Snapshot
-	calendar calendar
-	// fields are the table's columns that the files store. The schema has a node for each, and then the row tracking columns.
-	fields []delta.Field
-	schema *parquet.Schema
-	// kind is equal for the shapes of files that may be merged.
-	kind string
-	// suspicions are what the shape depends on beside the input's footer.
-	suspicions []suspicion
+	// mergeKey is equal for the shapes of files that may be merged.
+	mergeKey string
+	// checks are the hazards that the shape depends on beside the file's footer.
+	checks []hazardCheck
 
 	mutex sync.Mutex
 	plans map[*parquet.Schema]*plan
 }
 
-func newShape(snapshot *delta.Snapshot, like likeness) (*shape, error) {
-	s := &shape{snapshot: snapshot, calendar: like.calendar, plans: map[*parquet.Schema]*plan{}}
-	builder := shapeBuilder{s, like}
+func newShape(snapshot *delta.Snapshot, traits traits) (*Shape, error) {
+	s := &Shape{snapshot: snapshot, Calendar: traits.calendar, plans: map[*parquet.Schema]*plan{}}
+	builder := shapeBuilder{s, traits}
 	var root *parquet.Node
-	if like.schema != nil {
-		root = like.schema.Root
+	if traits.schema != nil {
+		root = traits.schema.Root
 	}
 	var nodes []*parquet.Node
 	for _, field := range storedFields(snapshot.Schema.Fields) {
@@ -41,20 +45,21 @@ func newShape(snapshot *delta.Snapshot, like likeness) (*shape, error) {
 			return nil, err
 		}
 		if node != nil {
-			s.fields, nodes = append(s.fields, field), append(nodes, node)
+			s.Fields = append(s.Fields, field)
+			nodes = append(nodes, node)
 		}
 	}
 	if len(nodes) == 0 {
 		return nil, refusal.New("none of the table's columns is in the file or can be stored in one")
 	}
 	description := describeFields(nodes)
-	// No reader minds whether a top-level column is required, so it follows the input, whose pages can then be copied.
-	for i, field := range s.fields {
+	// Readers do not care whether a top-level column is required, so it follows the input, whose pages can then be copied.
+	for i, field := range s.Fields {
 		if stored := s.find(root, field); stored == nil || stored.Repetition != parquet.Required {
 			nodes[i].Repetition = parquet.Optional
 		}
 	}
-	if like.byDeltaRS || root != nil && hasArrowElements(root) {
+	if traits.ArrowListNames || root != nil && hasArrowElements(root) {
 		useArrowElements(nodes)
 	}
 	if rowID, commitVersion, enabled := snapshot.RowTrackingColumns(); enabled {
@@ -63,26 +68,30 @@ func newShape(snapshot *delta.Snapshot, like likeness) (*shape, error) {
 		}
 	}
 	var err error
-	s.schema, err = parquet.NewSchema(nodes...)
+	s.Schema, err = parquet.NewSchema(nodes...)
 	if err != nil {
 		return nil, err
 	}
 	// The output has the calendar that a later run will find in it, even if the input's came from a dropped column.
-	s.calendar = calendarOf(&parquet.Footer{Schema: s.schema, KeyValues: like.calendar.footerKeys()})
-	s.kind = fmt.Sprint(s.calendar, description)
+	s.Calendar = calendarOf(&parquet.Footer{Schema: s.Schema, KeyValues: traits.calendar.FooterKeys()})
+	s.mergeKey = fmt.Sprint(s.Calendar, description)
 	return s, nil
 }
 
+// CanMergeWith reports whether the files of another shape can be read in this one without a change that an engine sees.
+func (s *Shape) CanMergeWith(other *Shape) bool { return s.mergeKey == other.mergeKey }
+
+// storedFields returns the fields that a file can store, which are those that are not void.
 func storedFields(fields []delta.Field) []delta.Field {
 	return slices.DeleteFunc(slices.Clone(fields), func(field delta.Field) bool { return field.Type.Kind == delta.Void })
 }
 
-func (s *shape) findsByID(field delta.Field) bool {
+func (s *Shape) findsByID(field delta.Field) bool {
 	return field.ID != nil && s.snapshot.MappingMode() == delta.MappingID
 }
 
 // find returns the member of a group that holds a field, or nil. The group may be nil.
-func (s *shape) find(group *parquet.Node, field delta.Field) *parquet.Node {
+func (s *Shape) find(group *parquet.Node, field delta.Field) *parquet.Node {
 	if group == nil {
 		return nil
 	}
@@ -98,14 +107,14 @@ func (s *shape) find(group *parquet.Node, field delta.Field) *parquet.Node {
 	return nil
 }
 
-// withholdsStats reports whether the log must say nothing of the field at a physical path, because engines disagree
-// about its values: the files lack it on purpose, or still store it as the date that it was widened from.
-func (s *shape) withholdsStats(path []string) bool {
+// IsDisputed reports whether engines disagree about the values of the field at a physical path: the shape lacks it on
+// purpose, or still stores it as the date that it was widened from.
+func (s *Shape) IsDisputed(path []string) bool {
 	of := &s.snapshot.Schema
 	for _, name := range path {
 		of = &of.PhysicalField(name).Type
 	}
-	node := s.schema.Find(path...)
+	node := s.Schema.Find(path...)
 	if node == nil {
 		return of.Kind != delta.Void
 	}

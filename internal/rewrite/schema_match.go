@@ -2,16 +2,15 @@ package rewrite
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/laketune/laketune/internal/parquet"
 )
 
-// schemaLikeness is how much of a stored schema an output's schema shares. Each level includes those before it.
-type schemaLikeness int
+// schemaMatch is how much of a stored schema an output's schema shares. Each level includes those before it.
+type schemaMatch int
 
 const (
-	unrelated schemaLikeness = iota
+	unrelated schemaMatch = iota
 	// keepsColumns means that each stored column is in the output with its name and type, perhaps among others.
 	keepsColumns
 	// sameTypes means that there are no others, and that the order is the same. Values may be stored differently.
@@ -19,7 +18,7 @@ const (
 	identical
 )
 
-func compareSchemas(stored, output *parquet.Schema) schemaLikeness {
+func compareSchemas(stored, output *parquet.Schema) schemaMatch {
 	from, to := stored.Root.Children, output.Root.Children
 	if slices.EqualFunc(from, to, identicalNodes) {
 		return identical
@@ -65,12 +64,4 @@ func sameType(from, to *parquet.Node) bool {
 		return fromElement != nil && sameType(fromElement, toElement)
 	}
 	return slices.EqualFunc(from.Children, to.Children, sameNameAndType)
-}
-
-// sameField reports whether a stored field is the one that an output field is read from, by id or else by name.
-func sameField(from, to *parquet.Node) bool {
-	if from.FieldID != nil && to.FieldID != nil {
-		return *from.FieldID == *to.FieldID
-	}
-	return strings.EqualFold(from.Name, to.Name)
 }

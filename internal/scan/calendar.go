@@ -1,6 +1,7 @@
-package rewrite
+package scan
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -26,11 +27,11 @@ var (
 
 const secondsPerDay = 86_400
 
-// calendar says how Spark reads a file's old dates and timestamps. The zero value is the proleptic Gregorian calendar.
+// Calendar says how Spark reads a file's old dates and timestamps. The zero value is the proleptic Gregorian calendar.
 //
 // Files are merged only with others of their calendar, and the output keeps it. Rebasing instead would depend on the
 // writer's time zone rules, and would change what is seen by the engines that ignore these keys.
-type calendar struct {
+type Calendar struct {
 	legacyDateTime bool // dates and INT64 timestamps are hybrid Julian
 	legacyINT96    bool
 	int96          bool // timestamps stay INT96, because Spark has a key and a setting for each physical type
@@ -41,21 +42,22 @@ type calendar struct {
 }
 
 // calendarOf returns the calendar that a footer declares, without regard to whether the file has any old value.
-func calendarOf(footer *parquet.Footer) calendar {
+func calendarOf(footer *parquet.Footer) Calendar {
 	version, versioned := footer.KeyValues[keyVersion]
 	_, dateTimeKey := footer.KeyValues[keyLegacyDateTime]
 	_, int96Key := footer.KeyValues[keyLegacyINT96]
 	// Spark compares versions as text.
-	dateTime, int96 := dateTimeKey || versioned && version < "3.0.0", int96Key || versioned && version < "3.1.0"
+	dateTime := dateTimeKey || versioned && version < "3.0.0"
+	int96 := int96Key || versioned && version < "3.1.0"
 	if versioned && !dateTime && !int96 {
-		return calendar{}
+		return Calendar{}
 	}
 	has := func(match func(*parquet.Column) bool) bool { return slices.ContainsFunc(footer.Schema.Columns, match) }
 	hasINT96 := has(func(c *parquet.Column) bool { return c.Type == parquet.Int96 })
 	hasINT64 := has(func(c *parquet.Column) bool { return c.Logical.Kind == parquet.LogicalTimestamp })
 	hasDates := has(func(c *parquet.Column) bool { return c.Logical.Kind == parquet.LogicalDate })
-	found := calendar{legacyDateTime: dateTime && (hasDates || hasINT64), legacyINT96: int96 && hasINT96, unversioned: !versioned}
-	if found == (calendar{}) {
+	found := Calendar{legacyDateTime: dateTime && (hasDates || hasINT64), legacyINT96: int96 && hasINT96, unversioned: !versioned}
+	if found == (Calendar{}) {
 		return found
 	}
 	found.int96 = hasINT96
@@ -65,7 +67,13 @@ func calendarOf(footer *parquet.Footer) calendar {
 	return found
 }
 
-func (c calendar) footerKeys() map[string]string {
+// IsCalendarKey reports whether a footer key is one of those that FooterKeys may return.
+func IsCalendarKey(name string) bool {
+	return name == keyVersion || name == keyLegacyDateTime || name == keyLegacyINT96 || name == keyTimeZone
+}
+
+// FooterKeys returns the keys with which a new file declares the calendar.
+func (c Calendar) FooterKeys() map[string]string {
 	keys := map[string]string{}
 	if !c.unversioned {
 		keys[keyVersion] = prolepticVersion
@@ -82,7 +90,7 @@ func (c calendar) footerKeys() map[string]string {
 	return keys
 }
 
-func (c calendar) legacyTimestamps() bool { return c.legacyINT96 || c.legacyDateTime && !c.int96 }
+func (c Calendar) legacyTimestamps() bool { return c.legacyINT96 || c.legacyDateTime && !c.int96 }
 
 // isRebased reports whether Spark's choice of calendar applies to a stored leaf. Spark reads no nanoseconds.
 func isRebased(stored *parquet.Node) bool {
@@ -114,4 +122,40 @@ func floorDivide(a, b int64) int64 {
 		return a/b - 1
 	}
 	return a / b
+}
+
+// SparkDate returns the date as which Spark reads a stored date.
+func (c Calendar) SparkDate(stored time.Time) time.Time {
+	if !c.legacyDateTime || c.unversioned {
+		return stored
+	}
+	return time.Unix(prolepticDay(stored.Unix()/secondsPerDay)*secondsPerDay, 0)
+}
+
+// TimestampRange returns the earliest and the latest time as which any engine reads a stored timestamp. Spark moves
+// an old one by the days between the calendars, and by up to a day more for the history of a time zone.
+func (c Calendar) TimestampRange(micros int64) (earliest, latest int64) {
+	const margin = 2 * parquet.MicrosPerDay
+	// Times far before the year 0 have no bound in any case, and could overflow here.
+	if !c.legacyTimestamps() || micros >= firstSharedMicro || micros < math.MinInt64/2 {
+		return micros, micros
+	}
+	day := floorDivide(micros, parquet.MicrosPerDay)
+	// The time zone decides on which side of the change of calendar a time near it falls.
+	before, after := prolepticDay(day-1)-(day-1), prolepticDay(day+1)-(day+1)
+	return micros + min(before, after, 0)*parquet.MicrosPerDay - margin, micros + max(before, after, 0)*parquet.MicrosPerDay + margin
+}
+
+// prolepticDay returns the day that has the same year, month and day of month as a day of the hybrid Julian calendar.
+// A leap day that only the Julian calendar has becomes 1 March, as in Spark.
+func prolepticDay(day int64) int64 {
+	if day >= firstSharedDay {
+		return day
+	}
+	// Years are counted from March, so that the leap day ends each cycle of four.
+	const julianMarchOfYear0, daysPerCycle = -719470, 4*365 + 1
+	cycle := floorDivide(day-julianMarchOfYear0, daysPerCycle)
+	dayOfCycle := day - julianMarchOfYear0 - cycle*daysPerCycle
+	year := min(dayOfCycle/365, 3)
+	return time.Date(int(4*cycle+year), time.March, 1+int(dayOfCycle-365*year), 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
 }

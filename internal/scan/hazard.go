@@ -1,4 +1,4 @@
-package rewrite
+package scan
 
 import (
 	"bytes"
@@ -23,24 +23,24 @@ const (
 	disputedKeys
 )
 
-// suspicion is a hazard that a stored field may have, as far as the schema and the calendar show.
-type suspicion struct {
-	of    hazard
-	field *parquet.Node
+// hazardCheck names a hazard that a stored field may have, as far as the schema and the calendar show.
+type hazardCheck struct {
+	hazard hazard
+	field  *parquet.Node
 }
 
-// key identifies the suspicion among those of one stored schema.
-func (s suspicion) key() string {
-	return fmt.Sprintf("[%d %d %d]", s.of, s.field.Columns()[0].Index, s.field.MaxDef)
+// key identifies the check among those of one stored schema.
+func (c hazardCheck) key() string {
+	return fmt.Sprintf("[%d %d %d]", c.hazard, c.field.Columns()[0].Index, c.field.MaxDef)
 }
 
-// bearsOut reports whether a row that is not deleted has the hazard. Deleted rows do not count, or else the output
-// would be of another kind than its inputs, and the next run would merge it again.
-func (f *inputFile) bearsOut(s suspicion) (bool, error) {
+// hasHazard reports whether a row that is not deleted has the hazard. Deleted rows do not count, or else the output
+// would have another shape than its inputs, and the next run would merge it again.
+func (f *File) hasHazard(c hazardCheck) (bool, error) {
 	var firstRow int64
 	for index, stored := range f.RowGroups {
-		if stored.Rows > 0 && !s.ruledOutBy(stored.Chunks) {
-			found, err := f.search(s, index, firstRow)
+		if stored.Rows > 0 && !c.ruledOutBy(stored.Chunks) {
+			found, err := f.search(c, index, firstRow)
 			if found || err != nil {
 				return found, err
 			}
@@ -51,27 +51,27 @@ func (f *inputFile) bearsOut(s suspicion) (bool, error) {
 }
 
 // ruledOutBy reports whether the statistics of a row group show that it is free of the hazard.
-func (s suspicion) ruledOutBy(chunks []parquet.Chunk) bool {
-	if s.of == forbiddenNulls {
-		return slices.ContainsFunc(s.field.Columns(), func(column *parquet.Column) bool { return chunks[column.Index].Nulls == 0 })
+func (c hazardCheck) ruledOutBy(chunks []parquet.Chunk) bool {
+	if c.hazard == forbiddenNulls {
+		return slices.ContainsFunc(c.field.Columns(), func(column *parquet.Column) bool { return chunks[column.Index].Nulls == 0 })
 	}
-	column := s.field.Column
+	column := c.field.Column
 	chunk := &chunks[column.Index]
 	if chunk.Nulls == chunk.Entries {
 		return true
 	}
-	return s.of == oldValues && len(chunk.Min) == column.Width() && !isOld(column, chunk.Min)
+	return c.hazard == oldValues && len(chunk.Min) == column.Width() && !isOld(column, chunk.Min)
 }
 
-// search reads one column of a row group until it meets the hazard.
-func (f *inputFile) search(s suspicion, index int, firstRow int64) (bool, error) {
-	column := s.field.Columns()[0]
-	file, unprepare, err := f.prepare(index, []*parquet.Column{column})
+// search reads one column of a row group until it finds the hazard.
+func (f *File) search(c hazardCheck, index int, firstRow int64) (bool, error) {
+	column := c.field.Columns()[0]
+	file, release, err := f.prepare(index, []*parquet.Column{column})
 	if err != nil {
 		return false, err
 	}
-	defer unprepare()
-	group := &rowGroup{f.add, file, index, firstRow}
+	defer release()
+	group := &rowGroup{f.Add, file, index, firstRow}
 	pages := group.pages(column)
 	if dropped, _ := f.deletedIn(group); dropped != nil {
 		pages = parquet.Without(pages, column, dropped)
@@ -85,18 +85,19 @@ func (f *inputFile) search(s suspicion, index int, firstRow int64) (bool, error)
 		if err != nil {
 			return false, err
 		}
-		if s.showsIn(page) {
+		if c.showsIn(page) {
 			return true, nil
 		}
 	}
 }
 
-func (s suspicion) showsIn(page *parquet.Page) bool {
-	switch s.of {
+// showsIn reports whether a page has the hazard.
+func (c hazardCheck) showsIn(page *parquet.Page) bool {
+	switch c.hazard {
 	case forbiddenNulls:
-		return bytes.IndexByte(page.Def, s.field.MaxDef-1) >= 0
+		return bytes.IndexByte(page.Def, c.field.MaxDef-1) >= 0
 	case oldValues:
-		return anyValue(page, func(value []byte) bool { return isOld(s.field.Column, value) })
+		return anyValue(page, func(value []byte) bool { return isOld(c.field.Column, value) })
 	default:
 		return anyValue(page, variant.HasDisputedKeyOrder)
 	}

@@ -1,4 +1,4 @@
-package rewrite
+package scan
 
 import (
 	"math"
@@ -21,15 +21,15 @@ const placeholderName = "_laketune_placeholder"
 // holds. Then it stays as it is stored, or stays absent, since anything else would change one engine's answer.
 // Throughout, stored is the input's node for the field at hand, or nil if it has none.
 type shapeBuilder struct {
-	*shape
-	like likeness
+	*Shape
+	traits traits
 }
 
-// has notes a suspicion, and reports whether the input's values were found to bear it out.
-func (b shapeBuilder) has(of hazard, stored *parquet.Node) bool {
-	suspected := suspicion{of, stored}
-	b.suspicions = append(b.suspicions, suspected)
-	return strings.Contains(b.like.findings, suspected.key())
+// checkFor records that the shape depends on a hazard, and reports whether the input's values were found to have it.
+func (b shapeBuilder) checkFor(hazard hazard, stored *parquet.Node) bool {
+	check := hazardCheck{hazard, stored}
+	b.checks = append(b.checks, check)
+	return strings.Contains(b.traits.hazards, check.key())
 }
 
 // column returns the node of a top-level field, or nil if the output leaves it out.
@@ -41,7 +41,7 @@ func (b shapeBuilder) column(field delta.Field, root *parquet.Node) (*parquet.No
 		return nil, nil
 	case b.copiesPartitionColumn(field, root):
 		return b.member(field, root)
-	case field.Type.Kind == delta.Timestamp && b.like.zonelessPartition:
+	case field.Type.Kind == delta.Timestamp && b.traits.zonelessPartition:
 		// The value is a time in its writer's zone, which nothing records.
 		return nil, nil
 	}
@@ -85,7 +85,7 @@ func (b shapeBuilder) repetition(nullable bool, parent, stored *parquet.Node) pa
 		return parquet.Required
 	case stored == nil || stored.Logical.Kind == parquet.LogicalNull || len(stored.Columns()) == 0:
 		return parquet.Optional
-	case stored.Repetition == parquet.Optional && b.has(forbiddenNulls, stored):
+	case stored.Repetition == parquet.Optional && b.checkFor(forbiddenNulls, stored):
 		return parquet.Optional
 	}
 	return parquet.Required
@@ -193,11 +193,11 @@ func (b shapeBuilder) mustStayShredded(stored *parquet.Node) bool {
 	if metadata == nil || metadata.Group || typed == nil {
 		return false
 	}
-	disputed := b.has(disputedKeys, metadata)
+	disputed := b.checkFor(disputedKeys, metadata)
 	// Spark applies its calendar to a shredded date, but not to one inside a variant's bytes.
 	for _, column := range typed.Columns() {
 		isLocal := column.Logical.Kind == parquet.LogicalTimestamp && !column.Logical.UTC
-		if !isLocal && b.hasOldValues(column.Node) {
+		if !isLocal && b.checkForOldValues(column.Node) {
 			disputed = true
 		}
 	}
@@ -228,20 +228,20 @@ func (b shapeBuilder) leaf(of *delta.Type, stored *parquet.Node) (*parquet.Node,
 	if node == nil {
 		return nil, refusal.New("type %s cannot be rewritten", of.Name)
 	}
-	if stored != nil && b.calendar.unversioned && (of.Kind == delta.Date || of.Kind == delta.Timestamp) {
-		b.hasOldValues(stored) // The answer decides the calendar.
+	if stored != nil && b.Calendar.unversioned && (of.Kind == delta.Date || of.Kind == delta.Timestamp) {
+		b.checkForOldValues(stored) // The answer decides the calendar.
 	}
 	switch {
-	case of.Kind == delta.Timestamp && b.calendar.int96 && (stored == nil || stored.Type == parquet.Int96):
+	case of.Kind == delta.Timestamp && b.Calendar.int96 && (stored == nil || stored.Type == parquet.Int96):
 		return &parquet.Node{Type: parquet.Int96}, nil
-	case of.Kind == delta.TimestampNTZ && stored != nil && stored.Logical.Kind == parquet.LogicalDate && b.hasOldValues(stored):
+	case of.Kind == delta.TimestampNTZ && stored != nil && stored.Logical.Kind == parquet.LogicalDate && b.checkForOldValues(stored):
 		// Spark applies its calendar to a date as it widens it, but never to a stored timestamp_ntz.
 		return &parquet.Node{Type: parquet.Int32, Logical: stored.Logical}, nil
 	}
 	return node, nil
 }
 
-// hasOldValues reports whether a stored leaf has values that Spark may read in another calendar than other engines do.
-func (b shapeBuilder) hasOldValues(stored *parquet.Node) bool {
-	return b.calendar != (calendar{}) && isRebased(stored) && b.has(oldValues, stored)
+// checkForOldValues is checkFor the values that Spark may read in another calendar than other engines do.
+func (b shapeBuilder) checkForOldValues(stored *parquet.Node) bool {
+	return b.Calendar != (Calendar{}) && isRebased(stored) && b.checkFor(oldValues, stored)
 }
