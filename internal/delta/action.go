@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Add is a live data file. Strings are exactly as the log spells them, so that a remove can repeat them.
+// Add is a live data file. Its strings are exactly as written in the log, so that a remove action can repeat them.
 type Add struct {
 	Path                    string // a URI, still percent-encoded
 	PartitionValues         map[string]*string
@@ -24,17 +24,20 @@ type Add struct {
 	// NumRecords comes from the statistics and counts deleted rows too. It is -1 when unknown.
 	NumRecords int64
 
-	// partitionKey is worked out once for all the files that log replay finds in a partition.
+	// partitionKey is computed once for all the files that log replay finds in a partition.
 	partitionKey string
 }
 
-// Clone gives a copy that may be kept after a visit. Its maps are shared and must not be changed.
+// Clone returns a copy that remains valid after a visit. Its maps are shared and must not be modified.
 func (a *Add) Clone() *Add {
 	clone := *a
-	clone.Path, clone.Stats = strings.Clone(a.Path), strings.Clone(a.Stats)
+	clone.Path = strings.Clone(a.Path)
+	clone.Stats = strings.Clone(a.Stats)
 	clone.ClusteringProvider = strings.Clone(a.ClusteringProvider)
-	clone.BaseRowID, clone.DefaultRowCommitVersion = copyOf(a.BaseRowID), copyOf(a.DefaultRowCommitVersion)
-	if clone.DeletionVector = copyOf(a.DeletionVector); a.DeletionVector != nil {
+	clone.BaseRowID = copyOf(a.BaseRowID)
+	clone.DefaultRowCommitVersion = copyOf(a.DefaultRowCommitVersion)
+	clone.DeletionVector = copyOf(a.DeletionVector)
+	if a.DeletionVector != nil {
 		clone.DeletionVector.StorageType = strings.Clone(a.DeletionVector.StorageType)
 		clone.DeletionVector.PathOrInlineDV = strings.Clone(a.DeletionVector.PathOrInlineDV)
 		clone.DeletionVector.Offset = copyOf(a.DeletionVector.Offset)
@@ -49,7 +52,8 @@ func copyOf[T any](value *T) *T {
 	return new(*value)
 }
 
-// PartitionKey is equal for two files exactly when the log spells their partition values alike. It is not for display.
+// PartitionKey returns a key that is equal for two files exactly when their partition values are the same text. It is
+// not meant for display.
 func (a *Add) PartitionKey() string {
 	if a.partitionKey != "" || len(a.PartitionValues) == 0 {
 		return a.partitionKey
@@ -65,7 +69,7 @@ func (a *Add) PartitionKey() string {
 	return string(key)
 }
 
-// DeletedCount is the number of rows that the file's deletion vector hides.
+// DeletedCount returns the number of rows that the file's deletion vector marks as deleted.
 func (a *Add) DeletedCount() int64 {
 	if a.DeletionVector == nil {
 		return 0
@@ -77,7 +81,7 @@ func (a *Add) DeletedCount() int64 {
 type Remove struct {
 	Add
 	DeletionTimestamp int64 // milliseconds; 0 if the log does not say
-	// ExtendedFileMetadata says that Size and PartitionValues are known.
+	// ExtendedFileMetadata is true if Size and PartitionValues are known.
 	ExtendedFileMetadata bool
 }
 
@@ -90,7 +94,7 @@ type DeletionVector struct {
 	Cardinality    int64  `json:"cardinality"`
 }
 
-// Protocol says what a reader and a writer of the table must understand.
+// Protocol lists what readers and writers of the table must support.
 type Protocol struct {
 	MinReaderVersion int      `json:"minReaderVersion"`
 	MinWriterVersion int      `json:"minWriterVersion"`
@@ -126,14 +130,14 @@ type DomainMetadata struct {
 	Removed       bool   `json:"removed"`
 }
 
-// SetTransaction is how far an application, such as a stream, has written.
+// SetTransaction records the last version that an application, such as a stream, has written.
 type SetTransaction struct {
 	AppID       string `json:"appId"`
 	Version     int64  `json:"version"`
 	LastUpdated *int64 `json:"lastUpdated,omitempty"`
 }
 
-// Commit is what one version of the log did. Fields that its writer left out are zero.
+// Commit summarizes one version of the log. Fields that its writer omitted are zero.
 type Commit struct {
 	Version int64
 	// Timestamp is the in-commit timestamp or else commitInfo's. History falls back on the file's time.
@@ -147,7 +151,7 @@ type Commit struct {
 
 	FilesAdded, FilesRemoved int
 	BytesAdded               int64
-	// DataChange says that a file action changed the table's rows.
+	// DataChange is true if a file action changed the table's rows.
 	DataChange bool
 	// ZOrdered holds the files that another engine's Z-order added. Nothing else marks them.
 	ZOrdered []*Add
@@ -156,7 +160,7 @@ type Commit struct {
 	inCommitTimestamp int64
 }
 
-// CommitDetails is the rest of a commitInfo. A value that is not a JSON string is given as its JSON text.
+// CommitDetails holds the remaining fields of a commitInfo. A value that is not a JSON string appears as its JSON text.
 type CommitDetails struct {
 	Parameters, Metrics, Tags map[string]string
 	UserName, UserMetadata    string

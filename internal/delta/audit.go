@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Past is what the commits that remain say, whatever the checkpoints have made of them.
+// Past summarizes the commits that remain in the log, regardless of checkpoints.
 type Past struct {
 	// Commits are oldest first.
 	Commits []Commit
@@ -24,9 +24,12 @@ type Past struct {
 
 // ReadPast visits every add and remove in every commit that remains, in no order, and fails on an empty commit.
 // A change data file, or a remove with no time, counts as removed at the time of its commit.
-func (t Table) ReadPast(ctx context.Context, added func(version int64, file *Add) error, removed func(version int64, file *Remove) error) (past Past, err error) {
+func (t Table) ReadPast(
+	ctx context.Context, added func(version int64, file *Add) error, removed func(version int64, file *Remove) error,
+) (past Past, err error) {
 	past = Past{table: t, shortestRetention: math.MaxInt64}
-	if past.files, err = t.ListLog(ctx); err != nil {
+	past.files, err = t.ListLog(ctx)
+	if err != nil {
 		return past, err
 	}
 	past.Commits, err = t.readCommits(ctx, filesOfKind(past.files, KindCommit), func(found *actions) error {
@@ -34,13 +37,15 @@ func (t Table) ReadPast(ctx context.Context, added func(version int64, file *Add
 		for _, logPath := range found.changeFiles {
 			found.files = append(found.files, fileAction{Remove: Remove{Add: Add{Path: logPath}}, removed: true})
 		}
-		err, later := found.checkNotEmpty(), newKeySet(len(found.files))
+		err := found.checkNotEmpty()
+		later := newKeySet(len(found.files))
 		for i := len(found.files) - 1; i >= 0 && err == nil; i-- {
 			file := &found.files[i]
-			if stands := later.add(file.key); file.removed {
+			isLast := later.add(file.key)
+			if file.removed {
 				file.DeletionTimestamp = cmp.Or(file.DeletionTimestamp, found.commit.Timestamp.UnixMilli())
 				err = removed(found.commit.Version, &file.Remove)
-			} else if stands {
+			} else if isLast {
 				err = added(found.commit.Version, &file.Add)
 			}
 		}
@@ -49,7 +54,8 @@ func (t Table) ReadPast(ctx context.Context, added func(version int64, file *Add
 	return past, err
 }
 
-// noteRetention passes over one that does not parse, with which no checkpoint can have been written.
+// noteRetention records the file retention in a metaData action. It ignores one that does not parse, since no
+// checkpoint can have been written with it.
 func (p *Past) noteRetention(metadataJSON []byte) {
 	var metadata Metadata
 	if metadataJSON == nil || json.Unmarshal(metadataJSON, &metadata) != nil {
@@ -60,7 +66,7 @@ func (p *Past) noteRetention(metadataJSON []byte) {
 	}
 }
 
-// ShortestFileRetention is the least time for which a checkpoint had to keep tombstones, as far back as the log goes.
+// ShortestFileRetention returns the shortest tombstone retention that the table has had, as far back as the log goes.
 func (p *Past) ShortestFileRetention(ctx context.Context) (time.Duration, error) {
 	for _, checkpoint := range slices.Backward(completeCheckpoints(p.files, math.MaxInt64)) {
 		oldest := &Snapshot{Table: p.table}
@@ -88,7 +94,7 @@ func (a *actions) checkNotEmpty() error {
 	return nil
 }
 
-// EmptyCommits gives the log files since the checkpoint that have nothing in them, oldest first.
+// EmptyCommits returns the zero-length log files since the checkpoint, oldest first.
 func (s *Snapshot) EmptyCommits() (files []LogFile) {
 	for _, found := range s.replayed {
 		if found.isEmpty() {
@@ -98,7 +104,8 @@ func (s *Snapshot) EmptyCommits() (files []LogFile) {
 	return files
 }
 
-// CheckNoEmptyCommit keeps work from building on a commit that may yet be filled or restored.
+// CheckNoEmptyCommit returns an error if a commit since the checkpoint is empty. Such a commit may still be filled or
+// restored, so nothing may build on it.
 func (s *Snapshot) CheckNoEmptyCommit() error {
 	if empty := s.EmptyCommits(); empty != nil {
 		return errEmpty(empty[0])
@@ -106,8 +113,8 @@ func (s *Snapshot) CheckNoEmptyCommit() error {
 	return nil
 }
 
-// CheckWhole looks for losses that readers pass over, but that make live files look unneeded: an empty commit, or a
-// checkpoint with fewer files than its writer counted.
+// CheckWhole returns an error for damage that readers ignore but that makes live files look unneeded: an empty commit,
+// or a checkpoint with fewer files than its writer counted.
 func (s *Snapshot) CheckWhole(ctx context.Context) error {
 	return s.checkWhole(ctx, func() (int64, error) {
 		pass := &scan{snapshot: s, visit: func(*Add) error { return nil }}
@@ -116,7 +123,8 @@ func (s *Snapshot) CheckWhole(ctx context.Context) error {
 	})
 }
 
-// checkWhole asks for the number of adds in the checkpoint's Parquet files only if there is a count to compare it with.
+// checkWhole implements CheckWhole. It calls storedAdds, for the number of adds in the checkpoint's Parquet files, only
+// if there is a count to compare it with.
 func (s *Snapshot) checkWhole(ctx context.Context, storedAdds func() (int64, error)) error {
 	var adds int64
 	for _, found := range s.replayed {
@@ -140,8 +148,12 @@ func (s *Snapshot) checkWhole(ctx context.Context, storedAdds func() (int64, err
 		return nil
 	}
 	stored, err := storedAdds()
-	if adds += stored; err == nil && adds < hint.NumOfAddFiles {
-		err = fmt.Errorf("checkpoint %d is damaged: it has %d of the %d files that %s counts", checkpoint.Version, adds, hint.NumOfAddFiles, hintName)
+	if err != nil {
+		return err
 	}
-	return err
+	adds += stored
+	if adds < hint.NumOfAddFiles {
+		return fmt.Errorf("checkpoint %d is damaged: it has %d of the %d files that %s counts", checkpoint.Version, adds, hint.NumOfAddFiles, hintName)
+	}
+	return nil
 }

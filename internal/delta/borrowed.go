@@ -15,14 +15,14 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// Neighbour is a shallow clone, or a place where there may be one.
+// Neighbour is a shallow clone, or a location that may hold one.
 type Neighbour struct {
 	Location string
-	// Borrowed holds the files of other tables that the clone needs. It is nil if Err says why the place was not read.
+	// Borrowed holds the files of other tables that the clone needs. It is nil if Err is set.
 	Borrowed *PathSet
 	Err      error
-	// OutOfSight says that the place is closed to this identity, or lies behind a broken link, and nothing shows it to
-	// be a table of the lakehouse.
+	// OutOfSight is true if this identity may not read the location, or it is behind a broken link, and nothing shows
+	// that it is a table of the lakehouse.
 	OutOfSight bool
 }
 
@@ -63,7 +63,7 @@ type outsidePaths struct {
 func (o *outsidePaths) note(file *Add) error {
 	o.notePath(file.Path)
 	if file.DeletionVector != nil {
-		vectorPath, _ := file.DeletionVector.Path() // One that makes no sense leads no reader to a file.
+		vectorPath, _ := file.DeletionVector.Path() // No reader can follow an invalid path.
 		o.notePath(vectorPath)
 	}
 	return nil
@@ -79,8 +79,8 @@ func (o *outsidePaths) notePath(logPath string) {
 	}
 }
 
-// skim notes the paths in the newest checkpoint that can be read and in the commits after it, live or not.
-// It reads no statistics, and depends on no protocol or schema.
+// skim records the paths in the newest readable checkpoint and in the commits after it, live or not. It reads no
+// statistics and does not depend on the protocol or the schema.
 func (o *outsidePaths) skim(ctx context.Context, log []LogFile) error {
 	latest, first := latestVersion(log), int64(0)
 	var damage error
@@ -98,7 +98,7 @@ func (o *outsidePaths) skim(ctx context.Context, log []LogFile) error {
 	if err != nil && damage != nil {
 		return damage
 	}
-	if err != nil { // What is gone is gone for every reader.
+	if err != nil { // No reader can use the missing commits either.
 		commits = slices.DeleteFunc(filesOfKind(log, KindCommit), func(file LogFile) bool { return file.Version < first })
 	}
 	group, ctx := bug.WithContext(ctx)
@@ -130,8 +130,8 @@ func (o *outsidePaths) skimCheckpoint(ctx context.Context, checkpoint *Checkpoin
 	return bare.Scan(ctx, WithPath, o.note, o.noteRemoved)
 }
 
-// mayLeadOutside is false only for JSON in which no string is an absolute path or leads upwards. Such a path has a slash
-// that starts the string or follows a scheme or dots, unless it is written with escapes.
+// mayLeadOutside reports whether JSON text may contain an absolute path or one with "../". Unless it is escaped, such a
+// path has a slash at the start of the string or after a scheme or dots.
 func mayLeadOutside(text []byte) bool {
 	for rest := text; ; {
 		slash := bytes.IndexByte(rest, '/')
@@ -145,7 +145,8 @@ func mayLeadOutside(text []byte) bool {
 	}
 }
 
-// skimCommit parses only a commit that may hold such a path, and of a damaged one the lines that are whole.
+// skimCommit records the outside paths in a commit, parsing it only if it may have any. If the commit is damaged, it
+// uses the lines that are intact.
 func (o *outsidePaths) skimCommit(content []byte) {
 	if !mayLeadOutside(content) || o.skimActions(content) {
 		return
@@ -155,7 +156,7 @@ func (o *outsidePaths) skimCommit(content []byte) {
 	}
 }
 
-// skimActions reports whether the text could be parsed.
+// skimActions records the outside paths in some JSON actions, and reports whether they could be parsed.
 func (o *outsidePaths) skimActions(text []byte) bool {
 	found, err := new(actionParser).parse(text, false)
 	if err != nil {
@@ -167,7 +168,7 @@ func (o *outsidePaths) skimActions(text []byte) bool {
 	return true
 }
 
-// replay notes the paths that a version within retention needs.
+// replay records the paths that any version within retention needs.
 func (o *outsidePaths) replay(ctx context.Context, minRetention time.Duration) error {
 	now := time.Now()
 	snapshot, err := o.table.Snapshot(ctx)

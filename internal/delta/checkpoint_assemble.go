@@ -7,7 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 )
 
-// fieldReader puts a nested field together again from its columns, as the JSON that a commit would hold.
+// fieldReader reassembles a nested field from its columns, as the JSON that a commit would hold.
 type fieldReader struct {
 	node      *parquet.Node
 	label     []byte         // the quoted name and a colon
@@ -18,7 +18,7 @@ type fieldReader struct {
 	proleptic bool           // old dates in the bound mean what they would in JSON
 }
 
-// field gives nil if the file has no such field.
+// field returns a reader for the field at a path, or nil if the file has no such field.
 func (r *rowGroupReader) field(path ...string) *fieldReader {
 	node := r.file.Schema.Find(path...)
 	if node == nil {
@@ -27,7 +27,7 @@ func (r *rowGroupReader) field(path ...string) *fieldReader {
 	return r.newField(node, nil)
 }
 
-// newField gives nil if there is nothing to read.
+// newField returns a reader for a node, or nil if it has no columns to read.
 func (r *rowGroupReader) newField(node *parquet.Node, bound *Type) *fieldReader {
 	f := &fieldReader{node: node, label: append(jsonscan.AppendQuoted(nil, []byte(node.Name)), ':'), bound: bound}
 	if bound != nil && bound.Kind == Variant {
@@ -40,9 +40,11 @@ func (r *rowGroupReader) newField(node *parquet.Node, bound *Type) *fieldReader 
 	}
 	members := node.Children
 	if repeated, key, value := node.MapParts(); value != nil && node.Logical.Kind != parquet.LogicalList {
-		f.repeated, members = repeated, []*parquet.Node{key, value}
+		f.repeated = repeated
+		members = []*parquet.Node{key, value}
 	} else if repeated, element := node.ListParts(); repeated != nil {
-		f.repeated, members = repeated, []*parquet.Node{element}
+		f.repeated = repeated
+		members = []*parquet.Node{element}
 	}
 	for _, member := range members {
 		if bound == nil {
@@ -59,11 +61,12 @@ func (r *rowGroupReader) newField(node *parquet.Node, bound *Type) *fieldReader 
 
 func (f *fieldReader) adopt(child *fieldReader) {
 	if child != nil {
-		f.children, f.leaves = append(f.children, child), append(f.leaves, child.leaves...)
+		f.children = append(f.children, child)
+		f.leaves = append(f.leaves, child.leaves...)
 	}
 }
 
-// statsField reads stats_parsed, whose bounds are spelled according to the table's schema.
+// statsField returns a reader for stats_parsed that formats bounds by the table's schema, or nil if there is none.
 func (r *rowGroupReader) statsField(schema *Type) *fieldReader {
 	node := r.file.Schema.Find("add", parsedStatsName)
 	if node == nil {
@@ -83,13 +86,14 @@ func (r *rowGroupReader) statsField(schema *Type) *fieldReader {
 	return f
 }
 
-// appendRow appends nothing if the field is null in that row, or absent from the file.
+// appendRow appends the field's JSON for a row. It appends nothing if the field is null there, or absent from the file.
 func (f *fieldReader) appendRow(out []byte, row int64) []byte {
 	if f == nil {
 		return out
 	}
 	first := f.leaves[0]
-	if first.seek(row); first.level() < f.node.MaxDef {
+	first.seek(row)
+	if first.level() < f.node.MaxDef {
 		return out
 	}
 	for _, leaf := range f.leaves[1:] {
@@ -114,7 +118,8 @@ func (f *fieldReader) appendNext(out []byte) []byte {
 	out = append(out, '{')
 	for _, child := range f.children {
 		start := len(out)
-		if out = child.appendNext(append(out, child.label...)); len(out) == start+len(child.label) {
+		out = child.appendNext(append(out, child.label...))
+		if len(out) == start+len(child.label) {
 			out = out[:start]
 		} else {
 			out = append(out, ',')
@@ -143,7 +148,8 @@ func (f *fieldReader) appendRepeated(out []byte) []byte {
 	for more := true; more; more = first.repeats(f.repeated.MaxRep) {
 		for _, child := range f.children {
 			start := len(out)
-			if out = child.appendNext(out); len(out) == start {
+			out = child.appendNext(out)
+			if len(out) == start {
 				out = append(out, "null"...)
 			}
 			out = append(out, ':')

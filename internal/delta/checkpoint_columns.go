@@ -8,8 +8,8 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 )
 
-// rowGroupReader reads a row group row by row. A column costs nothing until a row of it is asked for.
-// The first error is kept for close; after it, every column reads as null.
+// rowGroupReader reads a row group row by row. A column is not read until a row of it is requested. close returns the
+// first error. After an error, every column reads as null.
 type rowGroupReader struct {
 	file    *checkpointFile
 	group   int
@@ -32,7 +32,7 @@ func (r *rowGroupReader) close() error {
 	return r.err
 }
 
-// leaf gives nil if the file has no such column.
+// leaf returns a cursor for the column at a path, or nil if the file has no such column.
 func (r *rowGroupReader) leaf(path ...string) *leafCursor {
 	node := r.file.Schema.Find(path...)
 	if node == nil {
@@ -59,7 +59,7 @@ func (r *rowGroupReader) pages(column *parquet.Column) parquet.PageSource {
 	return r.file.WithSource(newReadAhead(r.file.source, chunk.Offset, chunk.Offset+chunk.Size)).Pages(r.group, column)
 }
 
-// fetchAll starts on every remote column at once, so that their round trips overlap.
+// fetchAll starts fetching every remote column, so that their round trips overlap.
 func (r *rowGroupReader) fetchAll() {
 	for _, cursor := range r.cursors {
 		if r.file.remote && cursor.source == nil {
@@ -84,10 +84,12 @@ type leafCursor struct {
 	highest uint8 // of the page's definition levels
 }
 
-// turnTo loads the page that holds a row.
-func (c *leafCursor) turnTo(row int64) bool {
+// loadPageFor loads the page that holds a row, and reports whether it succeeded.
+func (c *leafCursor) loadPageFor(row int64) bool {
 	for row >= c.pageEnd {
-		c.page, c.entry, c.value, c.full, c.highest = parquet.Page{}, 0, 0, false, 0
+		c.page = parquet.Page{}
+		c.entry, c.value = 0, 0
+		c.full, c.highest = false, 0
 		if c.rows.err != nil || row >= c.rows.file.RowGroups[c.rows.group].Rows {
 			return false
 		}
@@ -104,7 +106,8 @@ func (c *leafCursor) turnTo(row int64) bool {
 		}
 		c.page, c.pageStart, c.rowsTaken = *page, c.pageEnd, c.pageEnd
 		c.pageEnd += int64(page.Rows)
-		c.full, c.highest = page.Len() == page.Rows && page.Entries == page.Rows, c.maxDef
+		c.full = page.Len() == page.Rows && page.Entries == page.Rows
+		c.highest = c.maxDef
 		for page.Len() == 0 && c.highest > 0 && bytes.IndexByte(page.Def, c.highest) < 0 {
 			c.highest--
 		}
@@ -112,14 +115,14 @@ func (c *leafCursor) turnTo(row int64) bool {
 	return true
 }
 
-// plainlyNull reports whether the loaded page holds the row, and a field on the column's path is null all through it.
-func (c *leafCursor) plainlyNull(row int64, fieldLevel uint8) bool {
+// pageIsNull reports whether the row is in the loaded page, and the field at fieldLevel is null in that whole page.
+func (c *leafCursor) pageIsNull(row int64, fieldLevel uint8) bool {
 	return c.highest < fieldLevel && row < c.pageEnd
 }
 
 // seek moves to the first entry of a row.
 func (c *leafCursor) seek(row int64) {
-	if row >= c.pageEnd && !c.turnTo(row) {
+	if row >= c.pageEnd && !c.loadPageFor(row) {
 		return
 	}
 	if len(c.page.Rep) > 0 {
@@ -138,7 +141,7 @@ func (c *leafCursor) seek(row int64) {
 	}
 }
 
-// level is the definition level of the next entry.
+// level returns the definition level of the next entry.
 func (c *leafCursor) level() uint8 {
 	switch {
 	case c.entry < len(c.page.Def):
@@ -154,7 +157,7 @@ func (c *leafCursor) repeats(level uint8) bool {
 	return c.entry < len(c.page.Rep) && c.page.Rep[c.entry] >= level
 }
 
-// take consumes an entry and gives its value, if it has one.
+// take consumes an entry and returns its value, if it has one.
 func (c *leafCursor) take() ([]byte, bool) {
 	entry := c.entry
 	if entry >= c.page.Entries {
@@ -174,9 +177,9 @@ func (c *leafCursor) take() ([]byte, bool) {
 	return c.page.Value(c.value - 1), true
 }
 
-// nextValue finds the first row, from the given one on, in which a column that is not repeated has a value; or -1.
+// nextValue returns the first row at or after the given one that has a value, or -1. The column must not be repeated.
 func (c *leafCursor) nextValue(row int64) int64 {
-	for ; row < c.pageEnd || c.turnTo(row); row = c.pageEnd {
+	for ; row < c.pageEnd || c.loadPageFor(row); row = c.pageEnd {
 		entry := int(row - c.pageStart)
 		if len(c.page.Def) == 0 || c.page.Def[entry] == c.maxDef {
 			return row
@@ -188,9 +191,9 @@ func (c *leafCursor) nextValue(row int64) int64 {
 	return -1
 }
 
-// bytesAt gives a row's value. A nil cursor is a column of nulls.
+// bytesAt returns a row's value. A nil cursor is a column of nulls.
 func (c *leafCursor) bytesAt(row int64) ([]byte, bool) {
-	if c == nil || c.plainlyNull(row, c.maxDef) {
+	if c == nil || c.pageIsNull(row, c.maxDef) {
 		return nil, false
 	}
 	if c.full && row < c.pageEnd {
@@ -200,7 +203,7 @@ func (c *leafCursor) bytesAt(row int64) ([]byte, bool) {
 	return c.take()
 }
 
-// intAt gives a row's integer, or its boolean as 0 or 1.
+// intAt returns a row's integer, or its boolean as 0 or 1.
 func (c *leafCursor) intAt(row int64) (int64, bool) {
 	value, ok := c.bytesAt(row)
 	if !ok {

@@ -13,13 +13,13 @@ const (
 	parsedPartitionsName = "partitionValues_parsed"
 )
 
-// checkpointStats says in which forms a checkpoint holds statistics.
+// checkpointStats lists the forms in which a checkpoint holds statistics.
 type checkpointStats struct{ asJSON, asStruct bool }
 
 // checkpointForm is the choice of a checkpoint's optional columns.
 type checkpointForm struct {
 	checkpointStats
-	// Each is nil if the checkpoint does without it.
+	// Each is nil if the checkpoint omits it.
 	parsedStats, parsedPartitions *parquet.Node
 }
 
@@ -85,9 +85,9 @@ func (s *Snapshot) previousAddColumns(ctx context.Context) (*parquet.Node, error
 // errFound ends a scan that has its answer.
 var errFound = errors.New("found")
 
-// parsedPartitionsNode returns the typed struct of partition values, or nil unless every file has values that all
-// engines read alike. Engines prune by this struct and trust a null in it, but without it they read the text, as they
-// do in a commit.
+// parsedPartitionsNode returns the typed struct of partition values, or nil unless all engines would parse every file's
+// values the same way. Engines prune by this struct and trust a null in it. Without it they parse the text, as for a
+// commit.
 func (s *Snapshot) parsedPartitionsNode(ctx context.Context) (*parquet.Node, error) {
 	node := groupNode(parsedPartitionsName)
 	for _, field := range s.partitionFields {
@@ -118,8 +118,8 @@ func (s *Snapshot) parsedPartitionsNode(ctx context.Context) (*parquet.Node, err
 	return node, err
 }
 
-// isUnambiguous reports whether a partition value has just one reading as its column's type. Spark reads a timestamp
-// with no zone in its session's zone, and accepts many spellings that the protocol does not have.
+// isUnambiguous reports whether a partition value has only one interpretation as its column's type. Spark reads a
+// timestamp without a zone in the session's zone, and accepts many formats that the protocol does not define.
 func isUnambiguous(leaf *parquet.Node, value string) bool {
 	if leaf.Logical.Kind == parquet.LogicalTimestamp {
 		_, zoned, err := ParseTime(value)

@@ -22,7 +22,7 @@ type hintJSON struct {
 	} `json:"v2Checkpoint,omitzero"`
 }
 
-// readHint returns nil if there is no hint. A damaged hint has the version -1.
+// readHint returns the content of _last_checkpoint, or nil if there is none. A damaged hint has the version -1.
 func (t Table) readHint(ctx context.Context) (*hintJSON, error) {
 	content, err := t.Store.Read(ctx, t.LogName(hintName), nil)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -38,7 +38,7 @@ func (t Table) readHint(ctx context.Context) (*hintJSON, error) {
 	return hint, nil
 }
 
-// hintedVersion returns -1 if the hint is absent or damaged.
+// hintedVersion returns the version in _last_checkpoint, or -1 if it is absent or damaged.
 func (t Table) hintedVersion(ctx context.Context) (int64, error) {
 	hint, err := t.readHint(ctx)
 	if hint == nil {
@@ -47,7 +47,7 @@ func (t Table) hintedVersion(ctx context.Context) (int64, error) {
 	return hint.Version, nil
 }
 
-// names reports whether the hint's version, number of parts and file name, as far as it has them, are the checkpoint's.
+// names reports whether the hint refers to the checkpoint, judging by its version, number of parts and any file name.
 func (h *hintJSON) names(checkpoint *Checkpoint) bool {
 	if name := h.V2Checkpoint.Path; name != "" && path.Base(name) != checkpoint.Files[0] {
 		return false
@@ -55,8 +55,8 @@ func (h *hintJSON) names(checkpoint *Checkpoint) bool {
 	return h.Version == checkpoint.Version && max(h.Parts, 1) == len(checkpoint.Files)
 }
 
-// checkpointsFrom returns the complete checkpoints of a version and of later ones. Call it after reading the hint:
-// a writer publishes its checkpoint before its hint, so the listing then has whatever a sound hint names.
+// checkpointsFrom returns the complete checkpoints at or after a version. Call it after reading the hint: a writer
+// publishes its checkpoint before its hint, so the listing then includes whatever a valid hint names.
 func (t Table) checkpointsFrom(ctx context.Context, version int64) ([]*Checkpoint, error) {
 	files, err := t.listLogFrom(ctx, version)
 	return completeCheckpoints(files, latestVersion(files)), err
@@ -90,8 +90,8 @@ func (s *Snapshot) RaiseHint(ctx context.Context) error {
 	return err
 }
 
-// updateHint points the hint at the snapshot's checkpoint, unless it rightly names one of that version or a later one.
-// It reports whether the hint that it replaced was wrong, and not just old.
+// updateHint points the hint at the snapshot's checkpoint, unless it already names an existing one of that version or
+// later. It reports whether the replaced hint was wrong rather than merely old.
 func (s *Snapshot) updateHint(ctx context.Context, checkpoint WrittenCheckpoint) (repaired bool, err error) {
 	old, err := s.Table.readHint(ctx)
 	if err != nil {

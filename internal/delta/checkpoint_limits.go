@@ -7,7 +7,8 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 )
 
-// Every action has a path or a name of its own, so a sound checkpoint cannot shrink as far as repeated rows do.
+// Limits against decompression bombs. Every action has a unique path or name, so a valid checkpoint cannot compress as
+// well as repeated rows do.
 const (
 	// A file may have this many actions, and one more for each of its bytes.
 	freeActions = 100_000
@@ -15,7 +16,7 @@ const (
 	ordinaryExpansion = 256
 )
 
-// admit counts a page that is about to be used.
+// admit accounts for a page that is about to be used, and returns an error if the file exceeds the limits above.
 func (f *checkpointFile) admit(page *parquet.Page) error {
 	if f.decoded.Load() == 0 && f.Rows() > freeActions+f.Size {
 		return fmt.Errorf("it claims %d actions in %d bytes", f.Rows(), f.Size)

@@ -21,16 +21,17 @@ const wholeFileLimit = 4 << 20
 
 const sparkVersionKey = "org.apache.spark.version"
 
-// errEmptyCheckpoint marks what a writer leaves when it dies, or has only begun. Such a checkpoint is passed over.
+// errEmptyCheckpoint marks the empty file left by a writer that crashed or has only just started. Such a checkpoint is
+// skipped.
 var errEmptyCheckpoint = errors.New("the file is empty")
 
-// tableActions gives each action that is not a file action, with a field that it always has.
+// tableActions lists each action other than add and remove, with a field that it always has.
 var tableActions = [...][2]string{
 	{"protocol", "minReaderVersion"}, {"metaData", "id"}, {"txn", "appId"},
 	{"domainMetadata", "domain"}, {"sidecar", "path"}, {"checkpointMetadata", "version"},
 }
 
-// parquetFiles names, within the log folder, the Parquet files that may hold file actions.
+// parquetFiles returns the names, relative to the log folder, of the Parquet files that may hold file actions.
 func (c *Checkpoint) parquetFiles() []string {
 	var names []string
 	for _, name := range c.Files {
@@ -61,8 +62,10 @@ func (t Table) openCheckpointFile(ctx context.Context, name string) (*checkpoint
 	}
 	file := &checkpointFile{size: source.Size()}
 	if file.size > wholeFileLimit {
-		file.source, file.remote = source, t.Store.Remote()
-		if file.File, err = parquet.Open(source, file.size, nil); err != nil {
+		file.source = source
+		file.remote = t.Store.Remote()
+		file.File, err = parquet.Open(source, file.size, nil)
+		if err != nil {
 			file.close()
 		}
 		return file, err
@@ -85,8 +88,8 @@ func (f *checkpointFile) close() {
 	}
 }
 
-// isProleptic reports whether a column's old dates or timestamps are in today's calendar, and not in the hybrid one that
-// Spark 2 used and later versions use on request.
+// isProleptic reports whether a column's old dates or timestamps use the proleptic Gregorian calendar, rather than the
+// hybrid one that Spark 2 used and later versions use on request.
 func (f *checkpointFile) isProleptic(column *parquet.Column) bool {
 	legacyKey, since := "org.apache.spark.legacyDateTime", "3.0.0"
 	if column.Type == parquet.Int96 {
@@ -101,7 +104,8 @@ func checkpointError(name string, err error) error {
 	return fmt.Errorf("checkpoint file %s: %w", name, err)
 }
 
-// loadCheckpoint reads all but the file actions that are in Parquet. On an error the snapshot is unchanged.
+// loadCheckpoint reads a checkpoint into the snapshot, except for the file actions stored in Parquet. On an error the
+// snapshot is unchanged.
 func (s *Snapshot) loadCheckpoint(ctx context.Context, checkpoint *Checkpoint, memory *allowance) error {
 	parts := make([]*actions, len(checkpoint.Files))
 	loaded := make([]*parquet.File, len(checkpoint.Files))
@@ -110,7 +114,8 @@ func (s *Snapshot) loadCheckpoint(ctx context.Context, checkpoint *Checkpoint, m
 	for i, name := range checkpoint.Files {
 		group.Go(func() (err error) {
 			file := LogFile{Name: name, Kind: KindCheckpoint, Version: checkpoint.Version}
-			if parts[i], loaded[i], err = s.Table.readCheckpointPart(ctx, file, memory); err != nil {
+			parts[i], loaded[i], err = s.Table.readCheckpointPart(ctx, file, memory)
+			if err != nil {
 				return checkpointError(name, err)
 			}
 			return nil
@@ -129,7 +134,7 @@ func (s *Snapshot) loadCheckpoint(ctx context.Context, checkpoint *Checkpoint, m
 	return nil
 }
 
-// Sidecars names the files in the sidecar folder that a checkpoint file refers to.
+// Sidecars returns the names of the sidecar files that a checkpoint file refers to.
 func (t Table) Sidecars(ctx context.Context, checkpoint LogFile) ([]string, error) {
 	found, _, err := t.readCheckpointPart(ctx, checkpoint, nil)
 	if errors.Is(err, errEmptyCheckpoint) {
@@ -141,7 +146,8 @@ func (t Table) Sidecars(ctx context.Context, checkpoint LogFile) ([]string, erro
 	return found.sidecars, nil
 }
 
-// readCheckpointPart also gives the Parquet file itself, if it is in memory and there is room to keep it.
+// readCheckpointPart returns the actions of one checkpoint file, except for file actions stored in Parquet. It also
+// returns the Parquet file if that is in memory and the allowance has room for it.
 func (t Table) readCheckpointPart(ctx context.Context, file LogFile, memory *allowance) (*actions, *parquet.File, error) {
 	if strings.HasSuffix(file.Name, ".json") {
 		found, err := t.readJSON(ctx, file, &actionParser{}, memory)
@@ -169,13 +175,14 @@ func (t Table) readCheckpointPart(ctx context.Context, file LogFile, memory *all
 	return found, nil, found.checkV2()
 }
 
-// checkV2 checks the version and reduces each sidecar's URI to its name, since all lie in the sidecar folder.
+// checkV2 checks the version and reduces each sidecar's URI to its name, since all are in the sidecar folder.
 func (a *actions) checkV2() (err error) {
 	if a.checkpointVersion != nil && *a.checkpointVersion != a.file.Version {
 		return fmt.Errorf("it holds version %d", *a.checkpointVersion)
 	}
 	for i, uri := range a.sidecars {
-		if uri, err = url.PathUnescape(uri); err != nil {
+		uri, err = url.PathUnescape(uri)
+		if err != nil {
 			return err
 		}
 		a.sidecars[i] = path.Base(uri)
@@ -183,7 +190,8 @@ func (a *actions) checkV2() (err error) {
 	return nil
 }
 
-// tableActions turns those few rows into JSON, so that one parser serves both formats.
+// tableActions returns the actions other than add and remove. It converts those few rows to JSON, so that one parser
+// serves both formats.
 func (f *checkpointFile) tableActions() (*actions, error) {
 	var text []byte
 	for group := range f.RowGroups {
@@ -208,7 +216,7 @@ func (f *checkpointFile) tableActions() (*actions, error) {
 	return new(actionParser).parse(text, false)
 }
 
-// isAllNull takes the footer's word, which is worth doing where it saves a round trip.
+// isAllNull reports whether the footer shows a column chunk to be all null, which saves a round trip on a remote store.
 func (f *checkpointFile) isAllNull(group int, column *parquet.Column) bool {
 	chunk := &f.RowGroups[group].Chunks[column.Index]
 	return chunk.Nulls == chunk.Entries

@@ -13,16 +13,16 @@ import (
 )
 
 const (
-	// A batch of actions is compressed while the next is gathered.
+	// One batch of actions is compressed while the next is filled.
 	batchRows  = 8192
 	batchBytes = 1 << 20
-	// mostLaggingBytes is the memory of batches that may gather before they are written.
-	mostLaggingBytes = 4 << 20
+	// maxLaggingBytes limits the memory of the batches that are waiting to be written.
+	maxLaggingBytes = 4 << 20
 	// checkpointGroupRows makes row groups, and sidecars, small enough for readers to share among their cores.
 	checkpointGroupRows = 100_000
 )
 
-// actionLayout is the columns of a checkpoint's Parquet files.
+// actionLayout describes the columns of a checkpoint's Parquet files.
 type actionLayout struct {
 	schema        *parquet.Schema
 	adds, removes []fileField
@@ -32,12 +32,15 @@ type actionLayout struct {
 }
 
 func (s *Snapshot) newActionLayout(form checkpointForm, otherActions []*parquet.Node) (layout *actionLayout, err error) {
-	layout = &actionLayout{adds: addFields(form), removes: removeFields(), shredders: sync.Pool{New: func() any { return new(shredder) }}}
-	layout.codec = parquet.Snappy
+	layout = &actionLayout{
+		adds: addFields(form), removes: removeFields(), codec: parquet.Snappy,
+		shredders: sync.Pool{New: func() any { return new(shredder) }},
+	}
 	if codec, named := s.Metadata.Codec(); named {
 		layout.codec = codec
 	}
-	add, remove := groupNode("add"), groupNode("remove")
+	add := groupNode("add")
+	remove := groupNode("remove")
 	for _, field := range layout.adds {
 		add.Children = append(add.Children, field.node)
 	}
@@ -55,10 +58,11 @@ func (l *actionLayout) newBatch() *shredder {
 	return batch
 }
 
-// shredEarly gives the batch for writeWithStats. A large one waits until it is asked for, or every core would hold one.
+// shredEarly returns a function that returns the batch for writeWithStats. A small batch is shredded at once. A large
+// one is shredded only when the function is called, so that not every core holds one.
 func (l *actionLayout) shredEarly(stored storedBatch) func() *shredder {
-	const mostEntries = 1 << 20
-	if len(stored.files)*len(l.schema.Columns) > mostEntries {
+	const maxEntries = 1 << 20
+	if len(stored.files)*len(l.schema.Columns) > maxEntries {
 		return func() *shredder { return l.shredWithoutStats(stored) }
 	}
 	batch := l.shredWithoutStats(stored)
@@ -86,11 +90,11 @@ type actionWriter struct {
 	out             *parquet.Writer
 	filling         *shredder
 	rows, groupRows int
-	// lagging are batches whose statistics are written already. They go out together, so that few calls wait.
+	// lagging holds batches whose statistics are already written. They are flushed together, so that few calls block.
 	lagging      []*shredder
 	laggingBytes int
 	writing      bug.Group
-	// statsBusy says that writing may be using the column of statistics.
+	// statsBusy is true if writing may be using the column of statistics.
 	statsBusy bool
 }
 
@@ -133,20 +137,23 @@ func (w *actionWriter) writeFile(file *Remove, removed bool) error {
 	return w.endRow()
 }
 
-// writeWithStats takes a batch, and a page of its statistics that lasts only for the call.
+// writeWithStats writes a batch whose statistics are in a separate page. The page need only be valid during the call.
 func (w *actionWriter) writeWithStats(batch *shredder, stats *parquet.Page) (err error) {
 	if w.filling.rows > 0 {
 		err = w.flush()
 	}
 	if err == nil && w.statsBusy {
-		err, w.statsBusy = w.writing.Wait(), false
+		err = w.writing.Wait()
+		w.statsBusy = false
 	}
 	if err == nil {
 		err = w.out.Column(w.stats.Column.Index).Write(stats)
 	}
-	w.rows, w.groupRows = w.rows+batch.rows, w.groupRows+batch.rows
-	w.lagging, w.laggingBytes = append(w.lagging, batch), w.laggingBytes+batch.footprint()
-	if err != nil || w.laggingBytes < mostLaggingBytes && w.groupRows < checkpointGroupRows {
+	w.rows = w.rows + batch.rows
+	w.groupRows = w.groupRows + batch.rows
+	w.lagging = append(w.lagging, batch)
+	w.laggingBytes = w.laggingBytes + batch.footprint()
+	if err != nil || w.laggingBytes < maxLaggingBytes && w.groupRows < checkpointGroupRows {
 		return err
 	}
 	return w.flush()
@@ -155,21 +162,25 @@ func (w *actionWriter) writeWithStats(batch *shredder, stats *parquet.Page) (err
 func (w *actionWriter) endRow() error {
 	w.rows++
 	w.groupRows++
-	if w.filling.rows++; w.filling.rows < batchRows && w.filling.bytes < batchBytes && w.groupRows < checkpointGroupRows {
+	w.filling.rows++
+	if w.filling.rows < batchRows && w.filling.bytes < batchBytes && w.groupRows < checkpointGroupRows {
 		return nil
 	}
 	return w.flush()
 }
 
-// flush starts writing the rows that are held, once those before are done.
+// flush waits for the previous write and then starts writing the buffered rows.
 func (w *actionWriter) flush() error {
 	if err := w.writing.Wait(); err != nil {
 		return err
 	}
 	batches, endsGroup := w.lagging, w.groupRows >= checkpointGroupRows
-	w.lagging, w.laggingBytes, w.statsBusy = nil, 0, endsGroup || w.filling.rows > 0
+	w.lagging = nil
+	w.laggingBytes = 0
+	w.statsBusy = endsGroup || w.filling.rows > 0
 	if w.filling.rows > 0 {
-		batches, w.filling = append(batches, w.filling), w.newBatch()
+		batches = append(batches, w.filling)
+		w.filling = w.newBatch()
 	}
 	if endsGroup {
 		w.groupRows = 0

@@ -18,14 +18,15 @@ func (c *scan) checkpointFiles(ctx context.Context, names []string) error {
 	return c.checkpointBatches(ctx, names, nil)
 }
 
-// checkpointBatches is checkpointFiles that gives whole batches to a taker, if there is one, wherever it can.
+// checkpointBatches is like checkpointFiles, but passes whole batches to taker, unless it is nil, wherever possible.
 func (c *scan) checkpointBatches(ctx context.Context, names []string, taker *batchTaker) error {
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	group, ctx := bug.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, name := range names {
-		file, err := &checkpointFile{File: c.snapshot.loaded[name]}, error(nil)
+		var err error
+		file := &checkpointFile{File: c.snapshot.loaded[name]}
 		if file.File == nil {
 			file, err = c.snapshot.Table.openCheckpointFile(ctx, name)
 		}
@@ -106,7 +107,7 @@ func (c *scan) actionRows(ctx context.Context, rows *rowGroupReader, action stri
 	return nil
 }
 
-// startBatch gives the row before which a batch ends.
+// startBatch starts a batch at a row, and returns the first row after the batch.
 func (f *fileColumns) startBatch(row int64) (end int64) {
 	if f.lender != nil {
 		return f.lender.start(row)
@@ -136,7 +137,8 @@ type fileColumns struct {
 
 func (c *scan) newFileColumns(rows *rowGroupReader, action string) *fileColumns {
 	f := &fileColumns{scan: c, rows: rows, removed: action == "remove"}
-	f.path, f.size = rows.leaf(action, "path"), rows.leaf(action, "size")
+	f.path = rows.leaf(action, "path")
+	f.size = rows.leaf(action, "size")
 	f.deletionVector = rows.field(action, "deletionVector")
 	if c.wants(WithPartitionValues) {
 		f.partitionValues = rows.field(action, "partitionValues")
@@ -152,7 +154,8 @@ func (c *scan) newFileColumns(rows *rowGroupReader, action string) *fileColumns 
 	}
 	f.modificationTime = rows.leaf(action, "modificationTime")
 	if c.wants(WithNumRecords | WithStats | WithSampledStats) {
-		f.stats, f.numRecords = rows.leaf(action, "stats"), rows.leaf(action, parsedStatsName, "numRecords")
+		f.stats = rows.leaf(action, "stats")
+		f.numRecords = rows.leaf(action, parsedStatsName, "numRecords")
 	}
 	if c.borrowsStats && f.stats != nil {
 		f.lender = &statsLender{cursor: f.stats}
@@ -161,12 +164,13 @@ func (c *scan) newFileColumns(rows *rowGroupReader, action string) *fileColumns 
 		f.parsedStats = rows.statsField(&c.snapshot.Schema)
 	}
 	if c.wants(WithTags) {
-		f.tags, f.clusteringProvider = rows.field(action, "tags"), rows.leaf(action, "clusteringProvider")
+		f.tags = rows.field(action, "tags")
+		f.clusteringProvider = rows.leaf(action, "clusteringProvider")
 	}
 	return f
 }
 
-// read decodes a row into an empty action, unless a later commit has superseded it.
+// read decodes a row into an empty action. It reports false if a later commit has superseded the row.
 func (f *fileColumns) read(row int64, file *fileAction) bool {
 	file.removed, file.NumRecords = f.removed, -1
 	if f.json(f.deletionVector, row) {
@@ -212,16 +216,17 @@ func (f *fileColumns) read(row int64, file *fileAction) bool {
 	return true
 }
 
-// json puts a field's value in f.text, unless it is null.
+// json stores a field's value in f.text, and reports whether it is not null.
 func (f *fileColumns) json(field *fieldReader, row int64) bool {
-	if field == nil || field.leaves[0].plainlyNull(row, field.node.MaxDef) {
+	if field == nil || field.leaves[0].pageIsNull(row, field.node.MaxDef) {
 		return false
 	}
 	f.text = field.appendRow(f.text[:0], row)
 	return len(f.text) > 0
 }
 
-// readStats prefers the struct for a count, since the text is most of a checkpoint, and otherwise the text.
+// readStats sets a file's row count and, if wanted, its statistics. For the count alone it prefers stats_parsed,
+// because the JSON text is most of a checkpoint. Otherwise it prefers the text.
 func (f *fileColumns) readStats(row int64, file *Add) {
 	wantsText := f.scan.samplesStats(f.adds)
 	f.adds++
@@ -233,13 +238,15 @@ func (f *fileColumns) readStats(row int64, file *Add) {
 	}
 	stats, _ := f.stats.bytesAt(row)
 	if len(stats) > 0 && f.lender != nil {
-		file.NumRecords, file.Stats = numRecords(stats), f.lender.lend(row, stats)
+		file.NumRecords = numRecords(stats)
+		file.Stats = f.lender.lend(row, stats)
 		return
 	}
 	if len(stats) == 0 && f.json(f.parsedStats, row) {
 		stats = f.text
 	}
-	if file.NumRecords = numRecords(stats); wantsText {
+	file.NumRecords = numRecords(stats)
+	if wantsText {
 		file.Stats = f.strings.keep(stats)
 	}
 }

@@ -49,13 +49,13 @@ func tableActionNodes() []*parquet.Node {
 	}
 }
 
-// fileField is a member of add or remove, with the way to fill it.
+// fileField is a field of add or remove, with the functions that write it.
 type fileField struct {
 	node  *parquet.Node
 	write func(*shredder, *parquet.Node, *Remove)
-	// absent, if set, tells when the field is null, and write is not called.
+	// absent, if set, reports whether the field is null. write is then not called.
 	absent func(*Remove) bool
-	// long, if set, gives the value of a number, so that many can be written at once.
+	// long, if set, returns the value of an integer field, so that many can be written at once.
 	long func(*Remove) *int64
 }
 
@@ -67,7 +67,8 @@ func (f *fileField) shred(s *shredder, file *Remove) {
 	}
 }
 
-// shredAll is quick for a field that no file has, as is usual for half of them.
+// shredAll writes the field for each of the files. It is fast if no file has the field, which is true of about half of
+// the fields.
 func (f *fileField) shredAll(s *shredder, files []fileAction) {
 	first := 0
 	for f.absent != nil && first < len(files) && f.absent(&files[first].Remove) {

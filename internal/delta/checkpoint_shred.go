@@ -28,13 +28,15 @@ type shredder struct {
 }
 
 func (s *shredder) reset(schema *parquet.Schema) {
-	s.pages, s.rows, s.bytes = slices.Grow(s.pages[:0], len(schema.Columns))[:len(schema.Columns)], 0, 0
+	s.pages = slices.Grow(s.pages[:0], len(schema.Columns))[:len(schema.Columns)]
+	s.rows = 0
+	s.bytes = 0
 	for i, column := range schema.Columns {
 		s.pages[i].Reset(column)
 	}
 }
 
-// footprint is the memory that a batch holds, which for a few rows of many columns is far more than their values.
+// footprint returns the memory that a batch holds. For a few rows of many columns, that is far more than their values.
 func (s *shredder) footprint() int {
 	size := len(s.pages) * int(unsafe.Sizeof(parquet.Page{}))
 	for i := range s.pages {
@@ -67,7 +69,7 @@ func (s *shredder) nullRows(node *parquet.Node, rows int, def uint8) {
 
 func (s *shredder) null(node *parquet.Node, rep uint8) { s.endAt(node, rep, node.MaxDef-1) }
 
-// endAt gives each column under a node an entry that stops at a definition level.
+// endAt adds an entry that stops at a definition level to each column under a node.
 func (s *shredder) endAt(node *parquet.Node, rep, def uint8) {
 	if !node.Group {
 		s.pages[node.Column.Index].Add(node.Column, rep, def, nil)
@@ -108,15 +110,16 @@ func shredMap[V any](s *shredder, node *parquet.Node, values map[string]V, text 
 	for i, name := range sortedNames(s, values) {
 		rep := uint8(min(i, 1))
 		s.text(key, rep, name)
-		if spelled := text(values[name]); spelled != nil {
-			s.text(value, rep, *spelled)
+		if content := text(values[name]); content != nil {
+			s.text(value, rep, *content)
 		} else {
 			s.null(value, rep)
 		}
 	}
 }
 
-// sortedNames tries the last map's first, since all files have the same partition columns.
+// sortedNames returns a map's keys in order. It reuses the previous result if it can, since all files have the same
+// partition columns.
 func sortedNames[V any](s *shredder, values map[string]V) []string {
 	lacks := func(name string) bool { _, found := values[name]; return !found }
 	if len(s.names) != len(values) || slices.ContainsFunc(s.names, lacks) {
@@ -192,7 +195,8 @@ func (s *shredder) parsedStats(node *parquet.Node, file *Remove) {
 	s.document = append(s.document[:0], file.Stats...)
 	if check := jsonscan.New(s.document); check.Skip() == nil { // a bound that was cut short would be wrong
 		s.document = strconv.AppendInt(append(s.document[:0], `{"numRecords":`...), file.NumRecords, 10)
-		if s.document = append(s.document, '}'); file.NumRecords < 0 {
+		s.document = append(s.document, '}')
+		if file.NumRecords < 0 {
 			s.document = s.document[:0]
 		}
 	}
@@ -202,7 +206,8 @@ func (s *shredder) parsedStats(node *parquet.Node, file *Remove) {
 	s.rounding = exactly
 }
 
-// parsedPartitionValues fails on a value that it cannot read: engines prune by these, and would trust a null.
+// parsedPartitionValues writes a file's typed partition values. It fails on one that does not parse, because engines
+// prune by these values and would trust a null.
 func (s *shredder) parsedPartitionValues(node *parquet.Node, file *Remove) {
 	for _, leaf := range node.Children {
 		if value := file.PartitionValues[leaf.Name]; value == nil || *value == "" {

@@ -7,7 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 )
 
-// structCopier takes stats_parsed from the previous checkpoint column by column, which is several times quicker than
+// structCopier copies stats_parsed from the previous checkpoint column by column, which is several times faster than
 // parsing each file's JSON again.
 type structCopier struct {
 	columns []copiedColumn
@@ -18,7 +18,8 @@ type copiedColumn struct {
 	to   *parquet.Column
 }
 
-// newStructCopier returns nil unless the row group stores every column of the new struct, in a way that means the same.
+// newStructCopier returns a copier for the target struct, or nil unless the row group stores all its columns with
+// equivalent types.
 func (r *rowGroupReader) newStructCopier(target *parquet.Node) *structCopier {
 	if target == nil {
 		return nil

@@ -55,8 +55,8 @@ func (n statsNames) addJSON(in *jsonscan.Scanner) {
 	}
 }
 
-// parsedStatsNode returns the typed struct of statistics. Readers prefer it to the JSON, which may be absent too, so it
-// has room for the chosen columns, for all that the previous struct had, and for whatever else the files have.
+// parsedStatsNode returns the schema of stats_parsed. Readers prefer it to the JSON, which may also be absent, so it
+// includes the chosen columns, all those of the previous struct, and any others that the files have statistics for.
 func (s *Snapshot) parsedStatsNode(ctx context.Context, chosen []StatsLeaf, previous *parquet.Node, keepsJSON bool) (*parquet.Node, error) {
 	names := statsNames{}
 	for _, leaf := range chosen {
@@ -130,8 +130,8 @@ func (s *Snapshot) checkpointHasLiveFile(ctx context.Context) (bool, error) {
 	return false, err
 }
 
-// columnsNode returns a group of the table's columns that either tree names. leafType gives a new node for a column,
-// or nil to leave it out, and is told whether the first tree names it.
+// columnsNode returns a group of the table's columns that are in known or in found. leafType returns a new node for a
+// column, or nil to omit it, and is told whether the column is in known.
 func columnsNode(name string, schema *Type, known, found statsNames, leafType func(t *Type, known bool) *parquet.Node) *parquet.Node {
 	var children []*parquet.Node
 	for i := range schema.Fields {
@@ -171,7 +171,7 @@ func collatedNode(schema *Type, known, found statsNames) *parquet.Node {
 	return groupNode(collatedName, withoutEmptyGroups(children...)...)
 }
 
-// withoutEmptyGroups leaves out what Parquet cannot store.
+// withoutEmptyGroups removes the groups that have no children, which Parquet cannot store.
 func withoutEmptyGroups(nodes ...*parquet.Node) []*parquet.Node {
 	return slices.DeleteFunc(nodes, func(node *parquet.Node) bool { return node.Group && len(node.Children) == 0 })
 }

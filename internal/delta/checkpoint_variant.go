@@ -9,7 +9,8 @@ import (
 
 // variantNode returns a new, unnamed group for the bound of a variant column.
 func variantNode() *parquet.Node {
-	value, metadata := leafNode("value", Binary), leafNode("metadata", Binary)
+	value := leafNode("value", Binary)
+	metadata := leafNode("metadata", Binary)
 	value.Repetition, metadata.Repetition = parquet.Required, parquet.Required
 	node := groupNode("", value, metadata)
 	node.Logical.Kind = parquet.LogicalVariant
@@ -55,7 +56,8 @@ func variantMetadataSize(data []byte) int {
 
 // variantField returns a reader of a variant column's bound, shredded or not, or nil if the node is not a variant.
 func (r *rowGroupReader) variantField(f *fieldReader) *fieldReader {
-	metadata, value := f.node.Child("metadata"), f.node.Child("value")
+	metadata := f.node.Child("metadata")
+	value := f.node.Child("value")
 	isBinary := func(node *parquet.Node) bool {
 		return node != nil && !node.Group && node.Type == parquet.ByteArray && node.MaxRep == 0
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// verify opens the draft as a reader would once it is published, and compares what it finds with what went in.
+// verify reads the draft as a reader would after publication, and compares the result with what was written.
 func (d *checkpointDraft) verify(ctx context.Context) error {
 	table, name := d.snapshot.Table, d.written.Files[0]
 	table.Store = draftStore{table.Store, table.LogName(name), d.top}
@@ -50,7 +50,7 @@ func (d *fileDigest) add(file *Add) {
 	var stats, tags uint64
 	if d.stats.asJSON {
 		stats = xxh3.HashString(file.Stats)
-	} else if d.stats.asStruct { // the struct is spelled anew when it is read
+	} else if d.stats.asStruct { // The struct's JSON form differs from the original text.
 		stats = uint64(file.NumRecords)
 	}
 	for name, value := range file.Tags {
@@ -67,7 +67,8 @@ func (d *fileDigest) remove(file *Remove) {
 func (d *fileDigest) include(file *Add, others ...uint64) {
 	record := append(append(append(d.scratch[:0], file.Path...), 0), file.PartitionKey()...)
 	for _, number := range []*int64{&file.Size, file.BaseRowID, file.DefaultRowCommitVersion} {
-		if record = append(record, 0); number != nil {
+		record = append(record, 0)
+		if number != nil {
 			record = binary.LittleEndian.AppendUint64(record, uint64(*number))
 		}
 	}

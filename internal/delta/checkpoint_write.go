@@ -15,16 +15,16 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// checkpointBudget, or the process's if that is less, holds a third as many bytes that are not in the store yet. The rest
-// wait in the temporary folder.
+// checkpointBudget is the memory budget for writing a checkpoint, unless the process's is lower. A third of it holds
+// bytes that are not in the store yet. Any more are spilled to the temporary folder.
 const checkpointBudget = 768 << 20
 
 // WrittenCheckpoint describes the checkpoint of a version.
 type WrittenCheckpoint struct {
 	Checkpoint
-	// Existed says that the version had a checkpoint already. Bytes is then 0.
+	// Existed is true if the version had a checkpoint already. Bytes is then 0.
 	Existed bool
-	// HintRepaired says that _last_checkpoint was damaged or named a checkpoint that the log lacks, and was replaced.
+	// HintRepaired is true if _last_checkpoint was damaged or named a checkpoint that the log lacks, and was replaced.
 	HintRepaired           bool
 	Adds, Tombstones, Size int64 // Size counts all actions
 	Bytes                  int64
@@ -40,8 +40,8 @@ type sidecarJSON struct {
 	ModificationTime int64  `json:"modificationTime"`
 }
 
-// WriteCheckpoint writes the snapshot as a checkpoint, reads that back and compares the two, publishes it, and only
-// then updates the hint. Tombstones that have expired by now are left out.
+// WriteCheckpoint writes the snapshot as a checkpoint, verifies it by reading it back, publishes it, and only then
+// updates _last_checkpoint. It omits tombstones that have expired at the given time.
 func (s *Snapshot) WriteCheckpoint(ctx context.Context, now time.Time) (WrittenCheckpoint, error) {
 	if err := s.CheckSupported(OpCheckpoint); err != nil {
 		return WrittenCheckpoint{}, err
@@ -59,8 +59,8 @@ func (s *Snapshot) WriteCheckpoint(ctx context.Context, now time.Time) (WrittenC
 	return written, nil
 }
 
-// WriteClassicCheckpoint gives the snapshot's version a classic checkpoint with all its tombstones, whatever the table's
-// policy, and leaves the hint alone.
+// WriteClassicCheckpoint writes a classic checkpoint with all tombstones for the snapshot's version, whatever the
+// table's checkpoint policy. It does not update _last_checkpoint.
 func (s *Snapshot) WriteClassicCheckpoint(ctx context.Context) error {
 	if err := s.CheckSupported(OpCheckpoint); err != nil {
 		return err
@@ -81,7 +81,7 @@ func (s *Snapshot) existingCheckpoint(ctx context.Context) (WrittenCheckpoint, e
 	return found, err
 }
 
-// tableLines are the actions of a checkpoint that are not about files.
+// tableLines returns the actions of a checkpoint other than add and remove.
 func (s *Snapshot) tableLines() []logLine {
 	lines := []logLine{{Protocol: new(s.Protocol.normalized())}, {Metadata: new(s.Metadata.normalized())}}
 	for _, app := range slices.Sorted(maps.Keys(s.Transactions)) {
@@ -137,16 +137,20 @@ func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time, v2 bool) (W
 		snapshot: s, form: form, budget: budget,
 		digest: fileDigest{stats: form.checkpointStats}, written: WrittenCheckpoint{Checkpoint: Checkpoint{Version: s.Version}},
 	}
-	write, name := draft.writeClassic, classicCheckpointName(s.Version)
+	write := draft.writeClassic
+	name := classicCheckpointName(s.Version)
 	if v2 {
-		write, name = draft.writeV2, versionPrefix(s.Version)+".checkpoint."+uuid.NewString()+".json"
+		write = draft.writeV2
+		name = versionPrefix(s.Version) + ".checkpoint." + uuid.NewString() + ".json"
 	}
-	if draft.top, err = newDraft(ctx, s.Table.Store, s.Table.LogName(name), budget); err != nil {
+	draft.top, err = newDraft(ctx, s.Table.Store, s.Table.LogName(name), budget)
+	if err != nil {
 		return WrittenCheckpoint{}, err
 	}
 	defer draft.top.Release()
 	now = storage.Time(s.Table.Store, now) // Making the draft has read a network disk's clock.
-	draft.lines, draft.expiry = s.checkpointLines(now), now.Add(-retention).UnixMilli()
+	draft.lines = s.checkpointLines(now)
+	draft.expiry = now.Add(-retention).UnixMilli()
 	draft.written.Files = []string{name}
 	if err = write(ctx); err == nil {
 		err = draft.verify(ctx)
@@ -169,7 +173,8 @@ func (s *Snapshot) newCheckpoint(ctx context.Context, now time.Time, v2 bool) (W
 	return draft.written, err
 }
 
-// writeFiles digests the file actions that belong in the checkpoint, and gives each to the writer that has room.
+// writeFiles writes the file actions that belong in the checkpoint and adds them to the digest. next returns the writer
+// to use.
 func (d *checkpointDraft) writeFiles(ctx context.Context, layout *actionLayout, next func() (*actionWriter, error)) error {
 	write := func(to func(*actionWriter) error) error {
 		writer, err := next()
@@ -200,14 +205,16 @@ func (d *checkpointDraft) writeFiles(ctx context.Context, layout *actionLayout, 
 	if d.form.asJSON {
 		taker = &batchTaker{parsedStats: d.form.parsedStats}
 		taker.prepare = func(stored storedBatch) func() error {
-			files, part := stored.files, fileDigest{stats: d.form.checkpointStats}
+			files := stored.files
+			part := fileDigest{stats: d.form.checkpointStats}
 			for i := range files {
 				part.add(&files[i].Add)
 				files[i].PartitionValues = orEmpty(files[i].PartitionValues)
 			}
 			batch := layout.shredEarly(stored)
 			return func() error {
-				d.digest.adds, d.digest.sum = d.digest.adds+part.adds, d.digest.sum+part.sum
+				d.digest.adds = d.digest.adds + part.adds
+				d.digest.sum = d.digest.sum + part.sum
 				return write(func(w *actionWriter) error { return w.writeWithStats(batch(), stored.stats) })
 			}
 		}
@@ -277,7 +284,8 @@ func (d *checkpointDraft) writeV2(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.written.V2, d.written.Size = true, int64(len(lines))
+	d.written.V2 = true
+	d.written.Size = int64(len(lines))
 	content, err := encodeLines(lines)
 	if err == nil {
 		_, err = d.top.Write(content)
@@ -286,12 +294,14 @@ func (d *checkpointDraft) writeV2(ctx context.Context) error {
 }
 
 func (d *checkpointDraft) startSidecar(ctx context.Context, layout *actionLayout) (*actionWriter, error) {
-	table, name := d.snapshot.Table, uuid.NewString()+".parquet"
+	table := d.snapshot.Table
+	name := uuid.NewString() + ".parquet"
 	upload, err := table.Store.Create(ctx, table.LogName(SidecarFolder, name))
 	if err != nil {
 		return nil, err
 	}
-	d.sidecars, d.written.Sidecars = append(d.sidecars, upload), append(d.written.Sidecars, name)
+	d.sidecars = append(d.sidecars, upload)
+	d.written.Sidecars = append(d.written.Sidecars, name)
 	return layout.newWriter(upload, d.budget), nil
 }
 
@@ -307,7 +317,8 @@ func (d *checkpointDraft) finishSidecar(writer *actionWriter) (*sidecarJSON, err
 	return &sidecarJSON{d.written.Sidecars[last], size, time.Now().UnixMilli()}, nil
 }
 
-// publish is content with any readable checkpoint of the version, whether its own or a rival's.
+// publish makes the checkpoint visible. If the outcome is unclear or another writer was first, any readable checkpoint
+// under that name counts as success.
 func (d *checkpointDraft) publish(ctx context.Context) (storage.Outcome, error) {
 	table, name := d.snapshot.Table, d.written.Files[0]
 	outcome, err := d.top.Publish(ctx)

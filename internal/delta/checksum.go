@@ -11,8 +11,8 @@ import (
 	"slices"
 )
 
-// checksumJSON is a version checksum file. Readers take it in place of the log, so every field must be exact.
-// The optional histograms and list of files are left out.
+// checksumJSON is a version checksum file. Readers use it instead of the log, so every field must be exact. The
+// optional histograms and list of files are omitted.
 type checksumJSON struct {
 	TxnID             string          `json:"txnId"`
 	TableSizeBytes    *int64          `json:"tableSizeBytes"`
@@ -31,9 +31,9 @@ type checksumJSON struct {
 
 func checksumName(version int64) string { return versionPrefix(version) + ".crc" }
 
-// writeChecksum derives the checksum file of a commit that has just landed from that of the version before. It writes
-// nothing unless that file exists and belongs to the commit of that version. The commit must remove only live files,
-// and add only files that were not live.
+// writeChecksum writes the checksum file of a new commit, derived from that of the previous version. It writes nothing
+// unless that file exists and belongs to that version's commit. The new commit must remove only live files, and add
+// only files that were not live.
 func (t Table) writeChecksum(ctx context.Context, version int64, content []byte) error {
 	checksum, err := t.readChecksum(ctx, version-1)
 	if err != nil || checksum == nil {
@@ -59,8 +59,8 @@ func (t Table) writeChecksum(ctx context.Context, version int64, content []byte)
 	return t.Store.Delete(ctx, name)
 }
 
-// readChecksum returns nil unless the version has a complete checksum file with its commit's txnId. One with another
-// is left from a commit that was deleted or overwritten.
+// readChecksum returns a version's checksum file, or nil unless it is complete and has its commit's txnId. A file with
+// another txnId belongs to a commit that was deleted or overwritten.
 func (t Table) readChecksum(ctx context.Context, version int64) (*checksumJSON, error) {
 	if version < 0 {
 		return nil, nil
@@ -83,7 +83,7 @@ func (t Table) readChecksum(ctx context.Context, version int64) (*checksumJSON, 
 	return &checksum, nil
 }
 
-// readTxnID returns the txnId in the first line of a commit, where Spark and laketune put commitInfo, or nothing.
+// readTxnID returns the txnId in the first line of a commit, where Spark and laketune put commitInfo, or "".
 func (t Table) readTxnID(ctx context.Context, version int64) (string, error) {
 	const longestLine = 64 << 10
 	file, err := t.Store.Open(ctx, t.LogName(commitName(version)))
@@ -107,7 +107,7 @@ func (c *checksumJSON) isComplete() bool {
 	return c.TxnID != "" && c.TableSizeBytes != nil && c.NumFiles != nil && isObject(c.Metadata) && isObject(c.Protocol)
 }
 
-// advance applies a commit, and reports whether the result is sure to be right.
+// advance applies a commit to the checksum, and reports whether the result is certain to be right.
 func (c *checksumJSON) advance(found *actions) bool {
 	commit := &found.commit
 	if commit.FilesAdded > 0 && commit.FilesRemoved == 0 && !commit.DataChange {

@@ -20,9 +20,9 @@ import (
 const TagRowIDsPreserved = "delta.rowTracking.preserved"
 
 const (
-	// maxLostRaces ends a commit on a table whose other writers are always quicker.
+	// maxLostRaces limits the attempts to commit to a table whose other writers are always faster.
 	maxLostRaces = 200
-	// settleAttempts and settleTimeout bound the search for the outcome of a put.
+	// settleAttempts and settleTimeout limit the attempts to learn whether a put succeeded.
 	settleAttempts = 4
 	settleTimeout  = time.Minute
 	settlePause    = 10 * time.Millisecond
@@ -31,7 +31,8 @@ const (
 var (
 	// ErrConflict means that nothing was committed, and the transaction's new files may be deleted.
 	ErrConflict = errors.New("another writer changed the table")
-	// ErrOutcomeUnknown means that the commit may have landed: delete nothing. Any other error means it did not.
+	// ErrOutcomeUnknown means that the commit may have succeeded, so nothing may be deleted. Any other error means that
+	// it failed.
 	ErrOutcomeUnknown = errors.New("the commit may or may not have landed")
 )
 
@@ -53,7 +54,7 @@ type Transaction struct {
 	// RestateMetadata repeats the table's metadata, unchanged. Every transaction that is open on the table then fails
 	// with a conflict, also one whose writer would not notice that its files were replaced.
 	RestateMetadata bool
-	// Time dates the commit, for a table with a made-up past. It is now unless set.
+	// Time is the commit's timestamp, for test and demo tables. Zero means the current time.
 	Time time.Time
 
 	protocol *Protocol
@@ -67,8 +68,8 @@ type ReadSet struct {
 	AllRows bool
 }
 
-// Commit writes the transaction as the next free version, and a checkpoint if that version is due one.
-// It may be called many times on one snapshot: each call is checked against every commit since the snapshot.
+// Commit writes the transaction as the next free version and returns that version. It also writes a checkpoint if one
+// is due. It may be called many times on one snapshot: each call is checked against every commit since the snapshot.
 func (s *Snapshot) Commit(ctx context.Context, transaction Transaction) (int64, error) {
 	if err := s.validate(&transaction); err != nil {
 		return 0, err
@@ -79,7 +80,7 @@ func (s *Snapshot) Commit(ctx context.Context, transaction Transaction) (int64, 
 	}
 	metadata := cmp.Or(transaction.Metadata, &s.Metadata)
 	if interval, err := metadata.CheckpointInterval(); err == nil && version > 0 && version%interval == 0 {
-		// The commit stands whatever happens here, and a later checkpoint makes up for a missed one.
+		// The commit has succeeded whatever happens here, and a later checkpoint makes up for a missed one.
 		if committed, err := s.Table.SnapshotAt(ctx, version); err == nil {
 			_, _ = committed.WriteCheckpoint(ctx, time.Now())
 		}
@@ -104,9 +105,11 @@ func (s *Snapshot) validate(transaction *Transaction) error {
 }
 
 func (s *Snapshot) validateRewrite(transaction *Transaction) error {
-	partitions, inputs := map[string]bool{}, map[fileKey]bool{}
+	partitions := map[string]bool{}
+	inputs := map[fileKey]bool{}
 	for _, file := range transaction.Removes {
-		// The log is trusted to have a path live once, whatever its deletion vector. If not, its rows were read twice.
+		// Replay assumes that a path is live only once, whatever its deletion vector. Otherwise its rows were read
+		// twice.
 		key := s.Table.storedFileKey(file.Path)
 		if inputs[key] {
 			return fmt.Errorf("%s is listed twice among the files to replace", file.Path)
@@ -149,7 +152,7 @@ func (s *Snapshot) commit(ctx context.Context, transaction *Transaction) (int64,
 		won, err := s.Table.putCommit(ctx, version, content, txnID)
 		if won { // The next catchUp reads this commit, and confirms that it is still ours.
 			head.ownVersion, head.ownTxnID = version, txnID
-			_ = s.Table.writeChecksum(ctx, version, content) // Readers do without it, and the commit stands.
+			_ = s.Table.writeChecksum(ctx, version, content) // The checksum file is optional.
 		}
 		if won || err != nil {
 			return version, err
@@ -158,8 +161,8 @@ func (s *Snapshot) commit(ctx context.Context, transaction *Transaction) (int64,
 	return 0, fmt.Errorf("%w: others took the next version %d times in a row", ErrConflict, maxLostRaces)
 }
 
-// putCommit reports whether the version is now this commit. Unless the store is sure, the file itself decides:
-// a reply can be lost, and a client's own retry can collide with its first attempt.
+// putCommit writes a commit and reports whether it won the version. If the store's answer is not definite, the stored
+// file's txnId decides: a reply can be lost, and a client's retry can collide with its own first attempt.
 func (t Table) putCommit(ctx context.Context, version int64, content []byte, txnID string) (won bool, err error) {
 	file := LogFile{Name: commitName(version), Version: version}
 	outcome, err := t.Store.PutIfAbsent(ctx, t.LogName(file.Name), bytes.NewReader(content))
@@ -178,9 +181,10 @@ func (t Table) putCommit(ctx context.Context, version int64, content []byte, txn
 			return found.commit.txnID == txnID, nil
 		}
 		err = cmp.Or(err, readErr)
-		// The first put may yet land. The same bytes under the same name are safe to send again.
+		// The first put may still succeed. Sending the same bytes under the same name again is safe.
 		if errors.Is(readErr, fs.ErrNotExist) && ctx.Err() == nil {
-			if outcome, _ = t.Store.PutIfAbsent(ctx, t.LogName(file.Name), bytes.NewReader(content)); outcome == storage.Created {
+			outcome, _ = t.Store.PutIfAbsent(ctx, t.LogName(file.Name), bytes.NewReader(content))
+			if outcome == storage.Created {
 				return true, nil
 			}
 		}

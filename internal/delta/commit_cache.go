@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// CommitCache keeps the content of commits, so that checking, planning and repairing a table read each one once.
-// A commit is taken from it only while the log's listing shows the same size and time as when it was read.
-// Past its limit it forgets the tables that were used longest ago. It is safe for concurrent use.
+// CommitCache holds the content of commits, so that checking, planning and repairing a table read each one once. An
+// entry is used only while the log's listing shows the same size and modification time. When full, the cache evicts the
+// least recently used tables. It is safe for concurrent use.
 type CommitCache struct {
 	limit int64
 
@@ -31,12 +31,12 @@ type cachedCommit struct {
 	content  []byte
 }
 
-// NewCommitCache returns a cache that holds at most so many bytes.
+// NewCommitCache returns a cache that holds at most limit bytes.
 func NewCommitCache(limit int64) *CommitCache {
 	return &CommitCache{limit: limit, tables: map[string]*list.Element{}}
 }
 
-// get returns nil unless the cache has the file as it is listed.
+// get returns a file's cached content, or nil if it is absent or differs from the listing in size or time.
 func (c *CommitCache) get(location string, file LogFile) []byte {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -52,7 +52,7 @@ func (c *CommitCache) put(location string, file LogFile, content []byte) {
 	defer c.mutex.Unlock()
 	log := c.use(location)
 	growth := int64(len(content) - len(log.commits[file.Name].content))
-	if log.bytes+growth > c.limit { // Of a log that does not fit, the commits that were read first stay.
+	if log.bytes+growth > c.limit { // If a log does not fit, keep the commits that were read first.
 		return
 	}
 	log.commits[file.Name] = cachedCommit{file.Modified, slices.Clone(content)}
@@ -65,7 +65,7 @@ func (c *CommitCache) put(location string, file LogFile, content []byte) {
 	}
 }
 
-// use returns a table's entry, and marks it as the latest.
+// use returns a table's entry, and marks it as the most recently used.
 func (c *CommitCache) use(location string) *cachedLog {
 	element := c.tables[location]
 	if element == nil {
@@ -84,14 +84,14 @@ func (t Table) cachedCommit(file LogFile) []byte {
 	return t.Cache.get(t.Location(), file)
 }
 
-// readLogFile returns the content of a JSON file in the log, which must not be changed. It is in the buffer if that has
-// room, unless cached is set.
+// readLogFile returns the content of a JSON file in the log, which the caller must not modify. Unless cached is true,
+// it is read into buffer if that has room.
 func (t Table) readLogFile(ctx context.Context, file LogFile, buffer []byte) (content []byte, cached bool, err error) {
 	if content := t.cachedCommit(file); content != nil {
 		return content, true, nil
 	}
 	content, err = t.Store.Read(ctx, t.LogName(file.Name), buffer)
-	// With another size, the file was not listed or is still being written.
+	// If the size differs, the file was not listed or is still being written.
 	if err == nil && t.Cache != nil && file.Size > 0 && int64(len(content)) == file.Size {
 		t.Cache.put(t.Location(), file, content)
 	}

@@ -6,16 +6,16 @@ import (
 	"slices"
 )
 
-// confirmedCommits is how far back a commit may still be overwritten by a writer that was slow to put its own.
+// confirmedCommits is how many of the latest commits a slow writer might still overwrite.
 const confirmedCommits = 10
 
 func errOverwritten(version int64) error {
 	return fmt.Errorf("%w: it removed or overwrote version %d, as Spark's default log stores for local disks and S3 can", ErrConflict, version)
 }
 
-// confirmOwnCommits returns a conflict unless laketune's commits among the snapshot's latest are still in the log.
-// A writer without an atomic put can replace a commit that it did not see. That alone loses only laketune's work, but
-// a rewrite or a checkpoint that built on the lost commit would double rows, or drop those of the other writer.
+// confirmOwnCommits returns a conflict unless laketune's commits among the snapshot's latest are still in the log. A
+// writer without an atomic put can replace a commit that it did not see. That alone loses only laketune's work, but a
+// rewrite or a checkpoint based on the lost commit would duplicate rows, or drop the other writer's.
 func (s *Snapshot) confirmOwnCommits(ctx context.Context) error {
 	own := slices.DeleteFunc(slices.Clone(s.replayed[max(0, len(s.replayed)-confirmedCommits):]), func(found *actions) bool {
 		return found.file.Kind != KindCommit || found.commit.EngineInfo != EngineInfo
@@ -39,7 +39,7 @@ func (s *Snapshot) confirmOwnCommits(ctx context.Context) error {
 	return nil
 }
 
-// stillHas reports whether a listing of the log has a commit as it was read earlier.
+// stillHas reports whether a commit that was read earlier is in the listing and unchanged.
 func (t Table) stillHas(ctx context.Context, log []LogFile, commit *actions) (bool, error) {
 	at := slices.IndexFunc(log, func(file LogFile) bool { return file.Name == commit.file.Name })
 	if at < 0 {

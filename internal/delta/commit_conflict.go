@@ -13,7 +13,7 @@ import (
 	"sync"
 )
 
-// logHead is what a snapshot's commits have learnt about the versions after it, their own included.
+// logHead holds what commits made through a snapshot have learnt about the later versions, including their own.
 type logHead struct {
 	mu      sync.Mutex
 	version int64
@@ -25,7 +25,7 @@ type logHead struct {
 
 	rowTracking     string            // the domain's configuration, if it has changed
 	touched         map[fileKey]int64 // by path alone: a new deletion vector keeps the path
-	conflict        error             // with every transaction
+	conflict        error             // a change that conflicts with every transaction
 	metadataVersion int64             // of a change that only another change of metadata conflicts with
 	metadata        *Metadata         // the latest, if it has changed
 	dataVersion     int64             // of the latest change of rows
@@ -36,8 +36,8 @@ type logHead struct {
 	ownTxnID   string
 }
 
-// catchUp reads the commits after the head. It also makes sure that the log still leads there, since a put into a gap
-// left by log clean-up, or into a table made again under the same name, would succeed.
+// catchUp reads the commits after the head. It also verifies that the head is still in the log, because a put would
+// succeed in a gap left by log clean-up, or in a table recreated under the same name.
 func (s *Snapshot) catchUp(ctx context.Context) error {
 	head := s.head
 	if last := len(s.replayed) - 1; !head.known && last >= 0 && s.replayed[last].file.Kind == KindCommit {
@@ -60,7 +60,8 @@ func (s *Snapshot) catchUp(ctx context.Context) error {
 			return err
 		}
 	}
-	if commits, err = commitsBetween(commits, head.version+1, latest); err != nil {
+	commits, err = commitsBetween(commits, head.version+1, latest)
+	if err != nil {
 		return fmt.Errorf("%w: %w", ErrConflict, err)
 	}
 	winners, err := s.Table.readAll(ctx, commits, nil)
@@ -78,7 +79,9 @@ func (s *Snapshot) catchUp(ctx context.Context) error {
 
 func (h *logHead) moveTo(commit *actions) {
 	h.version, h.known = commit.file.Version, true
-	h.fingerprint, h.size, h.inCommitTimestamp = commit.fingerprint, commit.size, commit.commit.inCommitTimestamp
+	h.fingerprint = commit.fingerprint
+	h.size = commit.size
+	h.inCommitTimestamp = commit.commit.inCommitTimestamp
 }
 
 func (s *Snapshot) confirmHead(ctx context.Context, file LogFile) error {
@@ -96,6 +99,7 @@ func (s *Snapshot) confirmHead(ctx context.Context, file LogFile) error {
 	return err
 }
 
+// absorb advances the head past a commit, and records what it changed.
 func (s *Snapshot) absorb(winner *actions) {
 	head, version := s.head, winner.file.Version
 	head.moveTo(winner)
@@ -121,7 +125,8 @@ func (s *Snapshot) absorb(winner *actions) {
 		}
 	}
 	if winner.metadata != nil {
-		head.metadata, head.metadataVersion = &Metadata{}, version
+		head.metadata = &Metadata{}
+		head.metadataVersion = version
 		if json.Unmarshal(winner.metadata, head.metadata) != nil || !sameForWriting(*head.metadata, s.Metadata) {
 			changed = "schema or properties"
 		}
@@ -139,7 +144,8 @@ func (s *Snapshot) absorb(winner *actions) {
 
 var identityMark = regexp.MustCompile(`,?"delta\.identity\.highWaterMark":-?\d+`)
 
-// sameForWriting overlooks the high-water marks of identity columns, which every append to such a table moves.
+// sameForWriting reports whether two metadata actions are equal apart from the high-water marks of identity columns,
+// which every append to such a table changes.
 func sameForWriting(a, b Metadata) bool {
 	a.SchemaString = identityMark.ReplaceAllString(a.SchemaString, "")
 	b.SchemaString = identityMark.ReplaceAllString(b.SchemaString, "")
@@ -163,13 +169,14 @@ func (s *Snapshot) checkConflicts(ctx context.Context, transaction *Transaction)
 		}
 	}
 	if head.vacuumed {
-		return s.Table.checkStillThere(ctx, transaction.Adds)
+		return s.Table.checkFilesExist(ctx, transaction.Adds)
 	}
 	return nil
 }
 
-// checkStillThere guards against a vacuum with a short retention, which takes uncommitted files for orphans.
-func (t Table) checkStillThere(ctx context.Context, files []*Add) error {
+// checkFilesExist returns a conflict if any of the files is gone. A vacuum with a short retention deletes uncommitted
+// files as orphans.
+func (t Table) checkFilesExist(ctx context.Context, files []*Add) error {
 	for _, file := range files {
 		name, err := t.FileName(file.Path)
 		if err != nil {
@@ -187,7 +194,7 @@ func (t Table) checkStillThere(ctx context.Context, files []*Add) error {
 	return nil
 }
 
-// normalized has a feature list exactly where the version calls for one.
+// normalized returns the protocol with sorted feature lists, which are present wherever its versions require them.
 func (p Protocol) normalized() Protocol {
 	list := func(features []string, required bool) []string {
 		if !required && len(features) == 0 {
@@ -200,10 +207,11 @@ func (p Protocol) normalized() Protocol {
 	return p
 }
 
-// normalized has empty collections in place of absent ones, which some readers reject.
+// normalized returns the metadata with empty collections in place of absent ones, which some readers reject.
 func (m Metadata) normalized() Metadata {
 	m.PartitionColumns = append([]string{}, m.PartitionColumns...)
-	m.Configuration, m.Format.Options = orEmpty(m.Configuration), orEmpty(m.Format.Options)
+	m.Configuration = orEmpty(m.Configuration)
+	m.Format.Options = orEmpty(m.Format.Options)
 	return m
 }
 

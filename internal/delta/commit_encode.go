@@ -74,7 +74,7 @@ func encodeLines(lines []logLine) ([]byte, error) {
 	return content.Bytes(), nil
 }
 
-// encodeCommit spells the transaction as the version after the head.
+// encodeCommit returns the JSON of the transaction as the version after the head.
 func (s *Snapshot) encodeCommit(transaction *Transaction, txnID string, now time.Time) ([]byte, error) {
 	info, err := s.commitInfo(transaction, txnID, now)
 	if err != nil {
@@ -96,7 +96,8 @@ func (s *Snapshot) encodeCommit(transaction *Transaction, txnID string, now time
 	}
 	for _, file := range transaction.Removes {
 		remove := newFileJSON(file, transaction.DataChange)
-		remove.DeletionTimestamp, remove.ExtendedFileMetadata = now.UnixMilli(), true
+		remove.DeletionTimestamp = now.UnixMilli()
+		remove.ExtendedFileMetadata = true
 		if file.NumRecords > 0 { // the rest of the statistics would only swell the log
 			remove.Stats = `{"numRecords":` + strconv.FormatInt(file.NumRecords, 10) + "}"
 		}
@@ -158,7 +159,7 @@ func (s *Snapshot) commitInfo(transaction *Transaction, txnID string, now time.T
 	return info, nil
 }
 
-// assignRowIDs numbers the rows of new files from the high-water mark on, and gives the raised mark.
+// assignRowIDs numbers the rows of new files from the high-water mark, and returns the domain action with the new mark.
 func (s *Snapshot) assignRowIDs(files []*Add, adds []*fileJSON) (*DomainMetadata, error) {
 	mark := int64(-1)
 	if configuration := cmp.Or(s.head.rowTracking, s.Domains[rowTrackingDomain]); configuration != "" {
@@ -174,9 +175,10 @@ func (s *Snapshot) assignRowIDs(files []*Add, adds []*fileJSON) (*DomainMetadata
 		}
 		rows := numRecords([]byte(file.Stats))
 		if rows < 0 {
-			if rows = file.NumRecords; rows <= 0 {
+			if file.NumRecords <= 0 {
 				return nil, fmt.Errorf("%s has no row count, which row tracking needs", file.Path)
 			}
+			rows = file.NumRecords
 		}
 		adds[i].BaseRowID = new(mark + 1)
 		mark += rows

@@ -26,7 +26,7 @@ const (
 	z85Alphabet       = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
 )
 
-// Path gives the vector's file as a path in the log, or nothing for an inline vector.
+// Path returns the path of the vector's file in the log's encoding, or "" for an inline vector.
 func (v *DeletionVector) Path() (string, error) {
 	switch v.StorageType {
 	case "i":
@@ -44,9 +44,10 @@ func (v *DeletionVector) Path() (string, error) {
 	return "", fmt.Errorf("a deletion vector has the unknown storage type %q", v.StorageType)
 }
 
-// DeletedRows reads a file's deletion vector. Without one the bitmap is empty.
+// DeletedRows returns the row indexes in a file's deletion vector. The bitmap is empty if the file has none.
 func (t Table) DeletedRows(ctx context.Context, file *Add) (*roaring64.Bitmap, error) {
-	rows, vector := roaring64.New(), file.DeletionVector
+	rows := roaring64.New()
+	vector := file.DeletionVector
 	if vector == nil {
 		return rows, nil
 	}
@@ -85,7 +86,8 @@ func (t Table) readVector(ctx context.Context, vector *DeletionVector) ([]byte, 
 	return serialized, nil
 }
 
-// readStoredVector returns a vector's serialized bitmap, once its file's version, its size and its checksum are right.
+// readStoredVector returns a vector's serialized bitmap, after checking the file's version and the vector's size and
+// checksum.
 func readStoredVector(file storage.File, vector *DeletionVector) ([]byte, error) {
 	size := int64(vector.SizeInBytes)
 	start, err := io.ReadAll(io.NewSectionReader(file, 0, min(file.Size(), 1)))
@@ -167,7 +169,7 @@ func decodeZ85(text string) ([]byte, error) {
 	return decoded, nil
 }
 
-// encodeZ85 takes a multiple of four bytes.
+// encodeZ85 returns the Z85 text of data, whose length must be a multiple of four.
 func encodeZ85(data []byte) string {
 	var text []byte
 	for ; len(data) > 0; data = data[4:] {

@@ -16,9 +16,9 @@ const (
 	cookieWithoutRuns = 12346
 	cookieWithRuns    = 12347
 	// With runs, fewer containers than this have no table of offsets.
-	leastWithOffsets = 4
-	mostInArray      = 4096
-	containerValues  = 1 << 16
+	minWithOffsets  = 4
+	maxInArray      = 4096
+	containerValues = 1 << 16
 	// emptyBitmapBytes is a key, a cookie and a count of zero.
 	emptyBitmapBytes = 12
 )
@@ -33,19 +33,21 @@ func decodeBitmap(serialized []byte, rows *roaring64.Bitmap) error {
 	return err
 }
 
-// bitmapCheck proves the counts and the order that the library takes on trust: with values out of order, it would give
-// other rows than Spark does. The library's own validation also refuses sound bitmaps that could have been smaller.
+// bitmapCheck validates the counts and the ordering that the library assumes: with values out of order, it would return
+// other rows than Spark does. The library's own validation is unsuitable, since it rejects valid bitmaps that could be
+// smaller.
 type bitmapCheck struct {
 	rest  []byte
 	short bool
-	// filled has the 32-bit bitmaps with their keys, but for empty ones. The format allows those, and the library
-	// panics on them.
+	// filled holds the non-empty 32-bit bitmaps with their keys. The format allows empty ones, but the library panics
+	// on them.
 	filled      []byte
 	filledCount uint64
 }
 
 func (c *bitmapCheck) take(size int) (taken []byte) {
-	if c.short = c.short || size > len(c.rest); !c.short {
+	c.short = c.short || size > len(c.rest)
+	if !c.short {
 		taken, c.rest = c.rest[:size], c.rest[size:]
 	}
 	return taken
@@ -68,7 +70,8 @@ func (c *bitmapCheck) bitmaps() bool {
 			return false
 		}
 		if size := len(start) - len(c.rest); size > emptyBitmapBytes {
-			c.filled, c.filledCount = append(c.filled, start[:size]...), c.filledCount+1
+			c.filled = append(c.filled, start[:size]...)
+			c.filledCount = c.filledCount + 1
 		}
 		least = key + 1
 	}
@@ -88,7 +91,7 @@ func (c *bitmapCheck) containers() bool {
 		return false
 	}
 	headers := c.take(4 * count)
-	if areRuns == nil || count >= leastWithOffsets {
+	if areRuns == nil || count >= minWithOffsets {
 		c.take(4 * count)
 	}
 	for i := 0; i < count && !c.short; i++ {
@@ -114,7 +117,7 @@ func (c *bitmapCheck) container(cardinality int, isRuns bool) bool {
 				return false
 			}
 		}
-	case cardinality <= mostInArray:
+	case cardinality <= maxInArray:
 		for values := c.take(2 * cardinality); len(values) > 0; values = values[2:] {
 			if !follows(uint16At(values), 1) {
 				return false

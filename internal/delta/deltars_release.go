@@ -9,9 +9,9 @@ import (
 // DeltaRSRelease is a release of delta-rs, whose Python package and crate are numbered apart.
 type DeltaRSRelease struct{ python, crate []int }
 
-// The first releases that were seen to be free of a fault.
+// The first releases observed to be free of certain bugs.
 var (
-	// ReadsAbsentBounds takes an absent bound for unknown, and allows for a timestamp that was cut short.
+	// ReadsAbsentBounds treats an absent bound as unknown, and allows for truncated timestamps.
 	ReadsAbsentBounds = DeltaRSRelease{python: []int{1, 6}, crate: []int{0, 32}}
 	// ReadsQuotedStatsColumns opens a table whose delta.dataSkippingStatsColumns has backquotes or dots.
 	ReadsQuotedStatsColumns = DeltaRSRelease{python: []int{0, 25}, crate: []int{0, 25}}
@@ -19,7 +19,7 @@ var (
 
 var deltaRSVersion = regexp.MustCompile(`^delta-rs[.:](py-)?(\d+)\.(\d+)`)
 
-// EarlierWriter returns the engine of the last of some commits that an earlier release of delta-rs made, or "".
+// EarlierWriter returns the engineInfo of the last of the commits that was made by a delta-rs release before r, or "".
 func (r DeltaRSRelease) EarlierWriter(commits []Commit) string {
 	for i := range slices.Backward(commits) {
 		match := deltaRSVersion.FindStringSubmatch(commits[i].EngineInfo)

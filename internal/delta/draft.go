@@ -15,7 +15,7 @@ func newDraft(ctx context.Context, store storage.Store, name string, budget *mem
 	return spooledDraft{budget.NewSpool(), store, name}, nil
 }
 
-// spooledDraft is for a store that takes a file only together with its name.
+// spooledDraft buffers a draft locally, for a store that cannot hold a file before it is named.
 type spooledDraft struct {
 	*memory.Spool
 	store storage.Store
@@ -26,7 +26,7 @@ func (d spooledDraft) Publish(ctx context.Context) (storage.Outcome, error) {
 	return d.store.PutIfAbsent(ctx, d.name, io.NewSectionReader(d, 0, d.Size()))
 }
 
-// draftStore shows a draft under the name that it does not have yet.
+// draftStore serves an unpublished draft under its final name.
 type draftStore struct {
 	storage.Store
 	name  string

@@ -18,7 +18,7 @@ const (
 	rowTrackingDomain = "delta.rowTracking"
 )
 
-// legacyWriterFeatures gives the features that each older writer version adds to the one before.
+// legacyWriterFeatures lists the features that each older writer version adds to the one before.
 var legacyWriterFeatures = [writerFeaturesVersion][]string{
 	2: {"appendOnly", "invariants"},
 	3: {"checkConstraints"},
@@ -27,7 +27,7 @@ var legacyWriterFeatures = [writerFeaturesVersion][]string{
 	6: {"identityColumns"},
 }
 
-// writableFeatures are those whose rules for writers laketune knows. CheckSupported says what each of them allows.
+// writableFeatures lists the features whose writer rules laketune knows. CheckSupported decides what each one allows.
 var writableFeatures = []string{
 	"allowColumnDefaults", "appendOnly", "catalogManaged", "changeDataFeed", "checkConstraints",
 	"checkpointProtection", "clustering", "collations", "collations-preview", "columnMapping", "deletionVectors",
@@ -57,7 +57,7 @@ func (p Protocol) writerFeatures() []string {
 	return append(slices.Concat(legacyWriterFeatures[:p.MinWriterVersion+1]...), p.WriterFeatures...)
 }
 
-// Features lists the supported features, sorted, with those that a legacy version implies.
+// Features returns the table's features in order, including those that a legacy protocol version implies.
 func (p Protocol) Features() []string {
 	features := slices.Concat(p.readerFeatures(), p.writerFeatures())
 	slices.Sort(features)
@@ -102,7 +102,8 @@ func (s *Snapshot) assignsCommitVersions() bool {
 	return slices.Contains(s.Protocol.WriterFeatures, "typeWidening-preview")
 }
 
-// RowTrackingColumns names the hidden columns that a rewrite must fill, if row tracking is enabled.
+// RowTrackingColumns returns the names of the hidden columns that a rewrite must fill, and whether row tracking is
+// enabled.
 func (s *Snapshot) RowTrackingColumns() (rowID, commitVersion string, enabled bool) {
 	if !s.HasFeature("rowTracking") || !s.Metadata.Enabled("delta.enableRowTracking") {
 		return "", "", false

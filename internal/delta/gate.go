@@ -23,7 +23,7 @@ const (
 	opCommit Operation = "commit to"
 )
 
-// CheckSupported refuses an operation that is not known to be safe on this table.
+// CheckSupported returns a refusal unless the operation is known to be safe on this table.
 func (s *Snapshot) CheckSupported(operation Operation) error {
 	obstacle := s.writeObstacle()
 	if obstacle == "" && operation != OpCheckpoint { // A checkpoint only restates a version that is already published.
@@ -38,9 +38,10 @@ func (s *Snapshot) CheckSupported(operation Operation) error {
 	return refusal.New("cannot %s this table: %s", operation, obstacle)
 }
 
-// writeObstacle says why nothing in the table may be changed, or is empty.
+// writeObstacle returns the reason why the table cannot be changed at all, or "".
 func (s *Snapshot) writeObstacle() string {
-	protocol, mode := s.Protocol, s.Metadata.mappingProperty()
+	protocol := s.Protocol
+	mode := s.Metadata.mappingProperty()
 	unknown := unknownFeatures(protocol.Features(), writableFeatures)
 	mappable := slices.Contains(protocol.readerFeatures(), "columnMapping") &&
 		slices.Contains(protocol.writerFeatures(), "columnMapping")
@@ -58,7 +59,7 @@ func (s *Snapshot) writeObstacle() string {
 	return ""
 }
 
-// outsideStateObstacle names a record of the table, outside its log, that a change would leave behind.
+// outsideStateObstacle returns a description of state outside the log that a change would leave stale, or "".
 func (s *Snapshot) outsideStateObstacle() string {
 	if s.HasFeature("catalogManaged") {
 		return "it has the feature catalogManaged, so only its catalog may change it"
@@ -106,7 +107,7 @@ func (s *Snapshot) rewriteObstacle() string {
 	return typeObstacle(&s.Schema, "", false)
 }
 
-// typeObstacle finds a column that cannot be written.
+// typeObstacle returns a description of the first column that cannot be written, or "".
 func typeObstacle(t *Type, column string, inCollection bool) string {
 	switch t.Kind {
 	case Unrecognized:

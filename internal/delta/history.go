@@ -10,7 +10,7 @@ import (
 	"github.com/laketune/laketune/internal/jsonscan"
 )
 
-// History gives the newest commits first; all that remain if limit is 0.
+// History returns the latest limit commits, newest first, or all that remain if limit is 0.
 func (t Table) History(ctx context.Context, limit int) ([]Commit, error) {
 	files, err := t.ListLog(ctx)
 	if err != nil {
@@ -40,8 +40,8 @@ func (t Table) History(ctx context.Context, limit int) ([]Commit, error) {
 	return commits, err
 }
 
-// risingFileTimes returns the times of commit files, oldest first, as Spark's time travel takes them: in whole
-// milliseconds, and each at least one later than the one before.
+// risingFileTimes returns the times of commit files, oldest first, as Spark's time travel uses them: in whole
+// milliseconds, and strictly increasing.
 func risingFileTimes(commits []LogFile) []time.Time {
 	times := make([]time.Time, len(commits))
 	for i, file := range commits {
@@ -53,7 +53,7 @@ func risingFileTimes(commits []LogFile) []time.Time {
 	return times
 }
 
-// readCommits calls use for one commit at a time, in any order.
+// readCommits returns a summary of each file. It calls use for one commit at a time, in any order.
 func (t Table) readCommits(ctx context.Context, files []LogFile, use func(*actions) error) ([]Commit, error) {
 	commits := make([]Commit, len(files))
 	var mu sync.Mutex

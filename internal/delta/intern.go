@@ -13,7 +13,7 @@ const (
 	maxCachedMaps = 1 << 14
 )
 
-// arena makes many small strings with few allocations.
+// arena allocates many small strings from a few large blocks.
 type arena struct{ block strings.Builder }
 
 func (a *arena) keep(text []byte) string {
@@ -26,7 +26,7 @@ func (a *arena) keep(text []byte) string {
 	return a.block.String()[start:]
 }
 
-// memo remembers what each JSON text was parsed to. Neighbouring files tend to repeat it.
+// memo caches the parsed value of each JSON text. Consecutive files often have the same text.
 type memo[T any] struct {
 	lastText []byte
 	last     T
@@ -40,7 +40,8 @@ func (m *memo[T]) get(text []byte, parse func(*jsonscan.Scanner) T) (T, error) {
 	value, found := m.known[string(text)]
 	if !found {
 		s := jsonscan.New(text)
-		if value = parse(&s); s.Err() != nil {
+		value = parse(&s)
+		if s.Err() != nil {
 			return value, s.Err()
 		}
 		if m.known == nil || len(m.known) >= maxCachedMaps {
@@ -48,7 +49,8 @@ func (m *memo[T]) get(text []byte, parse func(*jsonscan.Scanner) T) (T, error) {
 		}
 		m.known[string(text)] = value
 	}
-	m.lastText, m.last = append(m.lastText[:0], text...), value
+	m.lastText = append(m.lastText[:0], text...)
+	m.last = value
 	return value, nil
 }
 
@@ -86,7 +88,7 @@ func parsePartition(s *jsonscan.Scanner) partition {
 	return partition{values, (&Add{PartitionValues: values}).PartitionKey()}
 }
 
-// parseStringMap gives nil for an empty object.
+// parseStringMap returns the members of a JSON object as text, or nil if it is empty.
 func parseStringMap(s *jsonscan.Scanner) map[string]string {
 	var values map[string]string
 	for name := range s.Fields {

@@ -2,8 +2,8 @@ package delta
 
 import "math/bits"
 
-// keySet is asked about every file of a checkpoint, and holds few of them. A bit for each key answers most questions
-// without the cache misses of a map.
+// keySet is a set that is queried for every file of a checkpoint and contains few of them. A one-bit filter answers
+// most queries without the cache misses of a map.
 type keySet struct {
 	keys  map[fileKey]struct{}
 	sieve []uint64
@@ -18,11 +18,12 @@ func (s keySet) place(key fileKey) (word *uint64, bit uint64) {
 	return &s.sieve[key.Hi&uint64(len(s.sieve)-1)], 1 << (key.Lo % 64)
 }
 
-// add reports whether the key is new.
+// add inserts a key, and reports whether it is new.
 func (s keySet) add(key fileKey) bool {
 	word, bit := s.place(key)
 	before := len(s.keys)
-	*word, s.keys[key] = *word|bit, struct{}{}
+	*word |= bit
+	s.keys[key] = struct{}{}
 	return len(s.keys) > before
 }
 

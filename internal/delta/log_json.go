@@ -51,7 +51,7 @@ const (
 	shortFileAction = 128
 )
 
-// actionParser reads actions from JSON. What it gives does not point into its input.
+// actionParser parses actions from JSON. Its results do not point into the input.
 type actionParser struct {
 	strings arena
 	maps    mapCache
@@ -142,8 +142,9 @@ func (p *actionParser) pathOf(s *jsonscan.Scanner) (logPath string) {
 }
 
 func (p *actionParser) fileAction(s *jsonscan.Scanner, removed bool, into *actions) (err error) {
-	// There is room for actions of the usual length. Far shorter ones would take twenty times the file's size.
-	if grown := 2 * int64(len(p.files)) * int64(unsafe.Sizeof(fileAction{})); len(p.files) == cap(p.files) && !memory.Fits(grown, memory.Whole) {
+	// The memory budget assumes actions of the usual length. Very short ones would take twenty times the file's size.
+	grown := 2 * int64(len(p.files)) * int64(unsafe.Sizeof(fileAction{}))
+	if len(p.files) == cap(p.files) && !memory.Fits(grown, memory.Whole) {
 		return memory.Refuse("so many", grown, memory.Whole)
 	}
 	p.files = append(p.files, fileAction{removed: removed})
@@ -153,7 +154,8 @@ func (p *actionParser) fileAction(s *jsonscan.Scanner, removed bool, into *actio
 		switch string(field) {
 		case "path":
 			logPath := s.Text()
-			file.Path, file.key = p.strings.keep(logPath), pathKey(logPath)
+			file.Path = p.strings.keep(logPath)
+			file.key = pathKey(logPath)
 		case "partitionValues":
 			err = p.maps.setPartition(&file.Add, s.Skip())
 		case "size":
@@ -204,13 +206,15 @@ func (p *actionParser) stats(escaped []byte, file *Add, keep bool) {
 	if keep {
 		file.Stats = p.strings.keep(escaped)
 	}
-	if file.NumRecords = leadingCount(escaped, `{\"numRecords\":`); file.NumRecords < 0 {
+	file.NumRecords = leadingCount(escaped, `{\"numRecords\":`)
+	if file.NumRecords < 0 {
 		p.scratch = jsonscan.AppendUnescaped(p.scratch[:0], escaped)
 		file.NumRecords = numRecords(p.scratch)
 	}
 }
 
-// parseDeletionVector gives nil for the blank descriptor that some writers put in checkpoints.
+// parseDeletionVector returns a deletion vector descriptor, or nil for the blank one that some writers put in
+// checkpoints.
 func parseDeletionVector(s *jsonscan.Scanner, strings *arena) (*DeletionVector, error) {
 	vector := &DeletionVector{}
 	var offset, size int64
@@ -239,7 +243,7 @@ func parseDeletionVector(s *jsonscan.Scanner, strings *arena) (*DeletionVector, 
 	return vector, s.Err()
 }
 
-// commitInfo is free-form, so a field of an unexpected type is no error.
+// commitInfo parses a commitInfo action. Its content is free-form, so a field of an unexpected type is not an error.
 func (p *actionParser) commitInfo(text []byte, commit *Commit) {
 	commit.Info = p.strings.keep(text)
 	var millis int64
@@ -262,7 +266,8 @@ func (p *actionParser) commitInfo(text []byte, commit *Commit) {
 			commit.txnID = p.strings.keep(s.Loose())
 		}
 	}
-	if millis = cmp.Or(commit.inCommitTimestamp, millis); millis != 0 {
+	millis = cmp.Or(commit.inCommitTimestamp, millis)
+	if millis != 0 {
 		commit.Timestamp = time.UnixMilli(millis).UTC()
 	}
 }

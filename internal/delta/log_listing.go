@@ -80,23 +80,25 @@ func parseLogName(name string) (LogFile, bool) {
 		file.lastVersion, ok = parseDigits(words[0], versionDigits)
 		ok = ok && file.lastVersion >= version
 	case len(words) == 3 && words[0] == "checkpoint" && (words[2] == "json" || words[2] == "parquet"):
-		file.Kind, ok = KindCheckpoint, uuid.Validate(words[1]) == nil
+		file.Kind = KindCheckpoint
+		ok = uuid.Validate(words[1]) == nil
 	case len(words) == 4 && words[0] == "checkpoint" && words[3] == "parquet":
 		part, partOK := parseDigits(words[1], 10)
 		file.parts, ok = parseDigits(words[2], 10)
-		file.Kind, ok = KindCheckpoint, ok && partOK && part >= 1 && part <= file.parts
+		file.Kind = KindCheckpoint
+		ok = ok && partOK && part >= 1 && part <= file.parts
 	default:
 		ok = false
 	}
 	return file, ok
 }
 
-// ListLog gives the log's files in order of version.
+// ListLog returns the log's files in order of version.
 func (t Table) ListLog(ctx context.Context) ([]LogFile, error) {
 	return t.listLog(ctx, storage.ListOptions{})
 }
 
-// listLogFrom gives the names from a version on.
+// listLogFrom returns the log's files from a version on. Their sizes and times may be missing if there is no cache.
 func (t Table) listLogFrom(ctx context.Context, version int64) ([]LogFile, error) {
 	options := storage.ListOptions{NamesOnly: t.Cache == nil} // The cache goes by sizes and times.
 	if version > 0 {
@@ -105,8 +107,9 @@ func (t Table) listLogFrom(ctx context.Context, version int64) ([]LogFile, error
 	return t.listLog(ctx, options)
 }
 
-// listLog looks again if there is a gap: a folder is listed in no particular order, so while a writer is active one
-// listing can miss a commit and show the next. The second has every commit up to the latest in the first.
+// listLog returns the log's files, listing twice if there is a gap. A folder is listed in no particular order, so while
+// a writer is active a listing can miss one commit and show the next. The second listing has every commit up to the
+// latest in the first.
 func (t Table) listLog(ctx context.Context, options storage.ListOptions) ([]LogFile, error) {
 	files, err := t.listLogOnce(ctx, options)
 	if err != nil || !hasGap(files) {
@@ -163,7 +166,7 @@ func filesOfKind(files []LogFile, kind LogKind) []LogFile {
 	return chosen
 }
 
-// latestVersion is -1 for a log with no commit or checkpoint.
+// latestVersion returns the highest version of a commit or checkpoint, or -1 if there is none.
 func latestVersion(files []LogFile) int64 {
 	for _, file := range slices.Backward(files) {
 		if file.Kind == KindCommit || file.Kind == KindCheckpoint {

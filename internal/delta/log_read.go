@@ -15,7 +15,7 @@ import (
 	"github.com/laketune/laketune/internal/memory"
 )
 
-// allowance is how many more bytes of the log may be kept in memory to save reading them again. Nil allows none.
+// allowance is how many more bytes of the log may be kept in memory to avoid reading them again. Nil allows none.
 type allowance struct{ left atomic.Int64 }
 
 func newAllowance(bytes int64) *allowance {
@@ -31,14 +31,16 @@ var readBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // fingerprintBytes is how much of a commit's start its fingerprint covers.
 const fingerprintBytes = 1024
 
-// fingerprint tells a commit from another of the same version, as after a table was dropped and made again.
+// fingerprint returns a hash that distinguishes commits with the same version, as when a table was dropped and
+// recreated.
 func fingerprint(content []byte) uint64 { return fingerprintFrom(content, int64(len(content))) }
 
 func fingerprintFrom(start []byte, size int64) uint64 {
 	return xxh3.HashSeed(start[:min(len(start), fingerprintBytes)], uint64(size))
 }
 
-// readFingerprint spends a second request to save reading a commit that is known to be large.
+// readFingerprint returns the fingerprint of a stored commit. If the commit is expected to be large, it reads only the
+// start, at the cost of a second request.
 func (t Table) readFingerprint(ctx context.Context, file LogFile, expectedSize int) (uint64, error) {
 	if expectedSize <= largeLogFile || t.cachedCommit(file) != nil {
 		content, _, err := t.readLogFile(ctx, file, nil)
@@ -59,19 +61,22 @@ func (t Table) readJSON(ctx context.Context, file LogFile, parser *actionParser,
 	if err != nil {
 		return nil, fmt.Errorf("read the log: %w", err)
 	}
-	if !cached && len(content) <= bytesInFlight { // In the pool, a larger one would outlast its use by two collections.
+	if !cached && len(content) <= bytesInFlight { // The pool would keep a larger buffer for two more GC cycles.
 		*buffer = content
 	}
 	found, err := parser.parse(content, stats.take(len(content)))
 	if err != nil {
 		return nil, fmt.Errorf("log file %s is damaged: %w", file.Name, err)
 	}
-	found.file, found.fingerprint, found.size, found.commit.Version = file, fingerprint(content), len(content), file.Version
+	found.file = file
+	found.fingerprint = fingerprint(content)
+	found.size = len(content)
+	found.commit.Version = file.Version
 	return found, nil
 }
 
-// bytesInFlight bounds the log files that are being read at once, beyond one for each core. Those of the cores
-// get a quarter of the budget.
+// bytesInFlight limits the total size of the log files being read at once. One file per core is allowed regardless,
+// within a quarter of the memory budget.
 const bytesInFlight = 64 << 20
 
 func (t Table) readersFor(files []LogFile) int {

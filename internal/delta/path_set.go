@@ -10,21 +10,21 @@ import (
 	"github.com/laketune/laketune/internal/storage/local"
 )
 
-// LoosePath returns what all spellings of a path have in common, however often each was percent-encoded.
-func LoosePath(spelled string) string {
-	for strings.Contains(spelled, "%") {
-		decoded, err := url.PathUnescape(spelled)
+// LoosePath returns a path fully percent-decoded, so that the result does not depend on how many times it was encoded.
+func LoosePath(name string) string {
+	for strings.Contains(name, "%") {
+		decoded, err := url.PathUnescape(name)
 		if err != nil {
 			break
 		}
-		spelled = decoded
+		name = decoded
 	}
-	return spelled
+	return name
 }
 
-// PathSet holds the files that something outside a table's log names by their full paths. A mount, a link, a shortcut
-// or an id in place of a name can spell the table's folder in any way, so only the end of a path is compared.
-// The zero value is empty. Once filled, it is safe for concurrent use.
+// PathSet holds files that something outside a table's log refers to by full path. Mounts, links, shortcuts and ids
+// give the table's folder many possible names, so only the end of a path is compared. The zero value is empty. Once
+// filled, it is safe for concurrent use.
 type PathSet struct {
 	byBaseName map[string][]pathEntry
 }
@@ -35,23 +35,25 @@ type pathEntry struct {
 	osPath string
 }
 
-// comparablePath also ignores letter case and the kind of slash, as some file systems do.
-func comparablePath(spelled string) string {
-	return path.Clean("/" + strings.ToLower(strings.ReplaceAll(LoosePath(spelled), `\`, "/")))
+// comparablePath returns LoosePath in lower case and with forward slashes, since some file systems ignore those
+// differences.
+func comparablePath(name string) string {
+	return path.Clean("/" + strings.ToLower(strings.ReplaceAll(LoosePath(name), `\`, "/")))
 }
 
 // IsEmpty reports whether nothing was added.
 func (s *PathSet) IsEmpty() bool { return len(s.byBaseName) == 0 }
 
 // Add puts a path or a URL in the set, encoded or not.
-func (s *PathSet) Add(spelled string) {
-	s.add(spelled, "")
-	if unsigned, _, hasQuery := strings.Cut(spelled, "?"); hasQuery {
+func (s *PathSet) Add(name string) {
+	s.add(name, "")
+	if unsigned, _, hasQuery := strings.Cut(name, "?"); hasQuery {
 		s.add(unsigned, "")
 	}
 }
 
-// addFrom puts a path from a table's log in the set. For a local file, the file system can then say which one is meant.
+// addFrom adds a path from a table's log. For a local file it records the OS path, so that Holds can compare file
+// identity.
 func (s *PathSet) addFrom(table Table, logPath string) {
 	name, err := table.FileName(logPath)
 	if err != nil || table.Store.Remote() {
@@ -68,15 +70,16 @@ func (s *PathSet) addFrom(table Table, logPath string) {
 	}
 }
 
-func (s *PathSet) add(spelled, osPath string) {
+func (s *PathSet) add(name, osPath string) {
 	if s.byBaseName == nil {
 		s.byBaseName = map[string][]pathEntry{}
 	}
-	key := strings.Clone(comparablePath(spelled))
+	key := strings.Clone(comparablePath(name))
 	s.byBaseName[path.Base(key)] = append(s.byBaseName[path.Base(key)], pathEntry{key, osPath})
 }
 
-// Holds reports whether the set may name a file of a table. The file's path is from the table's folder, and decoded.
+// Holds reports whether the set may refer to a file of a table, given by its decoded path relative to the table's
+// folder.
 func (s *PathSet) Holds(table Table, relative string) bool {
 	ending := comparablePath(relative)
 	for _, entry := range s.byBaseName[path.Base(ending)] {
@@ -88,7 +91,7 @@ func (s *PathSet) Holds(table Table, relative string) bool {
 	return false
 }
 
-// isFile asks the local file system whether the entry is a file of a table.
+// isFile reports whether the entry and a table's file are the same local file, and whether that could be determined.
 func (e pathEntry) isFile(table Table, relative string) (same, known bool) {
 	if e.osPath == "" || table.Store.Remote() {
 		return false, false

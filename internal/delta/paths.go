@@ -15,7 +15,7 @@ import (
 	"github.com/laketune/laketune/internal/refusal"
 )
 
-// FileName gives the store's name for a path in the log. A file in another store is a refusal.
+// FileName returns the store's name for a path in the log. It returns a refusal for a file in another store.
 func (t Table) FileName(logPath string) (string, error) {
 	if !isAbsolute(logPath) {
 		decoded, err := url.PathUnescape(logPath)
@@ -38,7 +38,8 @@ func (t Table) FileName(logPath string) (string, error) {
 	return "", refusal.New("the table refers to %s, which is in another store", uri.Redacted())
 }
 
-// isOnAnotherShare keeps a log from naming a server, to which Windows would send the user's credentials.
+// isOnAnotherShare reports whether a name is on another network share than the table. Opening it would make Windows
+// send the user's credentials to a server chosen by the log.
 func (t Table) isOnAnotherShare(name string) bool {
 	volume := filepath.VolumeName(name)
 	return !t.Store.Remote() && len(volume) > len("C:") && !strings.EqualFold(volume, filepath.VolumeName(t.Root))
@@ -52,9 +53,9 @@ func isAbsolute(logPath string) bool {
 // fileKey identifies a path, or a logical file: a path with a deletion vector. At 128 bits no two collide.
 type fileKey = xxh3.Uint128
 
-// pathKey identifies a path as Spark's log replay does: by its exact spelling, except that a local absolute path may
-// be written with or without "file:". Current delta-rs also compares spellings. Older releases decode them first, so
-// they hold no file live that this key does not.
+// pathKey returns the key of a path as in Spark's log replay: its exact text, except that a local absolute path may be
+// written with or without "file:". Current delta-rs also compares the text. Older releases decode it first, so every
+// file that is live for them is also live by this key.
 func pathKey(logPath []byte) fileKey {
 	rest, isFile := bytes.CutPrefix(logPath, []byte("file:/"))
 	if !isFile {
@@ -63,10 +64,11 @@ func pathKey(logPath []byte) fileKey {
 	return xxh3.HashString128("/" + strings.TrimPrefix(string(rest), "//"))
 }
 
-// storedFileKey is the same for all spellings of a file's path, relative or absolute.
+// storedFileKey returns a key that is the same for all forms of a file's path: relative, absolute or differently
+// encoded.
 func (t Table) storedFileKey(logPath string) fileKey {
 	name, err := t.FileName(logPath)
-	if err != nil { // A path that names no file here has only this spelling.
+	if err != nil { // A path that names no file here has no other form.
 		name = logPath
 	}
 	return xxh3.HashString128(name)
@@ -84,5 +86,5 @@ func logicalKey(key fileKey, vector *DeletionVector) fileKey {
 	return xxh3.Hash128(id)
 }
 
-// escapeForURI returns the log's spelling of a relative name.
+// escapeForURI returns a relative name encoded as a path in the log.
 func escapeForURI(name string) string { return (&url.URL{Path: name}).EscapedPath() }

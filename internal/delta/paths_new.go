@@ -21,12 +21,12 @@ const (
 	maxFolderPath = 512
 )
 
-// NewFilePath returns the log's path for a new data file. The extension is such as ".snappy.parquet".
+// NewFilePath returns the log's path for a new data file. extension is, for example, ".snappy.parquet".
 //
-// The file goes into its partition's Hive folder if that name needs no escape. Otherwise it goes beside a file that it
-// replaces, if delta-rs can repeat that one's path, or else into a folder with a random name: readers take partition
-// values from the log. No spelling of an escape suits every engine. delta-rs does not match Spark's (see
-// SurvivesDeltaRS), and its release 1.2.1 cannot delete or overwrite a partition that has its own.
+// The file goes into its partition's Hive folder if that name needs no escaping. Otherwise it goes beside a file that
+// it replaces, if delta-rs can reproduce that path, or else into a folder with a random name, since readers take
+// partition values from the log. No escaping suits every engine: that of delta-rs differs from Spark's (see
+// SurvivesDeltaRS), and release 1.2.1 cannot delete or overwrite a partition that uses its own.
 func (s *Snapshot) NewFilePath(partitionValues map[string]*string, extension string, replaced ...*Add) string {
 	name := "part-00000-" + uuid.NewString() + "-c000" + extension
 	if s.MappingMode() != MappingNone || s.Metadata.Enabled("delta.randomizeFilePrefixes") {
@@ -45,7 +45,7 @@ func (s *Snapshot) NewFilePath(partitionValues map[string]*string, extension str
 
 func randomFolder() string { return rand.Text()[:2] + "/" }
 
-// hiveFolders returns the folders of a partition, and whether every engine and store takes their names as they are.
+// hiveFolders returns the folders of a partition, and whether every engine and store accepts their names unescaped.
 func (s *Snapshot) hiveFolders(partitionValues map[string]*string) (folders string, plain bool) {
 	for _, field := range s.partitionFields {
 		value := nullPartition
@@ -75,7 +75,7 @@ func (s *Snapshot) isPartitionFolder(folders string) bool {
 	})
 }
 
-// PartitionFolderPrefix is how the names of the folders that Spark makes for a partition column start.
+// PartitionFolderPrefix returns the prefix of the folder names that Spark uses for a partition column.
 func PartitionFolderPrefix(column string) string { return escapeForHive(column) + "=" }
 
 func escapeForHive(text string) string {

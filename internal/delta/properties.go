@@ -15,7 +15,7 @@ import (
 
 const day = 24 * time.Hour
 
-// Property gives a table property. As in Spark, the key's letter case matters.
+// Property returns a table property. As in Spark, the key's letter case matters.
 func (m *Metadata) Property(key string) (string, bool) {
 	value, found := m.Configuration[key]
 	return value, found
@@ -31,7 +31,7 @@ func (m *Metadata) mappingProperty() MappingMode {
 	return MappingMode(strings.ToLower(cmp.Or(m.Configuration["delta.columnMapping.mode"], string(MappingNone))))
 }
 
-// property never falls back on the default for a value that does not parse.
+// property returns a parsed table property, or fallback if it is unset. A value that does not parse is an error.
 func property[T any](m *Metadata, key string, fallback T, parse func(string) (T, error)) (T, error) {
 	text, found := m.Configuration[key]
 	if !found {
@@ -44,22 +44,22 @@ func property[T any](m *Metadata, key string, fallback T, parse func(string) (T,
 	return value, err
 }
 
-// DeletedFileRetention is how long removed files must be kept.
+// DeletedFileRetention returns how long removed files must be kept.
 func (m *Metadata) DeletedFileRetention() (time.Duration, error) {
 	return property(m, "delta.deletedFileRetentionDuration", 7*day, ParseInterval)
 }
 
-// LogRetention is how long commits must be kept.
+// LogRetention returns how long commits must be kept.
 func (m *Metadata) LogRetention() (time.Duration, error) {
 	return property(m, "delta.logRetentionDuration", 30*day, ParseInterval)
 }
 
-// CheckpointInterval is the number of commits between checkpoints.
+// CheckpointInterval returns the number of commits between checkpoints.
 func (m *Metadata) CheckpointInterval() (int64, error) {
 	return property(m, "delta.checkpointInterval", 10, integerFrom(1))
 }
 
-// CheckpointsProtectedBefore is the version below which the log must be cleaned all at once or not at all.
+// CheckpointsProtectedBefore returns the version below which the log must be cleaned all at once or not at all.
 func (m *Metadata) CheckpointsProtectedBefore() (int64, error) {
 	return property(m, "delta.requireCheckpointProtectionBeforeVersion", 0, integerFrom(0))
 }
@@ -70,22 +70,22 @@ const (
 	StatsAsStructProperty = "delta.checkpoint.writeStatsAsStruct"
 )
 
-// IndexedColumns is how many leading leaf columns get statistics; negative means all.
+// IndexedColumns returns how many leading leaf columns have statistics. A negative number means all.
 func (m *Metadata) IndexedColumns() (int64, error) {
 	return property(m, "delta.dataSkippingNumIndexedCols", 32, integerFrom(-1))
 }
 
-// StringPrefixLength is the number of characters kept in a string's bounds, or -1 if the table leaves that open.
+// StringPrefixLength returns the number of characters kept in a string's bounds, or -1 if the property is unset.
 func (m *Metadata) StringPrefixLength() (int64, error) {
 	return property(m, "delta.dataSkippingStringPrefixLength", -1, integerFrom(0))
 }
 
-// StatsColumns gives the logical path of each column in delta.dataSkippingStatsColumns, or nil if it is not set.
+// StatsColumns returns the logical path of each column in delta.dataSkippingStatsColumns, or nil if it is not set.
 func (m *Metadata) StatsColumns() ([][]string, error) {
 	return property(m, "delta.dataSkippingStatsColumns", nil, ParseColumnList)
 }
 
-// The properties that direct writers of Parquet.
+// The properties that configure Parquet writers.
 const (
 	CodecProperty         = "delta.parquet.compression.codec"
 	FormatVersionProperty = "delta.parquet.format.version"
@@ -133,8 +133,8 @@ var intervalUnits = map[string]time.Duration{
 	"millisecond": time.Millisecond, "microsecond": time.Microsecond,
 }
 
-// ParseInterval reads a length of time as Spark does, such as "interval 7 days" or "1 day 12 hours".
-// One too long for a Duration, about 292 years, is cut to that.
+// ParseInterval parses a duration as Spark does, such as "interval 7 days" or "1 day 12 hours". The result is capped at
+// the longest time.Duration, about 292 years.
 func ParseInterval(text string) (time.Duration, error) {
 	invalid := errors.New(`expected an interval such as "interval 7 days", in weeks or a smaller unit`)
 	words := strings.Fields(strings.ToLower(text))
@@ -165,7 +165,7 @@ func ParseInterval(text string) (time.Duration, error) {
 
 var columnName = regexp.MustCompile("^\\s*(?:`((?:[^`]|``)+)`|([^`.,\\s]+))\\s*([.,]|$)")
 
-// ParseColumnList reads dotted column paths, separated by commas. A name may be quoted in backticks.
+// ParseColumnList parses a comma-separated list of dotted column paths. A name may be quoted in backquotes.
 func ParseColumnList(text string) ([][]string, error) {
 	columns := [][]string{}
 	var names []string
@@ -176,7 +176,8 @@ func ParseColumnList(text string) ([][]string, error) {
 		}
 		names = append(names, strings.ReplaceAll(match[1], "``", "`")+match[2])
 		if match[3] != "." {
-			columns, names = append(columns, names), nil
+			columns = append(columns, names)
+			names = nil
 		}
 		text, more = text[len(match[0]):], match[3] != ""
 	}

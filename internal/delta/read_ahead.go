@@ -11,7 +11,8 @@ const (
 	laterWindow = 4 << 20
 )
 
-// readAhead serves one remote column's rising reads from a few large ones, each fetched while the one before is decoded.
+// readAhead serves the sequential reads of one remote column from a few large ones. Each is fetched while the previous
+// one is decoded.
 type readAhead struct {
 	source        io.ReaderAt
 	end           int64
@@ -35,7 +36,8 @@ func newReadAhead(source io.ReaderAt, start, end int64) *readAhead {
 func (r *readAhead) fetchNext(most int64) {
 	start := r.current.end()
 	size := int(max(min(most, r.end-start), 0))
-	next, fetched := window{start, slices.Grow(r.next.data[:0], size)[:size]}, make(chan error, 1)
+	next := window{start, slices.Grow(r.next.data[:0], size)[:size]}
+	fetched := make(chan error, 1)
 	r.next, r.fetched = next, fetched
 	go func() {
 		defer close(fetched)

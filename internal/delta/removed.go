@@ -2,7 +2,7 @@ package delta
 
 import "context"
 
-// RemovedBy gives the files that one commit removed, or gave a new deletion vector.
+// RemovedBy returns the remove actions of one commit, including those for files that got a new deletion vector.
 func (t Table) RemovedBy(ctx context.Context, version int64) ([]Remove, error) {
 	found, err := t.readJSON(ctx, LogFile{Name: commitName(version), Version: version}, &actionParser{}, nil)
 	if err != nil {

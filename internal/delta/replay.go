@@ -11,7 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/jsonscan"
 )
 
-// Fields selects what Files decodes. Size, ModificationTime and DeletionVector always are.
+// Fields selects the fields of Add that Files decodes. Size, ModificationTime and DeletionVector are always decoded.
 type Fields uint8
 
 // The optional fields.
@@ -31,7 +31,7 @@ func (s *Snapshot) Files(ctx context.Context, fields Fields, visit func(*Add) er
 	return s.Scan(ctx, fields, visit, nil)
 }
 
-// Scan is Files that also visits, in the same pass, every tombstone that the segment holds, expired or not.
+// Scan is like Files, but in the same pass also visits every tombstone of the segment, expired or not.
 func (s *Snapshot) Scan(ctx context.Context, fields Fields, visit func(*Add) error, tombstone func(*Remove) error) error {
 	return (&scan{snapshot: s, fields: fields, visit: visit, tombstone: tombstone}).run(ctx)
 }
@@ -52,7 +52,7 @@ type scan struct {
 	fields    Fields
 	visit     func(*Add) error
 	tombstone func(*Remove) error
-	// borrowsStats makes an Add's Stats and Path last only for its visit.
+	// borrowsStats makes an Add's Stats and Path valid only during its visit.
 	borrowsStats bool
 
 	// storedAdds counts the adds in the checkpoint's Parquet files, superseded or not.
@@ -64,7 +64,7 @@ type scan struct {
 
 func (c *scan) wants(fields Fields) bool { return c.fields&fields != 0 }
 
-// deliver hands over a batch. No visit follows one that failed.
+// deliver visits a batch, or calls visitAll instead if that is not nil. After one visit fails, no more are made.
 func (c *scan) deliver(batch []fileAction, visitAll func() error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -87,14 +87,16 @@ func (c *scan) deliver(batch []fileAction, visitAll func() error) error {
 	return c.failed
 }
 
-// replayedFiles visits what the snapshot holds, reading again any commit whose statistics it had no room for.
+// replayedFiles visits the file actions that the snapshot holds in memory. If statistics are wanted, it reads again any
+// commit whose statistics were dropped to save memory.
 func (c *scan) replayedFiles(ctx context.Context) error {
 	var incomplete []*actions
 	var files []LogFile
 	copier := replayCopier{scan: c}
 	for _, found := range c.snapshot.replayed {
 		if c.wants(WithStats) && found.statsDropped && found.commit.FilesAdded > 0 {
-			incomplete, files = append(incomplete, found), append(files, found.file)
+			incomplete = append(incomplete, found)
+			files = append(files, found.file)
 		} else if err := copier.deliver(found.files); err != nil {
 			return err
 		}
@@ -111,7 +113,7 @@ func (c *scan) replayedFiles(ctx context.Context) error {
 	})
 }
 
-// replayCopier delivers copies with only the fields asked for, just as a checkpoint would give them.
+// replayCopier delivers copies of file actions with only the requested fields, as a checkpoint scan does.
 type replayCopier struct {
 	scan    *scan
 	one     [1]fileAction
@@ -126,7 +128,8 @@ func (r *replayCopier) deliver(files []fileAction) error {
 			continue
 		}
 		r.one[0] = files[i]
-		if r.narrow(&r.one[0].Add); !files[i].removed {
+		r.narrow(&r.one[0].Add)
+		if !files[i].removed {
 			r.adds++
 		}
 		if err := r.scan.deliver(r.one[:], nil); err != nil {
@@ -153,7 +156,8 @@ func (r *replayCopier) narrow(file *Add) {
 		file.BaseRowID, file.DefaultRowCommitVersion = nil, nil
 	}
 	escaped := file.Stats
-	if file.Stats = ""; r.scan.samplesStats(r.adds) {
+	file.Stats = ""
+	if r.scan.samplesStats(r.adds) {
 		r.scratch = jsonscan.AppendUnescaped(r.scratch[:0], escaped)
 		file.Stats = r.strings.keep(r.scratch)
 	}

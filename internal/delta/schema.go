@@ -31,13 +31,13 @@ const (
 // Type is a Delta data type.
 type Type struct {
 	Kind             Kind
-	Name             string  // as the schema spells it
+	Name             string  // as written in the schema
 	Precision, Scale int     // Decimal
 	Fields           []Field // Struct
 	Key              *Type   // Map
 	Element          *Type   // an Array's element or a Map's value
 	ContainsNull     bool    // of Element
-	// UserDefined marks the type that one of Spark's own, such as a vector, is stored as. Neither column mapping nor
+	// UserDefined marks the storage type of a Spark user-defined type, such as a vector. Neither column mapping nor
 	// statistics look inside it.
 	UserDefined bool
 }
@@ -55,7 +55,7 @@ type Field struct {
 	ID *int32
 }
 
-// nullLiteral matches the ways in which Spark spells a constant null, such as CAST(NULL AS DECIMAL(9,2)).
+// nullLiteral matches the ways in which Spark writes a constant null, such as CAST(NULL AS DECIMAL(9,2)).
 var nullLiteral = regexp.MustCompile(`(?i)^\s*(null|cast\(null as \w+(\([\d, ]+\))?\))\s*$`)
 
 // HasExistenceDefault reports whether Spark reads anything but null from a file that lacks the field. It does so with

@@ -21,7 +21,7 @@ var parquetLeaves = map[Kind]parquet.Node{
 	TimestampNTZ: {Type: parquet.Int64, Logical: parquet.Logical{Kind: parquet.LogicalTimestamp, Unit: parquet.Micros}},
 }
 
-// ParquetLeaf gives a new, unnamed node for a primitive type as Spark stores it, or nil for any other type.
+// ParquetLeaf returns a new, unnamed node for a primitive type as Spark stores it, or nil for any other type.
 func (t *Type) ParquetLeaf() *parquet.Node {
 	if node, known := parquetLeaves[t.Kind]; known {
 		return &node
@@ -36,7 +36,8 @@ func (t *Type) ParquetLeaf() *parquet.Node {
 	case t.Precision <= 18:
 		node.Type = parquet.Int64
 	default:
-		node.Type, node.Length = parquet.FixedLenByteArray, int(math.Ceil((float64(t.Precision)*math.Log2(10)+1)/8))
+		node.Type = parquet.FixedLenByteArray
+		node.Length = int(math.Ceil((float64(t.Precision)*math.Log2(10) + 1) / 8))
 	}
 	return node
 }

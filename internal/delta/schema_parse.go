@@ -27,7 +27,7 @@ var kindsByName = map[string]Kind{
 	"timestamp_ntz": TimestampNTZ, "variant": Variant, "void": Void, "null": Void,
 }
 
-// ParseSchema reads a schemaString. A type that it does not know has the kind Unrecognized.
+// ParseSchema parses a schemaString. An unknown type gets the kind Unrecognized.
 func ParseSchema(schemaString string, mode MappingMode) (Type, error) {
 	if schemaString == "" {
 		return Type{}, errors.New("the table's metaData has no schemaString")
@@ -90,7 +90,8 @@ func (p *schemaParser) dataType() (t Type) {
 			mapped := p.mapped
 			p.mapped = false
 			stored = new(p.dataType())
-			stored.UserDefined, p.mapped = true, mapped
+			stored.UserDefined = true
+			p.mapped = mapped
 		}
 	}
 	switch {
@@ -103,7 +104,7 @@ func (p *schemaParser) dataType() (t Type) {
 	case t.Name == "udt" && stored != nil:
 		return *stored
 	case keys == 1:
-		// The protocol's example of a variant inside an array spells it {"type":"variant"}.
+		// The protocol's example of a variant inside an array writes it as {"type":"variant"}.
 		return primitiveType(t.Name)
 	}
 	return t
@@ -126,7 +127,8 @@ func (p *schemaParser) field() (field Field) {
 			}
 		}
 	}
-	if field.PhysicalName = field.Name; !p.mapped {
+	field.PhysicalName = field.Name
+	if !p.mapped {
 		return field
 	}
 	name, hasName := field.Metadata["delta.columnMapping.physicalName"].(string)
@@ -138,7 +140,8 @@ func (p *schemaParser) field() (field Field) {
 	return field
 }
 
-// Field finds a struct's member by its logical name, in any letter case, or gives nil.
+// Field returns a struct's field with the given logical name, or nil. It ignores letter case, but prefers an exact
+// match.
 func (t *Type) Field(name string) *Field {
 	var similar *Field
 	for i := range t.Fields {
@@ -151,7 +154,7 @@ func (t *Type) Field(name string) *Field {
 	return similar
 }
 
-// PhysicalField finds a member of a struct by the name that files know it by.
+// PhysicalField returns a struct's field with the given physical name, or nil.
 func (t *Type) PhysicalField(name string) *Field {
 	for i := range t.Fields {
 		if t.Fields[i].PhysicalName == name {

@@ -25,7 +25,7 @@ type Checkpoint struct {
 	V2       bool
 }
 
-// completeCheckpoints gives the checkpoints up to a version that have all their parts, newest first.
+// completeCheckpoints returns the checkpoints up to a version that have all their parts, newest first.
 func completeCheckpoints(files []LogFile, version int64) []*Checkpoint {
 	var complete []*Checkpoint
 	parts := map[[2]int64][]string{}
@@ -47,7 +47,7 @@ func completeCheckpoints(files []LogFile, version int64) []*Checkpoint {
 	return complete
 }
 
-// StandIns names the compactions that hold commits after a version which are otherwise gone from a listing.
+// StandIns returns the names of the log compactions that are the only remaining source of some commit after a version.
 func StandIns(files []LogFile, after int64) (names []string) {
 	commits := filesOfKind(files, KindCommit)
 	countUpTo := func(version int64) int64 {
@@ -62,10 +62,11 @@ func StandIns(files []LogFile, after int64) (names []string) {
 	return names
 }
 
-// commitsBetween gives the files that hold versions first to last. A compaction has no commitInfo,
-// so it is used only in place of commits that are gone.
+// commitsBetween returns the files that hold versions first to last. A log compaction has no commitInfo, so it is used
+// only in place of missing commits.
 func commitsBetween(files []LogFile, first, last int64) ([]LogFile, error) {
-	commits, compactions := filesOfKind(files, KindCommit), filesOfKind(files, KindCompaction)
+	commits := filesOfKind(files, KindCommit)
+	compactions := filesOfKind(files, KindCompaction)
 	chosen := make([]LogFile, 0, len(commits))
 	for next := first; next <= last; next = chosen[len(chosen)-1].lastVersion + 1 {
 		for len(commits) > 0 && commits[0].Version < next {

@@ -15,8 +15,8 @@ import (
 // snapshotAllowance covers the whole segment of most tables, which is then read only once.
 const snapshotAllowance = 16 << 20
 
-// Snapshot is a table at one version. It holds the file actions since the checkpoint and streams the checkpoint's.
-// It is safe for concurrent use.
+// Snapshot is a table at one version. It keeps the file actions since the checkpoint in memory, and streams those of
+// the checkpoint. It is safe for concurrent use.
 type Snapshot struct {
 	Table    Table
 	Version  int64
@@ -42,7 +42,7 @@ type Snapshot struct {
 	removedFileReappears *atomic.Bool
 }
 
-// Snapshot reads the latest version.
+// Snapshot returns the table's latest version.
 func (t Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 	// The hint only shortens the listing, which is cheap on a local disk. It may be stale or wrong.
 	if t.Store.Remote() {
@@ -51,8 +51,8 @@ func (t Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 			if err != nil {
 				return nil, err
 			}
-			if snapshot, err := t.load(ctx, files, latestVersion(files)); !errors.Is(err, errMissingCommit) &&
-				!errors.Is(err, ErrNotATable) {
+			snapshot, err := t.load(ctx, files, latestVersion(files))
+			if !errors.Is(err, errMissingCommit) && !errors.Is(err, ErrNotATable) {
 				return snapshot, err
 			}
 		}
@@ -64,7 +64,7 @@ func (t Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 	return t.load(ctx, files, latestVersion(files))
 }
 
-// SnapshotAt reads an earlier version.
+// SnapshotAt returns the table at the given version.
 func (t Table) SnapshotAt(ctx context.Context, version int64) (*Snapshot, error) {
 	files, err := t.listLogFrom(ctx, 0)
 	if err != nil {
@@ -110,10 +110,11 @@ func (t Table) load(ctx context.Context, files []LogFile, version int64) (*Snaps
 	return s, nil
 }
 
-// reconcile lets the newest action on each thing win.
+// reconcile derives the table's state from the replayed actions. The newest action on each object wins.
 func (s *Snapshot) reconcile() error {
 	var protocol, metadata []byte
-	s.Domains, s.Transactions = map[string]string{}, map[string]SetTransaction{}
+	s.Domains = map[string]string{}
+	s.Transactions = map[string]SetTransaction{}
 	s.Commits = make([]Commit, 0, len(s.replayed))
 	for _, found := range s.replayed {
 		if found.file.Kind == KindCommit {
@@ -129,7 +130,8 @@ func (s *Snapshot) reconcile() error {
 			s.Transactions[transaction.AppID] = transaction
 		}
 		for _, domain := range found.domains {
-			if s.Domains[domain.Domain] = domain.Configuration; domain.Removed {
+			s.Domains[domain.Domain] = domain.Configuration
+			if domain.Removed {
 				delete(s.Domains, domain.Domain)
 			}
 		}
@@ -178,7 +180,7 @@ func (s *Snapshot) reconcileFiles() {
 	}
 }
 
-// drop frees what is superseded, which in a log without a checkpoint can be most of it.
+// drop frees the superseded file actions, which can be most of a log without a checkpoint.
 func (a *actions) drop(superseded []bool) {
 	kept := a.files[:0]
 	for i := range a.files {
@@ -202,10 +204,11 @@ func (a *actions) drop(superseded []bool) {
 	}
 }
 
-// interpret works out all that follows from the protocol and the metadata.
+// interpret derives the schema and the partition fields from the protocol and the metadata, and resets the head.
 func (s *Snapshot) interpret() (err error) {
 	s.head = &logHead{version: s.Version}
-	if s.Schema, err = ParseSchema(s.Metadata.SchemaString, s.MappingMode()); err != nil {
+	s.Schema, err = ParseSchema(s.Metadata.SchemaString, s.MappingMode())
+	if err != nil {
 		return err
 	}
 	for _, name := range s.Metadata.PartitionColumns {
@@ -218,7 +221,7 @@ func (s *Snapshot) interpret() (err error) {
 	return nil
 }
 
-// MappingMode is the column mapping mode in force. The property means nothing without the feature.
+// MappingMode returns the column mapping mode in effect. The property is ignored if the protocol lacks the feature.
 func (s *Snapshot) MappingMode() MappingMode {
 	if mode := s.Metadata.mappingProperty(); mode == MappingName || mode == MappingID {
 		if s.HasFeature("columnMapping") {
@@ -228,10 +231,10 @@ func (s *Snapshot) MappingMode() MappingMode {
 	return MappingNone
 }
 
-// PartitionFields gives the partition columns in their order. Partition values are keyed by PhysicalName.
+// PartitionFields returns the partition columns in their order. Partition values are keyed by PhysicalName.
 func (s *Snapshot) PartitionFields() []Field { return s.partitionFields }
 
-// ClusteringDomain gives the action that makes some physical paths a table's clustering columns.
+// ClusteringDomain returns the action that sets a table's clustering columns to the given physical paths.
 func ClusteringDomain(paths [][]string) DomainMetadata {
 	configuration, _ := json.Marshal(map[string]any{ // Strings always marshal.
 		"clusteringColumns": append([][]string{}, paths...), "domainName": clusteringDomain,
@@ -239,7 +242,7 @@ func ClusteringDomain(paths [][]string) DomainMetadata {
 	return DomainMetadata{Domain: clusteringDomain, Configuration: string(configuration)}
 }
 
-// ClusteringColumns gives the physical path of each clustering column.
+// ClusteringColumns returns the physical path of each clustering column.
 func (s *Snapshot) ClusteringColumns() ([][]string, error) {
 	configuration, found := s.Domains[clusteringDomain]
 	if !found {

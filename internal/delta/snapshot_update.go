@@ -7,7 +7,8 @@ import (
 )
 
 // Update returns the table's latest version, reading only the commits that are newer than this snapshot. It reads the
-// log afresh if there is a newer checkpoint, or if the log no longer leads on from here. This snapshot stays as it is.
+// log from scratch if there is a newer checkpoint, or if the log does not continue from this snapshot. s is not
+// modified.
 func (s *Snapshot) Update(ctx context.Context) (*Snapshot, error) {
 	log, err := s.Table.listLogFrom(ctx, s.Version)
 	if err != nil {
@@ -34,7 +35,8 @@ func (s *Snapshot) Update(ctx context.Context) (*Snapshot, error) {
 	updated.removedFileReappears.Store(s.removedFileReappears.Load())
 	for _, found := range s.replayed {
 		copied := *found
-		copied.files, copied.superseded = slices.Clone(found.files), slices.Clone(found.superseded)
+		copied.files = slices.Clone(found.files)
+		copied.superseded = slices.Clone(found.superseded)
 		updated.replayed = append(updated.replayed, &copied)
 	}
 	updated.replayed = append(updated.replayed, tail...)

@@ -17,8 +17,8 @@ type StaleRemove struct {
 	Example string
 	Files   int64
 
-	// doubtful holds the live files that may have rows too many: those that the two commits added, and those that
-	// their rows were moved to. hadDoubtful tells a set that was emptied from one that never had a file.
+	// doubtful holds the live files that may contain surplus rows: those that the two commits added, and those that
+	// their rows were later moved to. hadDoubtful is true if the set was ever non-empty.
 	doubtful    map[fileKey]bool
 	hadDoubtful bool
 }
@@ -38,7 +38,7 @@ func (s *Snapshot) NewRemoveScreen() *RemoveScreen {
 	return &RemoveScreen{snapshot: s, removed: map[fileKey]struct{}{}}
 }
 
-// Observe takes note of a remove.
+// Observe records a remove.
 func (c *RemoveScreen) Observe(file *Remove) {
 	key := logicalKey(pathKey([]byte(file.Path)), file.DeletionVector)
 	_, seen := c.removed[key]
@@ -53,8 +53,8 @@ func (c *RemoveScreen) Suspicious() bool { return c.repeats || c.snapshot.remove
 // commitsAtOnce is how many commits StaleRemoves holds in memory.
 const commitsAtOnce = 64
 
-// StaleRemoves reads the commits from a version on, and returns those that removed a file, with its deletion vector,
-// that an earlier one of them had removed. It leaves out those that a later overwrite or RESTORE has made good.
+// StaleRemoves returns the commits, from a version on, that removed a file and deletion vector which an earlier one of
+// them had already removed. It omits those that a later overwrite or RESTORE has undone.
 func (s *Snapshot) StaleRemoves(ctx context.Context, from int64) ([]StaleRemove, error) {
 	files, err := s.Table.listLogFrom(ctx, max(from, 0))
 	if err != nil {
@@ -132,7 +132,7 @@ func (a *removeAudit) apply(commit *actions) {
 	a.found = append(a.found, stale)
 }
 
-// isUndoneBy follows the doubtful rows through a later commit, and reports whether they are all gone.
+// isUndoneBy updates the doubtful files for a later commit, and reports whether the surplus rows are all gone.
 func (r *StaleRemove) isUndoneBy(later *removal, removed []fileKey) bool {
 	before := len(r.doubtful)
 	for _, key := range removed {

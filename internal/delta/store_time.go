@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// CommitsSince returns the commits in a listing that the store dates at or after a moment, or does not date.
-// Whatever times they state, which come from their writers' clocks, they took effect no earlier than that.
+// CommitsSince returns the commits in a listing whose store timestamp is at or after the given time, or unknown. It
+// ignores the timestamps inside the commits, which come from their writers' clocks.
 func CommitsSince(log []LogFile, moment time.Time) (commits []LogFile) {
 	for _, file := range log {
 		if file.Kind == KindCommit && (file.Modified.IsZero() || !file.Modified.Before(moment)) {

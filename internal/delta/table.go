@@ -18,7 +18,7 @@ import (
 // LogFolder is the folder that makes its parent a table.
 const LogFolder = "_delta_log"
 
-// remoteCalls is how many calls are in flight where each waits for the network.
+// remoteCalls is the number of concurrent calls to a remote store.
 const remoteCalls = 128
 
 // ErrNotATable marks a folder with no commit or checkpoint in a log folder.
@@ -32,15 +32,15 @@ type Table struct {
 	Cache *CommitCache
 }
 
-// Location spells the table's folder as the user would type it.
+// Location returns the table's folder as the user would type it.
 func (t Table) Location() string { return t.Store.Location(t.Root) }
 
-// LogName gives the store's name for something in the log folder.
+// LogName returns the store's name for something in the log folder.
 func (t Table) LogName(elements ...string) string {
 	return path.Join(t.Root, LogFolder, path.Join(elements...))
 }
 
-// Parallelism is how many small calls the table's store is best given at once.
+// Parallelism returns how many small calls should be made to the table's store at once.
 func (t Table) Parallelism() int {
 	if t.Store.Remote() {
 		return remoteCalls
@@ -60,11 +60,11 @@ func (t Table) Create(ctx context.Context, protocol Protocol, metadata Metadata)
 		metadata.CreatedTime = new(time.Now().UnixMilli())
 	}
 	metadata.Format.Provider = "parquet"
-	unborn := &Snapshot{Table: t, Version: -1, Protocol: protocol, Metadata: metadata}
-	if err := unborn.interpret(); err != nil {
+	initial := &Snapshot{Table: t, Version: -1, Protocol: protocol, Metadata: metadata}
+	if err := initial.interpret(); err != nil {
 		return nil, err
 	}
-	_, err := unborn.Commit(ctx, Transaction{
+	_, err := initial.Commit(ctx, Transaction{
 		Operation: "CREATE TABLE", Metadata: &metadata, Time: time.UnixMilli(*metadata.CreatedTime), protocol: &protocol,
 	})
 	if errors.Is(err, ErrConflict) {

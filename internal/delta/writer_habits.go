@@ -16,9 +16,9 @@ import (
 // ByDeltaRS reports whether delta-rs wrote the commit, as it does for Polars, pandas and Python notebooks.
 func (c *Commit) ByDeltaRS() bool { return strings.HasPrefix(c.EngineInfo, "delta-rs") }
 
-// MissesConflicts reports whether the commit is of a kind that delta-rs lets through although a rewrite has replaced
-// its files since it read them: an overwrite or a delete of the whole table, or a compaction. Both sets of rows are
-// then live. delta-rs does notice the conflict in operations that have a predicate, and in MERGE.
+// MissesConflicts reports whether the commit is an operation that delta-rs commits even if a rewrite has replaced the
+// files that it read: an overwrite or a delete of the whole table, or a compaction. Both sets of rows are then live.
+// delta-rs does detect the conflict in MERGE and in operations that have a predicate.
 func (c *Commit) MissesConflicts() bool {
 	if !c.ByDeltaRS() || c.Version == 0 {
 		return false

@@ -16,7 +16,7 @@ type Deletions struct {
 	ByClass [layout.Clustered + 1]map[string]Deleted
 }
 
-// Deleted sums up some files with deletion vectors.
+// Deleted holds the totals of a set of files with deletion vectors.
 type Deleted struct {
 	layout.Tally
 	Rows, LiveBytes int64
@@ -24,7 +24,7 @@ type Deleted struct {
 	Heavy int64
 }
 
-// Share is the part of the table's rows that is deleted.
+// Share returns the fraction of the table's rows that are deleted.
 func (d *Deletions) Share() float64 { return float64(d.DeletedRows) / float64(max(d.PhysicalRows, 1)) }
 
 func (d *Deletions) observe(file *delta.Add) {
@@ -37,7 +37,8 @@ func (d *Deletions) observe(file *delta.Add) {
 		return
 	}
 	d.DeletedRows += rows
-	class, key := layout.ClassOf(file), file.PartitionKey()
+	class := layout.ClassOf(file)
+	key := file.PartitionKey()
 	if d.ByClass[class] == nil {
 		d.ByClass[class] = map[string]Deleted{}
 	}
@@ -51,8 +52,10 @@ func (d *Deletions) observe(file *delta.Add) {
 	d.ByClass[class][key] = deleted
 }
 
-// Include adds other files.
+// Include adds other's totals to d.
 func (d *Deleted) Include(other Deleted) {
 	d.Add(other.Tally)
-	d.Rows, d.LiveBytes, d.Heavy = d.Rows+other.Rows, d.LiveBytes+other.LiveBytes, d.Heavy+other.Heavy
+	d.Rows = d.Rows + other.Rows
+	d.LiveBytes = d.LiveBytes + other.LiveBytes
+	d.Heavy = d.Heavy + other.Heavy
 }

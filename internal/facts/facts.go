@@ -1,4 +1,4 @@
-// Package facts does all the reading that a diagnosis needs. It keeps sums and samples, never lists of files.
+// Package facts does all the reading that a diagnosis needs. It keeps totals and samples, never lists of files.
 package facts
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/laketune/laketune/internal/units"
 )
 
-// Table is what is known about one table.
+// Table holds the facts about one table.
 type Table struct {
 	Totals
 	Profile
@@ -28,7 +28,7 @@ type Table struct {
 	Fragmentation []layout.Fragmentation
 	// Stragglers holds, by partition key, the plain small files that could be merged but are too few to be worth it.
 	Stragglers map[string]layout.Tally
-	// CannotRewrite says why the table's files may not be rewritten here, or is nil.
+	// CannotRewrite is the reason why the table's files cannot be rewritten locally, or nil.
 	CannotRewrite error
 
 	Sizes       Sizes
@@ -40,27 +40,27 @@ type Table struct {
 	LogFaults   LogFaults
 	// DanglingHint is the version that _last_checkpoint names, if the log has no such checkpoint and no later one.
 	DanglingHint *int64
-	// ExpiredLog is what a log clean-up would delete. It is left at zero where that is under MinExpiredLogFiles.
+	// ExpiredLog counts what a log clean-up would delete. It is zero if that is fewer than MinExpiredLogFiles files.
 	ExpiredLog layout.Tally
 
-	// flawed is told of single files, by several goroutines.
-	flawed    func(*delta.Add, Flaws)
-	spellings *delta.SpellingScreen
+	// flawed is called for each file with a flaw, possibly concurrently.
+	flawed        func(*delta.Add, Flaws)
+	pathEncodings *delta.EncodingScreen
 }
 
-// Options say what is read.
+// Options control what Gather reads.
 type Options struct {
 	Choices policy.Choices
 	// Deep reads all statistics and footers, and lists the table's folder.
 	Deep bool
 	// Earlier, unless nil, is a snapshot of the table to update instead of reading the log afresh.
 	Earlier *delta.Snapshot
-	// Now is when ages are counted back from. Zero means the clock.
+	// Now is the time from which ages are measured. Zero means the current time.
 	Now time.Time
 }
 
-// Gather reads a table's log once, and then whatever else the options call for. Only a fault in the snapshot is an
-// error: what else cannot be read is left out, with a note.
+// Gather returns the facts about a table. It reads the log once, and then whatever else the options require. Only an
+// unreadable snapshot is an error: anything else that cannot be read is omitted, with a note.
 func Gather(ctx context.Context, table target.Table, options Options) (*Table, error) {
 	known, err := open(ctx, table, options)
 	if err != nil {
@@ -90,10 +90,11 @@ func Gather(ctx context.Context, table target.Table, options Options) (*Table, e
 		clues.Observe(file)
 	}, func(file *delta.Remove) error {
 		garbage.observeRemoved(file)
-		known.spellings.Observe(file.Path)
+		known.pathEncodings.Observe(file.Path)
 		return nil
 	})
-	if footers.finish(); err == nil {
+	footers.finish()
+	if err == nil {
 		err = known.measureSkipping(ctx, &clues)
 	}
 	if err == nil {
@@ -108,7 +109,8 @@ func Gather(ctx context.Context, table target.Table, options Options) (*Table, e
 	return known, ctx.Err()
 }
 
-// GatherFiles reads only the live files, with all their statistics, and shows each to observe, which may be nil.
+// GatherFiles returns only the facts about the live files. It calls observe, unless nil, for each file with its
+// statistics.
 func GatherFiles(ctx context.Context, table target.Table, observe func(*delta.Add)) (*Table, error) {
 	known, err := open(ctx, table, Options{})
 	if err != nil {
@@ -139,18 +141,20 @@ func newTable(table target.Table, snapshot *delta.Snapshot, options Options) *Ta
 		Targets:       options.Choices.For(&snapshot.Metadata),
 		Deep:          options.Deep,
 		CannotRewrite: cmp.Or(table.CheckWritable(), snapshot.CheckSupported(delta.OpRewrite)),
-		spellings:     snapshot.NewSpellingScreen(),
+		pathEncodings: snapshot.NewEncodingScreen(),
 		flawed:        func(*delta.Add, Flaws) {},
 	}
 	maps.Copy(known.Properties, snapshot.Metadata.Configuration)
 	return known
 }
 
-// scan is the one pass over the table's files.
+// scan computes the per-file facts in a single pass over the table's files.
 func (t *Table) scan(
 	ctx context.Context, fields delta.Fields, observe func(*delta.Add), tombstone func(*delta.Remove) error,
 ) (err error) {
-	survey, sizes, partitions := layout.NewSurvey(t.Targets), newSizeCounter(t), newPartitionCounter(t)
+	survey := layout.NewSurvey(t.Targets)
+	sizes := newSizeCounter(t)
+	partitions := newPartitionCounter(t)
 	stats := newStatsReader(t.Snapshot)
 	fields |= delta.WithPath | delta.WithPartitionValues | delta.WithTags
 	t.Totals, err = sum(ctx, t.Snapshot, fields, func(file *delta.Add) {
@@ -188,16 +192,17 @@ func (t *Table) note(format string, args ...any) {
 	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
 }
 
-// Faults counts files that have something wrong with them, and keeps the first in order of path as an example.
+// Faults counts the files that have some problem, and keeps the one with the smallest path as an example.
 type Faults struct {
 	Files int64
-	// Path is as the log spells it, and Detail says what is wrong with that file.
+	// Path is the example's path as written in the log, and Detail describes its problem.
 	Path, Detail string
 }
 
 func (f *Faults) add(path, detail string) {
 	path, _, _ = strings.Cut(path, "?") // A URL's query may hold a signature.
-	if f.Files++; f.Files == 1 || path < f.Path {
+	f.Files++
+	if f.Files == 1 || path < f.Path {
 		f.Path, f.Detail = path, detail
 	}
 }

@@ -8,8 +8,7 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// Flaws is a set of things that can be wrong with a single file, which laketune's rewrite mends and an engine's
-// OPTIMIZE passes over.
+// Flaws is a set of problems with a single file that a local rewrite repairs and an engine's OPTIMIZE ignores.
 type Flaws uint8
 
 // The flaws.
@@ -27,8 +26,9 @@ const (
 // Has reports whether the sets have any flaw in common.
 func (f Flaws) Has(other Flaws) bool { return f&other != 0 }
 
-// FindFlawed returns which of some flaws each file has, by path. It samples nothing, so that a rewrite of
-// those files leaves none for the next. Footers are read for thin row groups, and for false statistics if Deep.
+// FindFlawed returns, by path, the files that have any of the given flaws, and which. It does not sample, so one
+// rewrite of those files repairs them all. It reads footers for ThinRowGroups, and for FalseStats if options.Deep is
+// set.
 func FindFlawed(ctx context.Context, table target.Table, snapshot *delta.Snapshot, options Options, flaws Flaws) (map[string]Flaws, error) {
 	options.Deep = flaws.Has(ThinRowGroups) || options.Deep && flaws.Has(FalseStats)
 	known := newTable(table, snapshot, options)
@@ -37,7 +37,7 @@ func FindFlawed(ctx context.Context, table target.Table, snapshot *delta.Snapsho
 		if err != nil {
 			return nil, err
 		}
-		known.Stats.mendsMisleading = delta.ReadsAbsentBounds.EarlierWriter(commits) != ""
+		known.Stats.repairMisleading = delta.ReadsAbsentBounds.EarlierWriter(commits) != ""
 	}
 	var mutex sync.Mutex
 	paths := map[string]Flaws{}

@@ -19,22 +19,23 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// SampledTombstones is how many expired files a plain check looks for, since a vacuum need not leave a trace in the log.
+// SampledTombstones is how many expired files a check without Deep looks up in the store. The log cannot tell whether
+// they exist, because a vacuum need not record itself.
 const SampledTombstones = 32
 
 // MinExpiredLogFiles is how many expired files make a log worth cleaning.
 const MinExpiredLogFiles = 100
 
-// Reclaimable is what a vacuum would delete.
+// Reclaimable describes what a vacuum would delete.
 type Reclaimable struct {
-	// Removed holds files that commits removed. Without Deep it covers only those that the snapshot and the recent
-	// commits name, and no orphans are known.
+	// Removed counts the files that commits removed, and Orphans those that the log does not name. Without Deep,
+	// Removed covers only the snapshot and the recent commits, and Orphans is zero.
 	Removed, Orphans layout.Tally
-	// Estimated says that Removed is scaled up from a sample.
+	// Estimated is true if Removed is scaled up from a sample.
 	Estimated bool
 	// Retention is how long removed files are kept.
 	Retention time.Duration
-	// Unseen says that files may have expired which the log, as far as it was read, no longer names.
+	// Unseen is true if there may be expired files that the part of the log that was read does not name.
 	Unseen bool
 	// Kept holds the expired files that clones, manifests or Iceberg metadata need. They are not in Removed or Orphans.
 	Kept layout.Tally
@@ -61,8 +62,10 @@ type hashList struct {
 
 func (l *hashList) add(hash uint64) {
 	const blockHashes = 1 << 16
-	if l.last = append(l.last, hash); len(l.last) == blockHashes {
-		l.full, l.last = append(l.full, l.last), make([]uint64, 0, blockHashes)
+	l.last = append(l.last, hash)
+	if len(l.last) == blockHashes {
+		l.full = append(l.full, l.last)
+		l.last = make([]uint64, 0, blockHashes)
 	}
 }
 
@@ -82,7 +85,7 @@ func newGarbage(table *Table, found target.Table) *garbage {
 	}
 }
 
-// hashOfPath is the same however often a path is percent-encoded.
+// hashOfPath returns a hash that does not depend on how many times the path is percent-encoded.
 func hashOfPath(logPath string) uint64 { return xxh3.HashString(delta.LoosePath(logPath)) }
 
 func (g *garbage) observeLive(file *delta.Add) {
@@ -112,28 +115,31 @@ func (g *garbage) vacuumOptions() maintain.VacuumOptions {
 	return maintain.VacuumOptions{Now: g.table.Now, AtLeast: g.table.Choices.Retention, Neighbours: g.target.Neighbours}
 }
 
+// list computes the exact figures by planning a vacuum.
 func (g *garbage) list(ctx context.Context) {
 	plan, err := maintain.PlanVacuum(ctx, g.table.Snapshot, g.vacuumOptions())
 	if err != nil {
 		g.table.note("Reclaimable space is unknown, since a vacuum would fail: %s", err)
 	}
 	found := &g.table.Reclaimable
-	found.Removed, found.Orphans = layout.Tally(plan.Tombstoned), layout.Tally(plan.Orphans)
+	found.Removed = layout.Tally(plan.Tombstoned)
+	found.Orphans = layout.Tally(plan.Orphans)
 	for _, kept := range plan.Kept {
 		found.Kept.Add(layout.Tally(kept.Total))
 	}
 	g.table.Notes = append(g.table.Notes, plan.Notes...)
 }
 
-// probed is a sampled file that is still there.
+// probed is a sampled file that still exists.
 type probed struct {
 	hash     uint64
 	relative string
 	size     int64
-	// weight is how many files it stands for.
+	// weight is the number of files that it represents.
 	weight float64
 }
 
+// probe estimates the figures from a sample of the expired tombstones.
 func (g *garbage) probe(ctx context.Context) {
 	found := &g.table.Reclaimable
 	commits, created := g.table.History.Commits, g.table.Snapshot.Metadata.CreatedTime
@@ -148,11 +154,12 @@ func (g *garbage) probe(ctx context.Context) {
 	}
 	present = slices.DeleteFunc(present, func(file probed) bool { return g.needed.contains(file.hash) })
 	if len(present) > 0 {
-		found.Removed = estimate(g.setAsideHeld(ctx, present))
+		found.Removed = estimate(g.excludeHeld(ctx, present))
 	}
 }
 
-// findPresent looks for the sampled files. One that cannot be opened counts as gone: the figure is a lower bound anyway.
+// findPresent returns the sampled files that still exist. One that cannot be opened counts as deleted, since the
+// estimate is a lower bound anyway.
 func (g *garbage) findPresent(ctx context.Context) (present []probed) {
 	table := g.table.Snapshot.Table
 	var group errgroup.Group
@@ -177,7 +184,7 @@ func (g *garbage) findPresent(ctx context.Context) (present []probed) {
 	return present
 }
 
-// observeRecentRemovals counts files as needed if a recent commit removed them and the store dates it within retention.
+// observeRecentRemovals marks as needed the files removed by commits whose store timestamp is within retention.
 func (g *garbage) observeRecentRemovals(ctx context.Context) error {
 	table := g.table.Snapshot.Table
 	log, err := table.ListLog(ctx)
@@ -196,8 +203,8 @@ func (g *garbage) observeRecentRemovals(ctx context.Context) error {
 	})
 }
 
-// setAsideHeld counts the files that others need as kept, and returns the rest.
-func (g *garbage) setAsideHeld(ctx context.Context, files []probed) (unheld []probed) {
+// excludeHeld counts the files that others need as kept, and returns the rest.
+func (g *garbage) excludeHeld(ctx context.Context, files []probed) (unheld []probed) {
 	holders, err := maintain.FindHolders(ctx, g.table.Snapshot.Table, g.vacuumOptions())
 	if err != nil {
 		g.table.note("A vacuum would fail: %s", err)
@@ -235,14 +242,16 @@ func estimate(sampled []probed) layout.Tally {
 	return layout.Tally{Files: whole(files), Bytes: whole(bytes)}
 }
 
-// findExpiredLog asks for a dry run, which reads a checkpoint, only if the listing shows enough old files.
+// findExpiredLog sets ExpiredLog. It plans a log clean-up, which reads a checkpoint, only if the listing has enough old
+// files.
 func (t *Table) findExpiredLog(ctx context.Context, log []delta.LogFile) {
 	if t.Owner != "" || t.Snapshot.CheckSupported(delta.OpCleanLog) != nil {
 		return
 	}
 	retention, _ := t.Snapshot.Metadata.LogRetention() // The gate refuses one that does not parse.
 	now := storage.Time(t.Snapshot.Table.Store, t.Now)
-	cutoff, beforeOldCheckpoint := now.Add(-max(retention, t.Choices.Retention)), 0
+	cutoff := now.Add(-max(retention, t.Choices.Retention))
+	beforeOldCheckpoint := 0
 	for i, file := range log {
 		if file.Kind == delta.KindCommit && file.Modified.After(cutoff) {
 			break

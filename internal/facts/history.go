@@ -10,7 +10,7 @@ import (
 	"github.com/laketune/laketune/internal/policy"
 )
 
-// The recent commits are those since the checkpoint, and as many before it as stay within these bounds.
+// The recent commits are those since the checkpoint, plus as many earlier ones as fit within these limits.
 const (
 	RecentCommits   = 100
 	maxEarlierBytes = 16 * policy.MiB
@@ -18,12 +18,13 @@ const (
 
 const (
 	day = 24 * time.Hour
-	// growthWindow is how far back the present growth is measured.
+	// growthWindow is the period over which the current growth rate is measured.
 	growthWindow = 30 * day
-	// minRecurrences is how many commits make a rhythm. It has stopped after missedBeats, but not before minPause.
-	minRecurrences = 3
-	missedBeats    = 3
-	minPause       = 10 * time.Minute
+	// minRecurrences is how many commits establish a cadence. It ends after missedIntervals intervals without a commit, but
+	// not before minPause.
+	minRecurrences  = 3
+	missedIntervals = 3
+	minPause        = 10 * time.Minute
 )
 
 // History holds the recent commits, oldest first.
@@ -31,13 +32,14 @@ type History struct {
 	Commits []delta.Commit
 	// Writes are the newest RecentCommits of them that changed rows.
 	Writes []*delta.Commit
-	// Optimizes holds the runs of OPTIMIZE that somebody started, and Vacuums the ends of vacuums.
+	// Optimizes holds the OPTIMIZE commits other than auto compaction, and Vacuums the successful VACUUM END commits.
 	Optimizes, Vacuums []*delta.Commit
 	// FilesPerDay is the net growth, and AppendedBytesPerDay what appends add. Both are zero unless writes recur.
 	FilesPerDay, AppendedBytesPerDay float64
 }
 
-// listLog gives nothing for a log without a checkpoint, all of which the snapshot has read and none of which can expire.
+// listLog returns the files of the log. It returns nil if there is no checkpoint: the snapshot has then read every
+// commit, and none can expire.
 func (t *Table) listLog(ctx context.Context) []delta.LogFile {
 	if t.Snapshot.Segment.Checkpoint == nil {
 		return nil
@@ -49,7 +51,7 @@ func (t *Table) listLog(ctx context.Context) []delta.LogFile {
 	return log
 }
 
-// earlierCommits chooses the commits that run without a gap up to the checkpoint.
+// earlierCommits returns the consecutive commits that end at the checkpoint, oldest first, within the limits above.
 func earlierCommits(segment delta.Segment, log []delta.LogFile) (chosen []delta.LogFile) {
 	var bytes int64
 	for _, file := range slices.Backward(log) {
@@ -57,7 +59,8 @@ func earlierCommits(segment delta.Segment, log []delta.LogFile) (chosen []delta.
 		if file.Kind != delta.KindCommit || file.Version != segment.Checkpoint.Version-count {
 			continue
 		}
-		if bytes += file.Size; bytes > maxEarlierBytes || segment.Commits+count >= RecentCommits {
+		bytes += file.Size
+		if bytes > maxEarlierBytes || segment.Commits+count >= RecentCommits {
 			break
 		}
 		chosen = append(chosen, file)
@@ -89,16 +92,18 @@ func (t *Table) classify(commit *delta.Commit) {
 	case commit.Operation == "OPTIMIZE" && strings.EqualFold(commit.Details().Parameters["auto"], "true"):
 		last = &t.Maintenance.LastAutoCompaction
 	case commit.Operation == "OPTIMIZE":
-		history.Optimizes, last = append(history.Optimizes, commit), &t.Maintenance.LastOptimize
+		history.Optimizes = append(history.Optimizes, commit)
+		last = &t.Maintenance.LastOptimize
 	case commit.Operation == "VACUUM END" && commit.Details().Parameters["status"] != "FAILED":
-		history.Vacuums, last = append(history.Vacuums, commit), &t.Maintenance.LastVacuum
+		history.Vacuums = append(history.Vacuums, commit)
+		last = &t.Maintenance.LastVacuum
 	}
 	if last != nil && !commit.Timestamp.IsZero() {
 		*last = new(commit.Timestamp)
 	}
 }
 
-// CadenceOf finds the rhythm of some commits, which are oldest first.
+// CadenceOf returns the cadence of the commits, which must be oldest first.
 func CadenceOf(commits []*delta.Commit, now time.Time) Cadence {
 	cadence := Cadence{Commits: len(commits)}
 	var gaps []time.Duration
@@ -122,13 +127,14 @@ func CadenceOf(commits []*delta.Commit, now time.Time) Cadence {
 	interval := gaps[len(gaps)/2]
 	cadence.IntervalSeconds = new(interval.Seconds())
 	// The longest gap keeps a job that rests at night or at the weekend from seeming to have stopped.
-	pause, beats := now.Sub(last), max(missedBeats*interval, minPause)
+	pause := now.Sub(last)
+	beats := max(missedIntervals*interval, minPause)
 	cadence.Recurring = len(gaps)+1 >= minRecurrences && pause <= max(beats, gaps[len(gaps)-1])
 	cadence.Active = cadence.Recurring && interval <= time.Hour && pause <= beats
 	return cadence
 }
 
-// traceGrowth works back from the present number of files.
+// traceGrowth sets FileCounts and the growth rates by undoing the recent commits from the current file count.
 func (t *Table) traceGrowth() {
 	counts := make([]FileCount, 0, len(t.History.Commits))
 	files, version := t.Files, t.Version
@@ -139,7 +145,8 @@ func (t *Table) traceGrowth() {
 		if !commit.Timestamp.IsZero() {
 			counts = append(counts, FileCount{version, commit.Timestamp, files})
 			if files > 0 && t.Now.Sub(commit.Timestamp) <= growthWindow { // The first load is not growth.
-				start, appendedSinceStart = counts[len(counts)-1], appended
+				start = counts[len(counts)-1]
+				appendedSinceStart = appended
 			}
 		}
 		if commit.DataChange || commit.FilesRemoved > 0 { // Otherwise it only restated files.
@@ -151,7 +158,8 @@ func (t *Table) traceGrowth() {
 	}
 	if span := t.Now.Sub(start.Time); t.Writes.All.Recurring && span >= time.Hour && span <= growthWindow {
 		days := span.Hours() / 24
-		t.History.FilesPerDay, t.History.AppendedBytesPerDay = float64(t.Files-start.Files)/days, float64(appendedSinceStart)/days
+		t.History.FilesPerDay = float64(t.Files-start.Files) / days
+		t.History.AppendedBytesPerDay = float64(appendedSinceStart) / days
 	}
 	slices.Reverse(counts)
 	t.FileCounts = make([]FileCount, min(len(counts), MaxFileCounts))

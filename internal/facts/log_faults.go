@@ -8,26 +8,26 @@ import (
 	"github.com/laketune/laketune/internal/layout"
 )
 
-// LogFaults is what other writers have done to the log by mistake, or are about to.
+// LogFaults describes the damage that other writers have done to the log, or are about to do.
 type LogFaults struct {
-	// Mismatches holds the live files that the log also names under another spelling.
+	// Mismatches holds the live files that the log also names with a different encoding.
 	Mismatches []delta.PathMismatch
 	// StaleRemoves holds the commits that removed files which were no longer live, oldest first.
 	StaleRemoves []delta.StaleRemove
-	// UnsafePaths counts the live files that delta-rs would remove under another spelling, and Movable those of them
-	// that laketune may rewrite. Neither counts a mismatch.
+	// UnsafePaths counts the live files that delta-rs would remove under a differently encoded path. Movable counts
+	// those of them that laketune may rewrite. Neither includes Mismatches.
 	UnsafePaths Faults
 	Movable     layout.Tally
 	// WrittenByDeltaRS is set if delta-rs made any of the commits that were read.
 	WrittenByDeltaRS bool
 }
 
-// observePath takes note of a live file's path.
+// observePath checks the encoding of a live file's path.
 func (t *Table) observePath(file *delta.Add) {
 	if delta.IsPlainPath(file.Path) {
 		return
 	}
-	t.spellings.Observe(file.Path)
+	t.pathEncodings.Observe(file.Path)
 	if delta.SurvivesDeltaRS(file.Path) {
 		return
 	}
@@ -38,10 +38,10 @@ func (t *Table) observePath(file *delta.Add) {
 	}
 }
 
-// findLogFaults follows the pass over the files. It reads the log again only if that pass saw a sign of a fault.
+// findLogFaults completes LogFaults after scan. It reads the log again only if scan saw a sign of a fault.
 func (t *Table) findLogFaults(ctx context.Context, removes *delta.RemoveScreen) (err error) {
 	faults := &t.LogFaults
-	faults.Mismatches, err = t.Snapshot.PathMismatches(ctx, t.spellings)
+	faults.Mismatches, err = t.Snapshot.PathMismatches(ctx, t.pathEncodings)
 	if err == nil && len(faults.Mismatches) > 0 {
 		err = t.recountUnsafePaths(ctx)
 	}
@@ -57,13 +57,14 @@ func (t *Table) findLogFaults(ctx context.Context, removes *delta.RemoveScreen) 
 	return nil
 }
 
-// recountUnsafePaths leaves out the files whose path has already been mismatched.
+// recountUnsafePaths counts the unsafe paths again, without the files in Mismatches.
 func (t *Table) recountUnsafePaths(ctx context.Context) error {
 	mismatched, err := t.Snapshot.MismatchedPaths(ctx)
 	if err != nil {
 		return err
 	}
-	t.LogFaults.UnsafePaths, t.LogFaults.Movable = Faults{}, layout.Tally{}
+	t.LogFaults.UnsafePaths = Faults{}
+	t.LogFaults.Movable = layout.Tally{}
 	return t.Snapshot.Files(ctx, delta.WithPath|delta.WithTags, func(file *delta.Add) error {
 		if !mismatched[file.Path] {
 			t.observePath(file)

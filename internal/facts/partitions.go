@@ -13,7 +13,7 @@ type partitionCounter struct {
 	table *Table
 	rules layout.Rules
 	byKey map[string]*partitionTally
-	// Neighbouring files tend to share their partition.
+	// Consecutive files are usually in the same partition, so the last lookup is cached.
 	lastKey string
 	last    *partitionTally
 }
@@ -32,7 +32,8 @@ func newPartitionCounter(table *Table) *partitionCounter {
 
 func (c *partitionCounter) observe(file *delta.Add) {
 	if key := file.PartitionKey(); c.last == nil || key != c.lastKey {
-		if c.lastKey, c.last = key, c.byKey[key]; c.last == nil {
+		c.lastKey, c.last = key, c.byKey[key]
+		if c.last == nil {
 			c.last = &partitionTally{Partition: Partition{Name: partitionName(c.table.Snapshot, file)}}
 			c.byKey[key] = c.last
 		}
@@ -75,7 +76,8 @@ func (c *partitionCounter) finish() {
 	slices.SortFunc(all, func(a, b *Partition) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(a.Name, b.Name))
 	})
-	table.Partitions.Count, table.Partitions.MedianBytes = int64(len(all)), all[len(all)/2].Bytes
+	table.Partitions.Count = int64(len(all))
+	table.Partitions.MedianBytes = all[len(all)/2].Bytes
 	for _, partition := range all[:min(len(all), MaxLargestPartitions)] {
 		table.Partitions.Largest = append(table.Partitions.Largest, *partition)
 	}

@@ -8,51 +8,51 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// Profile is the part of the facts that outlives a check, for plans and reports.
+// Profile is the subset of the facts that plans and reports keep after a check.
 type Profile struct {
 	// Choices holds this table's consumer, layer and capacity.
 	Choices policy.Choices `json:"-"`
 	Owner   target.Owner   `json:"-"`
 	// Now is when the table was read.
 	Now time.Time `json:"-"`
-	// TargetSize is the target file size at the table's present size.
+	// TargetSize is the target file size at the table's current size.
 	TargetSize int64             `json:"target_size"`
 	Properties map[string]string `json:"properties"`
 	// FileSizes runs from the bucket of the smallest file to that of the largest.
 	FileSizes  []SizeBucket `json:"file_sizes"`
 	Partitions Partitions   `json:"partitions"`
-	// FileCounts follows the recent commits, oldest first, in at most MaxFileCounts points.
+	// FileCounts holds the file count over the recent commits, oldest first, in at most MaxFileCounts points.
 	FileCounts  []FileCount `json:"file_counts"`
 	Writes      Writes      `json:"writes"`
 	Maintenance Maintenance `json:"maintenance"`
-	// Order is the one that the table has, and MeasuredOrder the one that Skipping is about. Each may be nil.
+	// Order is the table's sort order, and MeasuredOrder the order that Skipping was measured for. Each may be nil.
 	Order         *layout.Order `json:"-"`
 	MeasuredOrder *layout.Order `json:"-"`
-	// WantedOrder is the policy's Z-order, as far as the table can have it, or nil.
+	// WantedOrder is the policy's Z-order without the columns that the table cannot be sorted by, or nil.
 	WantedOrder *layout.Order `json:"-"`
-	// MixedOrders says that some partitions have another order than Order.
+	// MixedOrders is true if some partitions have another order than Order.
 	MixedOrders bool             `json:"-"`
 	Skipping    *layout.Skipping `json:"skipping"`
-	// Notes say what was only sampled, or could not be read.
+	// Notes tell the user what was only sampled or could not be read.
 	Notes []string `json:"notes"`
-	// Unfollowed repeats the notes on columns that the user named in vain.
+	// Unfollowed repeats the notes about columns that the user named but that were ignored.
 	Unfollowed []string `json:"-"`
 }
 
-// SizeBucket counts the files from one size up to, but without, its double.
+// SizeBucket counts the files whose size is at least From and less than Below, which is twice From.
 type SizeBucket struct {
 	From  int64 `json:"from"`
 	Below int64 `json:"below"`
 	layout.Tally
 }
 
-// The bounds on a profile's lists.
+// The maximum lengths of a profile's lists.
 const (
 	MaxLargestPartitions = 20
 	MaxFileCounts        = 50
 )
 
-// Partitions sums up the partitions. An unpartitioned table has none.
+// Partitions summarizes a table's partitions. An unpartitioned table has none.
 type Partitions struct {
 	Columns     []string `json:"columns"`
 	Count       int64    `json:"count"`
@@ -61,9 +61,9 @@ type Partitions struct {
 	Largest []Partition `json:"largest"`
 }
 
-// Partition is the files that share their partition values.
+// Partition counts the files that have the same partition values.
 type Partition struct {
-	// Name is such as "year=2026/month=3".
+	// Name looks like "year=2026/month=3".
 	Name string `json:"name"`
 	layout.Tally
 }
@@ -75,7 +75,7 @@ type FileCount struct {
 	Files   int64     `json:"files"`
 }
 
-// Writes is what the recent commits say about those who write the table. Maintenance does not count.
+// Writes describes how often the recent commits changed the table's rows. Maintenance is not included.
 type Writes struct {
 	// All covers every commit that changed rows, and Changes those that also replaced files: MERGE, UPDATE, DELETE
 	// and overwrites.
@@ -83,19 +83,19 @@ type Writes struct {
 	Changes Cadence `json:"changes"`
 }
 
-// Cadence is how often something happens.
+// Cadence describes how often commits of some kind occur.
 type Cadence struct {
 	Commits int        `json:"commits"`
 	Last    *time.Time `json:"last"`
 	// IntervalSeconds is the median time between two commits. It is nil with fewer than two.
 	IntervalSeconds *float64 `json:"interval_seconds"`
-	// Recurring says that the commits have a rhythm and have not stopped. Active says that they also come at least
-	// hourly, so that one may be under way.
+	// Recurring is true if the commits are regular and have not stopped. Active is true if they also come at least
+	// hourly, so that one may be in progress.
 	Recurring bool `json:"recurring"`
 	Active    bool `json:"active"`
 }
 
-// SlowestBusyCadence tells streams and loops from scheduled jobs, between whose runs there is time to work.
+// SlowestBusyCadence separates streams and loops from scheduled jobs, which leave time for maintenance between runs.
 const SlowestBusyCadence = 30 * time.Minute
 
 // Busy reports whether another such commit may come at any moment.

@@ -13,9 +13,11 @@ import (
 // and Thorup, 2007). Priorities come from the paths, so the order of the stream and repeats in it make no difference.
 type sample struct {
 	limit int
-	// totalBytes, if it is known, is the size of all the files offered. The weights are then made to add up to it.
+	// totalBytes is the size of all the files offered, or 0 if unknown. If it is known, the weights are scaled to add
+	// up to it.
 	totalBytes int64
-	// kept is in falling order of priority, and has room for the first file that is not drawn.
+	// kept is in descending order of priority. It also holds the first file that is not drawn, which sets the
+	// threshold.
 	kept []candidate
 }
 
@@ -42,23 +44,23 @@ func (s *sample) offer(file *delta.Add) {
 // complete reports whether every file was drawn.
 func (s *sample) complete() bool { return len(s.kept) <= s.limit }
 
-// drawn yields each file with the number of files like it that it stands for.
+// drawn yields each sampled file with the number of files that it represents.
 func (s *sample) drawn(yield func(file *delta.Add, weight float64) bool) {
 	drawn := s.kept[:min(len(s.kept), s.limit)]
 	var threshold float64
 	if !s.complete() {
 		threshold = s.kept[s.limit].priority
 	}
-	// A file from the threshold up was certain to be drawn. Each of the others stands for the same number of bytes.
+	// A file at or above the threshold was certain to be drawn. Each of the others represents the same number of bytes.
 	bytesEach := threshold
 	if s.totalBytes > 0 {
-		rest, lucky := s.totalBytes, len(drawn)
+		rest, uncertain := s.totalBytes, len(drawn)
 		for _, kept := range drawn {
 			if float64(kept.file.Size) >= threshold {
-				rest, lucky = rest-kept.file.Size, lucky-1
+				rest, uncertain = rest-kept.file.Size, uncertain-1
 			}
 		}
-		bytesEach = float64(rest) / float64(max(lucky, 1))
+		bytesEach = float64(rest) / float64(max(uncertain, 1))
 	}
 	for _, kept := range drawn {
 		weight := 1.0

@@ -9,18 +9,18 @@ import (
 	"github.com/laketune/laketune/internal/policy"
 )
 
-// Sizes describes the files beyond the histogram.
+// Sizes holds the facts about file sizes that the histogram does not show.
 type Sizes struct {
 	// Large holds the files above LargeAbove.
 	Large       layout.Tally
 	LargeAbove  int64
 	LargestSize int64
-	// Untuned holds, in rising order, the sizes of the files that are not small, and that neither clustering nor a
-	// compaction with a recorded target wrote.
+	// Untuned holds, in ascending order, the sizes of the files that are not small and were written neither by
+	// clustering nor by a compaction with a recorded target.
 	Untuned []int64
 	// SmallFileRows holds the row count of each small file, but only for a table that a Fabric service maintains.
 	SmallFileRows []int64
-	// TaggedVOrder holds the files that the log calls V-Ordered.
+	// TaggedVOrder counts the files that are tagged as V-Ordered.
 	TaggedVOrder layout.Tally
 }
 

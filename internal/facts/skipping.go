@@ -9,16 +9,20 @@ import (
 	"github.com/laketune/laketune/internal/policy"
 )
 
-// measureSkipping reads all statistics, in a second pass, but only if the table has an order or the user named columns.
+// measureSkipping sets the orders and Skipping. It needs a second pass over all statistics, which it makes only if the
+// table has a sort order or the user named columns.
 func (t *Table) measureSkipping(ctx context.Context, clues *layout.OrderClues) error {
 	orders, err := clues.Orders(t.Snapshot, t.History.Commits)
 	if err != nil {
 		t.note("File skipping was not measured: %s", err)
 	}
-	t.Order, t.MeasuredOrder, t.MixedOrders = orders.Table, orders.Table, orders.Mixed()
+	t.Order = orders.Table
+	t.MeasuredOrder = orders.Table
+	t.MixedOrders = orders.Mixed()
 	var unusable []error
-	if t.WantedOrder, unusable = WantedOrder(t.Snapshot, t.Choices); len(unusable) > 0 {
-		t.noteUnfollowed("The policy's zorder was not followed in full: %s.", unusable[0])
+	t.WantedOrder, unusable = WantedOrder(t.Snapshot, t.Choices)
+	if len(unusable) > 0 {
+		t.noteIgnoredColumn("The policy's zorder was not followed in full: %s.", unusable[0])
 	}
 	if t.WantedOrder != nil && !t.Order.SameColumns(t.WantedOrder) {
 		t.MeasuredOrder = t.WantedOrder
@@ -30,7 +34,7 @@ func (t *Table) measureSkipping(ctx context.Context, clues *layout.OrderClues) e
 		}
 		named, unusable := layout.OrderByUsable(t.Snapshot, paths)
 		for _, err := range unusable {
-			t.noteUnfollowed("A filter column was left out: %s.", err)
+			t.noteIgnoredColumn("A filter column was left out: %s.", err)
 		}
 		if named != nil && !t.Order.SameColumns(named) {
 			t.MeasuredOrder = named
@@ -56,13 +60,13 @@ func (t *Table) measureSkipping(ctx context.Context, clues *layout.OrderClues) e
 	return nil
 }
 
-func (t *Table) noteUnfollowed(format string, cause error) {
+func (t *Table) noteIgnoredColumn(format string, cause error) {
 	t.note(format, cause)
 	t.Unfollowed = append(t.Unfollowed, t.Notes[len(t.Notes)-1])
 }
 
-// WantedOrder gives the policy's Z-order without the columns that the table cannot be sorted by, and says why it cannot.
-// One rule is often for many tables, so those columns are no error.
+// WantedOrder returns the policy's Z-order without the columns that the table cannot be sorted by, and the reason for
+// each omission. They are not failures, because one rule often covers many tables.
 func WantedOrder(snapshot *delta.Snapshot, choices policy.Choices) (*layout.Order, []error) {
 	paths, err := delta.ParseColumnList(choices.ZOrder)
 	switch {

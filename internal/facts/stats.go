@@ -11,31 +11,32 @@ import (
 
 // Stats describes the statistics in the log.
 type Stats struct {
-	// Absent holds the files without so much as a row count.
+	// Absent counts the files that do not even have a row count.
 	Absent layout.Tally
-	// Withheld counts the files that lack statistics, or some bounds, on purpose. They are in no other figure but
-	// Impossible.
+	// Withheld counts the files that deliberately lack statistics or some bounds. Of the other figures, only Impossible
+	// can include them.
 	Withheld int64
-	// Examined counts the other files whose statistics were parsed. CountOnly are those among them that say nothing
-	// of any column, though the table asks for it.
+	// Examined counts the other files whose statistics were parsed. CountOnly counts those of them that have no column
+	// statistics although the table requires some.
 	Examined, CountOnly int64
-	// Impossible files have statistics that no rows could give.
+	// Impossible counts the files whose statistics contradict themselves.
 	Impossible Faults
-	// Miscounted counts those among them that have fewer rows than are deleted.
+	// Miscounted counts those of them that have more deleted rows than rows.
 	Miscounted int64
-	// Lost counts the files that laketune wrote, and so had statistics, but that have none any more.
+	// Lost counts the files that laketune wrote with statistics and that have since lost them.
 	Lost int64
-	// Misleading files have statistics from an earlier laketune that are true, but that older delta-rs misreads.
+	// Misleading counts the files whose statistics, written by an earlier laketune, are true but are misread by older
+	// delta-rs.
 	Misleading Faults
 
-	// mendsMisleading makes the misleading files count as flawed.
-	mendsMisleading bool
+	// repairMisleading makes the misleading files count as flawed.
+	repairMisleading bool
 }
 
 func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw Flaws) {
 	var fault string
 	if file.Stats != "" {
-		fault = reader.impossibility(file)
+		fault = reader.findContradiction(file)
 	}
 	switch {
 	case layout.BoundsWithheld(file):
@@ -69,7 +70,8 @@ func (s *Stats) observe(file *delta.Add, reader *statsReader) (flaw Flaws) {
 	return flaw
 }
 
-// statsReader watches every primitive column. Writers disagree on what the null count of a collection counts.
+// statsReader reads the statistics of every primitive column. It skips arrays and maps, because writers disagree on
+// what their null counts mean.
 type statsReader struct {
 	delta.StatsReader
 	leaves       []statsColumn
@@ -114,8 +116,8 @@ func (r *statsReader) watchAll(parent statsColumn, fields []delta.Field) {
 	}
 }
 
-// impossibility says what no rows could give, or nothing.
-func (r *statsReader) impossibility(file *delta.Add) string {
+// findContradiction returns a description of the first contradiction in the file's statistics, or "".
+func (r *statsReader) findContradiction(file *delta.Add) string {
 	if err := r.Read(file.Stats); err != nil {
 		return err.Error()
 	}

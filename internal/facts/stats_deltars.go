@@ -6,8 +6,9 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 )
 
-// leavesThatNeedBounds returns none where statistics pass through a checkpoint's struct. Other engines cut timestamps
-// and drop booleans there, so that a rewrite would not last.
+// leavesThatNeedBounds returns the columns for which older delta-rs needs exact bounds. It returns none if checkpoints
+// store statistics only as a struct: other engines truncate timestamps and drop booleans there, which would undo a
+// rewrite.
 func (r *statsReader) leavesThatNeedBounds(snapshot *delta.Snapshot) (leaves []statsColumn) {
 	if snapshot.Metadata.Disabled(delta.StatsAsJSONProperty) {
 		return nil
@@ -24,7 +25,7 @@ func (r *statsReader) leavesThatNeedBounds(snapshot *delta.Snapshot) (leaves []s
 	return leaves
 }
 
-// observeMisleading takes a file that laketune wrote, whose statistics the reader holds.
+// observeMisleading checks a file that laketune wrote. The reader must have just read that file's statistics.
 func (s *Stats) observeMisleading(file *delta.Add, reader *statsReader) Flaws {
 	for i := range reader.needBounds {
 		detail := reader.needBounds[i].misleads(file.NumRecords)
@@ -32,7 +33,7 @@ func (s *Stats) observeMisleading(file *delta.Add, reader *statsReader) Flaws {
 			continue
 		}
 		s.Misleading.add(file.Path, detail)
-		if s.mendsMisleading {
+		if s.repairMisleading {
 			return FalseStats
 		}
 		break
@@ -40,7 +41,7 @@ func (s *Stats) observeMisleading(file *delta.Add, reader *statsReader) Flaws {
 	return 0
 }
 
-// misleads says how older delta-rs would misread the column's statistics, or nothing.
+// misleads returns why older delta-rs would misread the column's statistics, or "".
 func (c *statsColumn) misleads(rows int64) string {
 	kind := c.field.Type.Kind
 	if _, counted := c.NullCount(); !counted { // The column is newer than the file.

@@ -19,7 +19,7 @@ func (r *statsReader) contradiction(file *delta.Add, footer *parquet.Footer) str
 	if rows := footer.Rows(); rows != file.NumRecords {
 		return fmt.Sprintf("the log counts %d rows, and the footer %d", file.NumRecords, rows)
 	}
-	if r.impossibility(file) != "" {
+	if r.findContradiction(file) != "" {
 		return ""
 	}
 	if file.DeletionVector != nil && !r.Wide { // Tight bounds leave out the deleted rows, which a footer cannot.

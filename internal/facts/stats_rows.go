@@ -10,8 +10,8 @@ import (
 
 var errUncounted = errors.New("a file has no row count")
 
-// countWithheld returns the rows of the files that have no count in their statistics, but one in their tags. It
-// reports false, at once, for a file that has neither.
+// countWithheld returns the total rows of the files that have a row count in their tags but not in their statistics. It
+// stops and reports false at the first file that has neither.
 func countWithheld(ctx context.Context, snapshot *delta.Snapshot) (rows int64, counted bool, err error) {
 	err = snapshot.Scan(ctx, delta.WithNumRecords|delta.WithTags, func(file *delta.Add) error {
 		count := layout.RowCount(file)

@@ -11,13 +11,13 @@ import (
 type Totals struct {
 	Version int64 `json:"version"`
 	layout.Tally
-	// Rows is net of deleted rows. It is nil if the log does not count the rows of some file.
+	// Rows excludes deleted rows. It is nil if the log has no row count for some file.
 	Rows        *int64 `json:"rows"`
 	DeletedRows int64  `json:"deleted_rows"`
 }
 
-// Sum adds up a snapshot's files. In the same pass it shows each file, with the given fields, to observe,
-// which may be nil.
+// Sum returns the totals of a snapshot. In the same pass it calls observe, unless nil, for each file with the given
+// fields.
 func Sum(ctx context.Context, snapshot *delta.Snapshot, fields delta.Fields, observe func(*delta.Add)) (Totals, error) {
 	return sum(ctx, snapshot, fields, observe, nil)
 }

@@ -8,34 +8,38 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 )
 
-// A bin is cut into outputs by the bytes written. These are its bounds in targets of input.
+// Bin sizes, in multiples of the target file size. A bin's output is split into files by the bytes written.
 const (
 	// binTargets is large enough that few outputs are remainders, and small enough that an interruption loses little.
 	binTargets = 8
-	// minBinTargets is the size under which a bin joins its neighbour.
+	// minBinTargets is the size below which a bin is merged with its neighbour.
 	minBinTargets = 2
 )
 
-// Bins groups the plain files that the rules take. Each bin holds files of one partition, oldest first, which keeps
-// rows that arrived together in one output. Other files that the rules take are counted by their class.
+// Bins returns the plain files that the rules select, grouped into bins. Each bin holds files of one partition, oldest
+// first, so that rows that arrived together stay in one output. Selected files of other classes are counted in
+// leftAlone.
 func (r Rules) Bins(files []delta.Add) (bins [][]delta.Add, leftAlone map[Class]Tally) {
 	groups := map[groupKey][]delta.Add{}
 	for i := range files {
 		file := &files[i]
 		key := groupKey{file.PartitionKey(), ClassOf(file)}
-		if order := r.Orders.Of(key.partition); r.Takes(file) || order != nil && (key.class == Plain || r.mustSort(order, file)) {
+		order := r.Orders.Of(key.partition)
+		if r.Takes(file) || order != nil && (key.class == Plain || r.mustSort(order, file)) {
 			groups[key] = append(groups[key], *file)
 		}
 	}
 	leftAlone = map[Class]Tally{}
 	byPartition := func(a, b groupKey) int { return cmp.Compare(a.partition, b.partition) }
 	for _, key := range slices.SortedFunc(maps.Keys(groups), byPartition) {
-		switch taken, order := groups[key], r.Orders.Of(key.partition); {
+		taken := groups[key]
+		order := r.Orders.Of(key.partition)
+		switch {
 		case key.class == Plain && order != nil:
 			bins = append(bins, r.sortBins(order, taken)...)
 		case !r.worthRewriting(order, taken):
 		case key.class == Plain:
-			bins = append(bins, cut(taken, binTargets*r.Target, minBinTargets*r.Target)...)
+			bins = append(bins, splitIntoBins(taken, binTargets*r.Target, minBinTargets*r.Target)...)
 		default:
 			total := leftAlone[key.class]
 			total.Add(tally(taken))
@@ -45,7 +49,7 @@ func (r Rules) Bins(files []delta.Add) (bins [][]delta.Add, leftAlone map[Class]
 	return bins, leftAlone
 }
 
-// Narrow keeps only some files of the bins, and only the bins that are then still worth rewriting.
+// Narrow returns the bins with only the files that keep accepts. It drops bins that are then not worth rewriting.
 func (r Rules) Narrow(bins [][]delta.Add, keep func(*delta.Add) bool) (narrowed [][]delta.Add) {
 	var unordered []delta.Add
 	for _, bin := range bins {
@@ -64,16 +68,19 @@ func (r Rules) worthRewriting(order *Order, files []delta.Add) bool {
 	return len(files) > 1 || len(files) == 1 && (r.TakesAlone(&files[0]) || order != nil && r.mustSort(order, &files[0]))
 }
 
-// cut divides the files of one partition into bins of about most bytes. One under least joins its neighbour.
-func cut(files []delta.Add, most, least int64) [][]delta.Add {
+// splitIntoBins sorts the files of one partition by age and returns them in bins of about maxBytes. A bin smaller than
+// minBytes is merged with its neighbour.
+func splitIntoBins(files []delta.Add, maxBytes, minBytes int64) [][]delta.Add {
 	slices.SortFunc(files, func(a, b delta.Add) int {
 		return cmp.Or(cmp.Compare(a.ModificationTime, b.ModificationTime), cmp.Compare(a.Path, b.Path))
 	})
 	var bins [][]delta.Add
-	start, filled, left := 0, int64(0), tally(files).Bytes
+	start := 0
+	filled := int64(0)
+	left := tally(files).Bytes
 	for i := range files {
 		size := files[i].Size
-		if filled+size > most && min(filled, left) >= least {
+		if filled+size > maxBytes && min(filled, left) >= minBytes {
 			bins = append(bins, files[start:i:i])
 			start, filled = i, 0
 		}
@@ -83,7 +90,7 @@ func cut(files []delta.Add, most, least int64) [][]delta.Add {
 	return append(bins, files[start:])
 }
 
-// Estimate sums up the rewriting of bins.
+// Estimate returns the files and bytes in the bins, and the estimated number of files that rewriting them produces.
 func Estimate(bins [][]delta.Add, target int64) Merge {
 	var merge Merge
 	for _, bin := range bins {
@@ -93,7 +100,7 @@ func Estimate(bins [][]delta.Add, target int64) Merge {
 	return merge
 }
 
-// LiveBinBytes sums the LiveBytes of a bin.
+// LiveBinBytes returns the sum of LiveBytes over a bin.
 func LiveBinBytes(bin []delta.Add) (bytes int64) {
 	for i := range bin {
 		bytes += LiveBytes(&bin[i])

@@ -15,7 +15,7 @@ type extent struct {
 	bounds []bounds
 }
 
-// extentReader gives a function that reads one file's extent at a time.
+// extentReader returns a function that reads a file's extent. The function is not safe for concurrent use.
 func (o *Order) extentReader() func(*delta.Add) extent {
 	var reader delta.StatsReader
 	stats := make([]*delta.ColumnStats, len(o.Columns))
@@ -33,16 +33,17 @@ func (o *Order) extentReader() func(*delta.Add) extent {
 	}
 }
 
-// span is a range of a column's values, as the shares of a partition's bytes that lie below each of its ends.
-// Its width is the chance that a filter on one value has to read the file.
+// span is a range of a column's values. Each end is the fraction of the partition's bytes with smaller values, so the
+// width is the probability that an equality filter has to read the file.
 type span struct{ from, to float64 }
 
 // box is a file's span in each column. Unused columns are empty.
 type box [curve.MaxColumns]span
 
-// weights say what a width in each column counts for. Their product over the columns in use is one.
+// weights holds the importance of each column's width. Their product over the columns in use is one.
 type weights [curve.MaxColumns]float64
 
+// widths returns the weighted sum of the box's sides.
 func (b box) widths(by *weights) (sum float64) {
 	for i, side := range b {
 		sum += by[i] * (side.to - side.from)
@@ -57,7 +58,7 @@ func (b box) union(other box) box {
 	return b
 }
 
-// distance is small between boxes of like place and size.
+// distance returns a number that is small for boxes of similar position and size.
 func (b box) distance(other box, by *weights) (sum float64) {
 	for i := range b {
 		sum += by[i] * (math.Abs(b[i].from-other[i].from) + math.Abs(b[i].to-other[i].to))
@@ -65,9 +66,11 @@ func (b box) distance(other box, by *weights) (sum float64) {
 	return sum
 }
 
-// boxes places the files of one partition. It also gives, for each column, the chance that two rows are equal in it.
+// boxes returns the box of each file of one partition and, for each column, the probability that two rows are equal in
+// it.
 func (o *Order) boxes(files []extent) (boxes []box, ties []float64) {
-	boxes, ties = make([]box, len(files)), make([]float64, len(o.Columns))
+	boxes = make([]box, len(files))
+	ties = make([]float64, len(o.Columns))
 	for c, column := range o.Columns {
 		values := newSpread(files, c, column.Kind)
 		for i, file := range files {
@@ -78,8 +81,8 @@ func (o *Order) boxes(files []extent) (boxes []box, ties []float64) {
 	return boxes, ties
 }
 
-// spread estimates how a column's values are distributed, from probes that each file spaces evenly between its bounds.
-// Sorted files are narrow where values are dense, so the estimate follows any skew.
+// spread estimates the distribution of a column's values from probes spaced evenly between each file's bounds. Sorted
+// files are narrow where values are dense, so the estimate follows any skew.
 type spread struct {
 	probes []probe   // in order
 	below  []float64 // the share of the weight before each probe, and then all of it
@@ -96,11 +99,12 @@ func newSpread(files []extent, column int, kind delta.Kind) spread {
 	var total float64
 	for i, file := range files {
 		if bounds := file.bounds[column]; bounds.known {
-			// The golden ratio keeps like files from probing the same places.
+			// The golden ratio keeps files with equal bounds from probing the same values.
 			_, offset := math.Modf(float64(i+1) * math.Phi)
 			weight := float64(max(file.size, 1))
 			for k := range perFile {
-				s.probes, total = append(s.probes, probe{bounds.between((float64(k)+offset)/float64(perFile), kind), weight}), total+weight
+				s.probes = append(s.probes, probe{bounds.between((float64(k)+offset)/float64(perFile), kind), weight})
+				total = total + weight
 			}
 		}
 	}
@@ -124,6 +128,7 @@ func (s spread) spanOf(b bounds) span {
 	return span{s.below[first], s.below[end]}
 }
 
+// ties returns the probability that two rows have the same value.
 func (s spread) ties() (chance float64) {
 	for first, end := 0, 0; first < len(s.probes); first = end {
 		for end < len(s.probes) && s.probes[end].point == s.probes[first].point {
@@ -135,7 +140,7 @@ func (s spread) ties() (chance float64) {
 	return chance
 }
 
-// sortedWidth is the width that each of some files would have in each column, were they cut from one sort.
+// sortedWidth returns the width of a file in each column after one perfect sort into the given number of files.
 func sortedWidth(files float64, columns int) float64 {
 	return math.Pow(max(files, 1), -1/float64(max(columns, 1)))
 }

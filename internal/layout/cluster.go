@@ -6,23 +6,23 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 )
 
-// curveWaste is how much wider than perfect tiles the files cut from a curve are.
+// curveWaste is how many times wider than perfect tiles the files of a space-filling curve are.
 const curveWaste = 1.15
 
-// placed is a file in the space of its order.
+// placed is a file with its box.
 type placed struct {
 	*delta.Add
 	box
 }
 
-// gridCells is about how many cells the space is divided into, to see where a cluster's rows are dense.
+// gridCells is the approximate number of cells in the grid that shows where a cluster's rows are dense.
 const gridCells = 81
 
-// cluster is files that would be sorted together.
+// cluster is a group of files that would be sorted together.
 type cluster struct {
 	members []placed
 	bytes   int64
-	// cost is the bytes that a filter on each column in turn would expect to read of the members.
+	// cost is the expected number of the members' bytes that an equality filter reads, summed over the columns.
 	cost  float64
 	hull  box
 	cells [gridCells]float64 // bytes
@@ -34,12 +34,14 @@ func (c *cluster) add(order *Order, file placed) {
 	if len(c.members) == 0 {
 		c.hull = file.box
 	}
-	c.members, c.bytes = append(c.members, file), c.bytes+file.Size
-	c.cost, c.hull = c.cost+float64(file.Size)*file.widths(order.weights()), c.hull.union(file.box)
+	c.members = append(c.members, file)
+	c.bytes = c.bytes + file.Size
+	c.cost = c.cost + float64(file.Size)*file.widths(order.weights())
+	c.hull = c.hull.union(file.box)
 	c.spread(file.box[:len(order.Columns)], order.gridSide(), 0, float64(file.Size))
 }
 
-// spread shares bytes among the cells that a box covers.
+// spread distributes bytes over the cells that a box covers.
 func (c *cluster) spread(sides []span, gridSide, cell int, bytes float64) {
 	if len(sides) == 0 {
 		c.cells[cell] += bytes
@@ -53,7 +55,8 @@ func (c *cluster) spread(sides []span, gridSide, cell int, bytes float64) {
 	}
 }
 
-// gain is how much of the cost a sort would save. Its files are narrow where rows are dense, and never pass the hull.
+// gain returns how much of the cost sorting the cluster would save. Sorted files are narrow where rows are dense, and
+// never extend beyond the hull.
 func (c *cluster) gain(order *Order, target int64) float64 {
 	width := func(bytes float64) float64 {
 		return min(1, curveWaste*sortedWidth(bytes/float64(target), len(order.Columns)))
@@ -71,8 +74,8 @@ func (c *cluster) gain(order *Order, target int64) float64 {
 
 func (c *cluster) files() []delta.Add {
 	files := make([]delta.Add, len(c.members))
-	for i, member := range c.members {
-		files[i] = *member.Add
+	for i, fieldFinder := range c.members {
+		files[i] = *fieldFinder.Add
 	}
 	return files
 }

@@ -1,5 +1,5 @@
-// Package layout decides which files are worth rewriting, and in which bins. It does no I/O.
-// Checks and plans both ask it, so they cannot disagree.
+// Package layout decides which files are worth rewriting, and groups them into bins. It does no I/O. Checks and plans
+// both use it, so they cannot disagree.
 package layout
 
 import (
@@ -25,8 +25,8 @@ func (t *Tally) Add(other Tally) {
 	t.Bytes += other.Bytes
 }
 
-// SmallBelow gives the size under which a file is small. It lies well under the target, so that a rewrite's own
-// output is not small in its turn.
+// SmallBelow returns the size below which a file is small. It is well below the target, so that the output of a rewrite
+// does not count as small.
 func SmallBelow(target int64) int64 { return target / 2 }
 
 // The tags in which laketune and Fabric record the target, in bytes, that a file was written for.
@@ -40,8 +40,9 @@ func RecordsTarget(file *delta.Add) bool {
 	return file.Tags[TargetTag] != "" || file.Tags[fabricTargetTag] != ""
 }
 
-// isSmall judges a file by the target of its own time, where that is recorded, so that a growing target does not
-// have the whole table rewritten. A recorded target below the earliest was somebody's choice, not growth.
+// isSmall reports whether a file is small. A file that records the target it was written for is judged by that target,
+// so that a growing target does not cause the whole table to be rewritten. A recorded target below earliest was a
+// user's choice rather than growth, and is raised to earliest.
 func isSmall(file *delta.Add, target, earliest int64) bool {
 	if recorded := cmp.Or(file.Tags[TargetTag], file.Tags[fabricTargetTag]); recorded != "" {
 		if own, err := strconv.ParseInt(recorded, 10, 64); err == nil {
@@ -52,13 +53,13 @@ func isSmall(file *delta.Add, target, earliest int64) bool {
 }
 
 const (
-	// VOrderProperty is the table property by which Fabric's Spark V-Orders all that it writes.
+	// VOrderProperty is the table property that makes Fabric's Spark apply V-Order to every write.
 	VOrderProperty = "delta.parquet.vorder.enabled"
 	// VOrderTolerance is the share of a table's bytes that may lack V-Order without a finding.
 	VOrderTolerance = 0.2
 )
 
-// Class says whether a rewrite here would cost a file something.
+// Class groups files by what a local rewrite would lose.
 type Class uint8
 
 // The classes. Sorted and liquid-clustered files are plain, because a rewrite keeps their order.
@@ -68,7 +69,7 @@ const (
 	Clustered
 )
 
-// ClassOf tells a file's class from its entry in the log.
+// ClassOf returns a file's class, judging by its add action.
 func ClassOf(file *delta.Add) Class {
 	switch {
 	case len(file.Tags) > 0 && strings.EqualFold(file.Tags["VORDER"], "true"):
@@ -84,7 +85,7 @@ func (c Class) String() string {
 	return [...]string{Plain: "plain", VOrdered: "V-Ordered", Clustered: "clustered"}[c]
 }
 
-// WhyLeftAlone says why files of this class are not rewritten. It is empty for plain files.
+// WhyLeftAlone returns the reason why files of this class are not rewritten, or "" for plain files.
 func (c Class) WhyLeftAlone() string {
 	return [...]string{
 		VOrdered:  "only Fabric can write V-Order, and a rewrite here would lose it",
@@ -92,12 +93,13 @@ func (c Class) WhyLeftAlone() string {
 	}[c]
 }
 
-// Merge is a set of files and what would become of them.
+// Merge counts the input and output files of a compaction.
 type Merge struct {
 	Tally
-	// Outputs estimates the files that would replace them. Tiny files shrink when merged, so it errs high.
+	// Outputs is the estimated number of output files. It errs high, because tiny files shrink when merged.
 	Outputs int64
 }
 
-// Outputs estimates the files that some bytes of one partition fill. The last may run a quarter over the target.
+// Outputs returns the estimated number of files that bytes of one partition fill. The last file may exceed the target
+// by a quarter.
 func Outputs(bytes, target int64) int64 { return max(1, (bytes-target/4+target-1)/target) }

@@ -16,7 +16,8 @@ import (
 	"github.com/laketune/laketune/internal/sql"
 )
 
-// The tags of a sorted file. Ours name columns physically, so that they outlive a rename. The others are Spark's.
+// The tags of a sorted file. The LAKETUNE tags use physical column names, so that they survive a rename. The ZCUBE tags
+// are Spark's.
 const (
 	orderTag       = "LAKETUNE_SORTED_BY"
 	runTag         = "LAKETUNE_SORT_RUN"
@@ -26,8 +27,8 @@ const (
 	liquidProvider = "liquid"
 )
 
-// isClusteredByDatabricks reports whether a file belongs to a clustering whose state only Databricks can keep up. It
-// may name the same provider as Spark's cubes do.
+// isClusteredByDatabricks reports whether a file belongs to a clustering whose state only Databricks can maintain. Its
+// provider may be the same as that of Spark's cubes.
 func isClusteredByDatabricks(file *delta.Add) bool {
 	return len(file.Tags) > 0 && file.Tags["LIQUID_METADATA_ID"] != ""
 }
@@ -40,7 +41,7 @@ type Column struct {
 
 var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// String spells the column as Spark does, with backquotes only where they are needed.
+// String formats the column's name as Spark does, with backquotes only where they are needed.
 func (c Column) String() string {
 	names := slices.Clone(c.Logical)
 	for i, name := range names {
@@ -51,51 +52,55 @@ func (c Column) String() string {
 	return strings.Join(names, ".")
 }
 
-// Order is the columns that files are sorted by. A nil order stands for none.
+// Order is the list of columns that files are sorted by. A nil *Order means unsorted.
 type Order struct {
 	Columns []Column
-	// Liquid is set for a clustered table's own order.
+	// Liquid is true if the columns are the table's clustering columns.
 	Liquid bool
 
-	spelling
-	// alike holds the tags of these columns in any sequence, which is not worth sorting again for.
-	alike map[string]bool
-	// adopted gives the run of each file that only the history shows to be in this order.
+	orderTags
+	// equivalentTags holds the tag values for every permutation of the columns. A different permutation is not worth a new sort.
+	equivalentTags map[string]bool
+	// adopted maps the path of each file that only the commit history shows to be in this order to its sort run.
 	adopted map[string]string
 }
 
-// spelling is an order as our tag and as Spark's hold it.
-type spelling struct{ physical, logical string }
+// orderTags holds an order as it is written in laketune's tag (physical) and in Spark's (logical).
+type orderTags struct{ physical, logical string }
 
-func spell(columns []Column) spelling {
+func tagsFor(columns []Column) orderTags {
 	paths := make([][]string, len(columns))
 	for i, column := range columns {
 		paths[i] = column.Physical
 	}
 	physical, _ := json.Marshal(paths) // Strings always marshal.
-	return spelling{string(physical), (&Order{Columns: columns}).NamesJSON()}
+	return orderTags{string(physical), (&Order{Columns: columns}).NamesJSON()}
 }
 
 func newOrder(columns []Column, liquid bool) *Order {
 	if len(columns) == 0 {
 		return nil
 	}
-	order := &Order{columns, liquid, spell(columns), map[string]bool{}, map[string]string{}}
+	order := &Order{
+		Columns: columns, Liquid: liquid, orderTags: tagsFor(columns),
+		equivalentTags: map[string]bool{}, adopted: map[string]string{},
+	}
 	order.permute(nil, columns)
 	return order
 }
 
 func (o *Order) permute(placed, left []Column) {
 	if len(left) == 0 {
-		spelled := spell(placed)
-		o.alike[spelled.physical], o.alike[spelled.logical] = true, true
+		values := tagsFor(placed)
+		o.equivalentTags[values.physical] = true
+		o.equivalentTags[values.logical] = true
 	}
 	for i, column := range left {
 		o.permute(append(slices.Clip(placed), column), slices.Concat(left[:i], left[i+1:]))
 	}
 }
 
-// Names spells each column.
+// Names returns the formatted name of each column, or nil for a nil order.
 func (o *Order) Names() (names []string) {
 	if o != nil {
 		for _, column := range o.Columns {
@@ -105,7 +110,7 @@ func (o *Order) Names() (names []string) {
 	return names
 }
 
-// NamesJSON spells the columns as the log's history does.
+// NamesJSON returns the column names as a JSON list, the form that commitInfo uses.
 func (o *Order) NamesJSON() string {
 	var quoted [][]byte
 	for _, name := range o.Names() {
@@ -116,12 +121,12 @@ func (o *Order) NamesJSON() string {
 
 // Holds reports whether a file is known to be in this order.
 func (o *Order) Holds(file *delta.Add) bool {
-	return (o.alike[file.Tags[orderTag]] || o.alike[file.Tags[cubeColumnsTag]] || o.adopted[file.Path] != "") &&
+	return (o.equivalentTags[file.Tags[orderTag]] || o.equivalentTags[file.Tags[cubeColumnsTag]] || o.adopted[file.Path] != "") &&
 		(!o.Liquid || file.ClusteringProvider == liquidProvider)
 }
 
-// Awaits reports whether a file has yet to be sorted. As in Spark, one that is clustered by a table's earlier columns
-// waits for a full run.
+// Awaits reports whether a file still needs sorting. As in Spark, a file clustered by the table's previous columns is
+// left for a full run.
 func (o *Order) Awaits(file *delta.Add) bool {
 	return !o.Holds(file) && (!o.Liquid || file.ClusteringProvider == "")
 }
@@ -131,7 +136,7 @@ func (o *Order) SameColumns(other *Order) bool {
 	return slices.Equal(slices.Sorted(slices.Values(o.Names())), slices.Sorted(slices.Values(other.Names())))
 }
 
-// Paths gives each column's logical path.
+// Paths returns each column's logical path.
 func (o *Order) Paths() (paths [][]string) {
 	for _, column := range o.Columns {
 		paths = append(paths, column.Logical)
@@ -139,15 +144,17 @@ func (o *Order) Paths() (paths [][]string) {
 	return paths
 }
 
-// Mark tags a new file as sorted by a run. Spark leaves a table alone if all its files are of one run.
+// Mark tags a new file as sorted in this order by the given run. Spark skips a table whose files all belong to one run.
 func (o *Order) Mark(file *delta.Add, run string) {
 	file.Tags[orderTag], file.Tags[runTag] = o.physical, run
 	if o.Liquid {
-		file.Tags[cubeColumnsTag], file.Tags[cubeTag], file.ClusteringProvider = o.logical, run, liquidProvider
+		file.Tags[cubeColumnsTag] = o.logical
+		file.Tags[cubeTag] = run
+		file.ClusteringProvider = liquidProvider
 	}
 }
 
-// Inherit marks a new file whose rows all come from one file, in that file's order.
+// Inherit copies the sort tags of from to a new file that holds only rows of from, in the same order.
 func Inherit(file, from *delta.Add) {
 	file.ClusteringProvider = from.ClusteringProvider
 	for name, value := range maps.All(from.Tags) {
@@ -166,23 +173,24 @@ func (o *Order) runOf(file *delta.Add) string {
 	return cmp.Or(file.Tags[runTag], file.Tags[cubeTag], o.adopted[file.Path])
 }
 
-// OrderBy gives the order of some columns, named as users name them, or says why rows cannot be sorted by them.
+// OrderBy returns the order for columns given by their logical paths. It fails if rows cannot be sorted by one of them.
 func OrderBy(snapshot *delta.Snapshot, paths [][]string) (*Order, error) {
 	columns, err := sortColumns(snapshot, paths, (*delta.Type).Field)
 	return newOrder(columns, false), err
 }
 
-// OrderByUsable leaves out the columns that rows cannot be sorted by, and says why.
+// OrderByUsable is like OrderBy, but skips the columns that rows cannot be sorted by and returns an error for each.
 func OrderByUsable(snapshot *delta.Snapshot, paths [][]string) (*Order, []error) {
 	return usableOrder(snapshot, paths, (*delta.Type).Field)
 }
 
-func usableOrder(snapshot *delta.Snapshot, paths [][]string, find member) (_ *Order, unusable []error) {
+func usableOrder(snapshot *delta.Snapshot, paths [][]string, find fieldFinder) (_ *Order, unusable []error) {
 	var usable [][]string
 	var columns []Column
 	for _, path := range paths {
 		if more, err := sortColumns(snapshot, append(usable, path), find); err == nil {
-			usable, columns = append(usable, path), more
+			usable = append(usable, path)
+			columns = more
 		} else {
 			unusable = append(unusable, err)
 		}
@@ -190,7 +198,7 @@ func usableOrder(snapshot *delta.Snapshot, paths [][]string, find member) (_ *Or
 	return newOrder(columns, false), unusable
 }
 
-// Clustering gives a clustered table's own order, or nil.
+// Clustering returns the order of a clustered table's clustering columns, or nil if there are none.
 func Clustering(snapshot *delta.Snapshot) (*Order, error) {
 	paths, err := snapshot.ClusteringColumns()
 	if err != nil || !snapshot.HasFeature("clustering") {
@@ -203,10 +211,10 @@ func Clustering(snapshot *delta.Snapshot) (*Order, error) {
 	return newOrder(columns, true), nil
 }
 
-// member finds a field by one of its names.
-type member func(*delta.Type, string) *delta.Field
+// fieldFinder looks up a struct's field by its logical or its physical name.
+type fieldFinder func(*delta.Type, string) *delta.Field
 
-func sortColumns(snapshot *delta.Snapshot, paths [][]string, find member) (columns []Column, err error) {
+func sortColumns(snapshot *delta.Snapshot, paths [][]string, find fieldFinder) (columns []Column, err error) {
 	if len(paths) > curve.MaxColumns {
 		return nil, refusal.New("cannot sort by %d columns: each one weakens the others, and the most is %d", len(paths), curve.MaxColumns)
 	}
@@ -223,13 +231,15 @@ func sortColumns(snapshot *delta.Snapshot, paths [][]string, find member) (colum
 	return columns, nil
 }
 
-func sortColumn(snapshot *delta.Snapshot, path []string, find member) (column Column, err error) {
+func sortColumn(snapshot *delta.Snapshot, path []string, find fieldFinder) (column Column, err error) {
 	parent := &snapshot.Schema
 	for _, name := range path {
 		field := find(parent, name)
-		if whole := strings.Join(path, "."); field == nil && find(&snapshot.Schema, whole) != nil {
-			return column, sql.Errorf("a dot reaches into a struct: write %s for the column of that name", sql.QuoteName(whole))
-		} else if field == nil {
+		if field == nil {
+			whole := strings.Join(path, ".")
+			if find(&snapshot.Schema, whole) != nil {
+				return column, sql.Errorf("a dot reaches into a struct: write %s for the column of that name", sql.QuoteName(whole))
+			}
 			return column, sql.Errorf("the table has no column %s", Column{Logical: path})
 		}
 		column = Column{append(column.Logical, field.Name), append(column.Physical, field.PhysicalName), field.Type.Kind}

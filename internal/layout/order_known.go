@@ -11,14 +11,14 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 )
 
-// Orders gives the order of each partition.
+// Orders holds the sort order of each partition.
 type Orders struct {
 	// Table applies wherever a partition has no order of its own.
 	Table       *Order
 	byPartition map[string]*Order
 }
 
-// Of takes a partition key.
+// Of returns the partition's sort order, or else the table's.
 func (o Orders) Of(partition string) *Order {
 	if own := o.byPartition[partition]; own != nil {
 		return own
@@ -26,22 +26,27 @@ func (o Orders) Of(partition string) *Order {
 	return o.Table
 }
 
-// Mixed reports whether some partition has other columns than the table.
+// Mixed reports whether any partition is sorted by other columns than the table.
 func (o Orders) Mixed() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(o.byPartition)), func(own *Order) bool { return own != o.Table && !own.SameColumns(o.Table) })
+	for _, own := range o.byPartition {
+		if own != o.Table && !own.SameColumns(o.Table) {
+			return true
+		}
+	}
+	return false
 }
 
-// OrderClues gathers what the files' tags say about their order. The newest file of a partition decides.
+// OrderClues collects the sort orders recorded in file tags. The newest tagged file of a partition decides its order.
 type OrderClues struct {
 	newest map[string]clue
 }
 
 type clue struct {
 	modified int64
-	spelling
+	orderTags
 }
 
-// Observe takes a live file.
+// Observe records the sort tags of a live file.
 func (c *OrderClues) Observe(file *delta.Add) {
 	if !IsTaggedSorted(file) || file.ClusteringProvider != "" {
 		return
@@ -51,26 +56,29 @@ func (c *OrderClues) Observe(file *delta.Add) {
 	}
 	key := file.PartitionKey()
 	if known, found := c.newest[key]; !found || file.ModificationTime > known.modified {
-		c.newest[key] = clue{file.ModificationTime, spelling{file.Tags[orderTag], file.Tags[cubeColumnsTag]}}
+		c.newest[key] = clue{file.ModificationTime, orderTags{file.Tags[orderTag], file.Tags[cubeColumnsTag]}}
 	}
 }
 
-// Orders goes by the table's clustering, or else by tags and by the Z-orders among some commits, oldest first.
-// Open-source Spark's Z-order writes no tags, so only its commit tells of it.
+// Orders returns the sort order of each partition. A clustered table uses its clustering columns. For other tables the
+// orders come from file tags and from the Z-orders in commits, which must be oldest first. Open-source Spark's Z-order
+// writes no tags, so its commit is the only record of it.
 func (c *OrderClues) Orders(snapshot *delta.Snapshot, commits []delta.Commit) (Orders, error) {
 	if snapshot.HasFeature("clustering") {
 		order, err := Clustering(snapshot)
 		return Orders{Table: order}, err
 	}
-	orders, resolved := Orders{byPartition: map[string]*Order{}}, map[spelling]*Order{}
+	orders := Orders{byPartition: map[string]*Order{}}
+	resolved := map[orderTags]*Order{}
 	newest := int64(math.MinInt64)
 	learn := func(partition string, found clue) {
-		if _, done := resolved[found.spelling]; !done {
-			resolved[found.spelling] = found.resolve(snapshot)
-			resolved[found.spelling].Adopt(snapshot, commits)
+		if _, done := resolved[found.orderTags]; !done {
+			resolved[found.orderTags] = found.resolve(snapshot)
+			resolved[found.orderTags].Adopt(snapshot, commits)
 		}
-		if order := resolved[found.spelling]; order != nil {
-			if orders.byPartition[partition] = order; found.modified >= newest {
+		if order := resolved[found.orderTags]; order != nil {
+			orders.byPartition[partition] = order
+			if found.modified >= newest {
 				newest, orders.Table = found.modified, order
 			}
 		}
@@ -83,18 +91,18 @@ func (c *OrderClues) Orders(snapshot *delta.Snapshot, commits []delta.Commit) (O
 			}
 		}
 	}
-	// A Z-order rewrites whole partitions, so a file that has tags is the later word.
+	// A Z-order rewrites whole partitions, so any tagged file was written after it.
 	for _, partition := range slices.Sorted(maps.Keys(c.newest)) {
 		learn(partition, c.newest[partition])
 	}
 	return orders, nil
 }
 
-func zOrderOf(commit delta.Commit) spelling {
-	return spelling{logical: commit.Details().Parameters["zOrderBy"]}
+func zOrderOf(commit delta.Commit) orderTags {
+	return orderTags{logical: commit.Details().Parameters["zOrderBy"]}
 }
 
-// Adopt takes the files of other engines' Z-orders by the same columns for sorted.
+// Adopt treats as sorted the files that other engines' commits Z-ordered by the same columns.
 func (o *Order) Adopt(snapshot *delta.Snapshot, commits []delta.Commit) {
 	for _, commit := range commits {
 		if o != nil && len(commit.ZOrdered) > 0 && o.SameColumns(zOrderOf(commit).resolve(snapshot)) {
@@ -105,18 +113,19 @@ func (o *Order) Adopt(snapshot *delta.Snapshot, commits []delta.Commit) {
 	}
 }
 
-// resolve leaves out the columns that can no longer be sorted by.
-func (s spelling) resolve(snapshot *delta.Snapshot) *Order {
+// resolve returns the order that the tags name, without the columns that the table can no longer be sorted by.
+func (s orderTags) resolve(snapshot *delta.Snapshot) *Order {
 	var paths [][]string
 	find := (*delta.Type).PhysicalField
 	if json.Unmarshal([]byte(s.physical), &paths) != nil {
-		find, paths = (*delta.Type).Field, logicalPaths(snapshot, s.logical)
+		find = (*delta.Type).Field
+		paths = logicalPaths(snapshot, s.logical)
 	}
 	order, _ := usableOrder(snapshot, paths, find)
 	return order
 }
 
-// logicalPaths reads a JSON list of names, which Spark's history does not put in backquotes.
+// logicalPaths parses a JSON list of column names. Spark's history does not put the names in backquotes.
 func logicalPaths(snapshot *delta.Snapshot, text string) (paths [][]string) {
 	var names []string
 	_ = json.Unmarshal([]byte(text), &names) // What does not parse names no column.

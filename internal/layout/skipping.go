@@ -11,28 +11,28 @@ import (
 )
 
 const (
-	// RangeShare is how much of a column's values the range filter asks for.
+	// RangeShare is the fraction of a column's values that the modelled range filter matches.
 	RangeShare = 0.05
-	// nearlyAll is the chance of a tie from which a column counts as constant.
-	nearlyAll = 0.99
-	// maxMeasuredFiles is about how many files stand for a larger table.
+	// constantTieShare is the probability of two rows being equal above which a column counts as constant.
+	constantTieShare = 0.99
+	// maxMeasuredFiles is the approximate size of the sample taken from a larger table.
 	maxMeasuredFiles = 50_000
 )
 
-// Skipping is how well the statistics in the log let a filter skip files. It is an estimate, made within each
-// partition and weighted by bytes.
+// Skipping estimates how well the statistics in the log let a filter skip files. It is computed for each partition and
+// weighted by bytes.
 type Skipping struct {
 	Columns []ColumnSkipping `json:"columns"`
 	// Unsorted counts the files that have yet to be sorted.
 	Unsorted Tally `json:"unsorted"`
-	// Fresh says that each partition was sorted in one run, which another could not better.
+	// Fresh is true if each partition was sorted in a single run, so that sorting again would not help.
 	Fresh bool `json:"-"`
 }
 
-// ColumnSkipping is about filters on one column.
+// ColumnSkipping describes file skipping for filters on one column.
 type ColumnSkipping struct {
 	Column string `json:"column"`
-	// Depth is the number of files whose bounds hold a value.
+	// Depth is the average number of files whose bounds contain a given value.
 	Depth float64 `json:"overlap_depth"`
 	// PointShare and RangeShare are the shares of the bytes that a filter on one value, or on a range, must read.
 	PointShare float64 `json:"point_share"`
@@ -46,9 +46,9 @@ type ColumnSkipping struct {
 }
 
 // Constant reports whether the column has one value or none in each partition, so that sorting changes nothing.
-func (c ColumnSkipping) Constant() bool { return c.PointShare == 0 || c.tieShare > nearlyAll }
+func (c ColumnSkipping) Constant() bool { return c.PointShare == 0 || c.tieShare > constantTieShare }
 
-// SkippingGauge measures a stream of files.
+// SkippingGauge computes Skipping from a stream of files.
 type SkippingGauge struct {
 	order      *Order
 	extentOf   func(*delta.Add) extent
@@ -64,17 +64,18 @@ type gaugedPartition struct {
 	run    string
 }
 
-// NewSkippingGauge takes the number of files to expect.
+// NewSkippingGauge returns a gauge for the order's columns. files is the expected file count, which sets the sampling
+// rate.
 func NewSkippingGauge(order *Order, files int64) *SkippingGauge {
 	return &SkippingGauge{
 		order: order, extentOf: order.extentReader(), oneIn: uint64(files/maxMeasuredFiles + 1), partitions: map[string]*gaugedPartition{},
 	}
 }
 
-// Observe takes a live file with its statistics and tags. It passes over a file whose statistics are withheld, which
-// no sort would let a reader skip.
+// Observe adds a live file, which must have its statistics and tags. It ignores a file whose bounds are withheld,
+// because no sort would let a reader skip it.
 func (g *SkippingGauge) Observe(file *delta.Add) {
-	if g.order.cannotNarrow(file) {
+	if g.order.lacksBoundsOnPurpose(file) {
 		return
 	}
 	key := file.PartitionKey()
@@ -83,7 +84,8 @@ func (g *SkippingGauge) Observe(file *delta.Add) {
 		partition = &gaugedPartition{run: g.order.runOf(file)}
 		g.partitions[key] = partition
 	}
-	if partition.Count(file.Size); xxh3.HashString(file.Path)%g.oneIn == 0 {
+	partition.Count(file.Size)
+	if xxh3.HashString(file.Path)%g.oneIn == 0 {
 		partition.sample = append(partition.sample, g.extentOf(file))
 	}
 	g.layered = g.layered || !g.order.Holds(file) || g.order.runOf(file) != partition.run
@@ -92,7 +94,8 @@ func (g *SkippingGauge) Observe(file *delta.Add) {
 	}
 }
 
-// Skipping leaves out booleans and binaries, by whose bounds Spark skips no file.
+// Skipping returns the estimate for the observed files. It omits boolean and binary columns, by which Spark skips no
+// files.
 func (g *SkippingGauge) Skipping(target int64) Skipping {
 	sums := make([]ColumnSkipping, len(g.order.Columns))
 	var total float64
@@ -110,31 +113,39 @@ func (g *SkippingGauge) Skipping(target int64) Skipping {
 	for c, column := range g.order.Columns {
 		if sum := sums[c]; column.Kind != delta.Boolean && column.Kind != delta.Binary {
 			skipping.Columns = append(skipping.Columns, ColumnSkipping{
-				column.String(), mean(sum.Depth), mean(sum.PointShare), mean(sum.RangeShare), mean(sum.SortedShare), mean(sum.TargetShare),
-				mean(sum.tieShare),
+				Column:      column.String(),
+				Depth:       mean(sum.Depth),
+				PointShare:  mean(sum.PointShare),
+				RangeShare:  mean(sum.RangeShare),
+				SortedShare: mean(sum.SortedShare),
+				TargetShare: mean(sum.TargetShare),
+				tieShare:    mean(sum.tieShare),
 			})
 		}
 	}
 	return skipping
 }
 
-// addTo adds the partition's figures, multiplied by its bytes.
+// addTo adds the partition's figures to sums, weighted by its bytes.
 func (p *gaugedPartition) addTo(sums []ColumnSkipping, order *Order, target int64) {
 	boxes, ties := order.boxes(p.sample)
 	var sampled float64
 	for _, file := range p.sample {
 		sampled += float64(file.size)
 	}
-	bytes, files, varying := float64(p.Bytes), float64(p.Files), 0
+	bytes := float64(p.Bytes)
+	files := float64(p.Files)
+	varying := 0
 	for c := range sums {
-		if ties[c] < nearlyAll && slices.ContainsFunc(p.sample, func(file extent) bool { return !file.bounds[c].empty }) {
+		if ties[c] < constantTieShare && slices.ContainsFunc(p.sample, func(file extent) bool { return !file.bounds[c].empty }) {
 			varying++
 		}
 	}
 	for c := range sums {
 		sum := &sums[c]
 		for i, file := range p.sample {
-			side, weight := boxes[i][c], bytes*float64(file.size)/max(sampled, 1)
+			side := boxes[i][c]
+			weight := bytes * float64(file.size) / max(sampled, 1)
 			sum.Depth += bytes * (side.to - side.from) * files / float64(len(p.sample))
 			sum.PointShare += weight * (side.to - side.from)
 			if !file.bounds[c].empty {

@@ -6,23 +6,23 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 )
 
-// maxSortBytes is the most that is sorted at once, as in Spark.
+// maxSortBytes is the largest input of one sort, as in Spark.
 const maxSortBytes = 150 << 30
 
-// Sorting says how much of a partition that has an order is taken.
+// Sorting determines which files are selected in a partition that has a sort order.
 type Sorting uint8
 
 // The kinds of sorting.
 const (
-	// KeepOrder takes what a compaction would, and sorts it.
+	// KeepOrder selects the same files as a compaction, and sorts them.
 	KeepOrder Sorting = iota
-	// SortNew also takes every file that is not sorted yet.
+	// SortNew also selects every file that is not sorted yet.
 	SortNew
-	// SortAll takes every file.
+	// SortAll selects every file.
 	SortAll
 )
 
-// OrderFor gives the order in which a bin is written, or nil if its rows stay as they lie.
+// OrderFor returns the order in which a bin is written, or nil if its rows keep their current order.
 func (r Rules) OrderFor(bin []delta.Add) *Order {
 	order := r.Orders.Of(bin[0].PartitionKey())
 	if order == nil || len(bin) == 1 && !r.mustSort(order, &bin[0]) {
@@ -41,22 +41,23 @@ func (r Rules) mustSort(order *Order, file *delta.Add) bool {
 	return false
 }
 
-// sortBins chooses among all the plain files of one partition.
+// sortBins returns the bins for a partition that has a sort order, given all its plain files.
 func (r Rules) sortBins(order *Order, files []delta.Add) (bins [][]delta.Add) {
-	var fresh, settled, shedding []delta.Add
+	var fresh, settled, rewriteAlone []delta.Add
 	var hasNew bool
 	for i := range files {
 		switch file := &files[i]; {
 		case r.mustSort(order, file), r.Takes(file) && (isSmall(file, r.Target, r.EarliestTarget) || LiveBytes(file) < SmallBelow(r.Target)):
-			fresh, hasNew = append(fresh, *file), hasNew || !order.Holds(file)
+			fresh = append(fresh, *file)
+			hasNew = hasNew || !order.Holds(file)
 		case r.TakesAlone(file):
-			shedding = append(shedding, *file)
-		case order.Holds(file) && !order.cannotNarrow(file):
+			rewriteAlone = append(rewriteAlone, *file)
+		case order.Holds(file) && !order.lacksBoundsOnPurpose(file):
 			settled = append(settled, *file)
 		}
 	}
 	// A large file keeps its place in the order, and its bounds, only if it is rewritten by itself.
-	bins = slices.Collect(slices.Chunk(shedding, 1))
+	bins = slices.Collect(slices.Chunk(rewriteAlone, 1))
 	if !r.worthRewriting(order, fresh) || r.LeavesCubes && r.Sorting == SortNew && !hasNew && isOneForeignCube(fresh) {
 		return bins
 	}
@@ -64,9 +65,11 @@ func (r Rules) sortBins(order *Order, files []delta.Add) (bins [][]delta.Add) {
 	if hasNew && !r.Purge {
 		fresh, merges = order.relieveOverlap(fresh, settled, tally(files).Bytes, r.Target)
 	}
-	return slices.Concat(bins, cut(fresh, maxSortBytes, maxSortBytes/4), merges)
+	return slices.Concat(bins, splitIntoBins(fresh, maxSortBytes, maxSortBytes/4), merges)
 }
 
+// isOneForeignCube reports whether the files all come from one clustering run of another engine and have no deleted
+// rows.
 func isOneForeignCube(files []delta.Add) bool {
 	return !slices.ContainsFunc(files, func(file delta.Add) bool {
 		return file.Tags[runTag] != "" || file.Tags[cubeTag] != files[0].Tags[cubeTag] || file.DeletionVector != nil

@@ -8,20 +8,21 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 )
 
-// Sorting only new data leaves layer upon layer of wide files. So a run also re-sorts the groups of older files in
-// which a rewritten byte narrows the bounds most, within an allowance.
+// Sorting only new data piles up layers of files with wide bounds. So a run also sorts again, within a byte allowance,
+// the groups of older files whose bounds narrow the most per rewritten byte.
 const (
-	// The allowance is this many times the new bytes, but keeps a run under runShare of the partition.
-	// Where the new bytes alone are over half of that, it is as much again as they are.
+	// The allowance is rewritesPerNewByte times the new bytes, capped so that the run stays under runShare of the
+	// partition. If the new bytes alone exceed half of that cap, the allowance equals the new bytes.
 	rewritesPerNewByte = 6
-	runShare           = 0.098
-	// minNarrowing is the least share by which a group's files must narrow.
+	runShare           = 0.098 // just under the documented limit of a tenth
+	// minNarrowing is the smallest fraction by which sorting a group must narrow its files.
 	minNarrowing = 0.1
-	// Groups are grown among this many of the widest files.
-	candidates = 2048
+	// maxCandidates is how many of the widest files are considered for groups.
+	maxCandidates = 2048
 )
 
-// relieveOverlap adds some settled files to the fresh ones, and puts others in bins of their own.
+// relieveOverlap returns the fresh files plus the settled files that are worth sorting with them, and further groups of
+// settled files to sort separately. total is the size of the partition.
 func (o *Order) relieveOverlap(fresh, settled []delta.Add, total, target int64) (_ []delta.Add, merges [][]delta.Add) {
 	freshBytes := tally(fresh).Bytes
 	allowance := min(rewritesPerNewByte*freshBytes, max(int64(runShare*float64(total))-freshBytes, freshBytes))
@@ -38,10 +39,10 @@ func (o *Order) relieveOverlap(fresh, settled []delta.Add, total, target int64) 
 		return cmp.Or(cmp.Compare(b.widths(o.weights()), a.widths(o.weights())), cmp.Compare(a.Path, b.Path))
 	})
 	for {
-		pool := left[:min(len(left), candidates)]
+		pool := left[:min(len(left), maxCandidates)]
 		best, bestYield := o.grow(joined, joined.hull, pool, allowance, target)
 		joins := true
-		// The seeds are the widest files and ever fewer of the narrower ones.
+		// Seed groups with each of the widest files, and with a thinning sample of the narrower ones.
 		for seed := 0; seed < len(pool); seed += 1 + seed/3 {
 			for _, start := range []cluster{{}, joined} {
 				if grown, yield := o.grow(start, pool[seed].box, pool, allowance, target); yield > bestYield {
@@ -52,22 +53,25 @@ func (o *Order) relieveOverlap(fresh, settled []delta.Add, total, target int64) 
 		if bestYield == 0 {
 			return joined.files(), merges
 		}
-		if allowance -= best.bytes; joins {
-			allowance, joined = allowance+joined.bytes, best
+		allowance -= best.bytes
+		if joins {
+			allowance += joined.bytes // best includes joined, which is already paid for.
+			joined = best
 		} else {
 			merges = append(merges, best.files())
 		}
 		taken := map[*delta.Add]bool{}
-		for _, member := range best.members {
-			taken[member.Add] = true
+		for _, fieldFinder := range best.members {
+			taken[fieldFinder.Add] = true
 		}
 		left = slices.DeleteFunc(left, func(file placed) bool { return taken[file.Add] })
 	}
 }
 
-// grow adds to a cluster the files that are most like a box, as many as give the best gain for each byte added.
+// grow returns start extended by the files of pool that are nearest to a box, as many as maximize the gain per added
+// byte. It also returns that gain per byte, which is 0 if no extension is worthwhile.
 func (o *Order) grow(start cluster, like box, pool []placed, allowance, target int64) (best cluster, bestYield float64) {
-	nearest := make([]uint64, len(pool)) // A distance's bits sort as it does.
+	nearest := make([]uint64, len(pool)) // The bits of a non-negative float sort like its value.
 	for i := range pool {
 		nearest[i] = uint64(math.Float32bits(float32(like.distance(pool[i].box, o.weights()))))<<32 | uint64(i)
 	}
@@ -75,7 +79,8 @@ func (o *Order) grow(start cluster, like box, pool []placed, allowance, target i
 	grown, before := start, start.gain(o, target)
 	grown.members = slices.Clone(start.members)
 	for _, next := range nearest {
-		if grown.add(o, pool[uint32(next)]); grown.bytes-start.bytes > allowance || grown.bytes > maxSortBytes {
+		grown.add(o, pool[uint32(next)])
+		if grown.bytes-start.bytes > allowance || grown.bytes > maxSortBytes {
 			break
 		}
 		gain := grown.gain(o, target) - before
@@ -87,7 +92,8 @@ func (o *Order) grow(start cluster, like box, pool []placed, allowance, target i
 }
 
 func (o *Order) place(files []delta.Add) []placed {
-	extents, extentOf := make([]extent, len(files)), o.extentReader()
+	extents := make([]extent, len(files))
+	extentOf := o.extentReader()
 	for i := range files {
 		extents[i] = extentOf(&files[i])
 	}

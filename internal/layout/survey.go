@@ -5,7 +5,7 @@ import (
 	"github.com/laketune/laketune/internal/policy"
 )
 
-// Below these counts, a rewrite costs readers more in cold caches than it saves them in opened files.
+// Below these counts, a rewrite costs readers more in cache misses than it saves them in opened files.
 const (
 	// MinPartitionFiles is how many small files make a partition fragmented.
 	MinPartitionFiles = 4
@@ -13,11 +13,11 @@ const (
 	MinTableFiles = 12
 )
 
-// Survey sums a stream of files by partition, without keeping the files.
+// Survey counts the small files of each partition from a stream of files, without keeping the files.
 type Survey struct {
 	targets policy.Targets
 	groups  map[groupKey]*group
-	// Files come in runs of one partition, which spares most lookups.
+	// Consecutive files are usually in the same partition, so the last lookup is cached.
 	lastKey groupKey
 	last    *group
 }
@@ -33,8 +33,8 @@ type group struct {
 	undecided []int64
 }
 
-// NewSurvey starts a survey before the target file size is settled: that can depend on the size of the table,
-// which is known only after the last file.
+// NewSurvey returns an empty survey. It takes a range of targets because the target file size can depend on the size of
+// the table, which is known only after the last file.
 func NewSurvey(targets policy.Targets) *Survey {
 	return &Survey{targets: targets, groups: map[groupKey]*group{}}
 }
@@ -57,15 +57,16 @@ func (s *Survey) Observe(file *delta.Add) {
 	}
 }
 
-// Fragmentation is the small files of one class that are worth merging.
+// Fragmentation describes the small files of one class that are worth merging.
 type Fragmentation struct {
 	Class Class
 	Merge
-	// Partitions holds the keys of the partitions that they lie in.
+	// Partitions holds the keys of their partitions.
 	Partitions map[string]bool
 }
 
-// Judge gives what is worth merging under the target: at most one entry for each class, and none for a healthy table.
+// Judge returns the small files that are worth merging at the given target: at most one entry for each class, and none
+// for a healthy table.
 func (s *Survey) Judge(target int64) []Fragmentation {
 	var byClass [Clustered + 1]Fragmentation
 	for class := range byClass {

@@ -8,27 +8,29 @@ import (
 )
 
 const (
-	// layerShare is the share of the target that files aim at while they lie over others. They are wider than the rest,
-	// so each further file narrows them more.
+	// layerShare is the fraction of the target size used for files that overlap older ones. Their bounds are wider than
+	// the rest, so splitting them further helps more.
 	layerShare = 0.75
-	// firstColumnLead is how many times as finely a Z-order of two columns divides the first. Spark's favours it too,
-	// since it has the leading bit, and whoever comes from there should lose on neither column.
+	// firstColumnLead is how many times more finely a two-column Z-order divides the first column than the second.
+	// Spark also favours the first, which has the leading bit, and users who switch from Spark should lose on neither
+	// column.
 	firstColumnLead = 2
-	// With fewer files, a strip cannot be cut into a whole number of them that are near their size.
-	leastStripFiles = 16
-	// Files of fewer rows shrink so much when merged that their size does not tell how many will be written.
-	leastTellingRows = 1000
+	// minStripFiles is the file count below which strips cannot be divided into whole files near the intended size.
+	minStripFiles = 16
+	// minPredictiveRows is the row count below which files shrink so much when merged that their size does not predict
+	// the output.
+	minPredictiveRows = 1000
 )
 
-// Tiling is how a sorted bin is cut into files.
+// Tiling describes how a sorted bin is split into files.
 type Tiling struct {
-	// Aim is the size of the files.
+	// Aim is the intended size of each file.
 	Aim int64
 	// Strips is nil where the rows follow the Hilbert curve.
 	Strips *curve.Strips
 }
 
-// TilingFor takes a bin that is sorted.
+// TilingFor returns the output file size and the curve for a bin, whose partition must have a sort order.
 func (r Rules) TilingFor(bin []delta.Add, target int64) Tiling {
 	order := r.Orders.Of(bin[0].PartitionKey())
 	var settled, tiny int64
@@ -37,15 +39,16 @@ func (r Rules) TilingFor(bin []delta.Add, target int64) Tiling {
 		if !r.mustSort(order, file) && order.Holds(file) && file.Size >= SmallBelow(target) {
 			settled += file.Size
 		}
-		if file.NumRecords < leastTellingRows {
+		if file.NumRecords < minPredictiveRows {
 			tiny += file.Size
 		}
 	}
-	tiling, bytes := Tiling{Aim: target}, tally(bin).Bytes
+	tiling := Tiling{Aim: target}
+	bytes := tally(bin).Bytes
 	if 2*settled > bytes {
 		tiling.Aim = int64(layerShare * float64(target))
 	}
-	if files := float64(LiveBinBytes(bin)) / float64(tiling.Aim); order.favoursFirst() && files >= leastStripFiles && 2*tiny < bytes {
+	if files := float64(LiveBinBytes(bin)) / float64(tiling.Aim); order.favoursFirst() && files >= minStripFiles && 2*tiny < bytes {
 		tiling.Strips = curve.StripsFor(files, firstColumnLead)
 	}
 	return tiling
@@ -62,9 +65,10 @@ func (o *Order) weights() *weights {
 	return &evenWeights
 }
 
-// widthOf is what a sort into some files leaves each of them of one column, when so many columns vary.
+// widthOf returns a file's width in one column after a sort into the given number of files. varying is the number of
+// columns that are not constant.
 func (o *Order) widthOf(column int, files float64, varying int) float64 {
-	if varying == len(o.Columns) && files >= leastStripFiles {
+	if varying == len(o.Columns) && files >= minStripFiles {
 		return sortedWidth(files, varying) / o.weights()[column]
 	}
 	return sortedWidth(files, varying)

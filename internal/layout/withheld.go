@@ -33,8 +33,8 @@ func RowCount(file *delta.Add) int64 {
 	return rows
 }
 
-// cannotNarrow reports whether a file's bounds in the order's columns are withheld, so that no sort would let a reader
+// lacksBoundsOnPurpose reports whether a file's bounds in the order's columns are withheld, so that no sort would let a reader
 // skip it.
-func (o *Order) cannotNarrow(file *delta.Add) bool {
+func (o *Order) lacksBoundsOnPurpose(file *delta.Add) bool {
 	return BoundsWithheld(file) && o.extentReader()(file).isUnbounded()
 }

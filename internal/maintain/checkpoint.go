@@ -7,9 +7,9 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 )
 
-// CheckpointOptions adjust Checkpoint.
+// CheckpointOptions configure Checkpoint.
 type CheckpointOptions struct {
-	// Now decides which tombstones have expired. Zero means the clock.
+	// Now determines which tombstones have expired. Zero means the current time.
 	Now time.Time
 }
 
@@ -22,11 +22,11 @@ type CheckpointResult struct {
 	Files        int64  `json:"files"`  // live data files
 	Tombstones   int64  `json:"tombstones"`
 	BytesWritten int64  `json:"bytes_written"`
-	// HintRepaired says that _last_checkpoint was wrong, and was replaced.
+	// HintRepaired is true if _last_checkpoint was wrong, and was replaced.
 	HintRepaired bool `json:"hint_repaired"`
 }
 
-// Checkpoint gives the table's latest version a checkpoint.
+// Checkpoint writes a checkpoint for the table's latest version, unless it has one.
 func Checkpoint(ctx context.Context, table delta.Table, options CheckpointOptions) (CheckpointResult, error) {
 	snapshot, err := table.Snapshot(ctx)
 	if err != nil {

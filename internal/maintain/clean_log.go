@@ -15,12 +15,12 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// CleanLogOptions adjust CleanLog.
+// CleanLogOptions configure CleanLog.
 type CleanLogOptions struct {
 	DryRun bool
-	// Now is when the log's retention is counted back from. Zero means the clock.
+	// Now is the time from which the log's retention is counted back. Zero means the current time.
 	Now time.Time
-	// AtLeast lengthens the log's retention.
+	// AtLeast is a lower limit on the log's retention.
 	AtLeast time.Duration
 }
 
@@ -33,9 +33,9 @@ type CleanLogResult struct {
 	KeptFromVersion *int64 `json:"kept_from_version"`
 }
 
-// CleanLog deletes what lies before the newest checkpoint that is past the log's retention, after reading that
-// checkpoint in full. Commits go first and oldest first, then checkpoints, then sidecars and staged commits, so
-// that whatever is left after an interruption can still be read.
+// CleanLog deletes the log files before the newest checkpoint that is past the log's retention, after reading that
+// checkpoint in full. It deletes commits first, oldest first, then checkpoints, then sidecars and staged commits, so
+// that the log remains readable after an interruption.
 func CleanLog(ctx context.Context, table delta.Table, options CleanLogOptions) (CleanLogResult, error) {
 	result := CleanLogResult{DryRun: options.DryRun}
 	plan, err := planCleanLog(ctx, table, options)
@@ -57,7 +57,8 @@ func CleanLog(ctx context.Context, table delta.Table, options CleanLogOptions) (
 		if !options.DryRun {
 			total, err = deleteFiles(ctx, table, files, workers, func() {})
 		}
-		result.FilesDeleted, result.BytesDeleted = result.FilesDeleted+total.Files, result.BytesDeleted+total.Bytes
+		result.FilesDeleted = result.FilesDeleted + total.Files
+		result.BytesDeleted = result.BytesDeleted + total.Bytes
 		if err != nil {
 			break
 		}
@@ -68,12 +69,13 @@ func CleanLog(ctx context.Context, table delta.Table, options CleanLogOptions) (
 type cleanLogPlan struct {
 	keptFrom                               int64
 	commits, checkpoints, sidecars, staged []File
-	// keepsClassic says that a checkpoint with a classic name remains.
+	// keepsClassic is true if a checkpoint with a classic name remains.
 	keepsClassic bool
 }
 
-// prepareStart makes sure that readers will find the log's new start. The hint must not name a checkpoint that is about
-// to go. A reader that predates V2 checkpoints needs a classic one, to learn that it cannot read the table.
+// prepareStart ensures that readers will find the log's new first checkpoint. _last_checkpoint must not name one that
+// is about to be deleted, and a reader that predates V2 checkpoints needs a classic one to learn that it cannot read
+// the table.
 func prepareStart(ctx context.Context, table delta.Table, plan *cleanLogPlan) error {
 	start, err := table.SnapshotAt(ctx, plan.keptFrom)
 	if err != nil {
@@ -87,7 +89,7 @@ func prepareStart(ctx context.Context, table delta.Table, plan *cleanLogPlan) er
 	return start.RaiseHint(ctx)
 }
 
-// planCleanLog gives nil if there is no checkpoint to start the log at.
+// planCleanLog returns the files to delete, or nil if there is no checkpoint at which the log could start.
 func planCleanLog(ctx context.Context, table delta.Table, options CleanLogOptions) (*cleanLogPlan, error) {
 	latest, err := table.Snapshot(ctx)
 	if err != nil {
@@ -104,7 +106,7 @@ func planCleanLog(ctx context.Context, table delta.Table, options CleanLogOption
 		storage.ReadClock(ctx, table.Store, table.LogName("clock"))
 	}
 	now := storage.Time(table.Store, nowOr(options.Now))
-	checkpoint, err := newStart(ctx, latest, files, now, options.AtLeast)
+	checkpoint, err := findStartCheckpoint(ctx, latest, files, now, options.AtLeast)
 	if err != nil || checkpoint == nil {
 		return nil, err
 	}
@@ -139,8 +141,9 @@ func planCleanLog(ctx context.Context, table delta.Table, options CleanLogOption
 	return plan, err
 }
 
-// newStart finds the checkpoint from which every version within retention can be read, and proves that it is whole.
-func newStart(ctx context.Context, latest *delta.Snapshot, files []delta.LogFile, now time.Time, atLeast time.Duration) (*delta.Checkpoint, error) {
+// findStartCheckpoint returns the newest checkpoint from which every version within retention can be read, or nil. It verifies
+// that the checkpoint is complete.
+func findStartCheckpoint(ctx context.Context, latest *delta.Snapshot, files []delta.LogFile, now time.Time, atLeast time.Duration) (*delta.Checkpoint, error) {
 	retention, err := latest.Metadata.LogRetention()
 	if err != nil {
 		return nil, err
@@ -151,7 +154,7 @@ func newStart(ctx context.Context, latest *delta.Snapshot, files []delta.LogFile
 	}
 	oldest, err := latest.Table.SnapshotAt(ctx, expired)
 	if err == nil {
-		err = proveWhole(ctx, oldest, files[0].Version < checkpointVersion(oldest))
+		err = verifyComplete(ctx, oldest, files[0].Version < checkpointVersion(oldest))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read version %d, the oldest that must be kept: %w", expired, err)
@@ -169,8 +172,8 @@ func checkpointVersion(snapshot *delta.Snapshot) int64 {
 	return snapshot.Version - snapshot.Segment.Commits
 }
 
-// proveWhole reads all of a snapshot and, if it is to replace older commits, compares it with them.
-func proveWhole(ctx context.Context, snapshot *delta.Snapshot, replacesCommits bool) error {
+// verifyComplete reads a whole snapshot and, if its checkpoint is to replace older commits, compares it with them.
+func verifyComplete(ctx context.Context, snapshot *delta.Snapshot, replacesCommits bool) error {
 	err := snapshot.Scan(ctx, delta.AllFields, func(*delta.Add) error { return nil }, func(*delta.Remove) error { return nil })
 	if err != nil || !replacesCommits {
 		return err
@@ -182,8 +185,9 @@ func proveWhole(ctx context.Context, snapshot *delta.Snapshot, replacesCommits b
 	return cmp.Or(err, snapshot.CheckWhole(ctx))
 }
 
-// lastExpiredVersion stops at the first young commit, since file times need not rise with the version. Like Spark, it
-// goes by file times even where there are in-commit timestamps, which a copy of the table would keep.
+// lastExpiredVersion returns the last version before the first commit that is newer than cutoff, or -1. It stops there
+// because modification times need not increase with the version. Like Spark, it ignores in-commit timestamps, which a
+// fresh copy of the table would keep.
 func lastExpiredVersion(files []delta.LogFile, cutoff time.Time) int64 {
 	expired := int64(-1)
 	for _, file := range files {
@@ -198,7 +202,8 @@ func lastExpiredVersion(files []delta.LogFile, cutoff time.Time) int64 {
 	return expired
 }
 
-// unusedSidecars spares young ones, whose checkpoint may be about to appear.
+// unusedSidecars returns the sidecars older than cutoff that none of the checkpoints uses. A newer one may belong to a
+// checkpoint that is still being written.
 func unusedSidecars(ctx context.Context, table delta.Table, checkpoints []delta.LogFile, cutoff time.Time) ([]File, error) {
 	var old []File
 	for entry, err := range table.Store.List(ctx, table.LogName(delta.SidecarFolder), storage.ListOptions{}) {

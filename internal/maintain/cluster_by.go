@@ -11,7 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/shell"
 )
 
-// ClusterByResult gives a table's clustering columns before and after.
+// ClusterByResult holds a table's clustering columns before and after.
 type ClusterByResult struct {
 	// Version is the new commit's or, if nothing was committed, the table's.
 	Version   int64    `json:"version"`
@@ -22,7 +22,7 @@ type ClusterByResult struct {
 
 // ClusterBy changes the columns of a table that has the clustering feature. It rewrites no file.
 func ClusterBy(ctx context.Context, table delta.Table, columns [][]string) (ClusterByResult, error) {
-	return pastConflicts(func() (ClusterByResult, error) { return clusterOnce(ctx, table, columns) })
+	return retryOnConflict(func() (ClusterByResult, error) { return clusterOnce(ctx, table, columns) })
 }
 
 func clusterOnce(ctx context.Context, table delta.Table, columns [][]string) (ClusterByResult, error) {
@@ -57,7 +57,8 @@ func clusterOnce(ctx context.Context, table delta.Table, columns [][]string) (Cl
 }
 
 func clusteringOf(snapshot *delta.Snapshot, columns [][]string) (order *layout.Order, physical [][]string, err error) {
-	if order, err = layout.OrderBy(snapshot, columns); order == nil || err != nil {
+	order, err = layout.OrderBy(snapshot, columns)
+	if order == nil || err != nil {
 		return nil, nil, err
 	}
 	if !snapshot.HasFeature("clustering") {
@@ -76,7 +77,8 @@ func clusteringOf(snapshot *delta.Snapshot, columns [][]string) (order *layout.O
 	return order, physical, nil
 }
 
-// checkFilesHaveStats refuses a new clustering column for which some file has no statistics, as the protocol requires.
+// checkFilesHaveStats returns a refusal if any file lacks statistics for a new clustering column. The protocol requires
+// them.
 func checkFilesHaveStats(ctx context.Context, snapshot *delta.Snapshot, order *layout.Order, current [][]string) error {
 	if order == nil {
 		return nil
@@ -85,10 +87,11 @@ func checkFilesHaveStats(ctx context.Context, snapshot *delta.Snapshot, order *l
 	var leaves []delta.StatsLeaf
 	for _, column := range order.Columns {
 		if !slices.ContainsFunc(current, func(path []string) bool { return slices.Equal(path, column.Physical) }) {
-			added, leaves = append(added, column), append(leaves, delta.StatsLeaf{Path: column.Physical})
+			added = append(added, column)
+			leaves = append(leaves, delta.StatsLeaf{Path: column.Physical})
 		}
 	}
-	return eachLeafsStats(ctx, snapshot, leaves, func(file *delta.Add, _ *delta.StatsReader, leaf int, stats *delta.ColumnStats) error {
+	return visitLeafStats(ctx, snapshot, leaves, func(file *delta.Add, _ *delta.StatsReader, leaf int, stats *delta.ColumnStats) error {
 		_, counted := stats.NullCount()
 		if counted || stats.Min != nil || file.NumRecords == 0 || layout.BoundsWithheld(file) {
 			return nil

@@ -1,5 +1,6 @@
-// Package maintain holds the upkeep of a table that rewrites no data: vacuum, checkpoints, log clean-up and properties.
-// Each operation passes the feature gate, plans from a complete reading of the log, and only then changes anything.
+// Package maintain implements the table maintenance that rewrites no data: vacuum, checkpoints, log clean-up and
+// properties. Each operation checks the table's features, plans from a complete read of the log, and only then changes
+// anything.
 package maintain
 
 import (
@@ -29,7 +30,7 @@ func (t *Total) include(size int64) { t.Files, t.Bytes = t.Files+1, t.Bytes+size
 type File struct {
 	Path  string `json:"path"` // from the table's folder, decoded
 	Bytes int64  `json:"bytes"`
-	// Orphan says that no commit or checkpoint that remains names the file.
+	// Orphan is true if no commit or checkpoint that remains names the file.
 	Orphan bool `json:"orphan"`
 }
 
@@ -47,7 +48,8 @@ func nowOr(given time.Time) time.Time {
 	return given
 }
 
-// deleteFiles starts the deletions in order, stops at the first failure and counts only those that happened.
+// deleteFiles deletes the files, starting them in order, and stops at the first failure. It returns the total that it
+// deleted, which excludes files that were already gone.
 func deleteFiles(ctx context.Context, table delta.Table, files []File, workers int, deleted func()) (Total, error) {
 	group, ctx := bug.WithContext(ctx)
 	var taken, count, bytes atomic.Int64

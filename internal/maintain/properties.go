@@ -1,7 +1,6 @@
 package maintain
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,7 +16,7 @@ import (
 // setAttempts bounds the retries after other writers' changes of metadata.
 const setAttempts = 5
 
-// PropertyOptions say what SetProperties changes.
+// PropertyOptions describe the changes that SetProperties makes.
 type PropertyOptions struct {
 	Set   map[string]string
 	Unset []string
@@ -26,7 +25,7 @@ type PropertyOptions struct {
 	DryRun    bool
 }
 
-// PropertiesResult says what changed.
+// PropertiesResult describes what SetProperties changed.
 type PropertiesResult struct {
 	// Version is the new commit's or, if nothing was committed, the table's.
 	Version   int64            `json:"version"`
@@ -43,13 +42,14 @@ type PropertyChange struct {
 
 // SetProperties sets and unsets properties in one commit, or in none if the table already has those values.
 func SetProperties(ctx context.Context, table delta.Table, options PropertyOptions) (PropertiesResult, error) {
-	return pastConflicts(func() (PropertiesResult, error) { return setOnce(ctx, table, options) })
+	return retryOnConflict(func() (PropertiesResult, error) { return setOnce(ctx, table, options) })
 }
 
-// pastConflicts starts a change again while other writers' changes get in its way.
-func pastConflicts[Result any](change func() (Result, error)) (result Result, err error) {
+// retryOnConflict calls change until it does not fail with a conflict, at most setAttempts times.
+func retryOnConflict[Result any](change func() (Result, error)) (result Result, err error) {
 	for range setAttempts {
-		if result, err = change(); !errors.Is(err, delta.ErrConflict) {
+		result, err = change()
+		if !errors.Is(err, delta.ErrConflict) {
 			break
 		}
 	}
@@ -69,7 +69,10 @@ func setOnce(ctx context.Context, table delta.Table, options PropertyOptions) (P
 		return PropertiesResult{}, err
 	}
 	result := PropertiesResult{Version: snapshot.Version, Changes: differences(&snapshot.Metadata, &metadata)}
-	if err := cmp.Or(checkRetentions(&metadata, result.Changes), checkClusteringStats(snapshot, &metadata, result.Changes)); err != nil {
+	if err := checkRetentions(&metadata, result.Changes); err != nil {
+		return PropertiesResult{}, err
+	}
+	if err := checkClusteringStats(snapshot, &metadata, result.Changes); err != nil {
 		return PropertiesResult{}, err
 	}
 	if err := checkOlderDeltaRS(ctx, snapshot, &metadata, result.Changes); err != nil {
@@ -83,7 +86,8 @@ func setOnce(ctx context.Context, table delta.Table, options PropertyOptions) (P
 		return PropertiesResult{}, err
 	}
 	transaction.Metadata = &metadata
-	if result.Version, err = snapshot.Commit(ctx, transaction); err != nil {
+	result.Version, err = snapshot.Commit(ctx, transaction)
+	if err != nil {
 		return PropertiesResult{}, err
 	}
 	result.Committed = true

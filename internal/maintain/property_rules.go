@@ -27,10 +27,10 @@ const (
 	commentKey = "comment"
 )
 
-// valueRule gives a value as Spark reads it, or says what is wrong with it.
+// valueRule validates a property's value and returns it in a form that Spark reads.
 type valueRule func(snapshot *delta.Snapshot, value string) (string, error)
 
-// tunable has the Delta properties that never need a change of protocol or a backfill.
+// tunable lists the Delta properties that never need a protocol change or a backfill.
 var tunable = map[string]valueRule{
 	"delta.autoOptimize.autoCompact":       flagValue,
 	"delta.autoOptimize.optimizeWrite":     flagValue,
@@ -49,14 +49,15 @@ var tunable = map[string]valueRule{
 	delta.FormatVersionProperty:            parsedBy(delta.ParseFormatVersion),
 }
 
-// reserved has the names under which Spark shows parts of a table that are no properties, and what changes each.
+// reserved maps the names that Spark shows as properties, but does not store as such, to advice on changing them.
 var reserved = map[string]string{
 	"provider":          "a Delta table's provider cannot be changed",
 	"location":          "use ALTER TABLE ... SET LOCATION in Spark",
 	"clusteringColumns": "use ALTER TABLE ... CLUSTER BY",
 }
 
-// findRule gives a key its usual letter case. The rule is nil for a user's own property.
+// findRule returns a key in its canonical letter case, its rule, and whether it may be changed. The rule is nil for a
+// user-defined property.
 func findRule(given string) (key string, rule valueRule, allowed bool) {
 	given = strings.TrimSpace(given)
 	for key, rule := range tunable {
@@ -108,7 +109,8 @@ func sqlString(text string) string {
 }
 
 func flagValue(_ *delta.Snapshot, value string) (string, error) {
-	if value = strings.ToLower(value); value != "true" && value != "false" {
+	value = strings.ToLower(value)
+	if value != "true" && value != "false" {
 		return "", errors.New("expected true or false")
 	}
 	return value, nil
@@ -118,7 +120,7 @@ func parsedBy(parse func(string) (string, error)) valueRule {
 	return func(_ *delta.Snapshot, value string) (string, error) { return parse(value) }
 }
 
-// sizeValue gives plain bytes, the one spelling that delta-rs and Spark both read.
+// sizeValue returns a size as a number of bytes, the only form that both delta-rs and Spark read.
 func sizeValue(_ *delta.Snapshot, value string) (string, error) {
 	size, err := policy.ParseSize(value)
 	return strconv.FormatInt(size, 10), err
@@ -134,7 +136,7 @@ func integerValue(lowest int64) valueRule {
 	}
 }
 
-// intervalValue gives "interval", one number and one unit, which is all that delta-rs reads.
+// intervalValue returns a duration as "interval N unit", the only form that delta-rs reads.
 func intervalValue(_ *delta.Snapshot, value string) (string, error) {
 	span, err := policy.ParseDuration(value)
 	if err != nil {
@@ -151,7 +153,8 @@ func intervalValue(_ *delta.Snapshot, value string) (string, error) {
 	return "", errors.New("expected whole seconds")
 }
 
-// checkRetentions keeps the commits that date a removed file for as long as the file itself.
+// checkRetentions refuses a log retention shorter than the file retention. Vacuum needs a removed file's commit to know
+// its age.
 func checkRetentions(metadata *delta.Metadata, changes []PropertyChange) error {
 	if !changesAny(changes, fileRetentionKey, logRetentionKey) {
 		return nil

@@ -12,9 +12,9 @@ import (
 	"github.com/laketune/laketune/internal/refusal"
 )
 
-// SpellStatsColumns returns a value of delta.dataSkippingStatsColumns as it is stored, or says why Spark would reject it.
-// Spark parses the names as SQL, so they get backquotes where they need them. Older delta-rs compares them as text, so
-// they get the schema's letter case, and no spaces between them.
+// SpellStatsColumns returns a value of delta.dataSkippingStatsColumns in its stored form, or an error if Spark would
+// reject it. Spark parses the names as SQL, so they are backquoted where needed. Older delta-rs compares them as text,
+// so they use the schema's letter case and have no spaces between them.
 func SpellStatsColumns(snapshot *delta.Snapshot, value string) (string, error) {
 	paths, err := delta.ParseColumnList(value)
 	if err != nil {
@@ -25,7 +25,7 @@ func SpellStatsColumns(snapshot *delta.Snapshot, value string) (string, error) {
 	}
 	var names []string
 	for _, path := range paths {
-		name, err := spellStatsColumn(snapshot, path)
+		name, err := formatStatsColumn(snapshot, path)
 		if err != nil {
 			return "", err
 		}
@@ -40,7 +40,7 @@ func SpellStatsColumns(snapshot *delta.Snapshot, value string) (string, error) {
 	return strings.Join(names, ","), nil
 }
 
-func spellStatsColumn(snapshot *delta.Snapshot, path []string) (string, error) {
+func formatStatsColumn(snapshot *delta.Snapshot, path []string) (string, error) {
 	var column layout.Column
 	of := &snapshot.Schema
 	for _, name := range path {
@@ -48,7 +48,8 @@ func spellStatsColumn(snapshot *delta.Snapshot, path []string) (string, error) {
 		if field == nil || of.UserDefined {
 			return "", fmt.Errorf("the table has no column %s", layout.Column{Logical: path})
 		}
-		column.Logical, of = append(column.Logical, field.Name), &field.Type
+		column.Logical = append(column.Logical, field.Name)
+		of = &field.Type
 	}
 	if len(path) == 1 && snapshot.IsPartitionColumn(column.Logical[0]) {
 		return "", fmt.Errorf("%s is a partition column, which has no statistics", column)
@@ -56,7 +57,8 @@ func spellStatsColumn(snapshot *delta.Snapshot, path []string) (string, error) {
 	return column.String(), checkSkippable(column.Logical, of)
 }
 
-// checkSkippable looks inside a struct too. Delta 3.2 does so at every later change of the table's metadata.
+// checkSkippable returns an error if files cannot be skipped by the column or, for a struct, by any of its fields.
+// Delta 3.2 makes the same check at every later metadata change.
 func checkSkippable(path []string, of *delta.Type) error {
 	if of.Kind == delta.Struct && !of.UserDefined {
 		for i := range of.Fields {
@@ -95,7 +97,7 @@ func checkOlderDeltaRS(ctx context.Context, snapshot *delta.Snapshot, metadata *
 	changed.Metadata = *metadata
 	before := snapshot.LeavesThatNeedBounds()
 	added := slices.DeleteFunc(changed.LeavesThatNeedBounds(), func(leaf delta.StatsLeaf) bool { return slices.ContainsFunc(before, leaf.Is) })
-	return eachLeafsStats(ctx, snapshot, added, func(file *delta.Add, reader *delta.StatsReader, leaf int, stats *delta.ColumnStats) error {
+	return visitLeafStats(ctx, snapshot, added, func(file *delta.Add, reader *delta.StatsReader, leaf int, stats *delta.ColumnStats) error {
 		if !reader.HasBounds || !stats.LacksBound(added[leaf].Type.Kind, file.NumRecords) {
 			return nil
 		}
@@ -104,8 +106,8 @@ func checkOlderDeltaRS(ctx context.Context, snapshot *delta.Snapshot, metadata *
 	})
 }
 
-// eachLeafsStats visits what each live file's statistics say of each of some leaves, which it names by position.
-func eachLeafsStats(
+// visitLeafStats calls visit with the statistics of each leaf in each live file. visit receives the leaf's index.
+func visitLeafStats(
 	ctx context.Context, snapshot *delta.Snapshot, leaves []delta.StatsLeaf,
 	visit func(file *delta.Add, reader *delta.StatsReader, leaf int, stats *delta.ColumnStats) error,
 ) error {
@@ -128,8 +130,8 @@ func eachLeafsStats(
 	})
 }
 
-// checkClusteringStats keeps the statistics that the protocol requires of clustering columns. Spark writes only those
-// that the properties choose.
+// checkClusteringStats refuses a change that drops the statistics of a clustering column. The protocol requires them,
+// and Spark writes only those that the properties select.
 func checkClusteringStats(snapshot *delta.Snapshot, metadata *delta.Metadata, changes []PropertyChange) error {
 	order, _ := layout.Clustering(snapshot) // Columns that cannot be used have nothing to lose.
 	if order == nil || !changesAny(changes, statsColumnsKey, statsCountKey) {

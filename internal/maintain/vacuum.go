@@ -17,31 +17,33 @@ import (
 const (
 	operationStart = "VACUUM START"
 	operationEnd   = "VACUUM END"
-	// partialParameter marks a vacuum that left removed files: it could not know of them all, or others need some.
+	// partialParameter marks a vacuum that left some removed files, because it could not find them all or others need
+	// them.
 	partialParameter = "partial"
 	// endTimeout bounds the commit that records an interrupted vacuum.
 	endTimeout = 30 * time.Second
 )
 
-// VacuumOptions adjust Vacuum.
+// VacuumOptions configure Vacuum.
 type VacuumOptions struct {
 	// Retain is how long removed files are kept. Nil means the longer of the table's own retention and 7 days.
 	Retain *time.Duration
 	// UnsafeShortRetention allows a Retain below that.
 	UnsafeShortRetention bool
-	// AtLeast lengthens the retention if Retain is nil.
+	// AtLeast is a lower limit on the retention if Retain is nil.
 	AtLeast time.Duration
-	// Lite deletes only files that the log names, and lists only their folders. If the log no longer names all
-	// removed files, the vacuum is a full one after all, unless SpareOrphans is set.
+	// Lite deletes only files that the log names, and lists only their folders. If commits that removed files may have
+	// been cleaned from the log, the vacuum falls back to a full one, unless SpareOrphans is set.
 	Lite, SpareOrphans bool
 	DryRun             bool
 	// Neighbours finds the table's shallow clones, as target.Table's method does. If it is nil, none are looked for.
 	Neighbours func(ctx context.Context, nested ...string) []delta.Neighbour
-	// UnsafeSkipUnreadable takes a neighbour that cannot be read to be no clone.
+	// UnsafeSkipUnreadable assumes that a neighbouring table that cannot be read is not a clone.
 	UnsafeSkipUnreadable bool
-	// Now is when retention is counted back from, by this machine's clock. Zero means the present.
+	// Now is the local time from which retention is counted back. Zero means the current time.
 	Now time.Time
-	// Progress, if set, is told the number of files to delete, and gives a function to call, concurrently, after each.
+	// Progress, if set, is called with the number of files to delete. The function that it returns is called,
+	// concurrently, after each deletion.
 	Progress func(files int64) (deleted func())
 }
 
@@ -58,9 +60,9 @@ type VacuumResult struct {
 	Files []File `json:"files,omitempty"`
 }
 
-// Vacuum deletes the files that no version within retention needs. It plans, commits VACUUM START, spares whatever
-// other writers have brought back meanwhile, deletes, and commits VACUUM END. With no file to delete it commits nothing.
-// After a failure the result still counts what was deleted.
+// Vacuum deletes the files that no version within retention needs. It plans, commits VACUUM START, drops from the plan
+// any files that other writers have restored meanwhile, deletes, and commits VACUUM END. It commits nothing if there is
+// no file to delete. After a failure the result still counts what was deleted.
 func Vacuum(ctx context.Context, table delta.Table, options VacuumOptions) (VacuumResult, error) {
 	result := VacuumResult{DryRun: options.DryRun}
 	options.Now = nowOr(options.Now) // before the log is read, so that no later commit seems to be in the past
@@ -78,7 +80,9 @@ func Vacuum(ctx context.Context, table delta.Table, options VacuumOptions) (Vacu
 	if options.DryRun {
 		slices.SortFunc(result.Candidates, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 		total := totalOf(result.Candidates)
-		result.FilesDeleted, result.BytesDeleted, result.Files = total.Files, total.Bytes, result.Candidates
+		result.FilesDeleted = total.Files
+		result.BytesDeleted = total.Bytes
+		result.Files = result.Candidates
 		result.FoldersDeleted = int64(len(result.emptyFolders))
 		return result, nil
 	}
@@ -122,10 +126,11 @@ func (r *VacuumResult) execute(ctx context.Context, snapshot *delta.Snapshot, op
 	return errors.Join(err, r.commitEnd(ctx, snapshot, err == nil))
 }
 
-// interleaved takes a file from each of so many stretches in turn. A folder on disk takes one deletion at a time, so
-// the workers should be in different ones, and each should stay in its own, which the system then has at hand.
+// interleaved splits the files into consecutive stretches and returns one from each in turn. A local folder allows one
+// deletion at a time, so each worker should be in a different folder, and stay there while it is cached.
 func interleaved(files []File, stretches int) []File {
-	mixed, length := make([]File, 0, len(files)), (len(files)+stretches-1)/stretches
+	mixed := make([]File, 0, len(files))
+	length := (len(files) + stretches - 1) / stretches
 	for offset := range length {
 		for i := offset; i < len(files); i += length {
 			mixed = append(mixed, files[i])
@@ -151,7 +156,8 @@ func (r *VacuumResult) startTransaction(snapshot *delta.Snapshot, options Vacuum
 	return delta.Transaction{Operation: operationStart, Parameters: parameters, Metrics: metrics}, err
 }
 
-// stillUnneeded reads the log again, because RESTORE can bring back a file of any age.
+// stillUnneeded returns the candidates that the latest version does not need either. RESTORE can bring back a file of
+// any age.
 func (p *VacuumPlan) stillUnneeded(ctx context.Context, table delta.Table) ([]File, error) {
 	snapshot, err := table.Snapshot(ctx)
 	if err == nil {
@@ -166,7 +172,7 @@ func (p *VacuumPlan) stillUnneeded(ctx context.Context, table delta.Table) ([]Fi
 	}
 	named.keepTargets(p.links)
 	return slices.DeleteFunc(slices.Clone(p.Candidates), func(file File) bool {
-		return named.needs(file.Path, named.standingOf(file.Path))
+		return named.needs(file.Path, named.statusOf(file.Path))
 	}), nil
 }
 
@@ -183,8 +189,9 @@ func (r *VacuumResult) commitEnd(ctx context.Context, snapshot *delta.Snapshot, 
 		defer cancel()
 	}
 	version, err := snapshot.Commit(ctx, end)
-	if errors.Is(err, delta.ErrConflict) { // the marker holds whatever has changed
-		if snapshot, err = snapshot.Table.Snapshot(ctx); err == nil {
+	if errors.Is(err, delta.ErrConflict) { // The marker is valid whatever the other writer changed.
+		snapshot, err = snapshot.Table.Snapshot(ctx)
+		if err == nil {
 			version, err = snapshot.Commit(ctx, end)
 		}
 	}

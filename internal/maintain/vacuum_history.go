@@ -12,10 +12,10 @@ import (
 	"github.com/laketune/laketune/internal/refusal"
 )
 
-// slowClock is how much later than its writer the store must date a commit for that writer's clock to count as wrong.
+// slowClock is how far a commit's own timestamp must lag the store's for its writer's clock to count as wrong.
 const slowClock = time.Hour
 
-// listLog notes the store's time for each commit, once.
+// listLog records the store's timestamp of each commit. Only the first call lists the log.
 func (p *vacuumPlanner) listLog(ctx context.Context) error {
 	if p.stored != nil {
 		return nil
@@ -24,7 +24,8 @@ func (p *vacuumPlanner) listLog(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.stored, p.recent = map[int64]time.Time{}, delta.CommitsSince(log, p.cutoff)
+	p.stored = map[int64]time.Time{}
+	p.recent = delta.CommitsSince(log, p.cutoff)
 	for _, file := range log {
 		if file.Kind == delta.KindCommit {
 			p.stored[file.Version] = cmp.Or(file.Modified, p.now)
@@ -49,8 +50,8 @@ func (p *vacuumPlanner) readHistory(ctx context.Context) error {
 	return nil
 }
 
-// dateRemovals reads the commits that may show some listed files to have left the table within retention after all.
-// A checkpoint keeps only the writer's time for a removal, and then drops it by that time.
+// dateRemovals reads the commits that may show that some of the unneeded files were removed within retention. A
+// checkpoint has only the writer's timestamp for a removal, and drops the tombstone by that timestamp.
 func (p *vacuumPlanner) dateRemovals(ctx context.Context, unneeded []listedFile) error {
 	if p.past != nil || len(unneeded) == 0 {
 		return nil
@@ -58,16 +59,16 @@ func (p *vacuumPlanner) dateRemovals(ctx context.Context, unneeded []listedFile)
 	if err := p.listLog(ctx); err != nil {
 		return err
 	}
-	hasOrphans := slices.ContainsFunc(unneeded, func(file listedFile) bool { return file.standing != expired })
+	hasOrphans := slices.ContainsFunc(unneeded, func(file listedFile) bool { return file.status != expired })
 	if hasOrphans || len(p.recent) == len(p.stored) {
 		return p.readHistory(ctx)
 	}
 	return p.snapshot.Table.VisitRemoves(ctx, p.recent, p.named.noteRecentlyRemoved)
 }
 
-// hasLostTheStoresTime reports whether commits within retention may be gone, while those that remain show a writer
-// with a slow clock. Nothing then says when a file really left the table.
-func (p *vacuumPlanner) hasLostTheStoresTime() bool {
+// removalTimesUnknown reports whether commits within retention may have been deleted while the remaining ones show a
+// writer with a slow clock. It is then unknown when a file was really removed.
+func (p *vacuumPlanner) removalTimesUnknown() bool {
 	if p.past == nil || p.historyReaches(p.cutoff) {
 		return false
 	}
@@ -76,8 +77,8 @@ func (p *vacuumPlanner) hasLostTheStoresTime() bool {
 	})
 }
 
-// unbrokenHistory is the commits that run without a gap up to the latest.
-func (p *vacuumPlanner) unbrokenHistory() []delta.Commit {
+// contiguousHistory returns the consecutive commits that end at the latest one.
+func (p *vacuumPlanner) contiguousHistory() []delta.Commit {
 	commits := p.past.Commits
 	first := max(len(commits)-1, 0)
 	for first > 0 && commits[first-1].Version == commits[first].Version-1 {
@@ -86,9 +87,9 @@ func (p *vacuumPlanner) unbrokenHistory() []delta.Commit {
 	return commits[first:]
 }
 
-// historyReaches reports whether every removal since a moment is in a commit that remains.
+// historyReaches reports whether the log still has every commit since the given time.
 func (p *vacuumPlanner) historyReaches(moment time.Time) bool {
-	commits := p.unbrokenHistory()
+	commits := p.contiguousHistory()
 	if len(commits) == 0 {
 		return false
 	}
@@ -96,15 +97,16 @@ func (p *vacuumPlanner) historyReaches(moment time.Time) bool {
 	return first.Version == 0 || !first.Timestamp.After(moment) && !p.stored[first.Version].After(moment)
 }
 
-// historyIsVacuumed reports whether a completed vacuum has dealt with whatever the commits that are gone removed.
+// historyIsVacuumed reports whether a completed vacuum has covered all the files that cleaned-up commits removed.
 func (p *vacuumPlanner) historyIsVacuumed() bool {
 	var started, covered time.Time
-	for _, commit := range p.unbrokenHistory() {
+	for _, commit := range p.contiguousHistory() {
 		switch commit.Operation {
 		case operationStart:
 			parameters := commit.Details().Parameters
 			millis, err := strconv.ParseInt(cmp.Or(parameters["specifiedRetentionMillis"], parameters["defaultRetentionMillis"]), 10, 64)
-			if started = (time.Time{}); err == nil && parameters[partialParameter] == "" {
+			started = (time.Time{})
+			if err == nil && parameters[partialParameter] == "" {
 				started = time.UnixMilli(commit.Timestamp.UnixMilli() - millis)
 			}
 		case operationEnd:
@@ -116,23 +118,28 @@ func (p *vacuumPlanner) historyIsVacuumed() bool {
 	return p.historyReaches(covered)
 }
 
-// checkOrphansCanBeDated refuses to promise a retention for which neither the checkpoint nor the commits can vouch.
+// checkOrphansCanBeDated returns a refusal if there are orphans and neither the checkpoint nor the commits can prove
+// that they were removed before the cutoff.
 func (p *vacuumPlanner) checkOrphansCanBeDated(ctx context.Context) error {
 	if p.Orphans.Files == 0 || p.historyReaches(p.cutoff) {
 		return nil
 	}
-	// Raising the retention brings back no tombstone that a checkpoint has dropped.
+	// Raising the retention does not restore the tombstones that a checkpoint has dropped.
 	remembered, err := p.past.ShortestFileRetention(ctx)
-	if remembered = min(remembered, p.ownRetention); err != nil || p.retention <= remembered {
+	if err != nil {
 		return err
+	}
+	remembered = min(remembered, p.ownRetention)
+	if p.retention <= remembered {
+		return nil
 	}
 	return refusal.New("the log remembers removed files for only %s, so it cannot show that %d files which it no longer names "+
 		"left the table more than %s ago: use --retain %s, with --unsafe-short-retention if that is under 7 days or the table's own",
 		hours(remembered), p.Orphans.Files, hours(p.retention), hours(remembered))
 }
 
-// checkNoCommitIsLost refuses to delete orphans from a log that was once longer, as in a copy that is under way.
-// They may be the files of the commits that it lacks.
+// checkNoCommitIsLost returns a refusal if there are orphans and the log lacks its latest commits, as in an unfinished
+// copy. The orphans may belong to those commits.
 func (p *vacuumPlanner) checkNoCommitIsLost(ctx context.Context) error {
 	if p.Orphans.Files == 0 {
 		return nil

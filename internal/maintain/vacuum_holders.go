@@ -37,20 +37,21 @@ func (h Holder) String() string {
 	return "the shallow clone " + h.Location
 }
 
-// Kept counts the files that a vacuum would have deleted but for one holder. A file that several need counts once.
+// Kept counts the files that a vacuum keeps only because a holder needs them. A file with several holders is counted
+// for the first.
 type Kept struct {
 	Holder
 	Total
 }
 
-// Sentence tells the user of the files.
+// Sentence returns a note for the user about the kept files.
 func (k Kept) Sentence() string {
 	return fmt.Sprintf("Kept for %s: %s (%s).", k.Holder, units.Count(k.Files, "file"), units.Size(k.Bytes))
 }
 
-// Holders are all who may need files that a table's log does not.
+// Holders lists everything outside a table's log that may need its files.
 type Holders struct {
-	// Notes say which places could not be looked at.
+	// Notes tell the user which locations could not be searched.
 	Notes []string
 
 	table   delta.Table
@@ -62,8 +63,9 @@ type holding struct {
 	holds func(table delta.Table, relative string) bool
 }
 
-// FindHolders looks for clones, manifests and Iceberg metadata. Nested names the table's folders that hold other tables.
-// A neighbour that cannot be read may be a clone, so that is a refusal unless the options accept it.
+// FindHolders returns the table's shallow clones, symlink manifests and Iceberg metadata. nested lists the table's
+// subfolders that contain other tables. A neighbour that cannot be read may be a clone, so it causes a refusal unless
+// options.UnsafeSkipUnreadable is set.
 func FindHolders(ctx context.Context, table delta.Table, options VacuumOptions, nested ...string) (*Holders, error) {
 	found := &Holders{table: table}
 	if err := found.addClones(ctx, options, nested); err != nil {
@@ -108,7 +110,7 @@ func (h *Holders) addClones(ctx context.Context, options VacuumOptions, nested [
 			unread = append(unread, neighbour.Err)
 		default:
 			return refusal.New("%s may be a shallow clone that needs this table's files, and cannot be read (%v): "+
-				"mend that, or run vacuum with --unsafe-skip-unreadable", neighbour.Location, neighbour.Err)
+				"fix that, or run vacuum with --unsafe-skip-unreadable", neighbour.Location, neighbour.Err)
 		}
 	}
 	if len(unread) > 0 {
@@ -127,8 +129,8 @@ func (h *Holders) Of(relative string) (Holder, bool) {
 	return Holder{}, false
 }
 
-// spareHeld takes the files that others need out of the candidates.
-func (p *vacuumPlanner) spareHeld(ctx context.Context, nested []string) error {
+// excludeHeld removes the files that holders need from the candidates.
+func (p *vacuumPlanner) excludeHeld(ctx context.Context, nested []string) error {
 	holders, err := FindHolders(ctx, p.snapshot.Table, p.options, nested...)
 	if err != nil {
 		return err
@@ -137,9 +139,10 @@ func (p *vacuumPlanner) spareHeld(ctx context.Context, nested []string) error {
 	if len(holders.holders) == 0 {
 		return nil
 	}
-	kept, unheld := map[Holder]Total{}, p.Candidates[:0]
+	kept := map[Holder]Total{}
+	unheld := p.Candidates[:0]
 	for _, file := range p.Candidates {
-		holder, held := holders.Of(subjectOf(file.Path))
+		holder, held := holders.Of(dataFileOf(file.Path))
 		if !held {
 			unheld = append(unheld, file)
 			continue
@@ -153,18 +156,19 @@ func (p *vacuumPlanner) spareHeld(ctx context.Context, nested []string) error {
 		if total, some := kept[holder.Holder]; some {
 			p.Kept = append(p.Kept, Kept{holder.Holder, total})
 			p.Notes = append(p.Notes, Kept{holder.Holder, total}.Sentence())
-			p.Hazard, p.partial = "it would delete files of "+holder.String(), true
+			p.Hazard = "it would delete files of " + holder.String()
+			p.partial = true
 		}
 	}
 	p.noteHeldRemovals(holders)
 	return nil
 }
 
-// noteHeldRemovals sets the hazard for a held file that is still within retention, since it may have expired by the
-// time that another engine's job starts.
+// noteHeldRemovals sets Hazard if a holder needs a removed file that is still within retention. The file may expire
+// before another engine's job starts.
 func (p *vacuumPlanner) noteHeldRemovals(holders *Holders) {
-	for relative, standing := range p.named.standing {
-		if standing != retained {
+	for relative, status := range p.named.status {
+		if status != retained {
 			continue
 		}
 		if holder, held := holders.Of(relative); held {

@@ -12,8 +12,8 @@ const (
 	indexSuffix = ".index.v1.parquet"
 )
 
-// subjectOf returns the path of the data file that a file indexes, or else the file's own path.
-func subjectOf(relative string) string {
+// dataFileOf returns the path of the data file that a file indexes, or else the file's own path.
+func dataFileOf(relative string) string {
 	unsuffixed, isIndex := strings.CutSuffix(relative, indexSuffix)
 	if !isIndex || path.Base(path.Dir(relative)) != indexFolder {
 		return relative

@@ -22,10 +22,10 @@ const rootFolder = "."
 type listedFile struct {
 	File
 	modified time.Time
-	standing standing
+	status   fileStatus
 }
 
-// listing walks a table's folders for old files that the log does not need.
+// listing walks a table's folders to find old files that the log does not need.
 type listing struct {
 	table           delta.Table
 	cutoff          time.Time
@@ -36,7 +36,7 @@ type listing struct {
 	named        *namedFiles
 	unneeded     []listedFile
 	emptyFolders []listedFile
-	passedOver   map[string]bool // hidden names, links and other tables
+	skipped      map[string]bool // hidden names, links and other tables
 	links        map[string]bool
 	nestedTables []string
 	folders      int64
@@ -44,7 +44,7 @@ type listing struct {
 }
 
 func newListing(snapshot *delta.Snapshot, named *namedFiles, cutoff time.Time) *listing {
-	l := &listing{table: snapshot.Table, cutoff: cutoff, named: named, passedOver: map[string]bool{}, links: map[string]bool{}}
+	l := &listing{table: snapshot.Table, cutoff: cutoff, named: named, skipped: map[string]bool{}, links: map[string]bool{}}
 	for _, field := range snapshot.PartitionFields() {
 		l.visiblePrefixes = append(l.visiblePrefixes, delta.PartitionFolderPrefix(field.Name), delta.PartitionFolderPrefix(field.PhysicalName))
 	}
@@ -52,18 +52,19 @@ func newListing(snapshot *delta.Snapshot, named *namedFiles, cutoff time.Time) *
 }
 
 func (l *listing) isHidden(name string) bool {
-	if name == "_change_data" || name == indexFolder || slices.ContainsFunc(l.visiblePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	if name == "_change_data" || name == indexFolder || slices.ContainsFunc(l.visiblePrefixes, hasPrefix) {
 		return false
 	}
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
 }
 
-// isBefore is false for an entry whose time the store does not know.
+// isBefore reports whether an entry was modified before cutoff. It is false if the store does not know the time.
 func isBefore(entry storage.Entry, cutoff time.Time) bool {
 	return !entry.Modified.IsZero() && entry.Modified.Before(cutoff)
 }
 
-// walk lists a level of folders at a time.
+// walk lists the table's folders breadth first.
 func (l *listing) walk(ctx context.Context) error {
 	l.unneeded = make([]listedFile, 0, l.named.removals)
 	for level := []listedFile{{File: File{Path: rootFolder}}}; len(level) > 0; {
@@ -81,7 +82,7 @@ func (l *listing) walk(ctx context.Context) error {
 				}
 				l.mu.Lock()
 				defer l.mu.Unlock()
-				next = append(next, l.sortOut(folder, entries)...)
+				next = append(next, l.classifyEntries(folder, entries)...)
 				return nil
 			})
 		}
@@ -113,11 +114,12 @@ func (l *listing) list(ctx context.Context, folder string) (entries []storage.En
 	return entries, nil
 }
 
-// sortOut takes in a folder's entries, and gives the folders to enter next.
-func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders []listedFile) {
+// classifyEntries classifies a folder's entries and returns the subfolders to list next.
+func (l *listing) classifyEntries(folder listedFile, entries []storage.Entry) (folders []listedFile) {
 	l.folders++
 	if folder.Path != rootFolder && slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name == delta.LogFolder }) {
-		l.passedOver[folder.Path], l.hazard = true, "another table lies in its folder "+folder.Path
+		l.skipped[folder.Path] = true
+		l.hazard = "another table lies in its folder " + folder.Path
 		l.nestedTables = append(l.nestedTables, folder.Path)
 		return nil
 	}
@@ -127,31 +129,34 @@ func (l *listing) sortOut(folder listedFile, entries []storage.Entry) (folders [
 	holdsIndexes := path.Base(folder.Path) == indexFolder
 	for _, entry := range entries {
 		relative := path.Join(folder.Path, entry.Name)
-		found := listedFile{File{Path: relative, Bytes: entry.Size}, entry.Modified, l.named.standing[relative]}
+		found := listedFile{File{Path: relative, Bytes: entry.Size}, entry.Modified, l.named.status[relative]}
 		switch {
-		case entry.Kind == storage.KindFile && found.standing == live:
-			l.named.standing[found.Path] = liveAndListed
+		case entry.Kind == storage.KindFile && found.status == live:
+			l.named.status[found.Path] = liveAndListed
 		case entry.Kind == storage.KindLink:
-			l.passedOver[found.Path], l.links[found.Path], l.hazard = true, true, found.Path+" in its folder is a shortcut or a link"
+			l.skipped[found.Path] = true
+			l.links[found.Path] = true
+			l.hazard = found.Path + " in its folder is a shortcut or a link"
 		case entry.Name == iceberg.Folder:
-			l.passedOver[found.Path], l.hazard = true, "it may not spare "+found.Path+" in the table's folder"
+			l.skipped[found.Path] = true
+			l.hazard = "it may not spare " + found.Path + " in the table's folder"
 		case entry.Kind == storage.KindFolder && (holdsIndexes || l.isHidden(entry.Name)):
-			l.passedOver[found.Path] = true
+			l.skipped[found.Path] = true
 		case entry.Kind == storage.KindFolder:
 			folders = append(folders, found)
-		case holdsIndexes && (subjectOf(relative) == relative || l.named.standingOf(relative) >= retained):
-		case !l.isHidden(entry.Name) && isBefore(entry, l.cutoff) && found.standing < retained:
+		case holdsIndexes && (dataFileOf(relative) == relative || l.named.statusOf(relative) >= retained):
+		case !l.isHidden(entry.Name) && isBefore(entry, l.cutoff) && found.status < retained:
 			l.unneeded = append(l.unneeded, found)
 		}
 	}
 	return folders
 }
 
-// missingLiveFile gives the first live file that should have been listed and was not. One wrongly decoded path would
-// make that file look like an orphan.
+// missingLiveFile returns the first live file that the walk should have found and did not, or "". If its path was
+// decoded wrongly, the real file would look like an orphan.
 func (l *listing) missingLiveFile() (first string) {
-	for relative, standing := range l.named.standing {
-		if standing == live && (first == "" || relative < first) && !isAtOrUnder(relative, l.passedOver) {
+	for relative, status := range l.named.status {
+		if status == live && (first == "" || relative < first) && !isAtOrUnder(relative, l.skipped) {
 			first = relative
 		}
 	}

@@ -15,34 +15,35 @@ import (
 	"github.com/laketune/laketune/internal/refusal"
 )
 
-// standing is what the log says of a file. One deletion vector file serves many actions, and the highest wins.
-type standing uint8
+// fileStatus is a file's status in the log. Several actions can share a deletion vector file, and then the highest status
+// applies.
+type fileStatus uint8
 
 const (
-	unnamed  standing = iota
-	undated           // removed at a time that the log does not give
-	expired           // removed before the cutoff
-	retained          // removed since
+	unnamed  fileStatus = iota
+	undated             // removed at a time that the log does not record
+	expired             // removed before the cutoff
+	retained            // removed since
 	live
 	liveAndListed
 )
 
-// namedFiles is every file that the log names, by its decoded path from the table's folder.
+// namedFiles holds every file that the log names, keyed by its decoded path relative to the table's folder.
 type namedFiles struct {
 	table    delta.Table
 	prefix   string
 	cutoff   int64
-	standing map[string]standing
+	status   map[string]fileStatus
 	removals int // before the cutoff
-	// elsewhere has the base names of needed files that seem to lie outside the table. A mount, a link or another
-	// host name can hide that they are inside, so files of those names are kept too.
+	// elsewhere holds the base names of needed files that appear to be outside the table. A mount, a link or another
+	// host name can hide that they are inside, so files with those names are kept too.
 	elsewhere map[string]bool
-	// decoded has the fully decoded paths of needed files that are spelled with a percent sign, since readers differ in
-	// how often they decode one.
+	// decoded holds the fully decoded paths of needed files whose path has a percent sign, since readers differ in how
+	// many times they decode it.
 	decoded map[string]bool
-	// recent has the versions that the store dates within retention. It is filled only when removals are to be dated.
+	// recent holds the versions whose store timestamp is within retention. It is filled by vacuumPlanner.listLog.
 	recent map[int64]bool
-	// backdated says that one of those versions dates a removal before the cutoff.
+	// backdated is true if one of those versions dates a removal before the cutoff.
 	backdated bool
 	hazard    string
 }
@@ -53,7 +54,7 @@ func readNamedFiles(ctx context.Context, snapshot *delta.Snapshot, cutoff time.T
 		expected += commit.FilesRemoved
 	}
 	named := &namedFiles{
-		table: snapshot.Table, cutoff: cutoff.UnixMilli(), standing: make(map[string]standing, expected), elsewhere: map[string]bool{},
+		table: snapshot.Table, cutoff: cutoff.UnixMilli(), status: make(map[string]fileStatus, expected), elsewhere: map[string]bool{},
 		decoded: map[string]bool{}, recent: map[int64]bool{},
 	}
 	if root := path.Clean(snapshot.Table.Root); root != "." {
@@ -73,13 +74,14 @@ func (n *namedFiles) noteRemoved(file *delta.Remove) error {
 	return n.note(&file.Add, retained)
 }
 
-// noteRecentlyRemoved keeps a file whose commit the store dates within retention, whatever its writer's clock said.
+// noteRecentlyRemoved retains a file removed by a commit whose store timestamp is within retention, whatever the
+// writer's timestamp.
 func (n *namedFiles) noteRecentlyRemoved(file *delta.Remove) error {
 	n.backdated = n.backdated || file.DeletionTimestamp < n.cutoff
 	return n.note(&file.Add, retained)
 }
 
-func (n *namedFiles) note(file *delta.Add, now standing) error {
+func (n *namedFiles) note(file *delta.Add, now fileStatus) error {
 	if file.DeletionVector != nil {
 		if file.DeletionVector.StorageType == "p" {
 			n.hazard = "a deletion vector has an absolute path"
@@ -95,10 +97,10 @@ func (n *namedFiles) note(file *delta.Add, now standing) error {
 	return n.notePath(file.Path, now)
 }
 
-// locate gives a file's path from the table's folder, or nothing if it seems to lie outside.
+// locate returns a file's path relative to the table's folder, or "" if it appears to be outside.
 func (n *namedFiles) locate(logPath string) (string, error) {
 	if logPath != "." && fs.ValidPath(logPath) && !strings.ContainsAny(logPath, `%:\`) {
-		return logPath, nil // Nearly all are so plain, and then share the snapshot's memory.
+		return logPath, nil // The common case, which shares the snapshot's memory.
 	}
 	name, err := n.table.FileName(logPath)
 	if err != nil && !refusal.Is(err) {
@@ -110,13 +112,13 @@ func (n *namedFiles) locate(logPath string) (string, error) {
 	return "", nil
 }
 
-func (n *namedFiles) notePath(logPath string, now standing) error {
+func (n *namedFiles) notePath(logPath string, now fileStatus) error {
 	relative, err := n.locate(logPath)
 	if err != nil {
 		return err
 	}
 	if relative != "" {
-		n.standing[relative] = max(n.standing[relative], now)
+		n.status[relative] = max(n.status[relative], now)
 		if now >= retained && strings.Contains(logPath, "%") {
 			n.decoded[delta.LoosePath(relative)] = true
 		}
@@ -126,8 +128,8 @@ func (n *namedFiles) notePath(logPath string, now standing) error {
 	return nil
 }
 
-// readPast notes the removals that checkpoints have dropped. It fails if a commit added a file, none up to the
-// snapshot's version removed it, and the snapshot lacks it all the same.
+// readPast reads all remaining commits and records the removals that checkpoints have dropped. It fails if the snapshot
+// lacks a file that a commit added and no commit up to the given version removed.
 func (n *namedFiles) readPast(ctx context.Context, version int64) (delta.Past, error) {
 	// The latest version that names each file that is not live, and whether it added the file.
 	type mention struct {
@@ -137,7 +139,7 @@ func (n *namedFiles) readPast(ctx context.Context, version int64) (delta.Past, e
 	latest := make(map[string]mention, n.removals)
 	note := func(now mention, logPath string) {
 		relative, _ := n.locate(logPath)
-		if relative == "" || now.version > version || n.standing[relative] >= live {
+		if relative == "" || now.version > version || n.status[relative] >= live {
 			return
 		}
 		if before, seen := latest[relative]; !seen || now.version > before.version || now.version == before.version && now.added {
@@ -171,13 +173,14 @@ func (n *namedFiles) readPast(ctx context.Context, version int64) (delta.Past, e
 	return past, nil
 }
 
-// keepTargets protects the files to which needed ones lead through links, since those may lie in the table too.
+// keepTargets protects the targets of needed files that are reached through links, since a target may be in the table
+// too.
 func (n *namedFiles) keepTargets(links map[string]bool) {
 	if len(links) == 0 {
 		return
 	}
-	for relative, standing := range n.standing {
-		if standing < retained || !isAtOrUnder(relative, links) {
+	for relative, status := range n.status {
+		if status < retained || !isAtOrUnder(relative, links) {
 			continue
 		}
 		n.elsewhere[path.Base(relative)] = true
@@ -189,26 +192,26 @@ func (n *namedFiles) keepTargets(links map[string]bool) {
 	}
 }
 
-// standingOf returns a file's standing. An index has that of its data file.
-func (n *namedFiles) standingOf(relative string) standing {
-	if subject := subjectOf(relative); subject != relative {
-		return max(n.standing[relative], n.standing[subject])
+// statusOf returns a file's standing. An index has that of its data file.
+func (n *namedFiles) statusOf(relative string) fileStatus {
+	if subject := dataFileOf(relative); subject != relative {
+		return max(n.status[relative], n.status[subject])
 	}
-	return n.standing[relative]
+	return n.status[relative]
 }
 
-// needs reports whether a version within retention needs a file of a known standing, under any spelling.
-func (n *namedFiles) needs(relative string, known standing) bool {
-	subject := subjectOf(relative)
+// needs reports whether a version within retention needs a file with the given status, under any encoding of its path.
+func (n *namedFiles) needs(relative string, known fileStatus) bool {
+	subject := dataFileOf(relative)
 	loose := delta.LoosePath(subject)
-	return known >= retained || n.elsewhere[path.Base(subject)] || n.decoded[loose] || loose != subject && n.standing[loose] >= retained
+	return known >= retained || n.elsewhere[path.Base(subject)] || n.decoded[loose] || loose != subject && n.status[loose] >= retained
 }
 
-// foldersOfExpired gives the folders that hold expired files, and those above them.
+// foldersOfExpired returns the folders that hold expired files, and those above them.
 func (n *namedFiles) foldersOfExpired() map[string]bool {
 	folders := map[string]bool{}
-	for relative, standing := range n.standing {
-		for folder := path.Dir(relative); standing == expired && !folders[folder]; folder = path.Dir(folder) {
+	for relative, status := range n.status {
+		for folder := path.Dir(relative); status == expired && !folders[folder]; folder = path.Dir(folder) {
 			folders[folder] = true
 		}
 	}

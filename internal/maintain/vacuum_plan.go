@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// SafeRetention is the shortest retention that needs no consent.
+	// SafeRetention is the shortest retention allowed without UnsafeShortRetention.
 	SafeRetention = policy.SafeRetention
-	// orphanRetention is all that protects the files of a write in progress.
+	// orphanRetention is the minimum age of an orphan. Nothing else protects the files of a write in progress.
 	orphanRetention = day
 )
 
@@ -33,9 +33,9 @@ type VacuumPlan struct {
 	Kept []Kept `json:"kept,omitempty"`
 	// Notes are sentences for the user.
 	Notes []string `json:"notes"`
-	// Candidates are the files, a folder after another.
+	// Candidates are the files to delete, grouped by folder.
 	Candidates []File `json:"-"`
-	// Hazard says why another engine's vacuum could delete files that are needed, or is empty.
+	// Hazard is the reason why another engine's vacuum could delete needed files, or empty.
 	Hazard string `json:"-"`
 
 	retention     time.Duration
@@ -46,8 +46,8 @@ type VacuumPlan struct {
 	partial       bool
 }
 
-// PlanVacuum reads the log and lists the table, and changes nothing. Options.Now should not be later than the moment
-// at which the snapshot was read, if retention is short.
+// PlanVacuum returns what a vacuum would delete. It reads the log and lists the table, and changes nothing. If
+// retention is short, options.Now should be no later than the time at which the snapshot was read.
 func PlanVacuum(ctx context.Context, snapshot *delta.Snapshot, options VacuumOptions) (VacuumPlan, error) {
 	localNow := nowOr(options.Now)
 	now := storage.Time(snapshot.Table.Store, localNow)
@@ -75,7 +75,7 @@ type vacuumPlanner struct {
 	ownRetention time.Duration
 	named        *namedFiles
 	past         *delta.Past
-	// stored has the store's time for each commit, and recent those within retention. Both are nil until listLog.
+	// stored holds the store's timestamp of each commit, and recent the commits within retention. listLog sets both.
 	stored map[int64]time.Time
 	recent []delta.LogFile
 }
@@ -84,11 +84,15 @@ func (p *vacuumPlanner) chooseRetention(options VacuumOptions) (err error) {
 	if err := p.snapshot.CheckSupported(delta.OpVacuum); err != nil {
 		return err
 	}
-	if p.ownRetention, err = p.snapshot.Metadata.DeletedFileRetention(); err != nil {
+	p.ownRetention, err = p.snapshot.Metadata.DeletedFileRetention()
+	if err != nil {
 		return err
 	}
 	safe := max(p.ownRetention, SafeRetention)
-	p.retention = *cmp.Or(options.Retain, new(max(safe, options.AtLeast)))
+	p.retention = max(safe, options.AtLeast)
+	if options.Retain != nil {
+		p.retention = *options.Retain
+	}
 	switch {
 	case p.retention < 0:
 		return errors.New("retention cannot be negative")
@@ -96,14 +100,16 @@ func (p *vacuumPlanner) chooseRetention(options VacuumOptions) (err error) {
 		return refusal.New("a retention of %s is below the %s that this table needs, and can break time travel, "+
 			"running queries and Direct Lake models: pass --unsafe-short-retention to accept that", hours(p.retention), hours(safe))
 	}
-	p.RetentionSeconds, p.cutoff = p.retention.Seconds(), p.now.Add(-p.retention)
+	p.RetentionSeconds = p.retention.Seconds()
+	p.cutoff = p.now.Add(-p.retention)
 	return nil
 }
 
 func hours(span time.Duration) string { return strconv.FormatFloat(span.Hours(), 'f', -1, 32) + "h" }
 
 func (p *vacuumPlanner) plan(ctx context.Context) (err error) {
-	if p.named, err = readNamedFiles(ctx, p.snapshot, p.cutoff); err != nil {
+	p.named, err = readNamedFiles(ctx, p.snapshot, p.cutoff)
+	if err != nil {
 		return err
 	}
 	if p.lite {
@@ -114,14 +120,18 @@ func (p *vacuumPlanner) plan(ctx context.Context) (err error) {
 		switch {
 		case p.historyIsVacuumed():
 		case p.options.SpareOrphans:
-			p.partial, p.Notes = true, append(p.Notes, gap+"files that they removed may be left. A full vacuum finds those.")
+			p.partial = true
+			p.Notes = append(p.Notes, gap+"files that they removed may be left. A full vacuum finds those.")
 		default:
-			p.lite, p.Notes = false, append(p.Notes, gap+"a lite vacuum would miss files. The whole table was listed instead.")
+			p.lite = false
+			p.Notes = append(p.Notes, gap+"a lite vacuum would miss files. The whole table was listed instead.")
 		}
 	}
 	found := newListing(p.snapshot, p.named, p.cutoff)
-	if p.Mode = "full"; p.lite {
-		p.Mode, found.only = "lite", p.named.foldersOfExpired()
+	p.Mode = "full"
+	if p.lite {
+		p.Mode = "lite"
+		found.only = p.named.foldersOfExpired()
 	}
 	if err := found.walk(ctx); err != nil {
 		return err
@@ -133,13 +143,13 @@ func (p *vacuumPlanner) plan(ctx context.Context) (err error) {
 		return err
 	}
 	p.choose(found)
-	if len(p.Candidates) > 0 && p.hasLostTheStoresTime() {
+	if len(p.Candidates) > 0 && p.removalTimesUnknown() {
 		p.Candidates = nil
 		p.Notes = append(p.Notes, "Nothing is deleted yet: a writer's clock is behind the store's, and the commits that remain do not "+
 			"reach back over the retention, so it is unknown when files left the table.")
 	}
 	if len(p.Candidates) > 0 {
-		if err := p.spareHeld(ctx, found.nestedTables); err != nil {
+		if err := p.excludeHeld(ctx, found.nestedTables); err != nil {
 			return err
 		}
 	}
@@ -156,16 +166,17 @@ func (p *vacuumPlanner) plan(ctx context.Context) (err error) {
 	return p.checkOrphansCanBeDated(ctx)
 }
 
+// choose sets the candidates and the empty folders to delete from a listing.
 func (p *vacuumPlanner) choose(found *listing) {
 	orphanCutoff := p.now.Add(-max(p.retention, orphanRetention))
 	p.named.keepTargets(found.links)
 	p.Candidates = slices.Grow(p.Candidates, len(found.unneeded))
 	for _, file := range found.unneeded {
-		file.standing = p.named.standingOf(file.Path)
+		file.status = p.named.statusOf(file.Path)
 		switch {
-		case p.named.needs(file.Path, file.standing):
+		case p.named.needs(file.Path, file.status):
 			p.Hazard = file.Path + " may be needed, though the table's latest state does not name it"
-		case file.standing == expired:
+		case file.status == expired:
 			p.Candidates = append(p.Candidates, file.File)
 		case !p.lite && file.modified.Before(orphanCutoff):
 			file.Orphan = true
@@ -177,7 +188,9 @@ func (p *vacuumPlanner) choose(found *listing) {
 			p.emptyFolders = append(p.emptyFolders, folder.Path)
 		}
 	}
-	p.foldersListed, p.links, p.Hazard = found.folders, found.links, cmp.Or(found.hazard, p.named.hazard, p.Hazard)
+	p.foldersListed = found.folders
+	p.links = found.links
+	p.Hazard = cmp.Or(found.hazard, p.named.hazard, p.Hazard)
 }
 
 func (p *VacuumPlan) count() {

@@ -16,13 +16,13 @@ import (
 )
 
 // Spec describes one commit of new files. The table has a long column id, and an integer column p if partitioned.
-// A test script spells a Spec as JSON.
+// A test script writes a Spec as JSON.
 type Spec struct {
 	// Files is how many files each partition gets, and Rows how many rows each file has (10 unless set).
 	Files, Rows int
-	// Partitions, unless zero, gives p the values from 0 to Partitions-1.
+	// Partitions, if not zero, is the number of partitions. p has the values 0 to Partitions-1.
 	Partitions int
-	// Deleted is how many rows of each file a deletion vector hides. It and Tags cost a second commit.
+	// Deleted is how many rows of each file a deletion vector hides. Setting it or Tags adds a second commit.
 	Deleted int
 	Tags    map[string]string
 	// AgeMinutes dates the files and their commits in the past.
@@ -32,7 +32,7 @@ type Spec struct {
 	Properties map[string]string
 }
 
-// Write adds the files to a table, which it creates if need be.
+// Write adds the files to a table, creating the table if it does not exist.
 func (s Spec) Write(ctx context.Context, table delta.Table) error {
 	snapshot, err := table.Snapshot(ctx)
 	if errors.Is(err, delta.ErrNotATable) {
@@ -63,7 +63,7 @@ func (s Spec) Write(ctx context.Context, table delta.Table) error {
 	return s.Amend(ctx, table, func(file *delta.Add) bool { return !existing[file.Path] })
 }
 
-// Amend gives the chosen live files the Spec's tags and deleted rows.
+// Amend commits the Spec's tags and deleted rows to the live files that chosen accepts.
 func (s Spec) Amend(ctx context.Context, table delta.Table, chosen func(*delta.Add) bool) error {
 	snapshot, err := table.Snapshot(ctx)
 	if err != nil {
@@ -114,7 +114,7 @@ func (s Spec) metadata() delta.Metadata {
 	return metadata
 }
 
-// files are filled with random numbers, so that a row takes eight bytes however it is compressed.
+// files returns files of random numbers, so that a row takes eight bytes under any compression.
 func (s Spec) files(seed int64) []rewrite.NewFile {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	files := make([]rewrite.NewFile, s.Files*max(s.Partitions, 1))

@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	// The log is read again after a fiftieth of the time that is being waited, within these bounds.
+	// While waiting, the log is polled every fiftieth of the wait, within these limits.
 	shortestPoll = 50 * time.Millisecond
 	longestPoll  = 2 * time.Second
 )
 
-// Guard follows one table's writers during a rewrite. It is not safe for concurrent use.
+// Guard tracks one table's writers during a rewrite. It is not safe for concurrent use.
 type Guard struct {
 	table   delta.Table
 	version int64
@@ -43,7 +43,7 @@ func sleep(ctx context.Context, duration time.Duration) error {
 	}
 }
 
-// Watch reads enough of a table's history to know its writers.
+// Watch returns a guard for the table. It reads enough of the history to identify the writers.
 func Watch(ctx context.Context, snapshot *delta.Snapshot) (*Guard, error) {
 	commits, err := snapshot.SampleCommits(ctx)
 	if err != nil {
@@ -67,19 +67,21 @@ func (g *Guard) Check() error {
 	return nil
 }
 
-// CheckHandover returns a refusal unless another engine, whose commit restates nothing, may start a rewrite now.
+// CheckHandover returns a refusal if it is unsafe for another engine to start a rewrite now. Such an engine's commit
+// does not restate the metadata.
 func (g *Guard) CheckHandover() error {
 	if g.history.gapAt(g.clock.now()).open {
 		return nil
 	}
-	last := g.history.lastCareless()
+	last := g.history.lastConflictBlind()
 	return refusal.New("delta-rs may be repeating its %s (last at version %d), and would double rows that another engine "+
 		"rewrites meanwhile: run this just after it has committed", last.Operation, last.Version)
 }
 
-// Protect makes a rewrite's transaction safe to commit at once. It may wait for a gap, and returns a refusal if none comes.
+// Protect prepares a rewrite's transaction so that it is safe to commit immediately afterwards. It may wait for a gap
+// between delta-rs commits, and returns a refusal if none comes.
 func (g *Guard) Protect(ctx context.Context, transaction *delta.Transaction) error {
-	if len(g.history.careless) == 0 {
+	if len(g.history.conflictBlind) == 0 {
 		return nil
 	}
 	var deadline time.Time
@@ -89,7 +91,8 @@ func (g *Guard) Protect(ctx context.Context, transaction *delta.Transaction) err
 			return err
 		}
 		now := g.clock.now()
-		stream, gap := g.history.stream(now), g.history.gapAt(now)
+		stream := g.history.stream(now)
+		gap := g.history.gapAt(now)
 		wait := stream.unconfirmedFor
 		switch {
 		case !stream.live && wait == 0:
@@ -113,6 +116,7 @@ func (g *Guard) Protect(ctx context.Context, transaction *delta.Transaction) err
 	}
 }
 
+// catchUp adds the commits made since the last call to the history.
 func (g *Guard) catchUp(ctx context.Context) error {
 	commits, err := g.table.CommitsAfter(ctx, g.version)
 	if err != nil || len(commits) == 0 {
@@ -127,7 +131,7 @@ func (g *Guard) catchUp(ctx context.Context) error {
 }
 
 func (g *Guard) noGap() error {
-	last := g.history.lastCareless()
+	last := g.history.lastConflictBlind()
 	return refusal.New("delta-rs may be repeating its %s (last at version %d) and would double rewritten rows, and stopping it "+
 		"would also stop the table's stream: run this just after it has committed", last.Operation, last.Version)
 }

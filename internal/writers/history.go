@@ -11,32 +11,32 @@ import (
 )
 
 const (
-	// recentWrites and recentPauses are how many of the latest commits show a writer's rhythm.
+	// recentWrites and recentPauses are how many of the latest commits are used to infer a writer's cadence.
 	recentWrites = 100
 	recentPauses = 10
 
-	// Writes that come at least every loopInterval are a stream, whichever engine makes them. The stream has ended
-	// after missedBeats of its intervals, and no sooner than shortestSilence.
+	// Writes that come at least every loopInterval count as a stream, whichever engine makes them. The stream counts as
+	// stopped after missedIntervals intervals without a write, and no sooner than shortestSilence.
 	loopInterval    = time.Minute
-	missedBeats     = 3
+	missedIntervals = 3
 	shortestSilence = 2 * time.Second
-	// longestConfirmation is how long a commit waits to see whether a quick loop is still running.
+	// longestConfirmation is the longest that a commit waits to see whether a fast loop is still running.
 	longestConfirmation = 5 * time.Second
 
-	// shortestGap leaves time for a commit to land.
+	// shortestGap is the shortest gap that leaves time for a commit.
 	shortestGap = time.Second
-	// leastLateness is how late a writer with short pauses may be before it counts as stopped.
-	leastLateness = 5 * time.Second
+	// minLateness is how late a writer with short pauses may be before it counts as stopped.
+	minLateness = 5 * time.Second
 	// longestWait is how long a finished rewrite waits for a gap.
 	longestWait = 10 * time.Minute
 )
 
 // history holds the commits that matter to a guard, oldest first.
 type history struct {
-	// careless holds the commits of a kind that misses conflicts, and writes the other commits that changed rows.
-	careless []delta.Commit
-	writes   []*delta.Commit
-	// sawWrite is set once a write has landed while the guard was watching.
+	// conflictBlind holds the commits of operations that miss conflicts. writes holds the other commits that changed rows.
+	conflictBlind []delta.Commit
+	writes        []*delta.Commit
+	// sawWrite is true once a write has been committed while the guard was watching.
 	sawWrite bool
 }
 
@@ -44,7 +44,7 @@ func (h *history) add(commits []delta.Commit) {
 	for i := range commits {
 		switch commit := &commits[i]; {
 		case commit.MissesConflicts():
-			h.careless = append(h.careless, *commit)
+			h.conflictBlind = append(h.conflictBlind, *commit)
 		case commit.DataChange:
 			h.writes = append(h.writes, commit)
 		}
@@ -52,12 +52,12 @@ func (h *history) add(commits []delta.Commit) {
 	h.writes = h.writes[max(0, len(h.writes)-recentWrites):]
 }
 
-func (h *history) lastCareless() *delta.Commit { return &h.careless[len(h.careless)-1] }
+func (h *history) lastConflictBlind() *delta.Commit { return &h.conflictBlind[len(h.conflictBlind)-1] }
 
-// stream says whether a writer is running that a conflict would stop.
+// stream describes whether a writer is running that a conflict would stop.
 type stream struct {
 	live bool
-	// unconfirmedFor, unless zero, is how much longer it takes to tell whether a quick loop has ended.
+	// unconfirmedFor is how much longer it takes to tell whether a fast loop has ended, or zero if that is known.
 	unconfirmedFor time.Duration
 }
 
@@ -74,7 +74,7 @@ func (h *history) stream(now time.Time) stream {
 		return stream{}
 	}
 	interval := time.Duration(*cadence.IntervalSeconds * float64(time.Second))
-	silence := max(missedBeats*interval, shortestSilence)
+	silence := max(missedIntervals*interval, shortestSilence)
 	left := silence - now.Sub(*cadence.Last)
 	switch {
 	case interval > loopInterval || left <= 0:
@@ -86,7 +86,7 @@ func (h *history) stream(now time.Time) stream {
 	}
 }
 
-// gap says whether the careless writer is between two runs.
+// gap describes whether the writer that misses conflicts is between two runs.
 type gap struct {
 	open bool
 	// closedFor is the longest that it can take for the writer to commit again, or to count as stopped.
@@ -95,16 +95,17 @@ type gap struct {
 
 func (g gap) opensSoon() bool { return g.closedFor <= longestWait }
 
-// gapAt takes the writer to be at work if the time since its last commit is near any of its recent pauses: from half
-// of the pause, less the time that its work takes, to twice the pause. That also suits a job that commits several
-// times in each run, or rests at weekends.
+// gapAt returns the writer's state at the given time. The writer is assumed to be running if the time since its last
+// commit is close to any of its recent intervals: from half of the interval, less the duration of its work, to twice
+// the interval. This also covers a job that commits several times per run, or pauses at weekends.
 func (h *history) gapAt(now time.Time) gap {
-	recent := h.careless[max(0, len(h.careless)-recentPauses-1):]
+	recent := h.conflictBlind[max(0, len(h.conflictBlind)-recentPauses-1):]
 	found := gap{open: true}
 	for i := 1; i < len(recent); i++ {
-		idle := max(now.Sub(h.lastCareless().Timestamp), 0)
+		idle := max(now.Sub(h.lastConflictBlind().Timestamp), 0)
 		pause := max(recent[i].Timestamp.Sub(recent[i-1].Timestamp), 0)
-		from, to := (pause-duration(&recent[i]))/2, max(2*pause, pause+leastLateness)
+		from := (pause - duration(&recent[i])) / 2
+		to := max(2*pause, pause+minLateness)
 		if from < shortestGap {
 			from = 0
 		}

@@ -31,7 +31,7 @@ type CorpusTable struct {
 	}
 }
 
-// Corpus reads the manifest. Each Path is made absolute.
+// Corpus returns the tables in the manifest, with absolute paths.
 func Corpus(t testing.TB) []CorpusTable {
 	t.Helper()
 	root := testenv.Shared(t, "corpus")
@@ -45,7 +45,7 @@ func Corpus(t testing.TB) []CorpusTable {
 	return manifest.Tables
 }
 
-// Copy gives a copy of a table that a test may change.
+// Copy returns a copy of a table that a test may change.
 func Copy(t testing.TB, folder string) *Table {
 	t.Helper()
 	table := Empty(t)

@@ -51,7 +51,7 @@ type Table struct {
 	t testing.TB
 }
 
-// Open gives the table in a local folder.
+// Open returns the table in a local folder.
 func Open(t testing.TB, folder string) *Table {
 	t.Helper()
 	root, err := local.Name(folder)
@@ -59,20 +59,20 @@ func Open(t testing.TB, folder string) *Table {
 	return &Table{delta.Table{Store: local.New(), Root: root}, t}
 }
 
-// Empty gives a folder with no log yet.
+// Empty returns a folder with no log yet.
 func Empty(t testing.TB) *Table { return Open(t, t.TempDir()) }
 
-// New gives a table whose version 0 is these lines.
+// New returns a table whose version 0 is these lines.
 func New(t testing.TB, lines ...string) *Table {
 	table := Empty(t)
 	table.WriteCommit(0, lines...)
 	return table
 }
 
-// Via gives the same table through another store.
+// Via returns the same table through another store.
 func (t *Table) Via(store storage.Store) delta.Table { return delta.Table{Store: store, Root: t.Root} }
 
-// Path gives the operating system's path for a name in the table.
+// Path returns the operating system's path for a name in the table.
 func (t *Table) Path(name string) string { return filepath.Join(t.Root, name) }
 
 // Write makes a file in the table.
@@ -82,7 +82,7 @@ func (t *Table) Write(name, content string) {
 	Must(t.t, os.WriteFile(t.Path(name), []byte(content), 0o666))
 }
 
-// Read gives a file's content.
+// Read returns a file's content.
 func (t *Table) Read(name string) string {
 	t.t.Helper()
 	content, err := os.ReadFile(t.Path(name))
@@ -124,7 +124,7 @@ func (t *Table) Latest() *delta.Snapshot {
 	return snapshot
 }
 
-// Live gives the live files in order of path.
+// Live returns the live files in order of path.
 func (t *Table) Live() (files []*delta.Add) {
 	t.t.Helper()
 	Must(t.t, t.Latest().Files(t.t.Context(), delta.AllFields, func(file *delta.Add) error {
@@ -135,7 +135,7 @@ func (t *Table) Live() (files []*delta.Add) {
 	return files
 }
 
-// LivePaths gives the paths of the live files in order, joined by spaces.
+// LivePaths returns the paths of the live files in order, joined by spaces.
 func (t *Table) LivePaths() string {
 	t.t.Helper()
 	var paths []string
@@ -145,7 +145,7 @@ func (t *Table) LivePaths() string {
 	return strings.Join(paths, " ")
 }
 
-// JSON spells a value.
+// JSON returns the JSON text of a value.
 func JSON(value any) string {
 	text, err := json.Marshal(value)
 	if err != nil {
@@ -154,12 +154,13 @@ func JSON(value any) string {
 	return string(text)
 }
 
-// Features is a protocol with these features for writers. One that starts with "+" is for readers too.
+// Features returns a protocol action with these writer features. A name that starts with "+" is a reader feature too.
 func Features(names ...string) string {
 	readers, writers := []string{}, []string{}
 	for _, name := range names {
 		name, forReaders := strings.CutPrefix(name, "+")
-		if writers = append(writers, name); forReaders {
+		writers = append(writers, name)
+		if forReaders {
 			readers = append(readers, name)
 		}
 	}
@@ -167,7 +168,7 @@ func Features(names ...string) string {
 		JSON(readers), JSON(writers))
 }
 
-// Column is a field of a schema. The type is a primitive's name, or JSON.
+// Column returns a field of a schema. The type is a primitive type's name, or JSON.
 func Column(name, dataType string, metadata ...string) string {
 	if !strings.HasPrefix(dataType, "{") {
 		dataType = JSON(dataType)
@@ -175,12 +176,12 @@ func Column(name, dataType string, metadata ...string) string {
 	return fmt.Sprintf(`{"name":%s,"type":%s,"nullable":true,"metadata":{%s}}`, JSON(name), dataType, strings.Join(metadata, ","))
 }
 
-// Struct is a schema, or a nested type.
+// Struct returns a schema or a nested type.
 func Struct(columns ...string) string {
 	return `{"type":"struct","fields":[` + strings.Join(columns, ",") + `]}`
 }
 
-// Metadata is that of an unpartitioned table of one column. Each property is "key=value".
+// Metadata returns the metaData action of an unpartitioned table with one column. Each property is "key=value".
 func Metadata(properties ...string) string {
 	return MetadataOf(Struct(Column("id", "long")), nil, properties...)
 }
@@ -197,12 +198,12 @@ func MetadataOf(schema string, partitionColumns []string, properties ...string) 
 		JSON(schema), JSON(append([]string{}, partitionColumns...)), JSON(configuration))
 }
 
-// Add is an add of ten bytes. Further fields are JSON members, which override the usual ones.
+// Add returns an add action for a file of ten bytes. fields are JSON members that override the defaults.
 func Add(path string, fields ...string) string {
 	return fileAction("add", path, `"partitionValues":{},"size":10,"modificationTime":1`, fields)
 }
 
-// Remove is a remove of that long ago.
+// Remove returns a remove action of the given age.
 func Remove(path string, age time.Duration, fields ...string) string {
 	return fileAction("remove", path, fmt.Sprintf(`"deletionTimestamp":%d`, time.Now().Add(-age).UnixMilli()), fields)
 }
@@ -211,10 +212,10 @@ func fileAction(action, path, usual string, fields []string) string {
 	return fmt.Sprintf(`{%q:{"path":%s,"dataChange":true,%s}}`, action, JSON(path), strings.Join(append([]string{usual}, fields...), ","))
 }
 
-// Stats is the member of an add that holds these statistics.
+// Stats returns the stats member of an add action.
 func Stats(text string) string { return `"stats":` + JSON(text) }
 
-// Vector is the member of a file action that holds a deletion vector of two rows.
+// Vector returns the deletionVector member of a file action, for two deleted rows.
 func Vector(storageType, pathOrInline string) string {
 	return fmt.Sprintf(`"deletionVector":{"storageType":%q,"pathOrInlineDv":%q,"offset":1,"sizeInBytes":36,"cardinality":2}`,
 		storageType, pathOrInline)

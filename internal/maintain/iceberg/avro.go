@@ -17,7 +17,8 @@ const (
 	avroMagic     = "Obj\x01"
 	syncBytes     = 16
 	checksumBytes = 4
-	// maxBlockBytes, maxDepth and maxValuesPerByte are far beyond any manifest, and bound what a damaged one can cost.
+	// maxBlockBytes, maxDepth and maxValuesPerByte are far above what any manifest needs. They limit the cost of a
+	// damaged one.
 	maxBlockBytes    = 64 << 20
 	maxDepth         = 32
 	maxValuesPerByte = 64
@@ -52,7 +53,8 @@ func stringsOfField(content []byte, field string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		records.rest, records.valuesLeft = block, maxValuesPerByte*(len(block)+1)
+		records.rest = block
+		records.valuesLeft = maxValuesPerByte * (len(block) + 1)
 		for ; count > 0 && !records.failed; count-- {
 			records.value(schema, false, 0)
 		}
@@ -139,7 +141,7 @@ type recordReader struct {
 	valuesLeft int
 }
 
-// declare notes the named types in a schema, to which its later parts may refer.
+// declare records the named types of a schema, which its later parts may refer to.
 func (r *recordReader) declare(schema any) {
 	switch schema := schema.(type) {
 	case []any:

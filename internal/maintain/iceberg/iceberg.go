@@ -26,24 +26,25 @@ const (
 	conversionLog = "latest_conversion_log.txt"
 )
 
-// Files is what Iceberg's metadata names. Its zero value names nothing.
+// Files is the set of files that Iceberg's metadata references. The zero value is empty.
 type Files struct {
 	named delta.PathSet
-	// Doubt says why any file may be named, or is nil.
+	// Doubt, if not nil, is why the set is unknown. Every file must then be assumed to be in it.
 	Doubt error
 }
 
-// IsEmpty reports whether no file can be named.
+// IsEmpty reports whether the metadata certainly references no file.
 func (f *Files) IsEmpty() bool { return f.Doubt == nil && f.named.IsEmpty() }
 
-// Holds reports whether a file, given by its path from the table's folder, may be named.
+// Holds reports whether the metadata may reference a file, given by its path relative to the table's folder.
 func (f *Files) Holds(table delta.Table, relative string) bool {
 	return f.Doubt != nil || f.named.Holds(table, relative)
 }
 
 // NamedFiles returns the files in all of a table's Iceberg manifests, and so those of every snapshot that has not expired.
 func NamedFiles(ctx context.Context, table delta.Table) (*Files, error) {
-	folder, files := path.Join(table.Root, Folder), &Files{}
+	folder := path.Join(table.Root, Folder)
+	files := &Files{}
 	var names []string
 	for entry, err := range table.Store.List(ctx, folder, storage.ListOptions{NamesOnly: true}) {
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -103,8 +104,8 @@ func (f *Files) read(ctx context.Context, table delta.Table, names []string) err
 	return group.Wait()
 }
 
-// CheckRewrite refuses to replace the files of a table whose Iceberg metadata names a live one. That metadata would go
-// stale, and if Iceberg is the format that is written, its next conversion would add the replaced rows again.
+// CheckRewrite returns a refusal if the table's Iceberg metadata references a live file. A rewrite would leave that
+// metadata stale, and if the table is written as Iceberg, the next conversion would add the replaced rows again.
 // UniForm is left to the feature gate, since Spark updates that metadata itself.
 func CheckRewrite(ctx context.Context, snapshot *delta.Snapshot) error {
 	const cannot = "cannot rewrite this table: the Iceberg metadata in its folder " + Folder

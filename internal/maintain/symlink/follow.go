@@ -24,13 +24,13 @@ const (
 	maxRounds = 5
 )
 
-// Follow brings a table's manifests in line with a committed rewrite of a snapshot's files. SparkPath is how
-// Hadoop spells the table's folder.
+// Follow updates a table's manifests after a rewrite of the snapshot's files has been committed. sparkPath is the
+// table's folder in Hadoop's notation.
 //
-// Under the property, the manifests of the rewritten partitions come to list the live files, as after a commit by
-// Spark. Without it they are a state that somebody chose to publish, so one is changed only where the new files hold
-// exactly the rows of files that it lists. A manifest that is left as it is gives its readers the same rows as before,
-// because a vacuum keeps the files that it names.
+// If enabledProperty is set, the manifests of the rewritten partitions are regenerated from the live files, as after a
+// Spark commit. Otherwise they are a state that someone chose to publish, and one is changed only if the new files hold
+// exactly the rows of files that it lists. An unchanged manifest still yields the same rows, because vacuum keeps its
+// files.
 func Follow(ctx context.Context, snapshot *delta.Snapshot, sparkPath string, removed, added []delta.Add) error {
 	if len(removed) == 0 || snapshot.MappingMode() != delta.MappingNone { // Such readers know nothing of column mapping.
 		return nil
@@ -51,7 +51,7 @@ func Follow(ctx context.Context, snapshot *delta.Snapshot, sparkPath string, rem
 	return nil
 }
 
-// update is one call of Follow.
+// update holds the state of one call of Follow.
 type update struct {
 	table     delta.Table
 	sparkPath string
@@ -60,8 +60,8 @@ type update struct {
 	existing map[string][]string
 }
 
-// manifestFor returns the name that Spark gives the manifest of a file's partition. It comes from the partition's
-// values, wherever the file is.
+// manifestFor returns the name of the manifest for a file's partition. As in Spark, it depends on the partition values
+// and not on the file's location.
 func (u *update) manifestFor(file *delta.Add) string {
 	name := path.Join(u.table.Root, Folder)
 	for _, column := range u.columns {
@@ -74,7 +74,7 @@ func (u *update) manifestFor(file *delta.Add) string {
 	return path.Join(name, manifestName)
 }
 
-// lineFor spells a file as Hadoop does, decoded, under a spelling of the table's folder.
+// lineFor returns a file's manifest line: its decoded path, under folder unless it is absolute.
 func lineFor(folder string, file *delta.Add) string {
 	decoded, err := url.PathUnescape(file.Path)
 	if err != nil {
@@ -86,7 +86,7 @@ func lineFor(folder string, file *delta.Add) string {
 	return folder + "/" + decoded
 }
 
-// ownFolder spells the table's folder as Spark would.
+// ownFolder returns the table's folder as Spark writes it in a manifest.
 func (u *update) ownFolder() string {
 	if u.table.Store.Remote() {
 		return u.sparkPath
@@ -94,7 +94,7 @@ func (u *update) ownFolder() string {
 	return "file:" + path.Join("/", filepath.ToSlash(u.sparkPath))
 }
 
-// folderIn returns how the lines of a manifest spell the folder of some files, or false if they list none of them.
+// folderIn returns the folder under which a manifest's lines list the files, or false if they list none of them.
 func folderIn(lines []string, files []delta.Add) (string, bool) {
 	byBaseName := map[string]string{}
 	for _, line := range lines {
@@ -109,9 +109,9 @@ func folderIn(lines []string, files []delta.Add) (string, bool) {
 	return "", false
 }
 
-// whereIs reports whether a spelling is the table's folder, and whether that can be told. The manifests of a copied
-// table name the original, where our new files are not.
-func (u *update) whereIs(folder string) (isOwn, known bool) {
+// isOwnFolder reports whether a folder from a manifest is the table's own, and whether that could be determined. The
+// manifests of a copied table name the original's folder, which does not hold the new files.
+func (u *update) isOwnFolder(folder string) (isOwn, known bool) {
 	if folder == u.ownFolder() {
 		return true, true
 	}
@@ -138,7 +138,8 @@ func (u *update) byManifest(files []delta.Add) map[string][]delta.Add {
 
 // substitute returns the manifests that list all the removed files of their partition, with the added ones instead.
 func (u *update) substitute(removed, added []delta.Add) map[string][]string {
-	changed, replacements := map[string][]string{}, u.byManifest(added)
+	changed := map[string][]string{}
+	replacements := u.byManifest(added)
 	for name, files := range u.byManifest(removed) {
 		folder, listed := folderIn(u.existing[name], files)
 		if !listed || slices.ContainsFunc(files, func(file delta.Add) bool { return file.DeletionVector != nil }) {
@@ -149,7 +150,7 @@ func (u *update) substitute(removed, added []delta.Add) map[string][]string {
 			gone[lineFor(folder, &files[i])] = true
 		}
 		lines := slices.DeleteFunc(slices.Clone(u.existing[name]), func(line string) bool { return gone[line] })
-		if isOwn, _ := u.whereIs(folder); !isOwn || len(u.existing[name])-len(lines) != len(files) {
+		if isOwn, _ := u.isOwnFolder(folder); !isOwn || len(u.existing[name])-len(lines) != len(files) {
 			continue
 		}
 		for i := range replacements[name] {
@@ -160,18 +161,19 @@ func (u *update) substitute(removed, added []delta.Add) map[string][]string {
 	return changed
 }
 
-// generate lists the live files in the manifests of the removed files' partitions, or in all if there are none yet.
-// It goes on until the log stands still, so that it does not overwrite another writer's manifest with an older one.
+// generate rewrites the manifests of the removed files' partitions from the live files, or writes all manifests if
+// there are none yet. It repeats until the result stops changing, so that it does not leave an older manifest in place
+// of another writer's.
 func (u *update) generate(ctx context.Context, removed []delta.Add) error {
 	folders := map[string]string{} // of the manifests to write
 	for name, files := range u.byManifest(removed) {
 		folder, listed := folderIn(u.existing[name], files)
-		switch isOwn, known := u.whereIs(folder); {
+		switch isOwn, known := u.isOwnFolder(folder); {
 		case listed && isOwn:
 			folders[name] = folder
 		case !listed || known:
 			folders[name] = u.ownFolder()
-		} // Otherwise its readers reach the table by a way that we cannot vouch for.
+		} // Otherwise its readers use a path to the table that cannot be verified.
 	}
 	var written map[string][]string
 	for range maxRounds {
@@ -194,7 +196,9 @@ func (u *update) listLive(ctx context.Context, folders map[string]string) (map[s
 	if err != nil {
 		return nil, err
 	}
-	manifests, masked, ownFolder := map[string][]string{}, map[string]bool{}, u.ownFolder()
+	manifests := map[string][]string{}
+	masked := map[string]bool{}
+	ownFolder := u.ownFolder()
 	for name := range folders {
 		manifests[name] = nil
 	}

@@ -56,8 +56,8 @@ func readAll(ctx context.Context, table delta.Table, visit func(name string, lin
 	return nil
 }
 
-// readFolder returns the manifests in a folder, and the folders in it. What is gone is no error: Spark deletes the
-// folder of a partition that has become empty.
+// readFolder returns the manifests and the subfolders of a folder. A missing file or folder is not an error, because
+// Spark deletes the folder of a partition that has become empty.
 func readFolder(ctx context.Context, store storage.Store, folder string) (manifests map[string][]string, folders []string, err error) {
 	manifests = map[string][]string{}
 	for entry, err := range store.List(ctx, folder, storage.ListOptions{NamesOnly: true}) {

@@ -11,10 +11,10 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// SurvivesDeltaRS reports whether every release of delta-rs spells a path as it is spelled here when it removes the
-// file. delta-rs decodes the path and encodes it again by its own rules, and a remove that is spelled differently from
-// its add leaves the file live. Spark leaves letters outside ASCII unescaped, which delta-rs escapes, and releases of
-// delta-rs differ on spaces.
+// SurvivesDeltaRS reports whether every release of delta-rs writes the path unchanged when it removes the file.
+// delta-rs decodes the path and encodes it again by its own rules, and a remove whose path differs from the add's
+// leaves the file live. Spark leaves non-ASCII letters unescaped while delta-rs escapes them, and releases of delta-rs
+// differ on spaces.
 func SurvivesDeltaRS(logPath string) bool {
 	for i := 0; i < len(logPath); i++ {
 		char := logPath[i]
@@ -60,32 +60,32 @@ func IsPlainPath(logPath string) bool {
 	return !strings.HasPrefix(logPath, "/")
 }
 
-// PathMismatch is a live file that the log also names under another spelling.
+// PathMismatch is a live file that the log also names with a differently encoded path.
 type PathMismatch struct {
 	// Live is the path of the add, and Other the path of the remove or of the second add.
 	Live, Other string
-	// OtherIsLive is set if the file was added under both spellings.
+	// OtherIsLive is true if the file was added under both paths.
 	OtherIsLive bool
 }
 
-// SpellingScreen watches a pass over a snapshot's files and tombstones for signs of a PathMismatch. It keeps nothing
+// EncodingScreen watches a pass over a snapshot's files and tombstones for signs of a PathMismatch. It keeps nothing
 // for plain paths, so that most tables need no memory and no second pass.
-type SpellingScreen struct {
+type EncodingScreen struct {
 	table     Table
-	spellings []spelling
+	encodings []pathEncoding
 	// suspects holds the stored files to look at in a second pass.
 	suspects map[uint64]bool
 }
 
-type spelling struct{ file, path uint64 }
+type pathEncoding struct{ file, path uint64 }
 
-// NewSpellingScreen returns a screen that has seen no path.
-func (s *Snapshot) NewSpellingScreen() *SpellingScreen {
-	return &SpellingScreen{table: s.Table, suspects: map[uint64]bool{}}
+// NewEncodingScreen returns a screen that has seen no path.
+func (s *Snapshot) NewEncodingScreen() *EncodingScreen {
+	return &EncodingScreen{table: s.Table, suspects: map[uint64]bool{}}
 }
 
-// Observe takes note of the path of a live file or a tombstone.
-func (c *SpellingScreen) Observe(logPath string) {
+// Observe records the path of a live file or a tombstone.
+func (c *EncodingScreen) Observe(logPath string) {
 	if IsPlainPath(logPath) {
 		return
 	}
@@ -94,18 +94,18 @@ func (c *SpellingScreen) Observe(logPath string) {
 		return
 	}
 	file := xxh3.HashString(name)
-	c.spellings = append(c.spellings, spelling{file, pathKey([]byte(logPath)).Lo})
-	// The other spelling may be a plain one, which was not kept.
+	c.encodings = append(c.encodings, pathEncoding{file, pathKey([]byte(logPath)).Lo})
+	// The file's other path may be a plain one, which was not kept.
 	relative, inside := strings.CutPrefix(name, strings.TrimSuffix(c.table.Root, "/")+"/")
 	if (inside || c.table.Root == "") && IsPlainPath(strings.ReplaceAll(relative, "%", "%25")) {
 		c.suspects[file] = true
 	}
 }
 
-func (c *SpellingScreen) finish() map[uint64]bool {
-	slices.SortFunc(c.spellings, func(a, b spelling) int { return cmp.Compare(a.file, b.file) })
-	for i := 1; i < len(c.spellings); i++ {
-		previous, current := c.spellings[i-1], c.spellings[i]
+func (c *EncodingScreen) finish() map[uint64]bool {
+	slices.SortFunc(c.encodings, func(a, b pathEncoding) int { return cmp.Compare(a.file, b.file) })
+	for i := 1; i < len(c.encodings); i++ {
+		previous, current := c.encodings[i-1], c.encodings[i]
 		if previous.file == current.file && previous.path != current.path {
 			c.suspects[current.file] = true
 		}
@@ -120,10 +120,10 @@ type mismatchCache struct {
 	found []PathMismatch
 }
 
-// PathMismatches returns the live files that the log also removes, or adds again, under another spelling, in order of
-// path. Readers disagree about such files, and their writer meant something else than most readers see.
-// If the caller has shown a screen every live file and tombstone, passing it saves a pass; otherwise pass nil.
-func (s *Snapshot) PathMismatches(ctx context.Context, screen *SpellingScreen) ([]PathMismatch, error) {
+// PathMismatches returns the live files that the log also removes, or adds again, under a differently encoded path,
+// sorted by path. Readers disagree about such files, and most see something that the writer did not intend. To save a
+// pass, provide a screen that has observed every live file and tombstone. Otherwise screen must be nil.
+func (s *Snapshot) PathMismatches(ctx context.Context, screen *EncodingScreen) ([]PathMismatch, error) {
 	cache := s.mismatches
 	cache.mutex.Lock()
 	defer cache.mutex.Unlock()
@@ -131,13 +131,13 @@ func (s *Snapshot) PathMismatches(ctx context.Context, screen *SpellingScreen) (
 		return cache.found, nil
 	}
 	if screen == nil {
-		screen = s.NewSpellingScreen()
+		screen = s.NewEncodingScreen()
 		err := s.eachPath(ctx, func(file *Add, _ bool) { screen.Observe(file.Path) })
 		if err != nil {
 			return nil, err
 		}
 	}
-	found, err := s.compareSpellings(ctx, screen.finish())
+	found, err := s.compareEncodings(ctx, screen.finish())
 	cache.found, cache.known = found, err == nil
 	return found, err
 }
@@ -156,7 +156,7 @@ type mention struct {
 	key fileKey
 }
 
-func (s *Snapshot) compareSpellings(ctx context.Context, suspects map[uint64]bool) ([]PathMismatch, error) {
+func (s *Snapshot) compareEncodings(ctx context.Context, suspects map[uint64]bool) ([]PathMismatch, error) {
 	if len(suspects) == 0 {
 		return nil, nil
 	}
@@ -177,7 +177,7 @@ func (s *Snapshot) compareSpellings(ctx context.Context, suspects map[uint64]boo
 	var found []PathMismatch
 	for _, ofOneFile := range mentions {
 		for _, file := range ofOneFile {
-			// A file that was removed, and restored under another spelling, is live once for every reader.
+			// A file that was removed, and restored under another pathEncoding, is live once for every reader.
 			other := slices.IndexFunc(ofOneFile, func(other mention) bool {
 				return other.key != file.key && (other.live || versions[other.key] >= versions[file.key])
 			})
@@ -190,7 +190,7 @@ func (s *Snapshot) compareSpellings(ctx context.Context, suspects map[uint64]boo
 	return found, nil
 }
 
-// replayedVersions returns the version of each standing file action since the checkpoint.
+// replayedVersions returns the version of each file action since the checkpoint that is not superseded.
 func (s *Snapshot) replayedVersions() map[fileKey]int64 {
 	versions := map[fileKey]int64{}
 	for _, found := range s.replayed {
@@ -201,7 +201,7 @@ func (s *Snapshot) replayedVersions() map[fileKey]int64 {
 	return versions
 }
 
-// MismatchedPaths returns the set of all spellings in the snapshot's PathMismatches.
+// MismatchedPaths returns the set of all paths in the snapshot's PathMismatches.
 func (s *Snapshot) MismatchedPaths(ctx context.Context) (map[string]bool, error) {
 	mismatches, err := s.PathMismatches(ctx, nil)
 	paths := map[string]bool{}
@@ -211,8 +211,8 @@ func (s *Snapshot) MismatchedPaths(ctx context.Context) (map[string]bool, error)
 	return paths, err
 }
 
-// isMismatchedTombstone reports whether a tombstone is the only trace of a PathMismatch, and so must outlive its
-// retention. It may be called during a pass over the snapshot.
+// isMismatchedTombstone reports whether a tombstone is the only evidence of a PathMismatch, and so must be kept past
+// its retention. It may be called during a pass over the snapshot.
 func (s *Snapshot) isMismatchedTombstone(ctx context.Context, file *Remove) (bool, error) {
 	if IsPlainPath(file.Path) {
 		return false, nil
