@@ -37,9 +37,9 @@ const (
 	// SampleCommits takes the latest commits, and the largest of the others.
 	latestSampled  = 100
 	largestSampled = 32
-	// Of a commit above wholeCommitBytes, only the first commitStartBytes are read.
+	// Of a commit above wholeCommitBytes, only commitEndBytes at each end are read.
 	wholeCommitBytes = 256 << 10
-	commitStartBytes = 16 << 10
+	commitEndBytes   = 16 << 10
 )
 
 // SampleCommits returns enough commits to tell who writes the table and how, oldest first: all since the checkpoint,
@@ -78,7 +78,7 @@ func (t Table) readCommitInfos(ctx context.Context, files []LogFile) ([]Commit, 
 	group.SetLimit(t.Parallelism())
 	for i, file := range files {
 		group.Go(func() error {
-			content, err := t.readCommitStart(ctx, file)
+			content, err := t.readCommitEnds(ctx, file)
 			if err != nil && !errors.Is(err, fs.ErrNotExist) { // A log clean-up may be under way.
 				return err
 			}
@@ -93,23 +93,38 @@ func (t Table) readCommitInfos(ctx context.Context, files []LogFile) ([]Commit, 
 	return commits, group.Wait()
 }
 
-// readCommitStart returns a small commit whole, and the first lines of a large one, where writers put the commitInfo.
-func (t Table) readCommitStart(ctx context.Context, file LogFile) ([]byte, error) {
+// readCommitEnds returns a small commit whole, and the lines of a large one that may hold its commitInfo.
+func (t Table) readCommitEnds(ctx context.Context, file LogFile) ([]byte, error) {
 	if file.Size <= wholeCommitBytes {
 		content, _, err := t.readLogFile(ctx, file, nil)
 		return content, err
 	}
 	if content := t.cachedCommit(file); content != nil {
-		return wholeLines(content[:commitStartBytes]), nil
+		return readEndLines(bytes.NewReader(content), file.Size)
 	}
 	opened, err := t.Store.Open(ctx, t.LogName(file.Name))
 	if err != nil {
 		return nil, err
 	}
 	defer opened.Close()
-	start := make([]byte, commitStartBytes)
-	_, err = io.ReadFull(io.NewSectionReader(opened, 0, commitStartBytes), start)
-	return wholeLines(start), err
+	return readEndLines(opened, file.Size)
 }
 
-func wholeLines(text []byte) []byte { return text[:bytes.LastIndexByte(text, '\n')+1] }
+// readEndLines returns the first lines of a large commit and, unless they start with the commitInfo, its last lines too.
+// Spark writes the commitInfo first, and older releases of delta-rs write it last.
+func readEndLines(commit io.ReaderAt, size int64) ([]byte, error) {
+	start := make([]byte, commitEndBytes)
+	if _, err := io.ReadFull(io.NewSectionReader(commit, 0, commitEndBytes), start); err != nil {
+		return nil, err
+	}
+	firstLines := start[:bytes.LastIndexByte(start, '\n')+1]
+	if bytes.HasPrefix(firstLines, []byte(`{"commitInfo"`)) {
+		return firstLines, nil
+	}
+	end := make([]byte, commitEndBytes)
+	if _, err := io.ReadFull(io.NewSectionReader(commit, size-commitEndBytes, commitEndBytes), end); err != nil {
+		return nil, err
+	}
+	_, lastLines, _ := bytes.Cut(end, []byte("\n"))
+	return append(firstLines, lastLines...), nil
+}
