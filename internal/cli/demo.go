@@ -26,14 +26,23 @@ type demoResult struct {
 }
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var noFix bool
+	command := &cobra.Command{
 		Use:   "demo [DIR]",
 		Short: "Build a small ailing lakehouse, then check and fix it",
 		Long: `Build a small ailing lakehouse, then check and fix it.
 
 DIR must be empty or new, and is kept. Without it the lakehouse is built in a temporary folder and removed afterwards.`,
-		Args: cobra.MaximumNArgs(1),
+		Args: func(command *cobra.Command, args []string) error {
+			if noFix {
+				return needs("DIR")(command, args)
+			}
+			return cobra.MaximumNArgs(1)(command, args)
+		},
 		RunE: func(command *cobra.Command, args []string) error {
+			if noFix {
+				return a.buildDemoOnly(command.Context(), args[0])
+			}
 			if len(args) == 1 {
 				return a.demo(command.Context(), args[0], true)
 			}
@@ -45,20 +54,43 @@ DIR must be empty or new, and is kept. Without it the lakehouse is built in a te
 			return a.demo(command.Context(), folder, false)
 		},
 	}
+	command.Flags().BoolVar(&noFix, "no-fix", false, "only build the tables in DIR, to try other commands on them")
+	return command
 }
 
-func (a *app) demo(ctx context.Context, folder string, kept bool) error {
+// buildDemo writes the sample tables into a folder, and returns its location.
+func (a *app) buildDemo(ctx context.Context, folder string) (string, error) {
 	lakehouse, err := a.targets.One(folder)
+	if err != nil {
+		return "", err
+	}
+	if err := lakehouse.CheckWritable(); err != nil {
+		return "", err
+	}
+	return lakehouse.Location, demo.Build(ctx, lakehouse.Store, lakehouse.Root)
+}
+
+// builtDemo is the result of demo --no-fix.
+type builtDemo struct {
+	Location string `json:"location"`
+}
+
+func (a *app) buildDemoOnly(ctx context.Context, folder string) error {
+	location, err := a.buildDemo(ctx, folder)
 	if err != nil {
 		return err
 	}
-	if err := lakehouse.CheckWritable(); err != nil {
+	return show(a, builtDemo{Location: location}, func(screen *report.Screen, built builtDemo) {
+		screen.Line("Built the sample tables in %s.", built.Location)
+	})
+}
+
+func (a *app) demo(ctx context.Context, folder string, kept bool) error {
+	location, err := a.buildDemo(ctx, folder)
+	if err != nil {
 		return err
 	}
-	if err := demo.Build(ctx, lakehouse.Store, lakehouse.Root); err != nil {
-		return err
-	}
-	result := demoResult{Location: lakehouse.Location, kept: kept}
+	result := demoResult{Location: location, kept: kept}
 	result.Before = a.check(ctx, []string{folder}, policy.Choices{})
 	planned := a.runner().Plan(ctx, result.Before, false, run.PlanOptions{Allowed: action.NeedingConsent()})
 	result.Fix = a.runner().Fix(ctx, planned, run.FixOptions{})

@@ -25,7 +25,7 @@ class SparkSession(Protocol):
     def sql(self, query: str, /) -> Any: ...
 
 
-def demo(folder: Location | None = None, **options: Unpack[_options.Common]) -> Result:
+def demo(folder: Location | None = None, **options: Unpack[_options.Demo]) -> Result:
     """Builds a small ailing lakehouse, then checks and fixes it. The folder must be empty; the default is temporary."""
     return call("demo", _given(folder), options)
 

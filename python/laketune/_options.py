@@ -179,6 +179,10 @@ class Triage(Common, _Diagnosis, _Session, _Admission, total=False):
     sessions: Locations | None
 
 
+class Demo(Common, total=False):
+    no_fix: bool
+
+
 class Doctor(Common, total=False):
     write_test: bool
 
