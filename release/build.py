@@ -44,7 +44,8 @@ def pack(target: str, wheel: Path, scripts: dict[str, bytes], dist: Path) -> Pat
                 (folder / Path(name).name).write_bytes(contents.read(name))
     for name, script in scripts.items():
         (folder / "completions" / name).write_bytes(script)
-    shutil.copy(CHECKOUT / "README.md", folder)
+    for document in ("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md"):
+        shutil.copy(CHECKOUT / document, folder)
     shutil.copytree(CHECKOUT / "docs", folder / "docs")
     if target.startswith("windows"):
         return Path(shutil.make_archive(str(dist / folder.name), "zip", folder.parent, folder.name))

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -26,19 +27,20 @@ import (
 	"github.com/laketune/laketune/internal/spark/sparktest"
 	"github.com/laketune/laketune/internal/tabletest"
 	"github.com/laketune/laketune/internal/target"
-	"github.com/laketune/laketune/internal/testenv"
 )
 
 // elsewhere lists the manual's lines that TestManualExamplesRun cannot run. Each has the file and the text by which it
 // is run, or else the reason why nothing runs it.
 var elsewhere = map[string]struct{ file, text, reason string }{
-	`go run ./cmd/laketune demo`:                       {file: "internal/cli/testdata/demo.txtar", text: "laketune demo"},
-	`go install ./cmd/laketune`:                        {file: "Makefile", text: "go build -o bin/ ./cmd/laketune"},
-	`make test`:                                        {file: ".ci/run", text: "make test"},
-	`make interop PYTEST="-k legacy_calendar"`:         {reason: "it narrows make interop, which CI runs whole"},
-	`make interop PYTEST="--no-spark"`:                 {reason: "it narrows make interop, which CI runs whole"},
-	`make interop PYTEST="test/interop/test_races.py"`: {reason: "it narrows make interop, which CI runs whole"},
-	`make bench`:                                       {reason: "it takes longer than CI may"},
+	`go run ./cmd/laketune demo`:                                                 {file: "internal/cli/testdata/demo.txtar", text: "laketune demo"},
+	`go install ./cmd/laketune`:                                                  {file: "Makefile", text: "go build -o bin/ ./cmd/laketune"},
+	`make test`:                                                                  {file: ".ci/run", text: "make test"},
+	`make interop PYTEST="-k legacy_calendar"`:                                   {reason: "it narrows make interop, which CI runs whole"},
+	`make interop PYTEST="--no-spark"`:                                           {reason: "it narrows make interop, which CI runs whole"},
+	`make interop PYTEST="test/interop/test_races.py"`:                           {reason: "it narrows make interop, which CI runs whole"},
+	`make interop PYTEST="test/interop/test_twins.py"`:                           {reason: "it narrows make interop, which CI runs whole"},
+	`make interop-full PYTEST="test/interop/test_twins.py --twin-seeds 100-199"`: {reason: "it takes longer than CI may"},
+	`make bench`: {reason: "it takes longer than CI may"},
 	`make bench BENCH="optimize-W1 'check-*' --peer delta-rs --medium tmpfs --repeats 3"`: {reason: "it narrows make bench"},
 	`go test ./internal/cli -run TestManualPicture -picture`:                              {reason: "it is a test, and changes the checkout"},
 	`python release/build.py linux-amd64`:                                                 {file: "test/interop/harness/install.py", text: `"build.py", target`},
@@ -59,18 +61,23 @@ var (
 	assignment = regexp.MustCompile(`^[A-Z_]+=[^\s$]+$`)
 	address    = regexp.MustCompile(`\w+://\S*`)
 	// imitated are the addresses that LAKETUNE_ONELAKE_ENDPOINT and LAKETUNE_FABRIC_ENDPOINT lead to loopback.
-	imitated = regexp.MustCompile(`^(fabric://|(abfss://Contoso@|https://)(onelake\.dfs|app)\.fabric\.microsoft\.com/)`)
-	comment  = regexp.MustCompile(`\s+# .*`)
+	imitated    = regexp.MustCompile(`^(fabric://|(abfss://Contoso@|https://)(onelake\.dfs|app)\.fabric\.microsoft\.com/)`)
+	commandLine = regexp.MustCompile(`(?m)^(\$ )?(laketune|make|go) `)
+	comment     = regexp.MustCompile(`\s+# .*`)
 )
 
-// examples gives the lines of each page's sh blocks, and those of all commands' help as one more page.
-func examples(t *testing.T) map[string][]string {
-	texts := map[string]string{}
+// examples returns the command lines of each page's sh and console blocks. The commands' help counts as one more page.
+func examples(t *testing.T) map[string][]example {
+	found := map[string][]example{}
 	for _, p := range readManual(t) {
-		texts[p.name] = strings.Join(p.blocks["sh"], "")
-		for language, blocks := range p.blocks {
-			if language != "sh" && regexp.MustCompile(`(?m)^(\$ )?(laketune|make|go) `).MatchString(strings.Join(blocks, "")) {
-				t.Errorf("%s has a command in a block that is not marked sh", p.name)
+		for _, block := range p.blocks {
+			switch {
+			case block.language == "sh":
+				found[p.name] = append(found[p.name], shellExamples(block.text)...)
+			case block.language == "console":
+				found[p.name] = append(found[p.name], consoleExamples(block)...)
+			case commandLine.MatchString(block.text):
+				t.Errorf("%s has a command in a block that is marked neither sh nor console", p.name)
 			}
 		}
 	}
@@ -79,29 +86,38 @@ func examples(t *testing.T) map[string][]string {
 		if command.Name() == "init" { // Its policy would govern the examples after it.
 			name = "help of init"
 		}
-		texts[name] += command.Example + "\n"
+		found[name] = append(found[name], shellExamples(command.Example)...)
 	}
-	lines := map[string][]string{}
-	for name, text := range texts {
-		for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
-			if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line != "" {
-				lines[name] = append(lines[name], line)
-			}
+	return found
+}
+
+func shellExamples(script string) (examples []example) {
+	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", "")) {
+		line = strings.TrimSpace(comment.ReplaceAllString(line, ""))
+		if line != "" {
+			examples = append(examples, example{line: line})
 		}
 	}
-	return lines
+	return examples
 }
+
+// showStatus prints the exit status of the line before it, which may then be other than 0.
+const showStatus = "echo $?"
 
 func runnable(line string) bool {
 	foreign := func(found string) bool { return !imitated.MatchString(found) }
-	return (strings.HasPrefix(line, "laketune ") || assignment.MatchString(line)) && !slices.ContainsFunc(address.FindAllString(line, -1), foreign)
+	return (strings.HasPrefix(line, "laketune ") || assignment.MatchString(line) || line == showStatus) && !slices.ContainsFunc(address.FindAllString(line, -1), foreign)
 }
 
 func TestManualLinesAreRunOrAccountedFor(t *testing.T) {
 	shown := map[string]bool{}
 	for name, lines := range examples(t) {
-		for _, line := range lines {
+		for _, each := range lines {
+			line := each.line
 			shown[line] = true
+			if each.transcript != nil && !runnable(line) {
+				t.Errorf("%s shows the output of a line that cannot be run: %s", name, line)
+			}
 			if _, listed := elsewhere[line]; listed == runnable(line) {
 				t.Errorf("%s: either this can be run here or it must be listed as run elsewhere: %s", name, line)
 			}
@@ -117,71 +133,126 @@ func TestManualLinesAreRunOrAccountedFor(t *testing.T) {
 	}
 }
 
-// TestManualExamplesRun gives each page a folder and a Fabric of its own, and has sh run its lines there in order.
-// Every question is answered with y, and every line must exit with 0.
+// TestManualExamplesRun gives each page a folder of its own, and has sh run its lines there in order. Every question is
+// answered with y. Every line must exit with 0 unless the page shows its status, and print what the page shows.
 func TestManualExamplesRun(t *testing.T) {
-	if testenv.Shared(t, "openapi"); runtime.GOOS == "windows" {
+	if runtime.GOOS == "windows" {
 		t.Skip("needs signals and sh")
 	}
-	ailing := demoLakehouse(t)
-	for name, lines := range examples(t) {
-		if lines = slices.DeleteFunc(lines, func(line string) bool { return !runnable(line) }); len(lines) == 0 {
+	unfixed := demoLakehouse(t)
+	for name, all := range examples(t) {
+		lines := slices.DeleteFunc(all, func(each example) bool { return !runnable(each.line) })
+		if len(lines) == 0 {
 			continue
 		}
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			t.Parallel()
-			folder := t.TempDir()
-			if strings.Contains(strings.Join(lines, "\n"), "./lakehouse") {
-				for _, table := range []string{"orders", "customers"} { // The others have too many files to copy for each page.
-					must(t, os.CopyFS(filepath.Join(folder, "lakehouse", table), os.DirFS(filepath.Join(ailing, table))))
-				}
-			}
-			writeExampleFiles(t, folder)
-			environment := exampleEnvironment(t, folder)
-			for _, line := range lines {
-				if assignment.MatchString(line) {
-					environment = append(environment, line)
-					continue
-				}
-				runExample(t, folder, environment, strings.ReplaceAll(line, "WORKSPACE_ID", fabrictest.ID(fabrictest.Workspace)))
-			}
+			newSandbox(t, name, lines, unfixed).runAll(t, lines)
+			saveTranscripts(t, name, lines)
 		})
 	}
 }
 
-func runExample(t *testing.T, folder string, environment []string, line string) {
+// sandbox is where one page's examples run.
+type sandbox struct {
+	folder      string
+	environment []string
+}
+
+// newSandbox provides the tables, files and servers that a page's lines name. unfixed is the demo's lakehouse.
+func newSandbox(t *testing.T, name string, lines []example, unfixed string) sandbox {
+	mentions := func(text string) bool {
+		return slices.ContainsFunc(lines, func(each example) bool { return strings.Contains(each.line, text) })
+	}
+	folder, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	environment := exampleEnvironment(t, folder)
+	if name == pageWithPolicy || mentions("./lakehouse") && !mentions("demo ./lakehouse") {
+		for _, table := range []string{"orders", "customers"} { // The others have too many files to copy for each page.
+			must(t, os.CopyFS(filepath.Join(folder, "lakehouse", table), os.DirFS(filepath.Join(unfixed, table))))
+		}
+	}
+	for path, write := range busyTables {
+		if mentions(path) {
+			write(t, newBusyTable(t, folder, path))
+		}
+	}
+	writeExampleFiles(t, folder)
+	if name == pageWithPolicy {
+		policy := parsePage(name, readPage(t, name)).policy()
+		must(t, os.WriteFile(filepath.Join(folder, "laketune.yaml"), []byte(policy), 0o666))
+	}
+	if mentions("fabric") || mentions("laketune serve") {
+		fabric := fabrictest.Serve(t, folder)
+		fabric.Set(fabrictest.Setup{WithSchemas: []string{"Sales"}})
+		environment = append(environment, "LAKETUNE_FABRIC_ENDPOINT="+fabric.API, "LAKETUNE_ONELAKE_ENDPOINT="+fabric.OneLake)
+	}
+	return sandbox{folder: folder, environment: environment}
+}
+
+// pageWithPolicy is the page whose first YAML block is the laketune.yaml of its examples.
+const pageWithPolicy = "docs/scheduling.md"
+
+func (s sandbox) runAll(t *testing.T, lines []example) {
+	status := 0
+	for i, each := range lines {
+		printed := ""
+		switch {
+		case assignment.MatchString(each.line):
+			s.environment = append(s.environment, each.line)
+		case each.line == showStatus:
+			printed = strconv.Itoa(status) + "\n"
+		default:
+			printed, status = s.run(t, strings.ReplaceAll(each.line, "WORKSPACE_ID", fabrictest.ID(fabrictest.Workspace)))
+			statusIsShown := i+1 < len(lines) && lines[i+1].line == showStatus
+			if status != 0 && !statusIsShown {
+				t.Fatalf("%s: exit status %d\n%s", each.line, status, printed)
+			}
+		}
+		if each.transcript != nil {
+			each.transcript.compare(t, each.line, printed)
+		}
+	}
+}
+
+// run returns a line's output and errors, as if it had run in /data, and its exit status.
+func (s sandbox) run(t *testing.T, line string) (printed string, status int) {
 	serves := strings.HasPrefix(line, "laketune serve")
 	if serves {
 		// The last --listen counts. The policy is the one that the service's page shows.
 		line += " --listen 127.0.0.1:0"
-		pages := readManual(t)
-		policy := pages[slices.IndexFunc(pages, func(p page) bool { return p.name == "docs/serve.md" })].blocks["yaml"][0]
-		folder = t.TempDir()
-		must(t, os.WriteFile(filepath.Join(folder, "laketune.yaml"), []byte(policy), 0o666))
+		policy := parsePage("", readPage(t, "docs/serve.md")).policy()
+		s.folder = t.TempDir()
+		must(t, os.WriteFile(filepath.Join(s.folder, "laketune.yaml"), []byte(policy), 0o666))
 	}
-	var stderr bytes.Buffer
-	shell := exec.CommandContext(t.Context(), "sh", "-uc", "exec "+line)
-	shell.Dir, shell.Env, shell.Stdin, shell.Stderr = folder, environment, strings.NewReader("y\n"), &stderr
+	shell := exec.CommandContext(t.Context(), "sh", "-uc", "exec 2>&1 "+line)
+	shell.Dir = s.folder
+	shell.Env = s.environment
+	shell.Stdin = strings.NewReader("y\n")
 	stdout, err := shell.StdoutPipe()
-	must(t, errors.Join(err, shell.Start()))
-	var printed strings.Builder
-	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		printed.WriteString(lines.Text() + "\n")
+	must(t, err)
+	must(t, shell.Start())
+	var output strings.Builder
+	lines := bufio.NewScanner(stdout)
+	lines.Buffer(nil, 16<<20) // An HTML report has long lines.
+	for lines.Scan() {
+		output.WriteString(strings.TrimRight(lines.Text(), " ") + "\n")
 		if serves && strings.HasPrefix(lines.Text(), "Serving ") {
 			must(t, shell.Process.Signal(syscall.SIGTERM))
 		}
 	}
-	t.Logf("$ %s\n%s%s", line, &printed, &stderr)
-	if err := shell.Wait(); err != nil {
-		t.Errorf("%s: %v\n%s", line, err, &stderr)
+	must(t, lines.Err())
+	err = shell.Wait()
+	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
+		must(t, err)
 	}
+	t.Logf("$ %s\n%s", line, &output)
+	return strings.ReplaceAll(output.String(), s.folder, "/data"), shell.ProcessState.ExitCode()
 }
 
 // exampleEnvironment inherits only the PATH, where TestMain put laketune. Any request that is not for loopback goes to
 // a proxy, which fails the test.
 func exampleEnvironment(t *testing.T, folder string) []string {
-	fabric := fabrictest.Serve(t, folder)
-	fabric.Set(fabrictest.Setup{WithSchemas: []string{"Sales"}})
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		t.Errorf("an example tried to reach %s", r.Host)
 		w.WriteHeader(http.StatusForbidden)
@@ -191,7 +262,6 @@ func exampleEnvironment(t *testing.T, folder string) []string {
 	t.Cleanup(webhook.Close)
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + folder, "TMPDIR=" + t.TempDir(), "HTTP_PROXY=" + proxy.URL, "HTTPS_PROXY=" + proxy.URL,
-		"LAKETUNE_FABRIC_ENDPOINT=" + fabric.API, "LAKETUNE_ONELAKE_ENDPOINT=" + fabric.OneLake,
 		"LAKETUNE_AUTH=command", "LAKETUNE_TOKEN_COMMAND=echo s3cret.${LAKETUNE_TOKEN_SCOPE#https://}",
 		"LAKETUNE_SERVE_TOKEN=sixteen-characters", "MAINTENANCE_WEBHOOK=" + webhook.URL,
 	}
@@ -214,8 +284,8 @@ func writeExampleFiles(t *testing.T, folder string) {
 	}
 	must(t, os.CopyFS(folder, files))
 	for path, spec := range map[string]tabletest.Spec{
-		"Contoso/Sales.Lakehouse/Tables/dbo/orders":        {Files: 12},
-		"Contoso/Sales.Lakehouse/Tables/dbo/returns":       {Files: 12},
+		"Contoso/Sales.Lakehouse/Tables/dbo/orders":        {Files: 60, AgeMinutes: 180},
+		"Contoso/Sales.Lakehouse/Tables/dbo/returns":       {Files: 24, AgeMinutes: 180},
 		"Contoso/Sales.Lakehouse/Tables/dbo/from_dataflow": {Files: 1},
 		"events": {Files: 2, Features: []string{"clustering", "domainMetadata"}},
 	} {
@@ -232,7 +302,7 @@ func zipOf(t *testing.T, name, content string) *fstest.MapFile {
 	return &fstest.MapFile{Data: data.Bytes()}
 }
 
-// demoLakehouse gives the folder of the demo's tables as they are before its fix.
+// demoLakehouse returns the folder of the demo's tables as they are before its fix.
 func demoLakehouse(t *testing.T) string {
 	folder := filepath.Join(t.TempDir(), "lakehouse")
 	lakehouse, err := target.Options{}.One(folder)

@@ -18,8 +18,14 @@ const checkout = "../.."
 type page struct {
 	// name is its path in the checkout, and prose its text outside of fenced blocks.
 	name, prose string
-	// blocks has the fenced blocks by their language.
-	blocks map[string][]string
+	blocks      []fenced
+}
+
+// fenced is a fenced block of a page.
+type fenced struct {
+	language, text string
+	// offset is the text's position in its page.
+	offset int
 }
 
 var (
@@ -28,28 +34,44 @@ var (
 	flagName    = regexp.MustCompile(`(?:^|[\s` + "`" + `])--([a-z][a-z0-9-]*)`)
 )
 
+// readManual returns the README, the other documents beside it, and the pages under docs.
 func readManual(t *testing.T) (pages []page) {
 	paths, err := filepath.Glob(filepath.Join(checkout, "docs", "*.md"))
 	if err != nil || paths == nil {
 		t.Fatalf("no pages: %v", err)
 	}
-	names := []string{"README.md"}
+	names := []string{"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md"}
 	for _, path := range paths {
 		names = append(names, "docs/"+filepath.Base(path))
 	}
 	for _, name := range names {
-		content, err := os.ReadFile(filepath.Join(checkout, name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		text := strings.ReplaceAll(string(content), "\r\n", "\n")
-		p := page{name, fencedBlock.ReplaceAllString(text, ""), map[string][]string{}}
-		for _, block := range fencedBlock.FindAllStringSubmatch(text, -1) {
-			p.blocks[block[1]] = append(p.blocks[block[1]], block[2])
-		}
-		pages = append(pages, p)
+		pages = append(pages, parsePage(name, readPage(t, name)))
 	}
 	return pages
+}
+
+func readPage(t *testing.T, name string) string {
+	content, err := os.ReadFile(filepath.Join(checkout, name))
+	must(t, err)
+	return strings.ReplaceAll(string(content), "\r\n", "\n")
+}
+
+func parsePage(name, text string) page {
+	parsed := page{name: name, prose: fencedBlock.ReplaceAllString(text, "")}
+	for _, at := range fencedBlock.FindAllStringSubmatchIndex(text, -1) {
+		parsed.blocks = append(parsed.blocks, fenced{language: text[at[2]:at[3]], text: text[at[4]:at[5]], offset: at[4]})
+	}
+	return parsed
+}
+
+// policy returns the page's first YAML block, or "" if it has none.
+func (p page) policy() string {
+	for _, block := range p.blocks {
+		if block.language == "yaml" {
+			return block.text
+		}
+	}
+	return ""
 }
 
 // anchors are named as GitHub names them.
@@ -103,8 +125,7 @@ func TestManualLinksLeadSomewhere(t *testing.T) {
 }
 
 func TestManualHasEveryCommandAndFlag(t *testing.T) {
-	pages := readManual(t)
-	reference := pages[slices.IndexFunc(pages, func(p page) bool { return p.name == "docs/commands.md" })].prose
+	reference := parsePage("", readPage(t, "docs/commands.md")).prose
 	rows := map[string][]string{}
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z]+(?: [a-z]+)?)[^`]*` \\|(.*)").FindAllStringSubmatch(reference, -1) {
 		for _, name := range flagName.FindAllStringSubmatch(row[2], -1) {
