@@ -8,6 +8,8 @@ PYTHON := $(PEERS)/venv/bin/python
 
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(LAKETUNE_CACHE)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
+ACTIONLINT_VERSION := 1.7.12
+ACTIONLINT := $(LAKETUNE_CACHE)/actionlint-$(ACTIONLINT_VERSION)/bin/actionlint
 # The packages that have code for one system or processor.
 PORTED := ./internal/auth ./internal/memory ./internal/parquet/merge ./internal/storage/local
 # The packages whose goroutines share state.
@@ -27,7 +29,7 @@ JARS := $(PACKAGES) $(JAR_SOURCES)
 # Each older release of a peer has a virtual environment of its own, named after its requirements file.
 OLDER_PEERS := $(basename $(notdir $(wildcard test/interop/older/*.txt)))
 
-.PHONY: fuzz release test-race test-portable test-wine notebook-packages build test lint lint-go lint-python cross linter-from-conda interop interop-full bench python-packages page-packages peers older-peers $(OLDER_PEERS) stores azurite
+.PHONY: fuzz release test-race test-portable test-wine notebook-packages build test lint lint-go lint-python lint-workflows cross linter-from-conda interop interop-full bench python-packages page-packages peers older-peers $(OLDER_PEERS) stores azurite
 
 build:
 	go build -o bin/ ./cmd/laketune
@@ -59,7 +61,10 @@ release:
 test-wine:
 	GOOS=windows GOARCH=amd64 go test -trimpath -exec wine -run Windows ./internal/target
 
-lint: lint-go lint-python
+lint: lint-go lint-python lint-workflows
+
+lint-workflows: $(ACTIONLINT)
+	$(ACTIONLINT)
 
 lint-go: $(GOLANGCI)
 	$(GOLANGCI) run
@@ -133,7 +138,12 @@ $(FAKE_GCS):
 $(GOLANGCI):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
 
-# Saves the minutes that compiling it takes.
+$(ACTIONLINT):
+	GOBIN=$(@D) go install github.com/rhysd/actionlint/cmd/actionlint@v$(ACTIONLINT_VERSION)
+
+# Saves the minutes that compiling them takes.
 linter-from-conda:
 	test -x $(GOLANGCI) || micromamba create --yes --quiet --override-channels --channel conda-forge \
 		--prefix $(GOLANGCI:/bin/golangci-lint=) golangci-lint=$(GOLANGCI_VERSION)
+	test -x $(ACTIONLINT) || micromamba create --yes --quiet --override-channels --channel conda-forge \
+		--prefix $(ACTIONLINT:/bin/actionlint=) actionlint=$(ACTIONLINT_VERSION)
