@@ -37,5 +37,10 @@ const (
 // Because returns a hold with this code and an explanation.
 func (c HoldCode) Because(text string) Hold { return Hold{Held: text, HeldCode: c} }
 
+// MayPass reports whether the hold depends only on what others do to the table, so that the step may run after all.
+func (h Hold) MayPass() bool {
+	return h.HeldCode == ActiveWriter || h.HeldCode == NoSafeGap || h.HeldCode == OutsideMetadata
+}
+
 // IsHeld reports whether there is a reason to wait.
 func (h Hold) IsHeld() bool { return h.HeldCode != "" }

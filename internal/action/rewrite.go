@@ -134,14 +134,19 @@ func (r *rewriteRequest) findFlawed(ctx context.Context, session *Session, snaps
 	return err
 }
 
-// holdForOthers returns a hold if a rewrite would harm another reader or writer of the table.
-func holdForOthers(ctx context.Context, snapshot *delta.Snapshot, checkWriters func(*writers.Guard) error) (Hold, error) {
+// holdForIceberg returns a hold if a rewrite would leave Iceberg metadata behind.
+func holdForIceberg(ctx context.Context, snapshot *delta.Snapshot) (Hold, error) {
 	err := iceberg.CheckRewrite(ctx, snapshot)
 	if refusal.Is(err) {
 		return OutsideMetadata.Because(err.Error()), nil
 	}
-	if err != nil {
-		return Hold{}, err
+	return Hold{}, err
+}
+
+// holdForOthers returns a hold if a rewrite would harm another reader or writer of the table.
+func holdForOthers(ctx context.Context, snapshot *delta.Snapshot, checkWriters func(*writers.Guard) error) (Hold, error) {
+	if hold, err := holdForIceberg(ctx, snapshot); hold.IsHeld() || err != nil {
+		return hold, err
 	}
 	guard, err := writers.Watch(ctx, snapshot)
 	if err != nil {

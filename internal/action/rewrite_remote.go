@@ -5,7 +5,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
@@ -38,6 +40,8 @@ type remoteRewrite struct {
 	covered, due fileSet
 	// small holds those that an engine may merge too, since it does not know which met an earlier target.
 	small fileSet
+	// writesUnsafePaths is set if the new files of a covered partition would not survive delta-rs.
+	writesUnsafePaths bool
 	// openEnded is set if the engine may find work that laketune cannot see.
 	openEnded bool
 	// vOrderAll asks for V-Order in all covered files but for a tolerated share of their bytes, not only in new ones.
@@ -60,13 +64,63 @@ func (r rewriteRequest) delegate(ctx context.Context, session *Session, terms Te
 	work.Bytes = max(work.Bytes, rewrite.due.bytes())
 	if session.IsDiagnosed() {
 		work.Skipping = session.Profile.Skipping
-		work.Hold = holdUndivided(work.Bytes, session.Profile.Writes, terms.Approved, rewrite.dialect.Engine)
 	}
-	if !work.IsHeld() && (session.IsDiagnosed() || !rewrite.idle()) {
-		work.Hold, err = holdForOthers(ctx, rewrite.snapshot, (*writers.Guard).CheckHandover)
-	}
+	work.Hold, err = rewrite.hold(ctx, session, terms, work.Bytes)
 	work.Run = func(ctx context.Context) (Outcome, error) { return rewrite.run(ctx, session, terms, remote) }
 	return work, err
+}
+
+// hold returns the reason, if any, for which the engine must not be given the job now.
+func (r *remoteRewrite) hold(ctx context.Context, session *Session, terms Terms, bytes int64) (Hold, error) {
+	if !session.IsDiagnosed() && r.idle() {
+		return Hold{}, nil
+	}
+	if terms.Advisory { // Nothing will run, and a passing hold would hide the reason for that.
+		return holdForIceberg(ctx, r.snapshot)
+	}
+	if session.IsDiagnosed() {
+		if hold := holdUndivided(bytes, session.Profile.Writes, terms.Approved, r.dialect.Engine); hold.IsHeld() {
+			return hold, nil
+		}
+	}
+	if hold, err := r.holdForPaths(ctx); hold.IsHeld() || err != nil {
+		return hold, err
+	}
+	return holdForOthers(ctx, r.snapshot, func(guard *writers.Guard) error { return guard.CheckHandover(terms.Duration) })
+}
+
+// holdForPaths holds back a job that would write paths which delta-rs cannot remove, or rewrite a file that readers
+// disagree about.
+func (r *remoteRewrite) holdForPaths(ctx context.Context) (Hold, error) {
+	mismatched, err := r.snapshot.MismatchedPaths(ctx)
+	if err != nil {
+		return Hold{}, err
+	}
+	for path := range mismatched {
+		if _, covered := r.covered[path]; covered {
+			return NeedsLocal.Because("the log names some of its files under two spellings, and only --engine local leaves those alone"), nil
+		}
+	}
+	if !r.writesUnsafePaths {
+		return Hold{}, nil
+	}
+	commits, err := r.snapshot.SampleCommits(ctx)
+	if err != nil || !slices.ContainsFunc(commits, func(commit delta.Commit) bool { return commit.ByDeltaRS() }) {
+		return Hold{}, err
+	}
+	return NeedsLocal.Because("delta-rs writes this table, and would double the rows under the paths that " + r.dialect.Engine +
+		" gives partitions with spaces or letters outside ASCII: pass --engine local"), nil
+}
+
+// sparkSpellsUnsafely reports whether Spark's path for a partition is one that delta-rs does not repeat.
+func sparkSpellsUnsafely(values map[string]*string) bool {
+	unsafe := func(char rune) bool { return char == ' ' || char > unicode.MaxASCII }
+	for column, value := range values {
+		if strings.ContainsFunc(column, unsafe) || value != nil && strings.ContainsFunc(*value, unsafe) {
+			return true
+		}
+	}
+	return false
 }
 
 // holdUndivided holds back a remote rewrite where a local one would be narrowed to certain files.
@@ -127,6 +181,7 @@ func (r rewriteRequest) newRemoteRewrite(ctx context.Context, session *Session, 
 		values = append(values, partitions[key][0].PartitionValues)
 		rewrite.expect(partitions[key], rules, clustered && rules.Orders.Table != nil)
 	}
+	rewrite.writesUnsafePaths = !snapshot.HasRandomFolders() && slices.ContainsFunc(values, sparkSpellsUnsafely)
 	enginesOwnTarget := dialect.AdaptiveSizeSetting != "" && targets.Source == policy.Choices{}.For(&snapshot.Metadata).Source
 	if !r.Purge && !enginesOwnTarget {
 		rewrite.targetSize = rewrite.target

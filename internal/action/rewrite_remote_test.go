@@ -1,6 +1,7 @@
 package action
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/laketune/laketune/internal/delta"
@@ -56,5 +57,35 @@ func TestADelegatedRewriteWaitsWhereALocalOneWouldBeNarrowed(t *testing.T) {
 		want     HoldCode
 	}{{}, {writes: busy, want: ActiveWriter}, {approved: &Estimate{Bytes: 80}}, {approved: &Estimate{Bytes: 79}, want: NotApproved}} {
 		deltatest.Equal(t, "hold", holdUndivided(100, c.writes, c.approved, "fabric").HeldCode, c.want)
+	}
+}
+
+// idleRemote is an engine that is never asked to run anything.
+type idleRemote struct{ Remote }
+
+func (idleRemote) Dialect() Dialect { return Dialect{Engine: "fabric", WritesVOrder: true} }
+
+func TestNoEngineIsGivenPathsThatDeltaRSWouldMisspell(t *testing.T) {
+	const byDeltaRS = `{"commitInfo":{"engineInfo":"delta-rs:py-1.6.6"}}`
+	for _, test := range []struct {
+		city, other string
+		advisory    bool
+		want        HoldCode
+	}{
+		{city: "Zürich", other: byDeltaRS, want: NeedsLocal},
+		{city: "New York", other: byDeltaRS, want: NeedsLocal},
+		{city: "Zürich", other: byDeltaRS, advisory: true},
+		{city: "Bern", other: byDeltaRS},
+		{city: "Zürich", other: `{"commitInfo":{}}`},
+		{city: "Bern", other: deltatest.Remove("%61", 0), want: NeedsLocal},
+	} {
+		schema := deltatest.Struct(deltatest.Column("id", "long"), deltatest.Column("city", "string"))
+		partition := `"partitionValues":{"city":"` + test.city + `"}`
+		table := deltatest.New(t, deltatest.Legacy, deltatest.MetadataOf(schema, []string{"city"}), deltatest.Add("a", partition), deltatest.Add("b", partition))
+		table.WriteCommit(1, test.other)
+		session := &Session{Table: target.Table{Table: table.Table}}
+		work, err := Optimize{}.Delegate(t.Context(), session, Terms{VOrder: true, Advisory: test.advisory}, idleRemote{})
+		deltatest.Must(t, err)
+		deltatest.Equal(t, fmt.Sprint(test), work.HeldCode, test.want)
 	}
 }

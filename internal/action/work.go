@@ -14,6 +14,8 @@ import (
 type Terms struct {
 	// Rough is the estimate that the findings gave, for work that cannot be counted exactly.
 	Rough Estimate
+	// Duration is how long that much work is estimated to take on the engine.
+	Duration time.Duration
 	// Approved, unless nil, is the most that the work may do.
 	Approved *Estimate
 	// Now is the time from which retention is counted back.
@@ -56,6 +58,8 @@ type Estimate struct {
 	Properties map[string]string `json:"properties,omitempty"`
 	// Lite is set for a vacuum of only the files that the log names.
 	Lite bool `json:"-"`
+	// Clones holds the locations of the shallow clones for which a vacuum keeps files.
+	Clones []string `json:"-"`
 	// Skipping is how well filters skip files before a rewrite, if the table has an order or filter columns.
 	Skipping *layout.Skipping `json:"skipping,omitempty"`
 	// Deferred is left for a later run, and is not part of Files and Bytes.

@@ -86,7 +86,9 @@ func (a *app) openPlan(ctx context.Context, name string, locations []string, opt
 			}
 			wanted[table.Location] = table
 		}
-		saved.Tables = slices.DeleteFunc(saved.Tables, func(table plan.Table) bool { return wanted[table.Target.Location].Store == nil })
+		saved.Tables = slices.DeleteFunc(saved.Tables, func(table plan.Table) bool {
+			return len(table.Steps) > 0 && wanted[table.Target.Location].Store == nil // One without steps is a clone to spare.
+		})
 	}
 	for i := range saved.Tables {
 		table := &saved.Tables[i].Target

@@ -214,9 +214,6 @@ func (s *Snapshot) MismatchedPaths(ctx context.Context) (map[string]bool, error)
 // isMismatchedTombstone reports whether a tombstone is the only evidence of a PathMismatch, and so must be kept past
 // its retention. It may be called during a pass over the snapshot.
 func (s *Snapshot) isMismatchedTombstone(ctx context.Context, file *Remove) (bool, error) {
-	if IsPlainPath(file.Path) {
-		return false, nil
-	}
 	mismatches, err := s.PathMismatches(ctx, nil)
 	return slices.ContainsFunc(mismatches, func(m PathMismatch) bool { return m.Other == file.Path }), err
 }

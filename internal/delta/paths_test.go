@@ -16,19 +16,19 @@ import (
 
 func TestANewFileGoesIntoAFolderThatNeedsNoNewEscape(t *testing.T) {
 	snapshot := New(t, Legacy, MetadataOf(Struct(Column("P", "string"), Column("id", "long")), []string{"p"})).Latest()
-	const random = `[A-Z2-7]{2}`
+	const hashed = `partition-[0-9a-f]{16}`
 	for _, test := range []struct{ value, replaced, want string }{
 		{"2026-01-02", "ab/a", "P=2026-01-02"},
 		{"", "a", "P=__HIVE_DEFAULT_PARTITION__"},
 		{"a+b", "P=a+b/a", `P=a\+b`},
 		{"Zürich", "P=Z%25C3%25BCrich/a", "P=Z%25C3%25BCrich"},
-		{"Zürich", "P=Zürich/a", random},
-		{"a b", "P=a%20b/a", random},
-		{"Inc.", "a", random},
-		{"a:b", "file:/source/P=a%253Ab/a", random},
-		{"a:b", "P=a/../../x/a", random},
-		{"a:b", "P=a%2F..%2F../a", random},
-		{strings.Repeat("x", 300), "a", random},
+		{"Zürich", "P=Zürich/a", hashed},
+		{"a b", "P=a%20b/a", hashed},
+		{"Inc.", "a", hashed},
+		{"a:b", "file:/source/P=a%253Ab/a", hashed},
+		{"a:b", "P=a/../../x/a", hashed},
+		{"a:b", "P=a%2F..%2F../a", hashed},
+		{strings.Repeat("x", 300), "a", hashed},
 	} {
 		logPath := snapshot.NewFilePath(map[string]*string{"P": &test.value}, ".parquet", &delta.Add{Path: test.replaced})
 		if !regexp.MustCompile("^" + test.want + "$").MatchString(path.Dir(logPath)) {

@@ -9,8 +9,10 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/laketune/laketune/internal/bug"
+	"github.com/laketune/laketune/internal/storage"
 )
 
 // ByDeltaRS reports whether delta-rs wrote the commit, as it does for Polars, pandas and Python notebooks.
@@ -127,4 +129,14 @@ func readEndLines(commit io.ReaderAt, size int64) ([]byte, error) {
 	}
 	_, lastLines, _ := bytes.Cut(end, []byte("\n"))
 	return append(firstLines, lastLines...), nil
+}
+
+// CommitTimes returns the store's time for each commit from a version on.
+func (t Table) CommitTimes(ctx context.Context, from int64) (map[int64]time.Time, error) {
+	log, err := t.listLog(ctx, storage.ListOptions{After: versionPrefix(from)})
+	times := map[int64]time.Time{}
+	for _, file := range filesOfKind(log, KindCommit) {
+		times[file.Version] = file.Modified
+	}
+	return times, err
 }

@@ -58,7 +58,7 @@ func TestPathMismatch(t *testing.T) {
 		table := newTable(t).step("WRITE", byDeltaRS, "+"+spellings[0]).step("DELETE", byDeltaRS, "-"+spellings[1]+"|+b")
 		table.expect(pathMismatch, "critical", spellings[0]+" was removed as "+spellings[1], "RESTORE")
 		table.expect(unsafePaths, "")
-		table.summarized(0).expect(pathMismatch, "critical")
+		table.summarized(30*day).expect(pathMismatch, "critical")
 		deltatest.Equal(t, "live", table.LivePaths(), "b "+spellings[0])
 	}
 	absolute := newTable(t).step("WRITE", "", "+a")

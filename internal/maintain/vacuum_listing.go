@@ -129,6 +129,9 @@ func (l *listing) classifyEntries(folder listedFile, entries []storage.Entry) (f
 	holdsIndexes := path.Base(folder.Path) == indexFolder
 	for _, entry := range entries {
 		relative := path.Join(folder.Path, entry.Name)
+		if folder.Path == rootFolder && mayBeTable(entry) { // The walk may not enter it, if it is hidden or the vacuum is lite.
+			l.nestedTables = append(l.nestedTables, relative)
+		}
 		found := listedFile{File{Path: relative, Bytes: entry.Size}, entry.Modified, l.named.status[relative]}
 		switch {
 		case entry.Kind == storage.KindFile && found.status == live:
@@ -170,4 +173,11 @@ func isAtOrUnder(relative string, places map[string]bool) bool {
 		}
 	}
 	return false
+}
+
+// mayBeTable reports whether an entry of a table's own folder is a folder that no writer of the table would have made.
+func mayBeTable(entry storage.Entry) bool {
+	const randomPrefixLength = 2
+	return entry.Kind == storage.KindFolder && entry.Name != delta.LogFolder && len(entry.Name) > randomPrefixLength &&
+		!strings.Contains(entry.Name, "=") && !strings.HasPrefix(entry.Name, delta.HashedFolderPrefix)
 }

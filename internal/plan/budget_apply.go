@@ -39,7 +39,8 @@ func (b Budget) Apply(tables []Table) (over []Step) {
 
 // fit spends from an allowance, and returns the part of a step that fits it and the part that does not, if there is one.
 func (s Step) fit(room *allowance) (now, later []Step) {
-	if !s.Runs() || s.Action.Rewrites && !s.Remote && len(s.Partitions) == 0 {
+	mayRun := s.Runs() || s.Action.Rewrites && s.HasEngine() && s.MayPass()
+	if !mayRun || s.Action.Rewrites && !s.Remote && len(s.Partitions) == 0 {
 		return []Step{s}, nil
 	}
 	if len(s.Partitions) > 0 {

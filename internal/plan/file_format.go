@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"time"
 
@@ -74,14 +75,29 @@ func storePlan(saved Saved) storedPlan {
 			Name: table.Target.Name, Location: table.Target.Location, ID: table.ID, Version: table.Version,
 			TargetSize: choices.TargetSize, RowGroupRows: choices.RowGroupRows, Consumer: choices.Consumer, Layer: choices.Layer,
 			SKU: choices.SKU, FilterColumns: choices.FilterColumns, ZOrder: choices.ZOrder,
-			RetentionSeconds: int64(choices.Retention / time.Second), Deep: table.Deep,
+			RetentionSeconds: int64(choices.Retention / time.Second), Deep: table.Deep, Steps: []storedStep{},
 		}
 		for _, step := range table.Steps {
 			entry.Steps = append(entry.Steps, storeStep(step))
 		}
 		stored.Tables = append(stored.Tables, entry)
 	}
+	stored.addClones(saved.Tables)
 	return stored
+}
+
+// addClones lists the clones that a vacuum must spare as tables without steps. That makes them targets of the run that
+// carries the plan out, which would otherwise look for clones only around the tables that it changes.
+func (p *storedPlan) addClones(tables []Table) {
+	for _, table := range tables {
+		for _, step := range table.Steps {
+			for _, clone := range step.Clones {
+				if !slices.ContainsFunc(p.Tables, func(listed storedTable) bool { return listed.Location == clone }) {
+					p.Tables = append(p.Tables, storedTable{Name: path.Base(clone), Location: clone, Steps: []storedStep{}})
+				}
+			}
+		}
+	}
 }
 
 func storeStep(step Step) storedStep {

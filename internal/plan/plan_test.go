@@ -122,6 +122,16 @@ func TestABudgetIsSharedOutInOrder(t *testing.T) {
 	}
 }
 
+func TestABudgetBindsARewriteWhoseHoldMayPass(t *testing.T) {
+	for code, want := range map[action.HoldCode]string{action.NoSafeGap: "optimize:10", action.Denied: "optimize:100"} {
+		step := rewriteOf("t", 100)
+		step.HeldCode = code
+		tables := []Table{tableOf(step)}
+		Budget{Bytes: 10 * policy.MiB}.Apply(tables)
+		deltatest.Equal(t, string(code), describe(tables[0].Steps), want)
+	}
+}
+
 func TestEstimatesFollowTheWorkAndThePlace(t *testing.T) {
 	small, large := rewriteOf("t", 10).Estimated(), rewriteOf("t", 100).Estimated()
 	remote := large

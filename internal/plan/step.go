@@ -3,6 +3,7 @@ package plan
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/laketune/laketune/internal/action"
 	"github.com/laketune/laketune/internal/engine"
@@ -107,6 +108,9 @@ func (s Step) costOf(files layout.Tally) engine.Cost {
 }
 
 func (s Step) cost() engine.Cost { return s.costOf(layout.Tally{Files: s.Files, Bytes: s.Bytes}) }
+
+// Duration returns how long the step is estimated to take on its engine.
+func (s Step) Duration() time.Duration { return time.Duration(s.cost().Seconds * float64(time.Second)) }
 
 // Estimated returns the step with its Costs brought up to date.
 func (s Step) Estimated() Step {

@@ -118,6 +118,7 @@ func (o *output) Create() (io.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.run.snapshot.Table.ImitateAccess(path, o.encoding.inputs)
 	upload, err := o.run.snapshot.Table.Store.Create(o.ctx, name)
 	if err != nil {
 		return nil, err

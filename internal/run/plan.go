@@ -143,8 +143,9 @@ func (r Runner) Approved(saved plan.Saved, options PlanOptions) PlanResult {
 			r.routerFor(table.Target, rule).Restore(step)
 		}
 	}
+	tables := len(saved.Tables)
 	result := r.budgeted(saved, options)
-	result.TablesChecked = len(saved.Tables)
+	result.TablesChecked = tables
 	result.Errors = []TableError{}
 	result.binding = true
 	return result

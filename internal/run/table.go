@@ -64,6 +64,7 @@ func (t *tableRun) prepare(ctx context.Context, step *plan.Step, terms action.Te
 		return action.Work{}, nil
 	}
 	terms.Rough = step.Estimate
+	terms.Duration = step.Duration()
 	terms.VOrder = step.VOrder
 	terms.Advisory = !step.HasEngine()
 	terms.Placement = step.Placement()

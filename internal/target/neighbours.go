@@ -107,7 +107,7 @@ func (n *neighbourhood) amongTargets(ctx context.Context, cache *delta.CommitCac
 	return found
 }
 
-// enclosures returns the folder that holds a table, and the Tables of its lakehouse, if it is in one.
+// enclosures returns the folder that holds a table, and the Tables and Files of its lakehouse, if it is in one.
 func enclosures(store storage.Store, root string) []place {
 	parent := path.Dir(root)
 	if parent == root {
@@ -115,14 +115,20 @@ func enclosures(store storage.Store, root string) []place {
 	}
 	beside := place{Table: at(store, parent, ""), depth: 1}
 	for folder, depth := parent, 1; folder != path.Dir(folder); folder, depth = path.Dir(folder), depth+1 {
-		switch name := path.Base(folder); {
-		case strings.EqualFold(name, tablesFolder) && depth <= deepestTable:
-			return []place{{Table: at(store, folder, ""), depth: deepestTable}}
-		case strings.EqualFold(name, tablesFolder):
-			return []place{beside, {Table: at(store, folder, ""), depth: deepestTable}}
-		case name == filesFolder:
-			return []place{beside, {Table: at(store, path.Join(path.Dir(folder), tablesFolder), ""), depth: deepestTable}}
+		name := path.Base(folder)
+		if !strings.EqualFold(name, tablesFolder) && name != filesFolder {
+			continue
 		}
+		places := []place{{Table: at(store, folder, ""), depth: deepestTable}}
+		other := filesFolder
+		if name == filesFolder {
+			other = tablesFolder
+		}
+		places = append(places, place{Table: at(store, path.Join(path.Dir(folder), other), ""), depth: deepestTable})
+		if depth > deepestTable {
+			places = append(places, beside)
+		}
+		return places
 	}
 	return []place{beside}
 }

@@ -7,11 +7,14 @@
 package writers
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/refusal"
+	"github.com/laketune/laketune/internal/storage"
 )
 
 const (
@@ -49,8 +52,15 @@ func Watch(ctx context.Context, snapshot *delta.Snapshot) (*Guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	guard := &Guard{table: snapshot.Table, version: snapshot.Version, clock: clock{time.Now, sleep}}
-	guard.history.add(commits)
+	table := snapshot.Table
+	guard := &Guard{table: table, version: snapshot.Version}
+	guard.clock = clock{now: func() time.Time { return storage.Time(table.Store, time.Now()) }, sleep: sleep}
+	if !slices.ContainsFunc(commits, func(commit delta.Commit) bool { return commit.MissesConflicts() }) {
+		return guard, nil
+	}
+	if err := guard.record(ctx, commits); err != nil {
+		return nil, err
+	}
 	return guard, nil
 }
 
@@ -61,16 +71,16 @@ func (g *Guard) Check() error {
 	if !stream.live {
 		return nil
 	}
-	if gap := g.history.gapAt(now); !gap.open && !gap.opensSoon() {
+	if gap := g.history.gapAt(now, 0); !gap.open && !gap.opensSoon() {
 		return g.noGap()
 	}
 	return nil
 }
 
-// CheckHandover returns a refusal if it is unsafe for another engine to start a rewrite now. Such an engine's commit
-// does not restate the metadata.
-func (g *Guard) CheckHandover() error {
-	if g.history.gapAt(g.clock.now()).open {
+// CheckHandover returns a refusal if it is unsafe for another engine to start a rewrite now that takes this long.
+// Such an engine's commit does not restate the metadata.
+func (g *Guard) CheckHandover(duration time.Duration) error {
+	if g.history.gapAt(g.clock.now(), duration).open {
 		return nil
 	}
 	last := g.history.lastConflictBlind()
@@ -92,7 +102,7 @@ func (g *Guard) Protect(ctx context.Context, transaction *delta.Transaction) err
 		}
 		now := g.clock.now()
 		stream := g.history.stream(now)
-		gap := g.history.gapAt(now)
+		gap := g.history.gapAt(now, 0)
 		wait := stream.unconfirmedFor
 		switch {
 		case !stream.live && wait == 0:
@@ -116,6 +126,19 @@ func (g *Guard) Protect(ctx context.Context, transaction *delta.Transaction) err
 	}
 }
 
+// record adds commits to the history, dated by the store, since each writer's clock may be off.
+func (g *Guard) record(ctx context.Context, commits []delta.Commit) error {
+	stored, err := g.table.CommitTimes(ctx, commits[0].Version)
+	if err != nil {
+		return err
+	}
+	for i := range commits {
+		commits[i].Timestamp = cmp.Or(stored[commits[i].Version], commits[i].Timestamp)
+	}
+	g.history.add(commits)
+	return nil
+}
+
 // catchUp adds the commits made since the last call to the history.
 func (g *Guard) catchUp(ctx context.Context) error {
 	commits, err := g.table.CommitsAfter(ctx, g.version)
@@ -123,11 +146,10 @@ func (g *Guard) catchUp(ctx context.Context) error {
 		return err
 	}
 	g.version = commits[len(commits)-1].Version
-	g.history.add(commits)
 	for _, commit := range commits {
 		g.history.sawWrite = g.history.sawWrite || commit.DataChange
 	}
-	return nil
+	return g.record(ctx, commits)
 }
 
 func (g *Guard) noGap() error {

@@ -17,6 +17,8 @@ const (
 	overwrite = `"operation":"WRITE","operationParameters":{"mode":"Overwrite"},"engineInfo":"delta-rs:py-1.6.6"`
 	appending = `"operation":"WRITE","operationParameters":{"mode":"Append"},"engineInfo":"delta-rs:py-1.6.6"`
 	streaming = `"operation":"STREAMING UPDATE","engineInfo":"Apache-Spark/3.5.5 Delta-Lake/3.2.1"`
+	// slowClock is how far the writers' clocks are behind the store's.
+	slowClock = time.Hour
 	day       = 24 * time.Hour
 )
 
@@ -55,8 +57,9 @@ func (l *timeline) advance(by time.Duration) {
 		next := l.future[0]
 		l.future = l.future[1:]
 		l.version++
-		info := fmt.Sprintf(`{"commitInfo":{"timestamp":%d,%s}}`, l.start.Add(next.at).UnixMilli(), next.info)
+		info := fmt.Sprintf(`{"commitInfo":{"timestamp":%d,%s}}`, l.start.Add(next.at-slowClock).UnixMilli(), next.info)
 		l.WriteCommit(l.version, info, Add(fmt.Sprint(l.version)))
+		l.Age(time.Since(l.start.Add(next.at)), LogName(l.version, "json"))
 	}
 }
 
@@ -127,16 +130,22 @@ func TestWorkIsRefusedBeforeItStartsIfNoGapIsNear(t *testing.T) {
 	Fails(t, newTimeline(t, due, stream).guard(t).Check(), "WRITE (last at version 4)")
 	Must(t, newTimeline(t, due).guard(t).Check())
 	Must(t, newTimeline(t, stream).guard(t).Check())
-	Fails(t, newTimeline(t, due).guard(t).CheckHandover(), "another engine")
-	Must(t, newTimeline(t, stream).guard(t).CheckHandover())
+	Fails(t, newTimeline(t, due).guard(t).CheckHandover(0), "another engine")
+	frequent := every(10*time.Minute, -31*time.Minute, 0, overwrite)
+	Must(t, newTimeline(t, frequent).guard(t).CheckHandover(time.Minute))
+	Fails(t, newTimeline(t, frequent).guard(t).CheckHandover(5*time.Minute), "another engine")
+	Must(t, newTimeline(t, stream).guard(t).CheckHandover(time.Hour))
 }
 
 func TestAnOverwriteIsFoundBehindManyAppendsAndACheckpoint(t *testing.T) {
-	for _, removes := range []int{20, 5000} {
+	for _, removes := range []int{20, 5000, 5001} {
 		table := New(t, Legacy, Metadata())
 		lines := []string{`{"commitInfo":{"timestamp":1,` + overwrite + `}}`}
 		for i := range removes {
 			lines = append(lines, Remove(fmt.Sprint(strings.Repeat("x", 60), i), time.Hour))
+		}
+		if removes%2 == 1 { // Older delta-rs puts the commitInfo last.
+			slices.Reverse(lines)
 		}
 		table.WriteCommit(1, lines...)
 		for version := int64(2); version < 200; version++ {

@@ -98,7 +98,8 @@ func (g gap) opensSoon() bool { return g.closedFor <= longestWait }
 // gapAt returns the writer's state at the given time. The writer is assumed to be running if the time since its last
 // commit is close to any of its recent intervals: from half of the interval, less the duration of its work, to twice
 // the interval. This also covers a job that commits several times per run, or pauses at weekends.
-func (h *history) gapAt(now time.Time) gap {
+// The gap is open only if it lasts for the time that is needed.
+func (h *history) gapAt(now time.Time, needed time.Duration) gap {
 	recent := h.conflictBlind[max(0, len(h.conflictBlind)-recentPauses-1):]
 	found := gap{open: true}
 	for i := 1; i < len(recent); i++ {
@@ -109,7 +110,7 @@ func (h *history) gapAt(now time.Time) gap {
 		if from < shortestGap {
 			from = 0
 		}
-		if from <= idle && idle < to {
+		if from <= idle+needed && idle < to {
 			found = gap{closedFor: max(found.closedFor, to-idle)}
 		}
 	}

@@ -79,11 +79,7 @@ func modelForFolder(parent string) *model {
 	if found := typical(parent, folders); found != nil {
 		return found
 	}
-	info, err := os.Stat(parent)
-	if err != nil {
-		return nil
-	}
-	return &model{info, readACL(parent)}
+	return modelAt(parent)
 }
 
 // sample returns the names of some files and folders in a folder, without hidden ones and links.

@@ -21,6 +21,8 @@ type store struct {
 	newFolders map[string]bool
 	// models holds the model for new files in each folder that has been written to.
 	models map[string]*model
+	// folderModels holds the models that Imitate has set for folders that are yet to be made.
+	folderModels map[string]*model
 	// now is this machine's clock, and clockLag the most by which a new file's time has been behind it.
 	now      func() time.Time
 	clockLag time.Duration
@@ -28,7 +30,7 @@ type store struct {
 
 // New returns the store. Its names are absolute paths with forward slashes.
 func New() storage.Store {
-	return &store{newFolders: map[string]bool{}, models: map[string]*model{}, now: systemTime}
+	return &store{newFolders: map[string]bool{}, models: map[string]*model{}, folderModels: map[string]*model{}, now: systemTime}
 }
 
 func (*store) Remote() bool { return false }

@@ -69,8 +69,8 @@ func (s *store) makeFolders(folder string) error {
 	if err := s.makeFolders(parent); err != nil {
 		return err
 	}
-	var like *model
-	if takesModels {
+	like := s.folderModels[folder]
+	if takesModels && like == nil {
 		like = modelForFolder(parent)
 	}
 	s.newFolders[folder] = true
