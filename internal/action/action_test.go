@@ -55,6 +55,6 @@ func TestWorkDoesNoMoreThanWasApproved(t *testing.T) {
 	set := propertiesWork(t, nil, map[string]string{"same": "1", "changed": "2", "new": "3"}, facts.Cadence{}, approved)
 	deltatest.Equal(t, "properties", set.Properties, map[string]string{"same": "1"})
 	for files, want := range map[int64]HoldCode{4: "", 5: "", 6: NotApproved} {
-		deltatest.Equal(t, fmt.Sprint("a vacuum of ", files), deletionWork(files, 0, Terms{Approved: &Estimate{Files: 5}}).HeldCode, want)
+		deltatest.Equal(t, fmt.Sprint("a vacuum of ", files), deletionWork(files, 0, &Session{}, Terms{Approved: &Estimate{Files: 5}}).HeldCode, want)
 	}
 }

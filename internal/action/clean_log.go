@@ -33,7 +33,7 @@ func (CleanLog) Prepare(ctx context.Context, session *Session, terms Terms) (Wor
 		if err != nil {
 			return Work{}, err
 		}
-		work = deletionWork(dry.FilesDeleted, dry.BytesDeleted, terms)
+		work = deletionWork(dry.FilesDeleted, dry.BytesDeleted, session, terms)
 	}
 	work.Run = func(ctx context.Context) (Outcome, error) {
 		result, err := clean(ctx, terms.DryRun)

@@ -25,6 +25,7 @@ const (
 	OutsideMetadata HoldCode = "outside-metadata"
 	ActiveWriter    HoldCode = "active-writer"
 	NoSafeGap       HoldCode = "no-safe-gap"
+	RestorePending  HoldCode = "restore-pending"
 
 	// By the service.
 	ReadOnly     HoldCode = "read-only"

@@ -117,7 +117,7 @@ func (r *vacuumRun) dryRun(ctx context.Context) (maintain.VacuumResult, error) {
 }
 
 func (r *vacuumRun) estimate(dry maintain.VacuumResult) Work {
-	work := deletionWork(dry.FilesDeleted, dry.BytesDeleted, r.terms)
+	work := deletionWork(dry.FilesDeleted, dry.BytesDeleted, r.session, r.terms)
 	work.Lite = r.options.Lite
 	for _, kept := range dry.Kept {
 		if kept.Kind == maintain.Clone {

@@ -122,11 +122,15 @@ func HadNoEffect(err error) bool { return errors.As(err, new(noEffectError)) }
 
 type noEffectError struct{ error }
 
-// deletionWork returns the estimate of work that deletes files, held back if that is more than was approved.
-func deletionWork(files, bytes int64, terms Terms) Work {
+// deletionWork returns the estimate of work that deletes files, held back if that is more than was approved, or
+// if it could end the way back from duplicated rows.
+func deletionWork(files, bytes int64, session *Session, terms Terms) Work {
 	work := Work{Estimate: Estimate{Files: files, Bytes: bytes}, Idle: files == 0}
 	if approved := terms.Approved; approved != nil && (files > approved.Files || bytes > approved.Bytes) {
 		work.Hold = NotApproved.Because("it would now delete more than was approved: plan again")
+	}
+	if session.IsDiagnosed() && session.Profile.NeedsRestore {
+		work.Hold = RestorePending.Because("another writer has duplicated rows, and this could delete the version to restore: see laketune check")
 	}
 	return work
 }

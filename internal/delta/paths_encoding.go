@@ -66,6 +66,8 @@ type PathMismatch struct {
 	Live, Other string
 	// OtherIsLive is true if the file was added under both paths.
 	OtherIsLive bool
+	// Version is that of the commit that first used the second path, or zero if that commit is gone.
+	Version int64
 }
 
 // EncodingScreen watches a pass over a snapshot's files and tombstones for signs of a PathMismatch. It keeps nothing
@@ -177,17 +179,17 @@ func (s *Snapshot) compareEncodings(ctx context.Context, suspects map[uint64]boo
 	var found []PathMismatch
 	for _, ofOneFile := range mentions {
 		for _, file := range ofOneFile {
-			// A file that was removed, and restored under another pathEncoding, is live once for every reader.
+			// A file that was removed, and restored under another encoding, is live once for every reader.
 			other := slices.IndexFunc(ofOneFile, func(other mention) bool {
 				return other.key != file.key && (other.live || versions[other.key] >= versions[file.key])
 			})
 			if file.live && other >= 0 {
-				found = append(found, PathMismatch{file.path, ofOneFile[other].path, ofOneFile[other].live})
+				found = append(found, PathMismatch{Live: file.path, Other: ofOneFile[other].path, OtherIsLive: ofOneFile[other].live})
 			}
 		}
 	}
 	slices.SortFunc(found, func(a, b PathMismatch) int { return cmp.Compare(a.Live, b.Live) })
-	return found, nil
+	return s.traceMismatches(ctx, found), nil
 }
 
 // replayedVersions returns the version of each file action since the checkpoint that is not superseded.

@@ -13,6 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/maintain/iceberg"
 	"github.com/laketune/laketune/internal/policy"
+	"github.com/laketune/laketune/internal/refusal"
 	"github.com/laketune/laketune/internal/target"
 	"github.com/laketune/laketune/internal/units"
 )
@@ -30,6 +31,8 @@ type Table struct {
 	Stragglers map[string]layout.Tally
 	// CannotRewrite is the reason why the table's files cannot be rewritten locally, or nil.
 	CannotRewrite error
+	// NamedByIceberg is set if the reason is Iceberg metadata, which any other engine would leave behind too.
+	NamedByIceberg bool
 
 	Sizes       Sizes
 	Deletions   Deletions
@@ -69,6 +72,7 @@ func Gather(ctx context.Context, table target.Table, options Options) (*Table, e
 	known.DanglingHint = known.inspectLog(ctx)
 	if known.CannotRewrite == nil {
 		known.CannotRewrite = iceberg.CheckRewrite(ctx, known.Snapshot)
+		known.NamedByIceberg = refusal.Is(known.CannotRewrite)
 	}
 	garbage := newGarbage(known, table)
 	log := known.listLog(ctx)

@@ -54,6 +54,12 @@ func (t *Table) findLogFaults(ctx context.Context, removes *delta.RemoveScreen) 
 	if t.Deep || removes.Suspicious() {
 		t.findStaleRemoves(ctx)
 	}
+	// A mismatched file stays live, so its writer removes it again each time. That is no fault of its own.
+	faults.StaleRemoves = slices.DeleteFunc(faults.StaleRemoves, func(stale delta.StaleRemove) bool {
+		return slices.ContainsFunc(faults.Mismatches, func(mismatch delta.PathMismatch) bool { return mismatch.Other == stale.Example })
+	})
+	t.NeedsRestore = len(faults.Mismatches) > 0 ||
+		slices.ContainsFunc(faults.StaleRemoves, func(stale delta.StaleRemove) bool { return stale.AddedFiles() })
 	return nil
 }
 

@@ -33,6 +33,8 @@ type Profile struct {
 	// MixedOrders is true if some partitions have another order than Order.
 	MixedOrders bool             `json:"-"`
 	Skipping    *layout.Skipping `json:"skipping"`
+	// NeedsRestore is set if another writer has duplicated rows, and an earlier version is the way back.
+	NeedsRestore bool `json:"-"`
 	// Notes tell the user what was only sampled or could not be read.
 	Notes []string `json:"notes"`
 	// Unfollowed repeats the notes about columns that the user named but that were ignored.

@@ -69,6 +69,15 @@ func TestPathMismatch(t *testing.T) {
 	newTable(t).step("WRITE", "", "+é").step("DELETE", "", "-é").step("RESTORE", "", "+%C3%A9").expect(pathMismatch, "")
 }
 
+func TestARestoreTurnsAMismatchIntoAnUnsafePath(t *testing.T) {
+	table := newTable(t).step("WRITE", "", "+é").step("DELETE", byDeltaRS, "-%C3%A9|+b").step("DELETE", byDeltaRS, "-%C3%A9|-b|+c")
+	table.expect(pathMismatch, "critical", "TO VERSION AS OF 0")
+	table.expect(missedConflict, "")
+	table.step("RESTORE", `"operationParameters":{"version":"1"},`, "-c|+b").expect(pathMismatch, "critical", "TO VERSION AS OF 0")
+	table.step("RESTORE", `"operationParameters":{"version":"0"},`, "-b").summarized(0).expect(pathMismatch, "")
+	table.expect(unsafePaths, "warning")
+}
+
 func TestMissedConflict(t *testing.T) {
 	compacted := func() *fixture { return newTable(t).step("WRITE", "", "+a|+b").step("OPTIMIZE", "", "-a|-b|+ab") }
 	raced := func(table *fixture) *fixture { return table.step("WRITE", overwriting+byDeltaRS, "-a|-b|+c") }

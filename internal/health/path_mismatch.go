@@ -1,9 +1,12 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/laketune/laketune/internal/delta"
 	"github.com/laketune/laketune/internal/facts"
 	"github.com/laketune/laketune/internal/finding"
 	"github.com/laketune/laketune/internal/units"
@@ -30,13 +33,20 @@ any repair changes what some reader sees.`,
 		if mismatches[0].OtherIsLive {
 			verb = "added again"
 		}
+		evidence := finding.Evidence{"files": len(mismatches), "example": live, "other_spelling": other}
+		remedy := "The commit that caused this is gone from the log: load the affected partitions again, with Spark"
+		first := slices.MinFunc(mismatches, func(a, b delta.PathMismatch) int { return cmp.Compare(a.Version, b.Version) }).Version
+		if first > 0 {
+			evidence["restore_version"] = first - 1
+			remedy = sqlRemedy("Before any vacuum, run in Spark: RESTORE TABLE %s TO VERSION AS OF %d; then run %s; "+
+				"then repeat the writes from version %d on", sqlName(table), first-1, fixCommand(table), first)
+		}
 		return only(finding.Finding{
 			Severity: finding.Critical,
 			Message: fmt.Sprintf("The log spells the path of %s in two ways, so rows may be doubled: %s was %s as %s",
 				units.Count(len(mismatches), "live file"), live, verb, other),
-			Evidence: finding.Evidence{"files": len(mismatches), "example": live, "other_spelling": other},
-			Remedy: "In Spark, RESTORE the version before the commit that has the second spelling, run " + fixCommand(table) +
-				", and repeat the writes since",
+			Evidence: evidence,
+			Remedy:   remedy,
 		})
 	},
 }

@@ -61,6 +61,10 @@ func compaction(table *facts.Table, class layout.Class, merge layout.Merge, part
 
 // remoteRemedy returns the statement for a compaction or a purge that laketune cannot do. The clause may be empty.
 func remoteRemedy(table *facts.Table, repair *action.Repair, clause string) string {
+	if table.NamedByIceberg {
+		return "Iceberg metadata in the folder metadata may name these files. Move that folder away, run " + fixCommand(table) +
+			", and convert the table to Iceberg again"
+	}
 	engine, statement := "Spark", "OPTIMIZE "+sqlName(table)+clause
 	switch {
 	case repair.VOrder.Level == action.RequiresVOrder: // OPTIMIZE also purges, and REORG cannot be asked for V-Order.

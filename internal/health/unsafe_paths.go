@@ -25,7 +25,7 @@ partition makes another unsafe path.`,
 		}
 		found := finding.Finding{
 			Severity: finding.Warning,
-			Message: fmt.Sprintf("delta-rs writes this table, and would double the rows of %s by misspelling paths such as %s",
+			Message: fmt.Sprintf("delta-rs writes this table, and some or all of its releases would double the rows of %s by misspelling paths such as %s",
 				units.Count(faults.UnsafePaths.Files, "file"), faults.UnsafePaths.Path),
 			Evidence: finding.Evidence{"files": faults.UnsafePaths.Files, "example": faults.UnsafePaths.Path},
 			Remedy:   "Delete, update, merge, overwrite and compact these partitions with Spark, and let delta-rs only append",

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -48,4 +49,16 @@ func TestANamedActionNeedsNoConsentButObeysThePolicy(t *testing.T) {
 	p.Policy.Budget.Time = time.Nanosecond
 	deltatest.Must(t, vacuum(ApplyOptions{}))
 	deltatest.Equal(t, "files", p.dataFiles(), 4)
+}
+
+func TestAFixKeepsTheWayBackFromAMissedConflict(t *testing.T) {
+	p := newPatient(t, tabletest.Spec{Files: 6, AgeMinutes: 25 * minutesPerDay})
+	table := deltatest.Open(t, p.table.Location)
+	stale := table.Live()[0].Path
+	p.expire(6)
+	table.WriteCommit(3, deltatest.Remove(stale, 0), deltatest.Add("again"))
+	table.Write("again", "rows again")
+	result := p.fix(p.plan(allowingAll), "vacuum skipped another writer has duplicated rows")
+	deltatest.Equal(t, "data files", p.dataFiles(), 6)
+	deltatest.Equal(t, "the finding is named", strings.Contains(strings.Join(result.Notes, " "), "missed-conflict"), true)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/laketune/laketune/internal/action"
@@ -52,7 +53,7 @@ type PlanResult struct {
 	// TablesChecked includes the tables in Errors, which could not be read.
 	TablesChecked int          `json:"tables_checked"`
 	Errors        []TableError `json:"errors"`
-	// Notes say which of the columns that the user named could not be used.
+	// Notes name the columns that could not be used, and the critical findings that no step clears.
 	Notes []string `json:"notes"`
 
 	// Saved holds the steps by table.
@@ -92,7 +93,7 @@ func (r Runner) Plan(ctx context.Context, checked CheckResult, deep bool, option
 	result := r.budgeted(saved, options)
 	result.TablesChecked = len(checked.Tables)
 	result.Errors = errs
-	result.Notes = ignoredColumnWarnings(checked.Tables)
+	result.Notes = append(ignoredColumnWarnings(checked.Tables), criticalWarnings(checked.Tables)...)
 	result.binding = options.Budget != plan.Budget{}
 	result.withoutSteps = map[string]int{}
 	for _, table := range checked.Tables {
@@ -109,6 +110,22 @@ func (c CheckedTable) findingsWithoutSteps() (count int) {
 		}
 	}
 	return count
+}
+
+// criticalWarnings returns a warning for each table with critical findings that no step clears.
+func criticalWarnings(checked []CheckedTable) (warnings []string) {
+	for _, table := range checked {
+		var checks []string
+		for _, found := range table.Findings {
+			if found.Severity == finding.Critical && found.Repair == nil && !slices.Contains(checks, found.Check) {
+				checks = append(checks, found.Check)
+			}
+		}
+		if len(checks) > 0 {
+			warnings = append(warnings, table.Name+": critical, and left to you: "+strings.Join(checks, ", ")+".")
+		}
+	}
+	return warnings
 }
 
 // ignoredColumnWarnings returns one warning for each column that could not be used, with the tables concerned.

@@ -103,3 +103,15 @@ def test_a_mismatch_is_reported_and_maintenance_keeps_what_readers_see(spelled_a
         laketune.result(command[0], table, *command[1:])
         assert live_ids(table) == doubled
         assert checks(table)["path-mismatch"] == "critical"
+
+
+@pytest.mark.parametrize("judge", SPARKS, indirect=True)
+def test_the_remedy_for_a_mismatch_works(judge, spelled_as_by_spark):
+    table = spelled_as_by_spark
+    DeltaTable(table).delete("id = 1")
+    found = {found["check"]: found for found in laketune.result("check", table)["tables"][0]["findings"]}
+    judge.sql(f"RESTORE TABLE delta.`{table}` TO VERSION AS OF {found['path-mismatch']['evidence']['restore_version']}")
+    laketune.result("fix", table, "--yes")
+    DeltaTable(table).delete("id = 1")
+    assert live_ids(table) == [0, 2, 3, 4]
+    assert not checks(table).keys() & {"path-mismatch", "unsafe-paths", "missed-conflict"}

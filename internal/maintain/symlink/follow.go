@@ -1,6 +1,7 @@
 package symlink
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -37,7 +38,11 @@ func Follow(ctx context.Context, snapshot *delta.Snapshot, sparkPath string, rem
 	}
 	ctx = context.WithoutCancel(ctx) // The rewrite is committed, and this is its last step.
 	u := &update{table: snapshot.Table, sparkPath: sparkPath, columns: snapshot.PartitionFields(), existing: map[string][]string{}}
-	err := readAll(ctx, u.table, func(name string, lines []string) { u.existing[name] = lines })
+	u.byPartition = map[string]string{}
+	err := readAll(ctx, u.table, func(name string, lines []string) {
+		u.existing[name] = lines
+		u.byPartition[unescaped(name)] = name
+	})
 	switch {
 	case err != nil:
 	case snapshot.Metadata.Enabled(enabledProperty):
@@ -58,6 +63,16 @@ type update struct {
 	columns   []delta.Field
 	// existing holds the lines of each manifest, by its name in the store.
 	existing map[string][]string
+	// byPartition holds those names by their unescaped form. delta-rs escapes more of a partition value than Spark does.
+	byPartition map[string]string
+}
+
+func unescaped(name string) string {
+	root, partition, _ := strings.Cut(name, Folder+"/")
+	if decoded, err := url.PathUnescape(partition); err == nil {
+		return root + decoded
+	}
+	return name
 }
 
 // manifestFor returns the name of the manifest for a file's partition. As in Spark, it depends on the partition values
@@ -71,7 +86,11 @@ func (u *update) manifestFor(file *delta.Add) string {
 		}
 		name = path.Join(name, delta.PartitionFolderPrefix(column.Name)+value)
 	}
-	return path.Join(name, manifestName)
+	name = path.Join(name, manifestName)
+	if _, exists := u.existing[name]; exists {
+		return name
+	}
+	return cmp.Or(u.byPartition[unescaped(name)], name)
 }
 
 // lineFor returns a file's manifest line: its decoded path, under folder unless it is absolute.

@@ -55,6 +55,15 @@ func TestAManifestFollowsARewrite(t *testing.T) {
 	}
 }
 
+func TestAManifestStaysInTheFolderThatDeltaRSGaveIt(t *testing.T) {
+	const escaped = Folder + "/p=Z%C3%BC%20a%3Ab/manifest"
+	table, follow := compacted(t, enabledProperty+"=true")
+	table.Write(escaped, manifestOf(table.Root, "a,b,large"))
+	follow(table.Table)
+	Equal(t, "manifest", table.Read(escaped), manifestOf(table.Root, "large,x y/new"))
+	Equal(t, "manifests", len(table.Names(Folder)), 1)
+}
+
 func TestTheFirstManifestsAreWrittenOnlyUnderTheProperty(t *testing.T) {
 	table, follow := compacted(t)
 	follow(table.Table)
