@@ -235,7 +235,7 @@ func TestClusteringWritesOneCubeAndLeavesFinishedOnes(t *testing.T) {
 
 	p.retag(`{}`, nil, "other")
 	result = p.optimize(optimize.Options{Full: true})
-	if result.FilesRemoved != 0 || !slices.Equal(result.LeftAlone, []optimize.LeftAlone{{result.Before.Files, layout.Clustered.WhyLeftAlone()}}) {
+	if result.FilesRemoved != 0 || !slices.Equal(result.LeftAlone, []optimize.LeftAlone{{Files: result.Before.Files, Reason: layout.Clustered.WhyLeftAlone()}}) {
 		t.Errorf("of another provider's files %d were rewritten and %v left", result.FilesRemoved, result.LeftAlone)
 	}
 	if _, err := p.try(optimize.Options{ZOrder: byXY}); !refusal.Is(err) {
