@@ -107,7 +107,9 @@ func (s *Snapshot) updateHint(ctx context.Context, checkpoint WrittenCheckpoint)
 			return false, err
 		}
 	}
-	hint := hintJSON{Version: checkpoint.Version, Size: checkpoint.Size, SizeInBytes: checkpoint.Bytes, NumOfAddFiles: checkpoint.Adds}
+	hint := hintJSON{
+		Version: checkpoint.Version, Size: checkpoint.Size, SizeInBytes: checkpoint.Bytes, NumOfAddFiles: checkpoint.Adds,
+	}
 	if len(checkpoint.Files) > 1 {
 		hint.Parts = len(checkpoint.Files)
 	}

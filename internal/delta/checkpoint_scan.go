@@ -180,7 +180,8 @@ func (f *fileColumns) read(row int64, file *fileAction) bool {
 		f.rows.fail(err)
 	}
 	logPath, _ := f.path.bytesAt(row)
-	if replayed := f.scan.snapshot.replayedKeys; len(replayed.keys) > 0 && replayed.has(logicalKey(pathKey(logPath), file.DeletionVector)) {
+	replayed := f.scan.snapshot.replayedKeys
+	if len(replayed.keys) > 0 && replayed.has(logicalKey(pathKey(logPath), file.DeletionVector)) {
 		if f.removed {
 			f.scan.snapshot.removedFileReappears.Store(true)
 		}

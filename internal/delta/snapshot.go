@@ -34,7 +34,7 @@ type Snapshot struct {
 
 	partitionFields []Field
 	replayed        []*actions               // oldest first, starting with the checkpoint's own files
-	replayedKeys    keySet                   // whatever the checkpoint says about these is out of date
+	replayedKeys    keySet                   // supersede the checkpoint's actions with the same keys
 	loaded          map[string]*parquet.File // small checkpoint files, by their name in the log folder
 	head            *logHead
 	mismatches      *mismatchCache

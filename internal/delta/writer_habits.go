@@ -55,7 +55,8 @@ func (s *Snapshot) SampleCommits(ctx context.Context) ([]Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := slices.DeleteFunc(filesOfKind(log, KindCommit), func(file LogFile) bool { return file.Version > s.Segment.Checkpoint.Version })
+	isAfterCheckpoint := func(file LogFile) bool { return file.Version > s.Segment.Checkpoint.Version }
+	files := slices.DeleteFunc(filesOfKind(log, KindCommit), isAfterCheckpoint)
 	latest := min(len(files), max(0, latestSampled-len(s.Commits)))
 	older := files[:len(files)-latest]
 	slices.SortFunc(older, func(a, b LogFile) int { return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Version, b.Version)) })

@@ -139,7 +139,8 @@ func open(ctx context.Context, table target.Table, options Options) (*Table, err
 func newTable(table target.Table, snapshot *delta.Snapshot, options Options) *Table {
 	known := &Table{
 		Profile: Profile{
-			Choices: options.Choices, Owner: table.Owner(), Now: cmp.Or(options.Now, time.Now()), Properties: map[string]string{}, Notes: []string{},
+			Choices: options.Choices, Owner: table.Owner(), Now: cmp.Or(options.Now, time.Now()),
+			Properties: map[string]string{}, Notes: []string{},
 		},
 		Snapshot:      snapshot,
 		Targets:       options.Choices.For(&snapshot.Metadata),

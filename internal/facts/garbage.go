@@ -263,7 +263,8 @@ func (t *Table) findExpiredLog(ctx context.Context, log []delta.LogFile) {
 	if beforeOldCheckpoint < MinExpiredLogFiles {
 		return
 	}
-	result, err := maintain.CleanLog(ctx, t.Snapshot.Table, maintain.CleanLogOptions{DryRun: true, Now: t.Now, AtLeast: t.Choices.Retention})
+	options := maintain.CleanLogOptions{DryRun: true, Now: t.Now, AtLeast: t.Choices.Retention}
+	result, err := maintain.CleanLog(ctx, t.Snapshot.Table, options)
 	if err != nil {
 		t.note("Expired log files were not counted: %s", err)
 	}

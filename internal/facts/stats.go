@@ -89,7 +89,8 @@ type statsColumn struct {
 
 func newStatsReader(snapshot *delta.Snapshot) *statsReader {
 	wanted, _ := snapshot.StatsLeaves() // Properties that do not parse ask for nothing.
-	r := &statsReader{wantsColumns: slices.ContainsFunc(wanted, func(leaf delta.StatsLeaf) bool { return hasBounds(leaf.Type.Kind) })}
+	isBounded := func(leaf delta.StatsLeaf) bool { return hasBounds(leaf.Type.Kind) }
+	r := &statsReader{wantsColumns: slices.ContainsFunc(wanted, isBounded)}
 	r.watchAll(statsColumn{}, snapshot.Schema.Fields)
 	r.needBounds = r.leavesThatNeedBounds(snapshot)
 	return r

@@ -23,7 +23,8 @@ func Sum(ctx context.Context, snapshot *delta.Snapshot, fields delta.Fields, obs
 }
 
 func sum(
-	ctx context.Context, snapshot *delta.Snapshot, fields delta.Fields, observe func(*delta.Add), tombstone func(*delta.Remove) error,
+	ctx context.Context, snapshot *delta.Snapshot, fields delta.Fields,
+	observe func(*delta.Add), tombstone func(*delta.Remove) error,
 ) (Totals, error) {
 	totals := Totals{Version: snapshot.Version}
 	rows, counted := int64(0), true

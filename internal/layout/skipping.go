@@ -68,7 +68,8 @@ type gaugedPartition struct {
 // rate.
 func NewSkippingGauge(order *Order, files int64) *SkippingGauge {
 	return &SkippingGauge{
-		order: order, extentOf: order.extentReader(), oneIn: uint64(files/maxMeasuredFiles + 1), partitions: map[string]*gaugedPartition{},
+		order: order, extentOf: order.extentReader(), oneIn: uint64(files/maxMeasuredFiles + 1),
+		partitions: map[string]*gaugedPartition{},
 	}
 }
 

@@ -46,8 +46,10 @@ func (r Rules) sortBins(order *Order, files []delta.Add) (bins [][]delta.Add) {
 	var fresh, settled, rewriteAlone []delta.Add
 	var hasNew bool
 	for i := range files {
-		switch file := &files[i]; {
-		case r.mustSort(order, file), r.Takes(file) && (isSmall(file, r.Target, r.EarliestTarget) || LiveBytes(file) < SmallBelow(r.Target)):
+		file := &files[i]
+		endsUpSmall := isSmall(file, r.Target, r.EarliestTarget) || LiveBytes(file) < SmallBelow(r.Target)
+		switch {
+		case r.mustSort(order, file), r.Takes(file) && endsUpSmall:
 			fresh = append(fresh, *file)
 			hasNew = hasNew || !order.Holds(file)
 		case r.TakesAlone(file):

@@ -38,7 +38,8 @@ func Checkpoint(ctx context.Context, table delta.Table, options CheckpointOption
 	}
 	result := CheckpointResult{
 		Version: snapshot.Version, Written: !checkpoint.Existed, Format: "classic",
-		Files: checkpoint.Adds, Tombstones: checkpoint.Tombstones, BytesWritten: checkpoint.Bytes, HintRepaired: checkpoint.HintRepaired,
+		Files: checkpoint.Adds, Tombstones: checkpoint.Tombstones, BytesWritten: checkpoint.Bytes,
+		HintRepaired: checkpoint.HintRepaired,
 	}
 	if checkpoint.V2 {
 		result.Format = "v2"

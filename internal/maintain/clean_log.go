@@ -134,7 +134,8 @@ func planCleanLog(ctx context.Context, table delta.Table, options CleanLogOption
 	}
 	for _, file := range staged {
 		if file.Version <= plan.keptFrom {
-			plan.staged = append(plan.staged, File{Path: path.Join(delta.LogFolder, delta.StagedFolder, file.Name), Bytes: file.Size})
+			name := path.Join(delta.LogFolder, delta.StagedFolder, file.Name)
+			plan.staged = append(plan.staged, File{Path: name, Bytes: file.Size})
 		}
 	}
 	plan.sidecars, err = unusedSidecars(ctx, table, kept, now.Add(-day).Truncate(day))
@@ -149,7 +150,8 @@ func findStartCheckpoint(ctx context.Context, latest *delta.Snapshot, files []de
 		return nil, err
 	}
 	expired := lastExpiredVersion(files, now.Add(-max(retention, atLeast)).Truncate(day))
-	if !slices.ContainsFunc(files, func(file delta.LogFile) bool { return file.Kind == delta.KindCheckpoint && file.Version <= expired }) {
+	isExpiredCheckpoint := func(file delta.LogFile) bool { return file.Kind == delta.KindCheckpoint && file.Version <= expired }
+	if !slices.ContainsFunc(files, isExpiredCheckpoint) {
 		return nil, nil
 	}
 	oldest, err := latest.Table.SnapshotAt(ctx, expired)

@@ -38,7 +38,11 @@ func clusterOnce(ctx context.Context, table delta.Table, columns [][]string) (Cl
 		return ClusterByResult{}, err
 	}
 	before, _ := layout.Clustering(snapshot) // Columns that cannot be used are a reason to change them.
-	result := ClusterByResult{snapshot.Version, false, append([]string{}, before.Names()...), append([]string{}, order.Names()...)}
+	result := ClusterByResult{
+		Version: snapshot.Version,
+		Before:  append([]string{}, before.Names()...),
+		After:   append([]string{}, order.Names()...),
+	}
 	current, err := snapshot.ClusteringColumns()
 	if err == nil && slices.EqualFunc(current, physical, slices.Equal) {
 		return result, nil

@@ -155,7 +155,8 @@ func differences(before, after *delta.Metadata) []PropertyChange {
 	changes := []PropertyChange{}
 	for _, key := range slices.Compact(keys) {
 		change := PropertyChange{key, valueOf(before, key), valueOf(after, key)}
-		if !reflect.DeepEqual(change.Before, change.After) || key == commentKey && !reflect.DeepEqual(before.Description, after.Description) {
+		descriptionChanged := key == commentKey && !reflect.DeepEqual(before.Description, after.Description)
+		if descriptionChanged || !reflect.DeepEqual(change.Before, change.After) {
 			changes = append(changes, change)
 		}
 	}

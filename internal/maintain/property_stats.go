@@ -96,7 +96,8 @@ func checkOlderDeltaRS(ctx context.Context, snapshot *delta.Snapshot, metadata *
 	changed := *snapshot
 	changed.Metadata = *metadata
 	before := snapshot.LeavesThatNeedBounds()
-	added := slices.DeleteFunc(changed.LeavesThatNeedBounds(), func(leaf delta.StatsLeaf) bool { return slices.ContainsFunc(before, leaf.Is) })
+	neededBefore := func(leaf delta.StatsLeaf) bool { return slices.ContainsFunc(before, leaf.Is) }
+	added := slices.DeleteFunc(changed.LeavesThatNeedBounds(), neededBefore)
 	return visitLeafStats(ctx, snapshot, added, func(file *delta.Add, reader *delta.StatsReader, leaf int, stats *delta.ColumnStats) error {
 		if !reader.HasBounds || !stats.LacksBound(added[leaf].Type.Kind, file.NumRecords) {
 			return nil
@@ -140,10 +141,14 @@ func checkClusteringStats(snapshot *delta.Snapshot, metadata *delta.Metadata, ch
 	unclustered := *snapshot
 	unclustered.Metadata, unclustered.Domains = *metadata, nil
 	leaves, err := unclustered.StatsLeaves()
+	if err != nil {
+		return err
+	}
 	for _, column := range order.Columns {
-		if err == nil && !slices.ContainsFunc(leaves, func(leaf delta.StatsLeaf) bool { return slices.Equal(leaf.Path, column.Physical) }) {
-			err = refusal.New("the table is clustered by %s, which must keep its statistics: name it in %s", column, statsColumnsKey)
+		isColumn := func(leaf delta.StatsLeaf) bool { return slices.Equal(leaf.Path, column.Physical) }
+		if !slices.ContainsFunc(leaves, isColumn) {
+			return refusal.New("the table is clustered by %s, which must keep its statistics: name it in %s", column, statsColumnsKey)
 		}
 	}
-	return err
+	return nil
 }

@@ -46,7 +46,8 @@ type listing struct {
 func newListing(snapshot *delta.Snapshot, named *namedFiles, cutoff time.Time) *listing {
 	l := &listing{table: snapshot.Table, cutoff: cutoff, named: named, skipped: map[string]bool{}, links: map[string]bool{}}
 	for _, field := range snapshot.PartitionFields() {
-		l.visiblePrefixes = append(l.visiblePrefixes, delta.PartitionFolderPrefix(field.Name), delta.PartitionFolderPrefix(field.PhysicalName))
+		l.visiblePrefixes = append(l.visiblePrefixes,
+			delta.PartitionFolderPrefix(field.Name), delta.PartitionFolderPrefix(field.PhysicalName))
 	}
 	return l
 }
@@ -117,7 +118,8 @@ func (l *listing) list(ctx context.Context, folder string) (entries []storage.En
 // classifyEntries classifies a folder's entries and returns the subfolders to list next.
 func (l *listing) classifyEntries(folder listedFile, entries []storage.Entry) (folders []listedFile) {
 	l.folders++
-	if folder.Path != rootFolder && slices.ContainsFunc(entries, func(entry storage.Entry) bool { return entry.Name == delta.LogFolder }) {
+	isLog := func(entry storage.Entry) bool { return entry.Name == delta.LogFolder }
+	if folder.Path != rootFolder && slices.ContainsFunc(entries, isLog) {
 		l.skipped[folder.Path] = true
 		l.hazard = "another table lies in its folder " + folder.Path
 		l.nestedTables = append(l.nestedTables, folder.Path)

@@ -54,13 +54,14 @@ func readNamedFiles(ctx context.Context, snapshot *delta.Snapshot, cutoff time.T
 		expected += commit.FilesRemoved
 	}
 	named := &namedFiles{
-		table: snapshot.Table, cutoff: cutoff.UnixMilli(), status: make(map[string]fileStatus, expected), elsewhere: map[string]bool{},
-		decoded: map[string]bool{}, recent: map[int64]bool{},
+		table: snapshot.Table, cutoff: cutoff.UnixMilli(), status: make(map[string]fileStatus, expected),
+		elsewhere: map[string]bool{}, decoded: map[string]bool{}, recent: map[int64]bool{},
 	}
 	if root := path.Clean(snapshot.Table.Root); root != "." {
 		named.prefix = strings.TrimSuffix(root, "/") + "/"
 	}
-	return named, snapshot.Scan(ctx, delta.WithPath, func(file *delta.Add) error { return named.note(file, live) }, named.noteRemoved)
+	noteLive := func(file *delta.Add) error { return named.note(file, live) }
+	return named, snapshot.Scan(ctx, delta.WithPath, noteLive, named.noteRemoved)
 }
 
 func (n *namedFiles) noteRemoved(file *delta.Remove) error {
@@ -204,7 +205,8 @@ func (n *namedFiles) statusOf(relative string) fileStatus {
 func (n *namedFiles) needs(relative string, known fileStatus) bool {
 	subject := dataFileOf(relative)
 	loose := delta.LoosePath(subject)
-	return known >= retained || n.elsewhere[path.Base(subject)] || n.decoded[loose] || loose != subject && n.status[loose] >= retained
+	neededByOtherEncoding := n.decoded[loose] || loose != subject && n.status[loose] >= retained
+	return known >= retained || n.elsewhere[path.Base(subject)] || neededByOtherEncoding
 }
 
 // foldersOfExpired returns the folders that hold expired files, and those above them.

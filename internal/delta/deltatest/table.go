@@ -106,7 +106,7 @@ func (t *Table) Age(age time.Duration, names ...string) {
 	}
 }
 
-// LogName names a file in the log, such as LogName(3, "json").
+// LogName returns the name of a file in the log, such as LogName(3, "json").
 func LogName(version int64, suffix string) string {
 	return fmt.Sprintf("%s/%020d.%s", delta.LogFolder, version, suffix)
 }
@@ -116,7 +116,7 @@ func (t *Table) WriteCommit(version int64, lines ...string) {
 	t.Write(LogName(version, "json"), strings.Join(lines, "\n")+"\n")
 }
 
-// Latest reads the latest snapshot.
+// Latest returns the latest snapshot.
 func (t *Table) Latest() *delta.Snapshot {
 	t.t.Helper()
 	snapshot, err := t.Snapshot(t.t.Context())
@@ -186,7 +186,7 @@ func Metadata(properties ...string) string {
 	return MetadataOf(Struct(Column("id", "long")), nil, properties...)
 }
 
-// MetadataOf is Metadata with a schema and partition columns.
+// MetadataOf is like Metadata, with a schema and partition columns.
 func MetadataOf(schema string, partitionColumns []string, properties ...string) string {
 	configuration := map[string]string{}
 	for _, property := range properties {
