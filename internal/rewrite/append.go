@@ -12,7 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/scan"
 )
 
-// NewFile is rows for one new file. A row has a value for each column that is not a partition column:
+// NewFile holds the rows of one new file. A row has a value for each column that is not a partition column:
 // nil, a time.Time, or anything that prints as a value of the column's type.
 type NewFile struct {
 	PartitionValues map[string]*string
@@ -29,13 +29,15 @@ func Append(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (int
 	return snapshot.Commit(ctx, transaction)
 }
 
-// Stage writes the files that Append would, and gives the transaction without committing it.
+// Stage writes the files that Append would, and returns the transaction without committing it.
 func Stage(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (delta.Transaction, error) {
-	r, err := newRun(snapshot, Options{})
+	options := Options{}.withDefaults()
+	executor, err := NewExecutor(snapshot, options)
 	if err != nil {
 		return delta.Transaction{}, err
 	}
-	shape, err := r.mapper.TableShape()
+	j := executor.newJob(Task{TargetSize: options.TargetSize, RowGroupRows: options.RowGroupRows}, memory.Minimum)
+	shape, err := j.mapper.TableShape()
 	if err != nil {
 		return delta.Transaction{}, err
 	}
@@ -49,7 +51,7 @@ func Stage(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (delt
 			Amount: merge.Amount{Rows: int64(len(file.Rows))},
 			Pages:  func(column int) parquet.PageSource { return &parquet.Pages{&pages[column]} },
 		}
-		out, err := r.write(ctx, &merge.Segments{segment}, shape, r.newEncoding(nil), file.PartitionValues, r.TargetSize, memory.Minimum)
+		out, err := j.write(ctx, &merge.Segments{segment}, shape, j.newEncoding(nil), file.PartitionValues, j.task.TargetSize, j.workspace)
 		if err != nil {
 			return delta.Transaction{}, err
 		}
@@ -61,7 +63,7 @@ func Stage(ctx context.Context, snapshot *delta.Snapshot, files []NewFile) (delt
 	return transaction, nil
 }
 
-// pagesOf leaves the row tracking columns null.
+// pagesOf returns one page for each column. The row tracking columns are null.
 func pagesOf(shape *scan.Shape, rows [][]any) ([]parquet.Page, error) {
 	pages := make([]parquet.Page, len(shape.Schema.Columns))
 	for i, column := range shape.Schema.Columns {

@@ -78,12 +78,12 @@ func (t *codecTally) growthUnder(weaker int) (growth float64) {
 
 // sampleCodecs adds some files to the tally from the footers of a few of them. A footer that cannot be read is passed
 // over, because the merge reports that file when it reaches it.
-func (r *run) sampleCodecs(ctx context.Context, files []*delta.Add, tally *codecTally) error {
+func (j *job) sampleCodecs(ctx context.Context, files []*delta.Add, tally *codecTally) error {
 	var reading bug.Group
 	var mutex sync.Mutex
 	for add, bytes := range codecSample(files) {
 		reading.Go(func() error {
-			if footer, err := r.opener.Footer(ctx, add); err == nil {
+			if footer, err := j.opener.Footer(ctx, add); err == nil {
 				mutex.Lock()
 				defer mutex.Unlock()
 				tally.add(footer, float64(bytes)/float64(max(add.Size, 1)))

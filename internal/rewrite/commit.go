@@ -18,58 +18,106 @@ const (
 	batchFiles    = 50_000
 )
 
-// batch gathers finished bins and commits them together.
+// Commit records staged work in the log. It commits in batches, so the result is valid even with an error.
+//
+// It does nothing unless the new files are all there and the snapshot is the version that the work was planned on,
+// since conflicts are looked for in the commits after that. If a commit fails, it discards the work that is known not to
+// be committed.
+func Commit(ctx context.Context, snapshot *delta.Snapshot, staged []Staged, options Options) (Result, error) {
+	if err := checkStaged(ctx, snapshot, staged); err != nil {
+		return Result{Version: snapshot.Version}, err
+	}
+	var abandoned []Replacement
+	batch := newBatch(snapshot, options.withDefaults(), func(replacements []Replacement) {
+		abandoned = append(abandoned, replacements...)
+	})
+	var err error
+	for _, work := range staged {
+		if err == nil {
+			err = batch.add(ctx, work)
+		} else {
+			batch.discard(work.Replacements)
+		}
+	}
+	if err == nil {
+		err = batch.commit(ctx)
+	}
+	batch.discardPending()
+	_ = deleteUncommitted(context.WithoutCancel(ctx), snapshot.Table, abandoned) // At worst orphans are left for vacuum.
+	return batch.result, err
+}
+
+// batch gathers staged work and commits it together.
 type batch struct {
-	run *run
+	snapshot *delta.Snapshot
+	options  Options
+	// discard receives the replacements that will never be committed.
+	discard func([]Replacement)
 
 	mutex    sync.Mutex
 	started  time.Time
-	pending  []replacement
+	pending  []Replacement
 	inputs   int
 	newBytes int64
 	result   Result
 }
 
-// add takes a replacement, if it has an output.
-func (b *batch) add(ctx context.Context, finished replacement, leftAlone []LeftAlone) error {
+func newBatch(snapshot *delta.Snapshot, options Options, discard func([]Replacement)) *batch {
+	return &batch{snapshot: snapshot, options: options, discard: discard, started: time.Now(), result: Result{Version: snapshot.Version}}
+}
+
+// add takes over staged work, and commits the batch if it is due.
+func (b *batch) add(ctx context.Context, staged Staged) error {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.result.LeftAlone = append(b.result.LeftAlone, leftAlone...)
-	if finished.output == nil {
+	b.result.LeftAlone = append(b.result.LeftAlone, staged.LeftAlone...)
+	if len(staged.Replacements) == 0 {
 		return nil
 	}
-	// A bin's commit is estimated before it is written, but one file can become any number.
-	if bytes := finished.commitBytes(); !memory.Fits(bytes, memory.Half) {
-		finished.discard()
-		return memory.Refuse("reading the commit of so many new files", bytes, memory.Half)
+	for _, replacement := range staged.Replacements {
+		// Plan estimates a task's commit, but one file can become any number.
+		if bytes := replacement.commitBytes(); !memory.Fits(bytes, memory.Half) {
+			b.discard(staged.Replacements)
+			return memory.Refuse("reading the commit of so many new files", bytes, memory.Half)
+		}
+		b.inputs += len(replacement.Removed)
+		b.newBytes += sizeOf(replacement.Added)
 	}
-	b.pending = append(b.pending, finished)
-	b.inputs, b.newBytes = b.inputs+len(finished.removed), b.newBytes+sizeOf(finished.added)
-	if ctx.Err() != nil || time.Since(b.started) < batchInterval && b.inputs < batchFiles && b.newBytes/batchTargets < b.run.TargetSize {
+	b.pending = append(b.pending, staged.Replacements...)
+	isDue := time.Since(b.started) >= batchInterval || b.inputs >= batchFiles || b.newBytes/batchTargets >= b.options.TargetSize
+	if !isDue || ctx.Err() != nil {
 		return nil
 	}
 	return b.commit(ctx)
 }
 
-// commit commits all that is pending, in as few commits as keep within their size.
-// It is not interrupted: that could only turn finished work into an unknown outcome.
+// commit commits all that is pending, in as few commits as their size limit allows.
+// It ignores the end of the context, which could only turn finished work into an unknown outcome.
 func (b *batch) commit(ctx context.Context) error {
-	defer func() { b.started, b.pending, b.inputs, b.newBytes = time.Now(), nil, 0, 0 }()
+	defer func() {
+		b.started = time.Now()
+		b.inputs, b.newBytes = 0, 0
+	}()
 	for len(b.pending) > 0 {
 		if err := b.commitTogether(ctx, b.takeOneCommit()); err != nil {
-			b.discard()
+			b.discardPending()
 			return err
 		}
 	}
 	return nil
 }
 
+func (b *batch) discardPending() {
+	b.discard(b.pending)
+	b.pending = nil
+}
+
 // takeOneCommit removes the first replacements from pending and returns them: at least one, and as many as fit.
-func (b *batch) takeOneCommit() []replacement {
+func (b *batch) takeOneCommit() []Replacement {
 	count, bytes := 1, b.pending[0].commitBytes()
 	for ; count < len(b.pending); count++ {
 		bytes += b.pending[count].commitBytes()
-		if bytes > b.run.mostCommitBytes() {
+		if bytes > maxCommitBytes(b.options.Budget) {
 			break
 		}
 	}
@@ -78,33 +126,34 @@ func (b *batch) takeOneCommit() []replacement {
 	return taken
 }
 
-// commitTogether makes one commit. It deletes the new files if that is known to have failed.
-func (b *batch) commitTogether(ctx context.Context, replacements []replacement) error {
-	transaction := delta.Transaction{Operation: b.run.Operation, Parameters: b.run.Parameters}
-	for _, finished := range replacements {
-		transaction.Adds = append(transaction.Adds, finished.added...)
-		transaction.Removes = append(transaction.Removes, finished.removed...)
+// commitTogether makes one commit. It discards the new files if that is known to have failed.
+func (b *batch) commitTogether(ctx context.Context, replacements []Replacement) error {
+	transaction := delta.Transaction{Operation: b.options.Operation, Parameters: b.options.Parameters}
+	for _, replacement := range replacements {
+		transaction.Adds = append(transaction.Adds, replacement.Added...)
+		transaction.Removes = append(transaction.Removes, replacement.Removed...)
 	}
 	transaction.Metrics = metrics(transaction.Adds, transaction.Removes)
-	if _, _, tracked := b.run.snapshot.RowTrackingColumns(); tracked {
+	if _, _, tracked := b.snapshot.RowTrackingColumns(); tracked {
 		transaction.Tags = map[string]string{delta.TagRowIDsPreserved: "true"}
 	}
-	if b.run.BeforeCommit != nil {
-		if err := b.run.BeforeCommit(ctx, &transaction); err != nil {
-			discardAll(replacements)
+	if b.options.BeforeCommit != nil {
+		if err := b.options.BeforeCommit(ctx, &transaction); err != nil {
+			b.discard(replacements)
 			return err
 		}
 	}
-	version, err := b.run.snapshot.Commit(context.WithoutCancel(ctx), transaction)
+	version, err := b.snapshot.Commit(context.WithoutCancel(ctx), transaction)
 	if err != nil && !errors.Is(err, delta.ErrOutcomeUnknown) {
-		discardAll(replacements)
+		b.discard(replacements)
 	}
 	if err != nil {
 		return err
 	}
-	b.result.Version, b.result.Rows = version, b.result.Rows+rowsOf(transaction.Adds)
-	for _, finished := range replacements {
-		b.result.Dropped = append(b.result.Dropped, finished.dropped()...)
+	b.result.Version = version
+	b.result.Rows += rowsOf(transaction.Adds)
+	for _, replacement := range replacements {
+		b.result.Dropped = append(b.result.Dropped, replacement.Dropped...)
 	}
 	slices.Sort(b.result.Dropped)
 	b.result.Dropped = slices.Compact(b.result.Dropped)
@@ -117,22 +166,7 @@ func (b *batch) commitTogether(ctx context.Context, replacements []replacement) 
 	return nil
 }
 
-func (b *batch) discard() { discardAll(b.pending) }
-
-func discardAll(replacements []replacement) {
-	for _, finished := range replacements {
-		finished.discard()
-	}
-}
-
-func sizeOf(files []*delta.Add) (size int64) {
-	for _, file := range files {
-		size += file.Size
-	}
-	return size
-}
-
-// metrics has the names that Spark gives them, which DESCRIBE HISTORY users know.
+// metrics returns a commit's figures under Spark's names, which users know from DESCRIBE HISTORY.
 func metrics(added, removed []*delta.Add) map[string]int64 {
 	values := map[string]int64{
 		"numAddedFiles": int64(len(added)), "numAddedBytes": sizeOf(added),
@@ -147,7 +181,8 @@ func metrics(added, removed []*delta.Add) map[string]int64 {
 	for i, file := range added {
 		sizes[i] = file.Size
 	}
-	if slices.Sort(sizes); len(sizes) > 0 {
+	slices.Sort(sizes)
+	if len(sizes) > 0 {
 		for quartile, name := range []string{"minFileSize", "p25FileSize", "p50FileSize", "p75FileSize", "maxFileSize"} {
 			values[name] = sizes[min(len(sizes)*quartile/4, len(sizes)-1)]
 		}

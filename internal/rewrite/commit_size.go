@@ -17,22 +17,24 @@ const (
 	columnStatsBytes = 256
 )
 
-// mostCommitBytes returns the size within which commits are kept.
-func (r *run) mostCommitBytes() int64 { return max(r.Budget.Bytes(), memory.Minimum) / commitShare }
+// maxCommitBytes returns the size within which commits are kept.
+func maxCommitBytes(budget *memory.Budget) int64 {
+	return max(budget.Bytes(), memory.Minimum) / commitShare
+}
 
 // splitByCommitSize cuts each bin whose commit would be too large into even parts that are not.
 // The caller merges the small files that the parts leave.
-func (r *run) splitByCommitSize(bins [][]delta.Add) (split [][]delta.Add) {
-	statsBytes := int64(leavesOf(&r.snapshot.Schema)) * columnStatsBytes
+func splitByCommitSize(snapshot *delta.Snapshot, bins [][]delta.Add, options Options) (split [][]delta.Add) {
+	statsBytes := int64(countLeaves(&snapshot.Schema)) * columnStatsBytes
 	for _, bin := range bins {
 		weights, total := make([]int64, len(bin)), int64(0)
 		for i := range bin {
-			outputs := float64(bin[i].Size) / float64(r.TargetSize)
+			outputs := float64(bin[i].Size) / float64(options.TargetSize)
 			remove := removeBytes(&bin[i])
 			weights[i] = remove + int64(outputs*float64(remove+statsBytes))
 			total += weights[i]
 		}
-		share := total/(total/r.mostCommitBytes()+1) + 1
+		share := total/(total/maxCommitBytes(options.Budget)+1) + 1
 		start, filled := 0, int64(0)
 		for i, weight := range weights {
 			filled += weight
@@ -46,11 +48,11 @@ func (r *run) splitByCommitSize(bins [][]delta.Add) (split [][]delta.Add) {
 }
 
 // commitBytes returns an upper bound on what the replacement adds to a commit.
-func (r replacement) commitBytes() (bytes int64) {
-	for _, file := range r.removed {
+func (r Replacement) commitBytes() (bytes int64) {
+	for _, file := range r.Removed {
 		bytes += removeBytes(file)
 	}
-	for _, file := range r.added {
+	for _, file := range r.Added {
 		bytes += removeBytes(file) + jsonBytes(file.Stats)
 	}
 	return bytes

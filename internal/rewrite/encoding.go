@@ -37,8 +37,8 @@ type columnTally struct {
 	encodings          parquet.Encodings
 }
 
-func (r *run) newEncoding(inputs []*delta.Add) *encoding {
-	return &encoding{snapshot: r.snapshot, inputs: inputs}
+func (j *job) newEncoding(inputs []*delta.Add) *encoding {
+	return &encoding{snapshot: j.snapshot, inputs: inputs}
 }
 
 // observe takes note of a file that is about to be merged. It must not be called while a column is being written.
@@ -49,7 +49,8 @@ func (e *encoding) observe(file *scan.Reader) {
 	}
 	e.codecs.add(&file.Footer, 1)
 	if file.Add.Size > 2*e.probedBytes {
-		e.effort, e.probedBytes = max(e.effort, file.Effort()), file.Add.Size
+		e.effort = max(e.effort, file.Effort())
+		e.probedBytes = file.Add.Size
 	}
 	e.tallyColumns(file)
 	e.order.observe(file)
@@ -117,7 +118,7 @@ func (e *encoding) codec() parquet.Codec {
 	return e.codecs.choose()
 }
 
-// dropped returns phrases for what the inputs had beside their rows and a new file lacks.
+// dropped returns a phrase for each piece of metadata that the inputs had and a new file lacks.
 func (e *encoding) dropped(shape *scan.Shape, file merge.File) (phrases []string) {
 	for i, column := range shape.Schema.Columns {
 		if file.Columns[i].FilterDropped {

@@ -7,7 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/memory"
 )
 
-// FillDisk makes one folder seem to have no room left.
+// FillDisk makes one folder seem to have no space left.
 func FillDisk(t *testing.T, full string) {
 	t.Cleanup(func() { freeSpace = memory.FreeDisk })
 	freeSpace = func(folder string) (int64, error) {

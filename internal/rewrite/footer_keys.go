@@ -36,8 +36,8 @@ type footerKey struct {
 	altered bool
 }
 
-// mostFooterKeys bounds the memory and the report for inputs that each have keys of their own.
-const mostFooterKeys = 1000
+// maxFooterKeys bounds the memory and the report for inputs that each have keys of their own.
+const maxFooterKeys = 1000
 
 func (k *footerKeys) observe(file *scan.Reader) {
 	if k.keys == nil {
@@ -51,7 +51,7 @@ func (k *footerKeys) observe(file *scan.Reader) {
 	for name, stored := range file.KeyValues {
 		key := k.keys[name]
 		if key == nil {
-			if describesWriting(name) || k.files > 0 && len(k.keys) >= mostFooterKeys {
+			if describesOwnFile(name) || k.files > 0 && len(k.keys) >= maxFooterKeys {
 				continue
 			}
 			key = &footerKey{}
@@ -115,9 +115,9 @@ func (k *footerKeys) dropped() (names []string) {
 	return names
 }
 
-// describesWriting reports whether a key says how its own file was written, so that it is neither copied nor missed.
+// describesOwnFile reports whether a key says how its own file was written, so that it is neither copied nor missed.
 // The calendar sets Spark's keys anew, and V-Order is never claimed.
-func describesWriting(name string) bool {
+func describesOwnFile(name string) bool {
 	if scan.IsCalendarKey(name) {
 		return true
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/laketune/laketune/internal/scan"
 )
 
-// mostGrowth is how many times the size of its input a compaction's output may be.
-const mostGrowth = 1.1
+// maxGrowth is how many times the size of its input a compaction's output may be.
+const maxGrowth = 1.1
 
 const reasonGrowth = "a rewrite here would be more than 10% larger"
 
-// What a rewrite adds on purpose, and is allowed beyond mostGrowth.
+// What a rewrite adds on purpose, and is allowed beyond maxGrowth.
 const (
 	rowIDBytes = 16 // a row's id and commit version
 	// columnFooterBytes is for a column's entries in the footer and the page index, with their statistics.
@@ -23,9 +23,9 @@ const (
 )
 
 const (
-	// A bin is judged before its end only from an output of leastSampleBytes and of 1/sampleShare of its input.
-	leastSampleBytes = 256 << 10
-	sampleShare      = 16
+	// A bin is judged before its end only from an output of minSampleBytes and of 1/sampleShare of its input.
+	minSampleBytes = 256 << 10
+	sampleShare    = 16
 	// The output is measured once, and only while that costs under 1/measuredShare of compressing all of it.
 	measuredShare = 8
 	// measuredMargin allows for a measurement of unfinished pages, which errs high.
@@ -42,15 +42,15 @@ type growthError struct {
 
 func (*growthError) Error() string { return reasonGrowth }
 
-// writeGuarded writes the rows as they lie. It returns a *growthError, and leaves nothing behind, if they would take
-// too much more room than they did.
-func (r *run) writeGuarded(ctx context.Context, in *passInput, room workspace) (*output, error) {
-	guard := &growthGuard{passInput: in, decoded: map[*delta.Add]int64{}, exempt: !slices.ContainsFunc(in.files, r.mustNotGrow)}
-	out, err := r.write(ctx, guard, in.shape, in.encoding, in.used[0].PartitionValues, r.TargetSize, room)
+// writeUnlessLarger writes the rows in their present order. It returns a *growthError, and leaves nothing behind, if
+// the new files would be too much larger than the old ones.
+func (j *job) writeUnlessLarger(ctx context.Context, in *passInput) (*output, error) {
+	guard := &growthGuard{passInput: in, decoded: map[*delta.Add]int64{}, exempt: !slices.ContainsFunc(in.files, j.mustNotGrow)}
+	out, err := j.write(ctx, guard, in.shape, in.encoding, in.used[0].PartitionValues, j.task.TargetSize, j.workspace)
 	if err != nil {
 		return nil, err
 	}
-	var all replaced
+	var all inputTotals
 	for _, file := range in.used {
 		guard.include(&all, file)
 	}
@@ -63,11 +63,11 @@ func (r *run) writeGuarded(ctx context.Context, in *passInput, room workspace) (
 	return nil, guard.tooLarge(size, all.rows, all)
 }
 
-func (r *run) mustNotGrow(file *delta.Add) bool { return r.MustNotGrow != nil && r.MustNotGrow(file) }
+func (j *job) mustNotGrow(file *delta.Add) bool { return j.inputs[file].MustNotGrow }
 
-// replaced sums up some input files. A file counts with all that it takes in the store: the share of its live rows
+// inputTotals sums up some input files. A file counts with all that it takes in the store: the share of its live rows
 // cannot be known, since the footer and the dictionaries serve all rows and the deleted ones may be the short ones.
-type replaced struct{ bytes, decoded, rows, flawedFiles int64 }
+type inputTotals struct{ bytes, decoded, rows, flawedFiles int64 }
 
 // growthGuard is an input that compares the output with the files that have gone into it.
 type growthGuard struct {
@@ -76,7 +76,7 @@ type growthGuard struct {
 	measured bool
 
 	// sample covers the files of which a row has been written, and ahead holds the others that have been handed out.
-	sample  replaced
+	sample  inputTotals
 	ahead   []*scan.Reader
 	decoded map[*delta.Add]int64
 }
@@ -94,24 +94,24 @@ func (g *growthGuard) Next() (*merge.Segment, error) {
 
 // changesToNamedCodec reports whether the table asks for another codec than the file has.
 func (g *growthGuard) changesToNamedCodec(footer *parquet.Footer) bool {
-	codec, named := g.run.snapshot.Metadata.Codec()
+	codec, named := g.job.snapshot.Metadata.Codec()
 	return named && slices.ContainsFunc(footer.RowGroups[0].Chunks, func(chunk parquet.Chunk) bool { return chunk.Codec != codec })
 }
 
 // include adds a file, but not its rows, which the log may not know.
-func (g *growthGuard) include(sum *replaced, file *delta.Add) {
+func (g *growthGuard) include(sum *inputTotals, file *delta.Add) {
 	sum.bytes += storedBytes(file)
 	sum.decoded += g.decoded[file]
-	if g.run.Rules.Flawed[file.Path] {
+	if g.job.inputs[file].Flawed {
 		sum.flawedFiles++
 	}
 }
 
 // allowed returns the most bytes that may take the place of some files.
-func (g *growthGuard) allowed(files replaced) int64 {
+func (g *growthGuard) allowed(files inputTotals) int64 {
 	footerBytes := int64(len(g.shape.Schema.Columns)) * columnFooterBytes
-	allowed := int64(mostGrowth*float64(files.bytes)) + files.flawedFiles*footerBytes
-	if _, _, tracked := g.run.snapshot.RowTrackingColumns(); tracked {
+	allowed := int64(maxGrowth*float64(files.bytes)) + files.flawedFiles*footerBytes
+	if _, _, tracked := g.job.snapshot.RowTrackingColumns(); tracked {
 		allowed += files.rows*rowIDBytes + 2*columnFooterBytes
 	}
 	return allowed
@@ -119,11 +119,11 @@ func (g *growthGuard) allowed(files replaced) int64 {
 
 // decodedBytes estimates from its footer what a file's live values take with no compression and no encoding.
 func decodedBytes(file *scan.Reader) int64 {
-	const leastValueBytes = 4
+	const minValueBytes = 4
 	var bytes int64
 	for _, group := range file.RowGroups {
 		for i, chunk := range group.Chunks {
-			bytes += max(chunk.UncompressedSize, chunk.Entries*int64(max(file.Schema.Columns[i].Width(), leastValueBytes)))
+			bytes += max(chunk.UncompressedSize, chunk.Entries*int64(max(file.Schema.Columns[i].Width(), minValueBytes)))
 		}
 	}
 	liveShare := 1 - float64(file.Add.DeletedCount())/float64(max(file.Rows(), 1))
@@ -131,7 +131,7 @@ func decodedBytes(file *scan.Reader) int64 {
 }
 
 // tooLarge returns the error for an output of some bytes and rows, which came from the files summed up.
-func (g *growthGuard) tooLarge(bytes, rows int64, from replaced) *growthError {
+func (g *growthGuard) tooLarge(bytes, rows int64, from inputTotals) *growthError {
 	rowBytes := float64(bytes) / float64(max(rows, 1))
 	return &growthError{rowBytes, rowBytes * float64(from.rows) / float64(max(from.decoded, 1)), g.decoded}
 }
@@ -163,24 +163,25 @@ func (g *growthGuard) Watch(written merge.Written) error {
 	if g.exempt || !g.willGrow(written.AtMost) {
 		return nil
 	}
-	sure := g.willGrow(written.AtLeast)
-	if !sure && (g.measured || g.sample.bytes*measuredShare > g.whole().Bytes) {
+	isCertain := g.willGrow(written.AtLeast)
+	if !isCertain && (g.measured || g.sample.bytes*measuredShare > g.whole().Bytes) {
 		return nil
 	}
 	g.measured = true
 	size, err := written.Measure()
-	if err == nil && (sure || g.willGrow(int64(float64(size)/measuredMargin))) {
+	if err == nil && (isCertain || g.willGrow(int64(float64(size)/measuredMargin))) {
 		return g.tooLarge(size, written.Rows, g.sample)
 	}
 	return err
 }
 
-// whole estimates all the files of the pass.
+// whole estimates the rows and bytes of all the files of the pass.
 func (g *growthGuard) whole() merge.Amount {
 	unopened := g.binInput.Left()
 	if g.current != nil {
 		rest := g.current.Left()
-		unopened.Rows, unopened.Bytes = unopened.Rows-rest.Rows, unopened.Bytes-rest.Bytes
+		unopened.Rows -= rest.Rows
+		unopened.Bytes -= rest.Bytes
 	}
 	return merge.Amount{Rows: g.seen.Rows + unopened.Rows, Bytes: g.seen.Bytes + unopened.Bytes}
 }
@@ -189,7 +190,7 @@ func (g *growthGuard) whole() merge.Amount {
 // grow as much as the sample, or to take as much for a row, whichever is less.
 func (g *growthGuard) willGrow(size int64) bool {
 	allowed, whole := g.allowed(g.sample), g.whole()
-	if size <= allowed || size < max(leastSampleBytes, whole.Bytes/sampleShare) {
+	if size <= allowed || size < max(minSampleBytes, whole.Bytes/sampleShare) {
 		return false
 	}
 	byBytes := max(float64(whole.Bytes)/float64(max(g.sample.bytes, 1)), 1)
@@ -201,16 +202,16 @@ func (g *growthGuard) willGrow(size int64) bool {
 // others for another pass, so that a few tightly packed files do not keep a partition's tiny ones from being merged.
 func (in *passInput) setAsideDense(grown *growthError) (others []*delta.Add) {
 	settled := map[string]bool{}
-	for _, file := range in.unlike {
+	for _, file := range in.otherShapes {
 		settled[file.Path] = true
 	}
 	for _, left := range in.leftAlone {
 		settled[left.Path] = true
 	}
 	files := slices.DeleteFunc(slices.Clone(in.files), func(file *delta.Add) bool { return settled[file.Path] })
-	isDense := func(file *delta.Add) bool { return in.run.mustNotGrow(file) && grown.wouldGrow(file) }
+	isDense := func(file *delta.Add) bool { return in.job.mustNotGrow(file) && grown.wouldGrow(file) }
 	if !slices.ContainsFunc(files, isDense) {
-		isDense = in.run.mustNotGrow
+		isDense = in.job.mustNotGrow
 	}
 	for _, file := range files {
 		if isDense(file) {
@@ -219,7 +220,7 @@ func (in *passInput) setAsideDense(grown *growthError) (others []*delta.Add) {
 			others = append(others, file)
 		}
 	}
-	if len(others) == 1 && in.run.mustNotGrow(others[0]) && !in.run.Rules.TakesAlone(others[0]) {
+	if len(others) == 1 && in.job.mustNotGrow(others[0]) && !in.job.inputs[others[0]].GainsAlone {
 		in.leaveAlone(others[0], reasonGrowth)
 		return nil
 	}

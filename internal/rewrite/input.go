@@ -14,7 +14,7 @@ import (
 
 // binInput streams those files of a bin that can be merged with its first.
 type binInput struct {
-	run      *run
+	job      *job
 	files    []*delta.Add
 	loader   *loader
 	shape    *scan.Shape
@@ -25,23 +25,25 @@ type binInput struct {
 	progress func(bytes int64)
 
 	waiting        merge.Amount // in the files not opened yet, as far as the log says
-	uncountedBytes int64        // of those whose rows it does not give
+	uncountedBytes int64        // of those whose rows it does not count
 	seen           merge.Amount
 
-	used, unlike []*delta.Add
-	leftAlone    []LeftAlone
+	// used holds the files that are merged, and otherShapes those that need a pass of their own.
+	used, otherShapes []*delta.Add
+	leftAlone         []LeftAlone
 	// dropsData is set if the rewrite drops deleted rows or columns, which makes it worthwhile even for a lone file.
 	dropsData bool
 }
 
-func (r *run) newBinInput(ctx context.Context, files []*delta.Add, room int64) *binInput {
-	in := &binInput{run: r, files: files, encoding: r.newEncoding(files), loader: r.newLoader(ctx, files, room), progress: r.Progress}
+func (j *job) newBinInput(ctx context.Context, files []*delta.Add, limit int64) *binInput {
+	in := &binInput{job: j, files: files, encoding: j.newEncoding(files), loader: j.newLoader(ctx, files, limit), progress: j.progress}
 	for _, add := range files {
 		in.count(add, +1)
 	}
 	return in
 }
 
+// count adds a file to the waiting amount, or with a negative sign removes it.
 func (in *binInput) count(add *delta.Add, sign int64) {
 	if add.NumRecords <= 0 {
 		in.uncountedBytes += sign * add.Size
@@ -58,7 +60,8 @@ func (in *binInput) Left() merge.Amount {
 	left.Rows += int64(float64(in.uncountedBytes) * float64(in.seen.Rows) / float64(max(in.seen.Bytes, 1)))
 	if in.current != nil {
 		rest := in.current.Left()
-		left.Rows, left.Bytes = left.Rows+rest.Rows, left.Bytes+rest.Bytes
+		left.Rows += rest.Rows
+		left.Bytes += rest.Bytes
 	}
 	return left
 }
@@ -75,7 +78,7 @@ func (in *binInput) Next() (*merge.Segment, error) {
 	return nil, io.EOF
 }
 
-// advance makes current the next file to merge, or nil. The first such file decides the shape.
+// advance sets current to the next file to merge, or to nil after the last. The first such file decides the shape.
 func (in *binInput) advance() error {
 	in.dropCurrent()
 	for in.current == nil {
@@ -95,20 +98,21 @@ func (in *binInput) advance() error {
 	return nil
 }
 
+// admit makes a file the current one, unless it is V-Ordered or needs another shape.
 func (in *binInput) admit(file *scan.File) error {
 	if scan.IsVOrdered(&file.Footer) {
 		in.leftAlone = append(in.leftAlone, LeftAlone{Path: file.Add.Path, Reason: layout.VOrdered.WhyLeftAlone(), VOrdered: true})
 		in.progress(file.Add.Size)
 		return nil
 	}
-	shape, err := in.run.mapper.ShapeOf(file, scan.ShapeOptions{ArrowListNames: in.run.stats.inputs.byDeltaRS})
+	shape, err := in.job.mapper.ShapeOf(file, scan.ShapeOptions{ArrowListNames: in.job.task.Logged.ByDeltaRS})
 	if err != nil {
 		return err
 	}
 	if in.shape == nil {
 		in.shape = shape
 	} else if !in.shape.CanMergeWith(shape) {
-		in.unlike = append(in.unlike, file.Add)
+		in.otherShapes = append(in.otherShapes, file.Add)
 		return nil
 	}
 	reader, err := in.shape.Read(file)

@@ -16,10 +16,11 @@ const (
 	remoteLoads = 128
 	// filesAhead bounds the open files and footers that wait their turn.
 	filesAhead = 256
-	// leastWeight stands for the footer of a tiny file.
-	leastWeight = 16 << 10
+	// minWeight is the least memory that a file counts for, since even a tiny one has a parsed footer.
+	minWeight = 16 << 10
 )
 
+// load is the opening of one file. Its results are set when done is closed.
 type load struct {
 	add    *delta.Add
 	file   *scan.File
@@ -28,25 +29,26 @@ type load struct {
 	done   chan struct{}
 }
 
-// loader opens files ahead of their use, in order, holding about room bytes of them.
+// loader opens files ahead of their use, in order, holding at most about limit bytes of them.
 type loader struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	queue   chan *load
-	room    *semaphore.Weighted
+	bytes   *semaphore.Weighted
 	running sync.WaitGroup
 }
 
-func (r *run) newLoader(ctx context.Context, files []*delta.Add, room int64) *loader {
-	l := &loader{queue: make(chan *load, min(len(files), filesAhead)), room: semaphore.NewWeighted(room)}
+func (j *job) newLoader(ctx context.Context, files []*delta.Add, limit int64) *loader {
+	l := &loader{queue: make(chan *load, min(len(files), filesAhead)), bytes: semaphore.NewWeighted(limit)}
 	l.ctx, l.stop = context.WithCancel(ctx)
 	work := make(chan *load, cap(l.queue)+1)
 	l.running.Go(func() {
 		defer close(work)
 		defer close(l.queue)
 		for _, add := range files {
-			next := &load{add: add, weight: min(max(add.Size, leastWeight), room/2), done: make(chan struct{})}
-			if l.room.Acquire(l.ctx, next.weight) != nil {
+			next := &load{add: add, weight: min(max(add.Size, minWeight), limit/2), done: make(chan struct{})}
+			err := l.bytes.Acquire(l.ctx, next.weight)
+			if err != nil {
 				return
 			}
 			work <- next
@@ -54,13 +56,13 @@ func (r *run) newLoader(ctx context.Context, files []*delta.Add, room int64) *lo
 		}
 	})
 	workers := runtime.GOMAXPROCS(0)
-	if r.snapshot.Table.Store.Remote() {
+	if j.snapshot.Table.Store.Remote() {
 		workers = remoteLoads
 	}
 	for range min(workers, len(files)) {
 		l.running.Go(func() {
 			for next := range work {
-				next.file, next.err = r.opener.Open(l.ctx, next.add, scan.OpenOptions{BufferBytes: room / 2, Meter: meterOf(ctx)})
+				next.file, next.err = j.opener.Open(l.ctx, next.add, scan.OpenOptions{BufferBytes: limit / 2, Meter: j.meter})
 				close(next.done)
 			}
 		})
@@ -68,14 +70,14 @@ func (r *run) newLoader(ctx context.Context, files []*delta.Add, room int64) *lo
 	return l
 }
 
-// next gives a file that the caller must close, or nil after the last.
+// next returns a file that the caller must close, or nil after the last.
 func (l *loader) next() (*scan.File, error) {
 	next, ok := <-l.queue
 	if !ok {
 		return nil, l.ctx.Err()
 	}
 	<-next.done
-	l.room.Release(next.weight)
+	l.bytes.Release(next.weight)
 	if next.err != nil {
 		return nil, fmt.Errorf("read %s: %w", next.add.Path, next.err)
 	}

@@ -14,23 +14,14 @@ const (
 	sortedRowCopies  = 20
 )
 
-type meterKey struct{}
-
-// metered returns a context under which the bin's huge pages and rows are counted against the budget, and a function
-// that gives their memory back.
-func (j *binJob) metered(ctx context.Context) (context.Context, func()) {
+// startMeter counts the job's huge pages and rows against the budget. It returns a function that releases their memory.
+func (j *job) startMeter(ctx context.Context) (release func()) {
 	copies := int64(writtenRowCopies)
-	if j.sorting != nil {
+	if j.task.Sort != nil {
 		copies = sortedRowCopies
 	}
-	overdraft := j.Budget.NewOverdraft()
-	spare := int64(j.room) / 4
-	meter := parquet.NewMeter(copies, func(total int64) error { return overdraft.Raise(ctx, total-spare) })
-	return context.WithValue(ctx, meterKey{}, meter), overdraft.Release
-}
-
-// meterOf returns the meter of the bin that the context belongs to, or nil.
-func meterOf(ctx context.Context) *parquet.Meter {
-	meter, _ := ctx.Value(meterKey{}).(*parquet.Meter)
-	return meter
+	overdraft := j.budget.NewOverdraft()
+	spare := int64(j.workspace) / 4
+	j.meter = parquet.NewMeter(copies, func(total int64) error { return overdraft.Raise(ctx, total-spare) })
+	return overdraft.Release
 }

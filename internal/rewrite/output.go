@@ -9,13 +9,11 @@ import (
 	"maps"
 	"runtime"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/laketune/laketune/internal/bug"
 	"github.com/laketune/laketune/internal/delta"
-	"github.com/laketune/laketune/internal/layout"
 	"github.com/laketune/laketune/internal/parquet"
 	"github.com/laketune/laketune/internal/parquet/merge"
 	"github.com/laketune/laketune/internal/scan"
@@ -25,7 +23,7 @@ import (
 // ErrRowsChanged means that what was read back is not what went in. Nothing of it is committed.
 var ErrRowsChanged = errors.New("verification failed")
 
-// workspace divides a bin's reserved memory.
+// workspace is the memory that is reserved for a task, in bytes. Its methods divide it.
 type workspace int64
 
 // inputBytes is for each of: files read ahead, the files of one batch, and a file being read back.
@@ -45,7 +43,7 @@ func (w workspace) filterBytes() int { return int(w) / 4 / runtime.GOMAXPROCS(0)
 // output makes one partition's new files, and checks each while the next is written.
 type output struct {
 	ctx       context.Context
-	run       *run
+	job       *job
 	shape     *scan.Shape
 	encoding  *encoding
 	codec     parquet.Codec
@@ -62,38 +60,40 @@ type output struct {
 	readSoFar merge.Digest
 }
 
-// write gives files that are durable and verified, or else leaves none behind.
-func (r *run) write(
+// write returns new files of about aim bytes that are durable and verified. If it fails, it leaves none behind.
+func (j *job) write(
 	ctx context.Context, input merge.Input, shape *scan.Shape, encoding *encoding,
-	partition map[string]*string, aim int64, room workspace,
+	partition map[string]*string, aim int64, space workspace,
 ) (*output, error) {
-	input, releaseInput, err := r.survey(ctx, input, encoding, room.inputBytes())
+	input, releaseInput, err := j.survey(ctx, input, encoding, space.inputBytes())
 	if err != nil {
 		return nil, err
 	}
 	defer releaseInput()
-	out := &output{run: r, shape: shape, encoding: encoding, partition: partition, workspace: room, lost: map[string]bool{}}
+	out := &output{job: j, shape: shape, encoding: encoding, partition: partition, workspace: space, lost: map[string]bool{}}
 	out.codec = encoding.codec()
 	out.checking, out.ctx = bug.WithContext(ctx)
 	// One file's read-back and its sync.
 	out.checking.SetLimit(2)
-	columnBytes := room.columnBytes(len(shape.Schema.Columns))
+	columnBytes := space.columnBytes(len(shape.Schema.Columns))
 	options := merge.Options{
 		Schema: shape.Schema,
 		Writer: parquet.WriterOptions{
 			Codec: out.codec, DictionaryBytes: columnBytes, PageBytes: columnBytes,
-			KeyValues: shape.Calendar.FooterKeys(), Budget: r.Budget, Hints: encoding,
-			SpareDictionaryBytes: room.spareDictionaryBytes(), FilterBytes: room.filterBytes(),
+			KeyValues: shape.Calendar.FooterKeys(), Budget: j.budget, Hints: encoding,
+			SpareDictionaryBytes: space.spareDictionaryBytes(), FilterBytes: space.filterBytes(),
 		},
-		TargetBytes: r.TargetSize, AimBytes: aim, RowGroupRows: r.RowGroupRows, HeldBytes: room.inputBytes(), Key: r.key,
+		TargetBytes: j.task.TargetSize, AimBytes: aim, RowGroupRows: j.task.RowGroupRows, HeldBytes: space.inputBytes(), Key: j.key,
 	}
-	if out.sorted, _ = input.(*merge.Sorted); out.sorted != nil {
+	out.sorted, _ = input.(*merge.Sorted)
+	if out.sorted != nil {
 		options.Key, options.Break = nil, out.sorted.Break
 		options.Writer.Reordered = true
 	}
 	err = bug.Call(func() error { return merge.Write(out.ctx, input, out, options) })
 	// A failed check cancels the writing, so it is the cause.
-	if err = cmp.Or(out.checking.Wait(), err); err == nil && out.sorted != nil && out.readSoFar != out.sorted.Digest {
+	err = cmp.Or(out.checking.Wait(), err)
+	if err == nil && out.sorted != nil && out.readSoFar != out.sorted.Digest {
 		err = fmt.Errorf("%w: the sorted files' rows differ from those that they replace", ErrRowsChanged)
 	}
 	if err != nil {
@@ -103,7 +103,7 @@ func (r *run) write(
 	return out, nil
 }
 
-// dropped returns, sorted, phrases for what the inputs had beside their rows and the new files lack.
+// dropped returns, sorted, a phrase for each piece of metadata that the inputs had and the new files lack.
 func (o *output) dropped() []string { return slices.Sorted(maps.Keys(o.lost)) }
 
 func (o *output) discard() {
@@ -112,21 +112,24 @@ func (o *output) discard() {
 	}
 }
 
+// Create implements merge.Output.
 func (o *output) Create() (io.Writer, error) {
-	path := o.run.snapshot.NewFilePath(o.partition, extensions[o.codec]+".parquet", o.encoding.inputs...)
-	name, err := o.run.snapshot.Table.FileName(path)
+	path := o.job.snapshot.NewFilePath(o.partition, extensions[o.codec]+".parquet", o.encoding.inputs...)
+	name, err := o.job.snapshot.Table.FileName(path)
 	if err != nil {
 		return nil, err
 	}
-	o.run.snapshot.Table.ImitateAccess(path, o.encoding.inputs)
-	upload, err := o.run.snapshot.Table.Store.Create(o.ctx, name)
+	o.job.snapshot.Table.ImitateAccess(path, o.encoding.inputs)
+	upload, err := o.job.snapshot.Table.Store.Create(o.ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	o.uploads, o.added = append(o.uploads, upload), append(o.added, &delta.Add{Path: path, PartitionValues: o.partition})
+	o.uploads = append(o.uploads, upload)
+	o.added = append(o.added, &delta.Add{Path: path, PartitionValues: o.partition})
 	return upload, nil
 }
 
+// Finish implements merge.Output. It sets the file's statistics, and starts to sync and verify it.
 func (o *output) Finish(file merge.File) error {
 	upload, add := o.uploads[len(o.uploads)-1], o.added[len(o.added)-1]
 	for i, column := range o.shape.Schema.Columns {
@@ -137,11 +140,9 @@ func (o *output) Finish(file merge.File) error {
 	if err := upload.Finish(); err != nil {
 		return err
 	}
-	add.Size, add.NumRecords, add.ModificationTime = file.Size, file.Rows, time.Now().UnixMilli()
-	if o.run.tagged {
-		add.Tags = map[string]string{layout.TargetTag: strconv.FormatInt(o.run.TargetSize, 10)}
-	}
-	if err := o.run.stats.describe(add, o.shape, file); err != nil {
+	add.Size, add.NumRecords = file.Size, file.Rows
+	add.ModificationTime = time.Now().UnixMilli()
+	if err := o.job.stats.setStats(add, o.shape, file, o.job.task.Logged); err != nil {
 		return err
 	}
 	for _, phrase := range o.encoding.dropped(o.shape, file) {
@@ -174,17 +175,17 @@ func (o *output) verify(add *delta.Add, want merge.Digest) error {
 // writer remembers.
 func (o *output) readBack(add *delta.Add) (merge.Digest, error) {
 	var options scan.OpenOptions
-	if o.run.key != nil {
+	if o.job.key != nil {
 		options.BufferBytes = o.workspace.inputBytes()
 	}
-	file, err := o.run.opener.OpenUnchecked(o.ctx, add, options)
+	file, err := o.job.opener.OpenUnchecked(o.ctx, add, options)
 	if err != nil {
 		return merge.Digest{}, err
 	}
 	stored := file.ReadAsStored()
 	defer stored.Close()
-	if o.run.key == nil {
+	if o.job.key == nil {
 		return merge.Digest{Rows: file.Rows()}, nil
 	}
-	return merge.DigestOf(o.ctx, stored, file.Schema, *o.run.key, options.BufferBytes)
+	return merge.DigestOf(o.ctx, stored, file.Schema, *o.job.key, options.BufferBytes)
 }

@@ -9,11 +9,11 @@ import (
 	"github.com/laketune/laketune/internal/scan"
 )
 
-// passInput is a binInput that has looked one file ahead, so that a file with no other of its kind is known as such
+// passInput is a binInput that has looked one file ahead, so that a file with no other to merge with is recognised
 // before anything is written.
 type passInput struct {
 	*binInput
-	// first is the first file, until all its row groups have been given.
+	// first is the first file, until all its row groups have been returned.
 	first *scan.Reader
 	// reading is the file that the last segment came from.
 	reading *scan.Reader
@@ -54,7 +54,8 @@ func (in *passInput) Left() merge.Amount {
 	left := in.binInput.Left()
 	if in.first != nil {
 		rest := in.first.Left()
-		left.Rows, left.Bytes = left.Rows+rest.Rows, left.Bytes+rest.Bytes
+		left.Rows += rest.Rows
+		left.Bytes += rest.Bytes
 	}
 	return left
 }

@@ -18,6 +18,7 @@ const (
 	identical
 )
 
+// compareSchemas returns the highest level at which two schemas match.
 func compareSchemas(stored, output *parquet.Schema) schemaMatch {
 	from, to := stored.Root.Children, output.Root.Children
 	if slices.EqualFunc(from, to, identicalNodes) {

@@ -22,13 +22,12 @@ type statsRules struct {
 	tightBounds bool
 	// The protocol requires bounds for clustering columns, and a row count for row tracking.
 	needsBounds, needsCount bool
-	inputs                  inputStats
 }
 
-func newStatsRules(snapshot *delta.Snapshot) (*statsRules, error) {
+func newStatsRules(snapshot *delta.Snapshot) (statsRules, error) {
 	columns, columnsErr := snapshot.StatsLeaves()
 	prefix, prefixErr := snapshot.Metadata.StringPrefixLength()
-	rules := &statsRules{
+	rules := statsRules{
 		schema: &snapshot.Schema, columns: columns, expected: snapshot.LeavesThatNeedBounds(), prefix: int(min(prefix, math.MaxInt32)),
 		tightBounds: snapshot.HasFeature("deletionVectors"),
 		needsBounds: snapshot.HasFeature("clustering"), needsCount: snapshot.HasFeature("rowTracking"),
@@ -44,7 +43,7 @@ func newStatsRules(snapshot *delta.Snapshot) (*statsRules, error) {
 // nested is a JSON object that mirrors the schema.
 type nested map[string]any
 
-// set ignores nil.
+// set stores a value at a path, unless it is nil.
 func (n nested) set(path []string, value any) {
 	if value == nil {
 		return
@@ -74,18 +73,18 @@ type gap struct {
 	absent bool
 }
 
-// describe sets a new file's statistics, and tags it if any are withheld.
+// setStats sets a new file's statistics, and tags it if any are withheld.
 //
 // A column may have no bound that the log can hold, as when it has a NaN. Older delta-rs then loses the file's rows
 // in a filter on that column. Leaving out only minValues and maxValues is worse: it answers MIN and MAX of every
 // column without the file, and loses it in every filter after a checkpoint of its own. It is right only about a file
 // with no statistics at all, so that is what the file gets, unless the inputs misled it in the same way.
-func (r *statsRules) describe(add *delta.Add, shape *scan.Shape, file merge.File) error {
-	stats, gaps := r.collect(shape, file)
+func (r *statsRules) setStats(add *delta.Add, shape *scan.Shape, file merge.File, logged LoggedStats) error {
+	stats, gaps := r.collect(shape, file, logged)
 	if len(gaps) > 0 {
 		layout.MarkWithheld(add, file.Rows)
 	}
-	if slices.ContainsFunc(gaps, r.wouldMislead) {
+	if slices.ContainsFunc(gaps, func(gap gap) bool { return r.wouldMislead(gap, logged) }) {
 		if !r.needsCount {
 			return nil
 		}
@@ -97,20 +96,20 @@ func (r *statsRules) describe(add *delta.Add, shape *scan.Shape, file merge.File
 }
 
 // wouldMislead reports whether a gap would make older delta-rs lose rows that it finds today.
-func (r *statsRules) wouldMislead(gap gap) bool {
+func (r *statsRules) wouldMislead(gap gap, logged LoggedStats) bool {
 	switch {
 	case r.needsBounds || !slices.ContainsFunc(r.expected, gap.column.Is):
 		return false
 	case gap.absent: // The file holds only rows of inputs that lacked the column too.
-		return !r.inputs.logged(gap.column).lacksBound
+		return !logged.lacksBound(gap.column)
 	default:
-		return !r.inputs.misleadAlready(gap.column)
+		return !logged.misleadAlready(gap.column)
 	}
 }
 
 // collect returns a file's statistics, and the gaps in them. They come from the values written, never from a footer.
-func (r *statsRules) collect(shape *scan.Shape, file merge.File) (stats fileStats, gaps []gap) {
-	stats = fileStats{file.Rows, nested{}, nested{}, nested{}, r.tightBounds}
+func (r *statsRules) collect(shape *scan.Shape, file merge.File, logged LoggedStats) (stats fileStats, gaps []gap) {
+	stats = fileStats{NumRecords: file.Rows, MinValues: nested{}, MaxValues: nested{}, NullCount: nested{}, TightBounds: r.tightBounds}
 	// Older delta-rs loses a file in a filter on a struct that the bounds do not name, even if no field has any.
 	for _, field := range r.schema.Fields {
 		if len(r.columns) > 0 && field.Type.Kind == delta.Struct && !field.Type.UserDefined {
@@ -119,7 +118,7 @@ func (r *statsRules) collect(shape *scan.Shape, file merge.File) (stats fileStat
 	}
 	for _, column := range r.columns {
 		if shape.IsDisputed(column.Path) {
-			gaps = append(gaps, gap{column, true})
+			gaps = append(gaps, gap{column: column, absent: true})
 			continue
 		}
 		node := shape.Schema.Find(column.Path...)
@@ -133,11 +132,11 @@ func (r *statsRules) collect(shape *scan.Shape, file merge.File) (stats fileStat
 		if node.Group || column.Type.Kind == delta.Binary || nulls == file.Rows {
 			continue
 		}
-		low, high := r.encodeBounds(column, node.Column, &summary.Bounds, shape.Calendar)
+		low, high := r.encodeBounds(column, node.Column, &summary.Bounds, shape.Calendar, logged)
 		stats.MinValues.set(column.Path, low)
 		stats.MaxValues.set(column.Path, high)
 		if low == nil || high == nil {
-			gaps = append(gaps, gap{column, false})
+			gaps = append(gaps, gap{column: column})
 		}
 	}
 	return stats, gaps

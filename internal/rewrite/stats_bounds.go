@@ -12,7 +12,9 @@ import (
 )
 
 // encodeBounds returns a column's minimum and maximum as JSON values. Either is nil if the log cannot hold it.
-func (r *statsRules) encodeBounds(leaf delta.StatsLeaf, column *parquet.Column, bounds *parquet.Bounds, calendar scan.Calendar) (low, high any) {
+func (r *statsRules) encodeBounds(
+	leaf delta.StatsLeaf, column *parquet.Column, bounds *parquet.Bounds, calendar scan.Calendar, logged LoggedStats,
+) (low, high any) {
 	if !bounds.Usable() {
 		return nil, nil
 	}
@@ -37,7 +39,7 @@ func (r *statsRules) encodeBounds(leaf delta.StatsLeaf, column *parquet.Column, 
 		lowest = delta.TimeValue(kind, time.UnixMicro(earliest))
 		highest = delta.TimeValue(kind, time.UnixMicro(latest))
 	case delta.Float, delta.Double:
-		if highest.Float() == 0 && math.Signbit(highest.Float()) && r.inputs.hideNegativeZero(leaf) {
+		if highest.Float() == 0 && math.Signbit(highest.Float()) && logged.hideNegativeZero(leaf) {
 			highest = delta.DoubleValue(0)
 		}
 	}

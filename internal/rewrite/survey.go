@@ -13,13 +13,13 @@ import (
 // survey learns enough about the inputs to choose a codec. It opens all the files of a small bin, which the merge
 // would soon do anyway, and reads a few footers of a large one. It returns the input to merge, and a function to call
 // afterwards.
-func (r *run) survey(ctx context.Context, input merge.Input, e *encoding, room int64) (merge.Input, func(), error) {
+func (j *job) survey(ctx context.Context, input merge.Input, e *encoding, limit int64) (merge.Input, func(), error) {
 	if _, isSorted := input.(*merge.Sorted); isSorted || e.last == nil {
 		return input, func() {}, nil
 	}
-	if !fitOpenTogether(e.inputs, room) {
+	if !fitOpenTogether(e.inputs, limit) {
 		unseen := e.inputs[slices.Index(e.inputs, e.last)+1:]
-		return input, func() {}, r.sampleCodecs(ctx, unseen, &e.codecs)
+		return input, func() {}, j.sampleCodecs(ctx, unseen, &e.codecs)
 	}
 	opened := &openedInput{source: input}
 	for {
@@ -57,12 +57,13 @@ func (in *openedInput) releaseUnread() {
 	}
 }
 
-func fitOpenTogether(files []*delta.Add, room int64) bool {
+// fitOpenTogether reports whether all the files can be open at once within limit bytes.
+func fitOpenTogether(files []*delta.Add, limit int64) bool {
 	for _, add := range files {
-		room -= max(add.Size, leastWeight)
+		limit -= max(add.Size, minWeight)
 		if add.DeletionVector != nil {
-			room -= add.NumRecords / 8 // The mask of its deleted rows.
+			limit -= add.NumRecords / 8 // The mask of its deleted rows.
 		}
 	}
-	return room >= 0 && len(files) <= filesAhead
+	return limit >= 0 && len(files) <= filesAhead
 }
