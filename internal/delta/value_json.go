@@ -20,7 +20,7 @@ const (
 // AppendJSON appends the value as a bound in a file's statistics. It appends nothing if the log cannot hold the value:
 // binary data, text that is not UTF-8, or a time that is out of range.
 //
-// Timestamps keep their microseconds. Spark cuts them to milliseconds, but older delta-rs takes a bound for exact.
+// Timestamps keep their microseconds. Spark cuts them to milliseconds, but older delta-rs treats a bound as exact.
 func (v Value) AppendJSON(out []byte) []byte { return v.appendJSON(out, microsLayout) }
 
 func (v Value) appendJSON(out []byte, timestampLayout string) []byte {

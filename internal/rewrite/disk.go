@@ -62,7 +62,7 @@ func checkSpace(folder string, bytes int64, what, advice string) error {
 	return nil
 }
 
-// uncompressedGrowth estimates, from a few footers, how many times their size some files take while they are sorted.
+// uncompressedGrowth estimates, from a few footers, the ratio of some files' size during a sort to their stored size.
 func (e *Executor) uncompressedGrowth(ctx context.Context, files []*delta.Add) (float64, error) {
 	const footers, keyBytes = 4, 4
 	var stored, spilled int64

@@ -23,7 +23,7 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// FuzzRewrite gives a table of each type a data file with one column, c, that may or may not be of that type.
+// FuzzRewrite rewrites a table of each type whose data file has one column, c, that may or may not be of that type.
 func FuzzRewrite(f *testing.F) {
 	text := parquet.Node{Type: parquet.ByteArray, Logical: parquet.Logical{Kind: parquet.LogicalString}}
 	group := func(kind parquet.LogicalKind, children ...*parquet.Node) parquet.Node {

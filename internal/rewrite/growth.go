@@ -10,12 +10,12 @@ import (
 	"github.com/laketune/laketune/internal/scan"
 )
 
-// maxGrowth is how many times the size of its input a compaction's output may be.
+// maxGrowth is the largest ratio of a compaction's output size to its input size.
 const maxGrowth = 1.1
 
 const reasonGrowth = "a rewrite here would be more than 10% larger"
 
-// What a rewrite adds on purpose, and is allowed beyond maxGrowth.
+// These bytes are added on purpose, and are allowed on top of maxGrowth.
 const (
 	rowIDBytes = 16 // a row's id and commit version
 	// columnFooterBytes is for a column's entries in the footer and the page index, with their statistics.
@@ -23,20 +23,20 @@ const (
 )
 
 const (
-	// A bin is judged before its end only from an output of minSampleBytes and of 1/sampleShare of its input.
+	// A pass is stopped early only when its output has reached both minSampleBytes and 1/sampleShare of its input.
 	minSampleBytes = 256 << 10
 	sampleShare    = 16
 	// The output is measured once, and only while that costs under 1/measuredShare of compressing all of it.
 	measuredShare = 8
-	// measuredMargin allows for a measurement of unfinished pages, which errs high.
+	// measuredMargin allows for a measurement of unfinished pages, which overestimates.
 	measuredMargin = 1.2
 )
 
 // growthError ends a pass whose output is, or would become, too large.
 type growthError struct {
-	// The output took rowBytes for each row, and share of what its values take decoded.
+	// rowBytes is the output's size per row, and share is its size as a fraction of its decoded values.
 	rowBytes, share float64
-	// decoded holds about what the values of each file that was read take decoded.
+	// decoded holds the estimated decoded size of each file that was read.
 	decoded map[*delta.Add]int64
 }
 
@@ -65,7 +65,7 @@ func (j *job) writeUnlessLarger(ctx context.Context, in *passInput) (*output, er
 
 func (j *job) mustNotGrow(file *delta.Add) bool { return j.inputs[file].MustNotGrow }
 
-// inputTotals sums up some input files. A file counts with all that it takes in the store: the share of its live rows
+// inputTotals sums up some input files. A file counts with its whole stored size: the share of its live rows
 // cannot be known, since the footer and the dictionaries serve all rows and the deleted ones may be the short ones.
 type inputTotals struct{ bytes, decoded, rows, flawedFiles int64 }
 
@@ -107,7 +107,7 @@ func (g *growthGuard) include(sum *inputTotals, file *delta.Add) {
 	}
 }
 
-// allowed returns the most bytes that may take the place of some files.
+// allowed returns the largest output size that may replace some files.
 func (g *growthGuard) allowed(files inputTotals) int64 {
 	footerBytes := int64(len(g.shape.Schema.Columns)) * columnFooterBytes
 	allowed := int64(maxGrowth*float64(files.bytes)) + files.flawedFiles*footerBytes
@@ -117,7 +117,7 @@ func (g *growthGuard) allowed(files inputTotals) int64 {
 	return allowed
 }
 
-// decodedBytes estimates from its footer what a file's live values take with no compression and no encoding.
+// decodedBytes estimates from its footer the size of a file's live values without compression or encoding.
 func decodedBytes(file *scan.Reader) int64 {
 	const minValueBytes = 4
 	var bytes int64
@@ -152,7 +152,8 @@ func storedBytes(file *delta.Add) int64 {
 	return file.Size + int64(file.DeletionVector.SizeInBytes)
 }
 
-// Watch implements merge.Watcher. It stops a bin from a sample, because every later run meets the bin again.
+// Watch implements merge.Watcher. It stops the pass as soon as a sample shows that it will grow too much. That keeps
+// the attempt cheap, which matters because every later run tries the same files again.
 func (g *growthGuard) Watch(written merge.Written) error {
 	for len(g.ahead) > 0 && g.sample.rows < written.Rows {
 		file := g.ahead[0]

@@ -26,18 +26,19 @@ var ErrRowsChanged = errors.New("verification failed")
 // workspace is the memory that is reserved for a task, in bytes. Its methods divide it.
 type workspace int64
 
-// inputBytes is for each of: files read ahead, the files of one batch, and a file being read back.
+// inputBytes returns the limit for each of these: the files read ahead, the files of one batch, and a file being read back.
 func (w workspace) inputBytes() int64 { return min(int64(w)/8, 16<<20) }
 
-// columnBytes limits a page and a dictionary. A column holds several of each: pending, hashed, read and read back.
+// columnBytes returns the size limit of a page and of a dictionary. A column holds several of each: pending, hashed,
+// read and read back.
 func (w workspace) columnBytes(columns int) int {
 	return int(min(max(int64(w)/int64(columns)/6, 16<<10), parquet.UsualBytes))
 }
 
-// spareDictionaryBytes is for the few columns whose dictionaries must be larger than usual.
+// spareDictionaryBytes returns the memory for the few columns whose dictionaries must be larger than usual.
 func (w workspace) spareDictionaryBytes() int { return int(w / 6) }
 
-// filterBytes limits a bloom filter. Each core may be building one.
+// filterBytes returns the size limit of a bloom filter. Each core may be building one.
 func (w workspace) filterBytes() int { return int(w) / 4 / runtime.GOMAXPROCS(0) }
 
 // output makes one partition's new files, and checks each while the next is written.
@@ -73,7 +74,7 @@ func (j *job) write(
 	out := &output{job: j, shape: shape, encoding: encoding, partition: partition, workspace: space, lost: map[string]bool{}}
 	out.codec = encoding.codec()
 	out.checking, out.ctx = bug.WithContext(ctx)
-	// One file's read-back and its sync.
+	// The read-back and the sync of one file may run at the same time.
 	out.checking.SetLimit(2)
 	columnBytes := space.columnBytes(len(shape.Schema.Columns))
 	options := merge.Options{
@@ -91,7 +92,7 @@ func (j *job) write(
 		options.Writer.Reordered = true
 	}
 	err = bug.Call(func() error { return merge.Write(out.ctx, input, out, options) })
-	// A failed check cancels the writing, so it is the cause.
+	// A failed check cancels the writing, so its error comes first.
 	err = cmp.Or(out.checking.Wait(), err)
 	if err == nil && out.sorted != nil && out.readSoFar != out.sorted.Digest {
 		err = fmt.Errorf("%w: the sorted files' rows differ from those that they replace", ErrRowsChanged)

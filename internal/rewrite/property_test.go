@@ -124,7 +124,7 @@ func (m *model) quoted() string {
 	return m.json()
 }
 
-// stored is how one file holds a model. Its draw gives a random value as that file spells it, and as the output must.
+// stored is how one file holds a model. Its draw returns a random value as that file spells it, and as the output must.
 type stored struct {
 	node *parquet.Node
 	draw func() (input, output any)
@@ -221,14 +221,15 @@ func collection(random *rand.Rand, kind parquet.LogicalKind, outputName string, 
 	}}
 }
 
-// addRandomFile gives the rows that are not deleted, as the output must spell them.
+// addRandomFile returns the rows that are not deleted, as the output must spell them.
 func (b *table) addRandomFile(random *rand.Rand, m *model) (live []pt.Group) {
 	file, share := m.store(random, "", parquet.Required), pt.Pick(random, 0, 0, 0.2, 1)
 	var rows []pt.Group
 	var deleted []uint64
 	for i := range uint64(pt.Pick(random, 1, 20, 250)) {
 		input, output := file.draw()
-		if rows = append(rows, input.(pt.Group)); random.Float64() < share {
+		rows = append(rows, input.(pt.Group))
+		if random.Float64() < share {
 			deleted = append(deleted, i)
 		} else {
 			live = append(live, output.(pt.Group))

@@ -9,11 +9,11 @@ import (
 	"github.com/laketune/laketune/internal/parquet/merge"
 )
 
-// blocksHeld is a sort's workspace in blocks, with the half that goes to the writer.
+// blocksHeld is the size of a sort's workspace in blocks, including the half that goes to the writer.
 const blocksHeld = 10
 
-// sortBlockBytes grows with the square root of a bin. Small blocks sort within the processor's cache, but too many
-// of them make the merge read in tiny pieces.
+// sortBlockBytes returns a block size that grows with the square root of the bin's size. Small blocks sort within the
+// processor's cache, but too many of them make the merge read in tiny pieces.
 func sortBlockBytes(binBytes int64) int64 {
 	return int64(math.Sqrt(float64(max(binBytes, 1<<20)) * (512 << 10)))
 }

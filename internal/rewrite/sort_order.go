@@ -8,7 +8,7 @@ import (
 )
 
 // sortOrder is the order that the inputs' row groups declare, in the output's columns. It is only a candidate: the
-// writer declares as much of it as each new row group's values bear out.
+// writer declares as much of it as each new row group's values confirm.
 type sortOrder struct {
 	columns []parquet.SortingColumn
 	// incomplete is set if an input declared an order that columns does not cover.

@@ -25,7 +25,7 @@ func (b *table) sortingBy(paths ...[]string) layout.Rules {
 	return layout.Rules{Orders: layout.Orders{Table: order}, Sorting: layout.SortAll, Run: "first"}
 }
 
-// sortable gives the paths of the primitives that lie in no collection.
+// sortable returns the paths of the primitives that are not inside a list or a map.
 func (m *model) sortable(path []string) (paths [][]string) {
 	if m.parts == nil {
 		return [][]string{path}

@@ -12,7 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/rewrite"
 )
 
-// restate gives the table's first file other statistics.
+// restate replaces the statistics of the table's first file.
 func (b *table) restate(stats string) {
 	file := b.Live()[0]
 	file.Stats = stats

@@ -104,7 +104,7 @@ func (b *table) columns(add *delta.Add) pt.Columns {
 	return columns
 }
 
-// rows gives the stored rows of all live files, sorted.
+// rows returns the stored rows of all live files, sorted.
 func (b *table) rows() (rows []string) {
 	for _, file := range b.Live() {
 		rows = append(rows, b.columns(file).Rows()...)
