@@ -180,3 +180,16 @@ func TestManualMentionsOnlyRealCommandsAndFlags(t *testing.T) {
 		}
 	}
 }
+
+func TestManualExplainsEveryHoldCode(t *testing.T) {
+	codes := regexp.MustCompile(`HoldCode = "(.+)"`).FindAllStringSubmatch(readPage(t, "internal/action/hold.go"), -1)
+	if len(codes) == 0 {
+		t.Fatal("found no hold codes")
+	}
+	reference := readPage(t, "docs/fixing.md")
+	for _, code := range codes {
+		if !strings.Contains(reference, "`"+code[1]+"`") {
+			t.Errorf("fixing.md does not explain the hold code %s", code[1])
+		}
+	}
+}
