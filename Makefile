@@ -29,7 +29,7 @@ JARS := $(PACKAGES) $(JAR_SOURCES)
 # Each older release of a peer has a virtual environment of its own, named after its requirements file.
 OLDER_PEERS := $(basename $(notdir $(wildcard test/interop/older/*.txt)))
 
-.PHONY: fuzz release test-race test-portable test-wine notebook-packages build test lint lint-go lint-python lint-workflows cross linter-from-conda interop interop-full bench python-packages page-packages peers older-peers $(OLDER_PEERS) stores azurite
+.PHONY: fuzz release test-race test-portable test-wine notebook-packages build test lint lint-go lint-python lint-workflows cross linter-from-conda interop interop-full bench bench-go python-packages page-packages peers older-peers $(OLDER_PEERS) stores azurite
 
 build:
 	go build -o bin/ ./cmd/laketune
@@ -90,6 +90,10 @@ interop-full: build page-packages notebook-packages peers older-peers stores azu
 bench: build peers stores
 	@$(PYTHON) -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	@PYTHONPATH=test/interop $(PYTHON) -m bench $(BENCH)
+
+# Compares hand-written Snappy, assembly and JSON scanning with the libraries or plain Go that they replace.
+bench-go:
+	go test -p 1 -run '^$$' -bench Versus -benchtime 10x -cpu 1 ./internal/parquet/... ./internal/jsonscan ./internal/spark/eventlog
 
 python-packages:
 	@cksum <$(PACKAGES) | cmp -s - $(PEERS)/.packages || { \
