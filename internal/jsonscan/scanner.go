@@ -1,5 +1,5 @@
-// Package jsonscan walks JSON text without allocating. A log is mostly statistics that its reader does not want,
-// and stepping over them is several times faster than any decoder.
+// Package jsonscan reads JSON text without allocating. A Delta log is mostly statistics that its reader does not need,
+// and skipping them is several times faster than decoding with encoding/json.
 package jsonscan
 
 import (
@@ -11,7 +11,7 @@ import (
 
 const maxDepth = 256
 
-// Scanner reads a sequence of JSON values. After an error every method gives zero values.
+// Scanner reads a sequence of JSON values. After an error, every method returns zero values.
 type Scanner struct {
 	data  []byte
 	at    int
@@ -20,13 +20,13 @@ type Scanner struct {
 	err   error
 }
 
-// New starts at the first byte of data.
+// New returns a scanner at the first byte of data.
 func New(data []byte) Scanner { return NewDeep(data, maxDepth) }
 
-// NewDeep is New for text that may nest to so many levels.
+// NewDeep is like New, but allows the given number of nesting levels.
 func NewDeep(data []byte, levels int) Scanner { return Scanner{data: data, limit: levels} }
 
-// Err is the first error.
+// Err returns the first error.
 func (s *Scanner) Err() error { return s.err }
 
 func (s *Scanner) fail(expected string) {
@@ -40,7 +40,7 @@ func (s *Scanner) fail(expected string) {
 	s.at = len(s.data)
 }
 
-// Peek gives the first byte of the next value, or 0 at the end.
+// Peek skips white space and returns the next byte, or 0 at the end.
 func (s *Scanner) Peek() byte {
 	for ; s.at < len(s.data); s.at++ {
 		if c := s.data[s.at]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
@@ -77,7 +77,7 @@ func (s *Scanner) word(word string) bool {
 	return true
 }
 
-// Null consumes the next value if it is null.
+// Null consumes the next value if it is null, and reports whether it was.
 func (s *Scanner) Null() bool { return s.word("null") }
 
 // enter opens an object or array, and reports whether it has content.
@@ -85,13 +85,15 @@ func (s *Scanner) enter(opening, closing byte) bool {
 	if !s.expect(opening) || s.accept(closing) {
 		return false
 	}
-	if s.depth++; s.depth > s.limit {
+	s.depth++
+	if s.depth > s.limit {
 		s.fail(fmt.Sprintf("at most %d levels of nesting", s.limit))
 	}
 	return s.err == nil
 }
 
-// next steps to the following member or element, past the one at start if the caller left that unread.
+// next moves to the following member or element, and reports whether there is one. It first skips the value at start if
+// the caller did not read it.
 func (s *Scanner) next(start int, closing byte) bool {
 	if s.at == start {
 		s.Skip()
@@ -117,7 +119,7 @@ func (s *Scanner) Members(yield func(name []byte) bool) {
 	}
 }
 
-// Fields is Members without those whose value is null.
+// Fields is like Members, but omits members whose value is null.
 func (s *Scanner) Fields(yield func(name []byte) bool) {
 	s.Members(func(name []byte) bool { return s.Null() || yield(name) })
 }
@@ -131,7 +133,7 @@ func (s *Scanner) Elements(yield func(index int) bool) {
 	}
 }
 
-// Skip consumes the next value and gives its text.
+// Skip consumes the next value and returns its JSON text.
 func (s *Scanner) Skip() []byte {
 	first := s.Peek()
 	start := s.at
@@ -176,8 +178,9 @@ func (s *Scanner) Bool() bool {
 func (s *Scanner) Int() int64 {
 	s.Peek()
 	start := s.at
-	// Nearly all are a few plain digits, too few to overflow.
-	plain, end := int64(0), start
+	// Fast path: most numbers are unsigned and too short to overflow.
+	plain := int64(0)
+	end := start
 	for ; end < len(s.data) && end-start < 18 && isDigit(s.data[end]); end++ {
 		plain = plain*10 + int64(s.data[end]-'0')
 	}
@@ -193,22 +196,24 @@ func (s *Scanner) Int() int64 {
 	return value
 }
 
-// Escaped reads a string and gives what stands between its quotes.
+// Escaped reads a string and returns the text between its quotes, without decoding escapes.
 func (s *Scanner) Escaped() []byte {
 	if !s.expect('"') {
 		return nil
 	}
 	start := s.at
 	end := closingQuote(s.data, start)
-	if s.at = min(end+1, len(s.data)); end >= len(s.data) {
+	s.at = min(end+1, len(s.data))
+	if end >= len(s.data) {
 		s.fail("a closing quote")
 		return nil
 	}
 	return s.data[start:end]
 }
 
-// closingQuote looks at eight bytes at a time for a quote with no backslash before it. Statistics are JSON within a
-// string, so stopping at each escaped quote would be slow. Only a doubled backslash needs a closer look.
+// closingQuote returns the index of the first unescaped quote, or at least len(data) if there is none. It tests eight
+// bytes at a time, because statistics are JSON inside a string and stopping at each escaped quote would be slow. It
+// falls back to single bytes at a doubled backslash.
 func closingQuote(data []byte, at int) int {
 	var escaped uint64 // 0x80 if the byte before the word is a backslash
 	for ; at+8 <= len(data); at += 8 {
@@ -236,7 +241,7 @@ func closingQuote(data []byte, at int) int {
 
 const everyByte = 0x0101010101010101
 
-// zeroBytes sets the high bit of each byte that is zero.
+// zeroBytes returns a mask with the high bit set in each byte that is zero in word.
 func zeroBytes(word uint64) uint64 {
 	const low = 0x7f7f7f7f7f7f7f7f
 	return ^(word&low + low | word | low)

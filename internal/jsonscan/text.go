@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// Text reads a string. The bytes are the scanner's own unless the string has escapes.
+// Text reads a string and returns it decoded. The result aliases the input unless the string has escapes.
 func (s *Scanner) Text() []byte {
 	text := s.Escaped()
 	if bytes.IndexByte(text, '\\') < 0 {
@@ -19,7 +19,7 @@ func (s *Scanner) Text() []byte {
 	return AppendUnescaped(nil, text)
 }
 
-// Loose reads a string, or gives any other value as its JSON text.
+// Loose reads any value. It returns a string decoded, and anything else as its JSON text.
 func (s *Scanner) Loose() []byte {
 	if s.Peek() == '"' {
 		return s.Text()
@@ -29,23 +29,25 @@ func (s *Scanner) Loose() []byte {
 
 var escapes = [256]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// AppendUnescaped decodes what Escaped gave. An unknown escape stands for its own letter.
+// AppendUnescaped decodes the result of Escaped and appends it to out. An unknown escape such as \q decodes to q.
 func AppendUnescaped[Text string | []byte](out []byte, text Text) []byte {
 	out = slices.Grow(out, len(text))
 	for i := 0; i < len(text); i++ {
-		out, i = appendUsual(out, text, i)
+		out, i = appendFast(out, text, i)
 		c := text[i]
 		if c == '\\' && i+1 < len(text) {
 			if char, ok := codeUnit(text[i:]); ok {
 				i += 5
 				if low, ok := codeUnit(text[i+1:]); ok && utf16.DecodeRune(char, low) != utf8.RuneError {
-					char, i = utf16.DecodeRune(char, low), i+6
+					char = utf16.DecodeRune(char, low)
+					i += 6
 				}
 				out = utf8.AppendRune(out, char)
 				continue
 			}
 			i++
-			if c = text[i]; escapes[c] != 0 {
+			c = text[i]
+			if escapes[c] != 0 {
 				c = escapes[c]
 			}
 		}
@@ -54,26 +56,31 @@ func AppendUnescaped[Text string | []byte](out []byte, text Text) []byte {
 	return out
 }
 
-// appendUsual goes on from a place, eight bytes at a time, while only quotes are escaped, as in statistics. It leaves
-// at least the last byte.
-func appendUsual[Text string | []byte](out []byte, text Text, at int) (_ []byte, nowAt int) {
-	room, written := out[:cap(out)], len(out)
+// appendFast decodes text from index at, eight bytes at a time, for as long as only quotes are escaped, as in
+// statistics. It returns the index at which it stopped, which is never past the last byte.
+func appendFast[Text string | []byte](out []byte, text Text, at int) (_ []byte, end int) {
+	room := out[:cap(out)]
+	written := len(out)
 	for at+9 < len(text) {
 		word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
 		binary.LittleEndian.PutUint64(room[written:], word)
 		plain := bits.TrailingZeros64(zeroBytes(word^everyByte*'\\')) / 8
-		if written, at = written+plain, at+plain; plain == 8 {
+		written += plain
+		at += plain
+		if plain == 8 {
 			continue
 		}
 		if text[at+1] != '"' {
 			break
 		}
-		room[written], written, at = '"', written+1, at+2
+		room[written] = '"'
+		written++
+		at += 2
 	}
 	return room[:written], at
 }
 
-// codeUnit reads a leading \uXXXX.
+// codeUnit parses a leading \uXXXX escape, and reports whether there was one.
 func codeUnit[Text string | []byte](text Text) (rune, bool) {
 	if len(text) < 6 || text[1] != 'u' || text[0] != '\\' {
 		return 0, false
@@ -82,7 +89,7 @@ func codeUnit[Text string | []byte](text Text) (rune, bool) {
 	return rune(unit), err == nil
 }
 
-// AppendQuoted writes a JSON string. Bytes that are not UTF-8 are kept as they are.
+// AppendQuoted appends text as a JSON string. Invalid UTF-8 is copied unchanged.
 func AppendQuoted(out, text []byte) []byte {
 	const hex = "0123456789abcdef"
 	plain := 0

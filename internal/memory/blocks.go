@@ -8,18 +8,18 @@ import (
 
 const blockSize = 64 << 10
 
-// block is in memory or, if data is nil, at an offset of the scratch file.
+// block is one buffer of a spool. It is in memory or, if data is nil, at an offset in the scratch file.
 type block struct {
 	data   *[blockSize]byte
 	file   *os.File
 	offset int64
 }
 
-// blockPool hands out the blocks of all spools, and keeps those past its limit in one scratch file.
+// blockPool allocates the blocks of all spools. Blocks beyond its limit are stored in one scratch file.
 type blockPool struct {
 	mutex sync.Mutex
 	limit int
-	lent  int // of the limit, to an Overdraft
+	lent  int // blocks of the limit that are lent to an Overdraft
 	inUse int
 	idle  []*[blockSize]byte
 
@@ -38,17 +38,17 @@ func (p *blockPool) take() block {
 	return block{data: pop(&p.idle)}
 }
 
-// grow takes more blocks at once as more are in use, since large pages save most of the cost of touching new memory.
+// grow allocates more idle blocks. The batch grows with the number in use, because huge pages avoid most page faults.
 func (p *blockPool) grow() {
-	const mostBlocks = 256
-	slab := make([][blockSize]byte, max(min(p.inUse, p.limit-p.lent-p.inUse, mostBlocks), 1))
-	preferLargePages(slab)
+	const maxBlocks = 256
+	slab := make([][blockSize]byte, max(min(p.inUse, p.limit-p.lent-p.inUse, maxBlocks), 1))
+	preferHugePages(slab)
 	for i := range slab {
 		p.idle = append(p.idle, &slab[i])
 	}
 }
 
-// lend lowers the limit by some bytes until the next call, and lets go of the idle blocks.
+// lend lowers the limit by the given number of bytes until the next call, and frees the idle blocks.
 func (p *blockPool) lend(bytes int64) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -58,9 +58,9 @@ func (p *blockPool) lend(bytes int64) {
 	}
 }
 
-// settle moves a full block to disk if too many are in memory.
-func (p *blockPool) settle(full block) (block, error) {
-	onDisk, err := p.placeOnDisk()
+// spillIfOverLimit moves a full block to disk if too many are in memory, and returns the block to use from then on.
+func (p *blockPool) spillIfOverLimit(full block) (block, error) {
+	onDisk, err := p.allocateOnDisk()
 	if onDisk.file == nil {
 		return full, err
 	}
@@ -72,7 +72,8 @@ func (p *blockPool) settle(full block) (block, error) {
 	return onDisk, nil
 }
 
-func (p *blockPool) placeOnDisk() (block, error) {
+// allocateOnDisk returns a free block of the scratch file, or the zero block if memory is within the limit.
+func (p *blockPool) allocateOnDisk() (block, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.inUse <= p.limit-p.lent {
@@ -80,7 +81,8 @@ func (p *blockPool) placeOnDisk() (block, error) {
 	}
 	if p.scratch == nil {
 		var err error
-		if p.scratch, err = os.CreateTemp("", "laketune-spool-"); err != nil {
+		p.scratch, err = os.CreateTemp("", "laketune-spool-")
+		if err != nil {
 			return block{}, fmt.Errorf("spool past the memory budget: %w", err)
 		}
 		// Without a name the file cannot outlive a killed process. Windows refuses, and removes it on release.
@@ -107,7 +109,9 @@ func (p *blockPool) release(done block) {
 	if int64(len(p.idleOffsets))*blockSize == p.scratchSize {
 		_ = p.scratch.Close()
 		_ = os.Remove(p.scratch.Name())
-		p.scratch, p.scratchSize, p.idleOffsets = nil, 0, nil
+		p.scratch = nil
+		p.scratchSize = 0
+		p.idleOffsets = nil
 	}
 }
 

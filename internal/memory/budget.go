@@ -7,30 +7,30 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// The budget that applies when the user names none, and the smallest that works.
+// Default is the budget when the user sets none, and Minimum is the smallest budget that works.
 const (
 	Default = 1 << 30
 	Minimum = 128 << 20
 )
 
-// Budget gives a third of its bytes to spools and a third to reservations. The rest is left for the table's file list
-// and for garbage.
+// Budget allots a third of its bytes to spools and a third to reservations. The rest is left for the table's file list
+// and for garbage that is not collected yet.
 type Budget struct {
 	blocks  blockPool
 	total   int64
 	working int64
 	free    *semaphore.Weighted
-	// overdrawn is held by the one job whose Overdraft passes what is free.
+	// overdrawn is held by the one job whose Overdraft exceeds the free memory.
 	overdrawn *semaphore.Weighted
 }
 
-// New also makes bytes the process's limit, so a process has one budget.
+// New returns a budget of the given size and sets the process's memory limit to it. Call it once per process.
 func New(bytes int64) *Budget {
 	SetLimit(bytes)
 	return Of(bytes)
 }
 
-// Of gives a budget that leaves the process's limit alone.
+// Of returns a budget of the given size without changing the process's memory limit.
 func Of(bytes int64) *Budget {
 	share := bytes / 3
 	return &Budget{
@@ -39,10 +39,10 @@ func Of(bytes int64) *Budget {
 	}
 }
 
-// Bytes is the whole budget.
+// Bytes returns the size of the whole budget.
 func (b *Budget) Bytes() int64 { return b.total }
 
-// SpoolBytes is how much all spools together hold before they turn to the disk.
+// SpoolBytes returns how much all spools together keep in memory before they spill to disk.
 func (b *Budget) SpoolBytes() int64 { return int64(b.blocks.limit) * blockSize }
 
 // Reservation is memory set aside for one job, which sizes its buffers to fit.
@@ -51,11 +51,11 @@ type Reservation struct {
 	budget *Budget
 }
 
-// Reserve waits for the bytes wanted, or for all that there are if that is less.
+// Reserve waits until the wanted bytes are free and reserves them. A request is capped at the share for reservations.
 func (b *Budget) Reserve(ctx context.Context, wanted int64) (Reservation, error) {
 	granted := min(wanted, b.working)
 	return Reservation{granted, b}, b.free.Acquire(ctx, granted)
 }
 
-// Release gives the memory back.
+// Release returns the memory to the budget.
 func (r Reservation) Release() { r.budget.free.Release(r.Bytes) }

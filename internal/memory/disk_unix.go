@@ -4,7 +4,7 @@ package memory
 
 import "golang.org/x/sys/unix"
 
-// FreeDisk gives the bytes that this user may still write to the disk of a folder.
+// FreeDisk returns the bytes available to this user on the disk that holds folder.
 func FreeDisk(folder string) (int64, error) {
 	var disk unix.Statfs_t
 	err := unix.Statfs(folder, &disk)

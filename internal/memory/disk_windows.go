@@ -2,7 +2,7 @@ package memory
 
 import "golang.org/x/sys/windows"
 
-// FreeDisk gives the bytes that this user may still write to the disk of a folder.
+// FreeDisk returns the bytes available to this user on the disk that holds folder.
 func FreeDisk(folder string) (int64, error) {
 	name, err := windows.UTF16PtrFromString(folder)
 	if err != nil {

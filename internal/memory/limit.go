@@ -19,19 +19,20 @@ const (
 
 var limit atomic.Int64
 
-// Limit is the process's budget, or a huge number if it has none.
+// Limit returns the process's budget, or math.MaxInt64 if none is set.
 func Limit() int64 { return cmp.Or(limit.Load(), math.MaxInt64) }
 
-// SetLimit sets the process's budget. The Go runtime gets less, since it overshoots and does not count the program.
+// SetLimit sets the process's budget. The Go runtime's soft limit is set a little lower, because the runtime overshoots
+// it and does not count the executable.
 func SetLimit(bytes int64) {
 	limit.Store(bytes)
 	debug.SetMemoryLimit(bytes - bytes/16)
 }
 
-// Fits reports whether so many bytes are within a share of the process's budget.
+// Fits reports whether bytes is within 1/share of the process's budget.
 func Fits(bytes, share int64) bool { return bytes <= Minimum/share || bytes <= Limit()/share }
 
-// Refuse is the error for input that does not fit its share.
+// Refuse returns the error for input that needs more than 1/share of the budget. It names a budget that would suffice.
 func Refuse(what string, bytes, share int64) error {
 	return refusal.New("%s would take %s, which needs --memory %s or more", what, megabytes(bytes, 1), megabytes(bytes, share))
 }

@@ -2,10 +2,10 @@ package memory
 
 import "context"
 
-// Overdraft is the memory that a job takes beyond its reservation, for values of a size that it could not foresee.
-// It comes from the unreserved memory if there is any. Otherwise one job at a time may take up to half of the budget,
-// for which spools turn to the disk sooner. That job waits for nothing more, so jobs cannot block each other for good.
-// An Overdraft is not safe for concurrent use.
+// Overdraft is the memory that a job uses beyond its reservation, for unexpectedly large values. It comes from
+// unreserved memory if there is enough. Otherwise one job at a time may use up to half of the budget, and spools spill
+// to disk sooner to make room. That job never waits for memory again, so jobs cannot deadlock. An Overdraft is not safe
+// for concurrent use.
 type Overdraft struct {
 	budget    *Budget
 	reserved  int64
@@ -15,9 +15,10 @@ type Overdraft struct {
 // NewOverdraft returns an empty overdraft, which must be released.
 func (b *Budget) NewOverdraft() *Overdraft { return &Overdraft{budget: b} }
 
-// Raise waits until the job may take so many bytes in all.
+// Raise waits until the overdraft can grow to the given total.
 func (o *Overdraft) Raise(ctx context.Context, bytes int64) error {
-	budget, more := o.budget, bytes-o.reserved
+	budget := o.budget
+	more := bytes - o.reserved
 	if more <= 0 {
 		return nil
 	}
@@ -35,12 +36,13 @@ func (o *Overdraft) Raise(ctx context.Context, bytes int64) error {
 	return nil
 }
 
-// Release gives the memory back.
+// Release returns the memory to the budget.
 func (o *Overdraft) Release() {
 	o.budget.free.Release(o.reserved)
 	if o.exclusive {
 		o.budget.blocks.lend(0)
 		o.budget.overdrawn.Release(1)
 	}
-	o.reserved, o.exclusive = 0, false
+	o.reserved = 0
+	o.exclusive = false
 }

@@ -2,4 +2,4 @@
 
 package memory
 
-func preferLargePages([][blockSize]byte) {}
+func preferHugePages([][blockSize]byte) {}

@@ -2,18 +2,18 @@ package memory
 
 import "io"
 
-// Spool holds bytes in memory while the budget lasts, and then in the system's temporary folder.
-// Once written, it may be read concurrently.
+// Spool is an append-only buffer that spills to the system's temporary folder when the budget runs out. Once written,
+// it may be read concurrently.
 type Spool struct {
 	pool   *blockPool
 	blocks []block
 	size   int64
 }
 
-// NewSpool gives an empty spool, which must be released or drained.
+// NewSpool returns an empty spool, which must be released or drained.
 func (b *Budget) NewSpool() *Spool { return &Spool{pool: &b.blocks} }
 
-// Size is the number of bytes written.
+// Size returns the number of bytes written.
 func (s *Spool) Size() int64 { return s.size }
 
 func (s *Spool) Write(data []byte) (written int, err error) {
@@ -24,9 +24,11 @@ func (s *Spool) Write(data []byte) (written int, err error) {
 		}
 		last := &s.blocks[len(s.blocks)-1]
 		n := copy(last.data[used:], data[written:])
-		written, s.size = written+n, s.size+int64(n)
+		written += n
+		s.size += int64(n)
 		if s.size%blockSize == 0 {
-			if *last, err = s.pool.settle(*last); err != nil {
+			*last, err = s.pool.spillIfOverLimit(*last)
+			if err != nil {
 				return written, err
 			}
 		}
@@ -40,14 +42,16 @@ func (s *Spool) ReadAt(buf []byte, offset int64) (read int, err error) {
 		if offset >= s.size {
 			return read, io.EOF
 		}
-		from, within := s.blocks[offset/blockSize], offset%blockSize
+		from := s.blocks[offset/blockSize]
+		within := offset % blockSize
 		part := buf[read:][:min(int64(len(buf)-read), blockSize-within, s.size-offset)]
 		if from.data != nil {
 			copy(part, from.data[within:])
 		} else if _, err := from.file.ReadAt(part, from.offset+within); err != nil {
 			return read, err
 		}
-		read, offset = read+len(part), offset+int64(len(part))
+		read += len(part)
+		offset += int64(len(part))
 	}
 	return read, nil
 }
@@ -57,7 +61,8 @@ func (s *Spool) Drain(out io.Writer) error {
 	defer s.Release()
 	var fromDisk []byte
 	for len(s.blocks) > 0 {
-		first, size := s.blocks[0], min(s.size, blockSize)
+		first := s.blocks[0]
+		size := min(s.size, blockSize)
 		var data []byte
 		if first.data != nil {
 			data = first.data[:size]
@@ -74,7 +79,8 @@ func (s *Spool) Drain(out io.Writer) error {
 			return err
 		}
 		s.pool.release(first)
-		s.blocks, s.size = s.blocks[1:], s.size-size
+		s.blocks = s.blocks[1:]
+		s.size -= size
 	}
 	return nil
 }

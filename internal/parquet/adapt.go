@@ -10,26 +10,27 @@ import (
 // Forbidden marks a definition level that has no counterpart in the output: a null in a required field.
 const Forbidden = 0xff
 
-// ErrRequiredNull is the error for a Forbidden level.
+// ErrRequiredNull is returned when a page contains a level that maps to Forbidden.
 var ErrRequiredNull = errors.New("a field that may not be null is null")
 
-// Conversion appends each value, in the output column's type.
+// Conversion converts each value in from to the output column's type and appends it to to.
 type Conversion func(to, from *Values) error
 
-// Adapter says how a stored column becomes an output column.
+// Adapter describes how to turn a stored column into an output column.
 type Adapter struct {
 	From, To *Column
-	// Levels gives the output's definition level for each stored one. Nil leaves them as they are.
+	// Levels maps each stored definition level to the output's. Nil leaves the levels unchanged.
 	Levels []uint8
 	// Convert is nil if the values stay as they are.
 	Convert Conversion
-	// ShapeOnly is set if the file lacks the output column, and From is a relative that shows which of its parents
-	// exist. SharedRep is then the repetition level of their nearest common parent.
+	// ShapeOnly is set if the file lacks the output column. From is then another column under the same parents, whose
+	// levels show which of those parents are null. SharedRep is the repetition level of their nearest common parent.
 	ShapeOnly bool
 	SharedRep uint8
 }
 
-// Apply gives the source itself if there is nothing to change, so that its pages can still be copied.
+// Apply returns a source of the adapted pages. If nothing changes it returns source itself, so that pages can still be
+// copied without recompression.
 func (a *Adapter) Apply(source PageSource) PageSource {
 	if a.Levels == nil && a.Convert == nil {
 		return source
@@ -44,7 +45,7 @@ type adapted struct {
 	def        []uint8
 	values     Values
 	dictionary Dictionary
-	converted  uint64 // the serial of the dictionary that it was made from
+	converted  uint64 // Serial of the source dictionary that was last converted
 }
 
 func (a *adapted) Next() (*Page, error) {
@@ -118,9 +119,11 @@ type constant struct {
 	part Page
 }
 
-// Constant gives rows that all hold value in a top-level leaf or, if it is nil, are null at the top of the column's path.
+// Constant returns a source of rows that all hold value, in a top-level column. If value is nil, the column may be
+// nested, and its top-level field is null in every row.
 func Constant(column *Column, value []byte, rows int64) PageSource {
-	source, size := &constant{left: rows}, int(min(rows, pageRows))
+	source := &constant{left: rows}
+	size := int(min(rows, pageRows))
 	source.page = Page{Rows: size, Entries: size, Values: Values{Width: column.Width()}}
 	if value == nil {
 		source.page.Def = make([]uint8, size)
@@ -129,7 +132,8 @@ func Constant(column *Column, value []byte, rows int64) PageSource {
 		}
 		return source
 	}
-	source.page.Dictionary, source.page.Indices = &Dictionary{Values: Values{Width: column.Width()}}, make([]uint32, size)
+	source.page.Dictionary = &Dictionary{Values: Values{Width: column.Width()}}
+	source.page.Indices = make([]uint32, size)
 	source.page.Dictionary.Append(value)
 	source.page.Dictionary.Renew()
 	return source

@@ -12,7 +12,7 @@ import (
 
 const (
 	filterBlockBytes = 32
-	// A filter aims for wantedFalsePositives, the default of Spark, which takes filterBitsPerValue.
+	// A filter aims for wantedFalsePositives, which is Spark's default and needs filterBitsPerValue.
 	wantedFalsePositives = 0.01
 	filterBitsPerValue   = 11
 	// uselessFalsePositives is the rate from which a filter is not worth reading.
@@ -34,7 +34,7 @@ func (f bloomFilter) insert(values *Values) {
 	}
 }
 
-// joined returns the i-th block of the filter that the same values would give in 1/factor of the size.
+// joined returns the i-th block of the equivalent filter of 1/factor of the size.
 func (f bloomFilter) joined(i, factor int) (joined [8]uint32) {
 	for _, block := range f[i*factor : (i+1)*factor] {
 		for word := range block {
@@ -85,11 +85,11 @@ func (f bloomFilter) writeTo(out io.Writer) error {
 	return err
 }
 
-// filterBytes returns the size in which to build the chunk's filter, or zero if it needs none. That is enough for all its
-// values to be distinct, unless the sources' filters took less or the memory does not allow it.
+// filterBytes returns the initial size of the chunk's filter, or zero if it needs none. The size assumes that all
+// values are distinct, and is capped by the size of the sources' filters and by the memory limit.
 func (w *ColumnWriter) filterBytes() int64 {
 	perRow := w.hint().FilterBytesPerRow
-	if perRow == 0 || w.column.Type == Boolean { // The bounds of booleans say all that a filter could.
+	if perRow == 0 || w.column.Type == Boolean { // For booleans, a filter adds nothing to the bounds.
 		return 0
 	}
 	const slackShare = 32
@@ -102,7 +102,7 @@ func (w *ColumnWriter) filterBytes() int64 {
 	return size
 }
 
-// addFilter gives a finished chunk a bloom filter if its sources had one.
+// addFilter builds a bloom filter for a finished chunk if its sources had one.
 func (w *ColumnWriter) addFilter() error {
 	size := w.filterBytes()
 	if size == 0 {

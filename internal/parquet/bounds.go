@@ -10,19 +10,19 @@ import (
 	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
-// Bounds are the least and greatest of some values, as PLAIN bytes without a length. -0.0 counts as less than 0.0.
+// Bounds are the minimum and maximum of some values, as PLAIN bytes without a length prefix. -0.0 sorts before 0.0.
 type Bounds struct {
 	Min, Max []byte
-	// Any is set if there was a value.
+	// Any is set if there was at least one value.
 	Any bool
-	// NaN is set if one was not a number. Engines disagree on where that sorts, so Min and Max are then of no use.
+	// NaN is set if any value was NaN. Engines disagree on how NaN sorts, so Min and Max are then unusable.
 	NaN bool
 }
 
-// Usable reports whether Min and Max hold.
+// Usable reports whether Min and Max are valid.
 func (b *Bounds) Usable() bool { return b.Any && !b.NaN }
 
-// include widens the bounds, copying what it keeps.
+// include widens b to cover other. It copies the bytes that it keeps.
 func (b *Bounds) include(column *Column, other Bounds) {
 	b.NaN = b.NaN || other.NaN
 	if !other.Any {
@@ -37,7 +37,8 @@ func (b *Bounds) include(column *Column, other Bounds) {
 	b.Any = true
 }
 
-// Compare orders two values of a column that laketune writes, none of which is unsigned.
+// Compare returns the order of two PLAIN values. It treats integers as signed, since laketune writes no unsigned
+// columns.
 func (c *Column) Compare(a, b []byte) int {
 	switch {
 	case c.Type == Int32:
@@ -68,14 +69,14 @@ func (c *Column) compareBounds(a, b []byte) int {
 
 func compareAs[T Number](a, b []byte) int { return cmp.Compare(View[T](a)[0], View[T](b)[0]) }
 
-// boundsFinder owns the memory for finding a page's bounds.
+// boundsFinder holds reusable buffers for finding a page's bounds.
 type boundsFinder struct {
 	used     []bool
 	distinct []uint32
 	gathered Values
 }
 
-// find gives bounds that may point into the page or the finder.
+// find returns the page's bounds. They may alias the page or the finder's buffers.
 func (f *boundsFinder) find(column *Column, page *Page) Bounds {
 	if page.Len() == 0 {
 		return Bounds{}
@@ -109,13 +110,15 @@ func (f *boundsFinder) find(column *Column, page *Page) Bounds {
 	return bounds
 }
 
-// withoutRepeats gives each of the page's indices once, unless repeats are few and cheap to compare.
+// withoutRepeats returns the page's distinct indices. For numbers with few repeats it returns all the indices, because
+// comparing them is cheaper than removing duplicates.
 func (f *boundsFinder) withoutRepeats(page *Page) []uint32 {
 	size := page.Dictionary.Len()
 	if width := page.Dictionary.Width; (width == 4 || width == 8) && size > len(page.Indices)/4 {
 		return page.Indices
 	}
-	f.used, f.distinct = resize(f.used, size), f.distinct[:0]
+	f.used = resize(f.used, size)
+	f.distinct = f.distinct[:0]
 	markUsed(f.used, 0, page.Indices)
 	for index, isUsed := range f.used {
 		if isUsed {
@@ -125,14 +128,15 @@ func (f *boundsFinder) withoutRepeats(page *Page) []uint32 {
 	return f.distinct
 }
 
-// markUsed sets those flags, from the first on, whose places are among the indices, and reports whether that is all.
+// markUsed sets used[i] for each i in indices, and reports whether all of used[first:] occurred.
 func markUsed(used []bool, first int, indices []uint32) (all bool) {
 	wanted := reinterpret[byte](used[first:])
 	clear(wanted)
-	// A small dictionary is often used up early in the page.
+	// All entries of a small dictionary often occur early in the page.
 	probe := min(len(indices), 16*len(used))
 	for _, part := range [...][]uint32{indices[:probe], indices[probe:]} {
-		if vector.Mark(used, part); bytes.IndexByte(wanted, 0) < 0 {
+		vector.Mark(used, part)
+		if bytes.IndexByte(wanted, 0) < 0 {
 			return true
 		}
 	}
@@ -143,7 +147,7 @@ func numberBounds[T Number](low, high T) Bounds {
 	return Bounds{Min: reinterpret[byte]([]T{low}), Max: reinterpret[byte]([]T{high}), Any: true}
 }
 
-// floatBounds takes the same values twice: as numbers, and as the signed integers that their bits make.
+// floatBounds returns the bounds of values. bits is the same memory viewed as signed integers.
 func floatBounds[T float32 | float64, Bits int32 | int64](values []T, bits []Bits) Bounds {
 	low, high := values[0], values[0]
 	for _, value := range values {
@@ -160,7 +164,7 @@ func floatBounds[T float32 | float64, Bits int32 | int64](values []T, bits []Bit
 	if low != 0 && high != 0 {
 		return numberBounds(low, high)
 	}
-	// The comparisons above take the two zeros for equal. The bits tell whether any value has each sign.
+	// The comparisons above treat -0.0 and 0.0 as equal. The bits show which signs occur.
 	lowestBits, highestBits := vector.Range(bits)
 	if low == 0 {
 		low = T(math.Copysign(0, float64(lowestBits)))
@@ -203,13 +207,16 @@ func byteArrayBounds(values *Values) Bounds {
 	bounds := Bounds{Min: values.At(0), Max: values.At(0), Any: true}
 	low, high := leadingWord(bounds.Min), leadingWord(bounds.Max)
 	for i := 0; ; i++ {
-		if i += skipBetween(values.Data, values.Offsets[i:], low, high); i == values.Len() {
+		i += skipBetween(values.Data, values.Offsets[i:], low, high)
+		if i == values.Len() {
 			return bounds
 		}
 		if value := values.At(i); bytes.Compare(value, bounds.Min) < 0 {
-			bounds.Min, low = value, leadingWord(value)
+			bounds.Min = value
+			low = leadingWord(value)
 		} else if bytes.Compare(value, bounds.Max) > 0 {
-			bounds.Max, high = value, leadingWord(value)
+			bounds.Max = value
+			high = leadingWord(value)
 		}
 	}
 }
@@ -235,18 +242,19 @@ func leadingWord(value []byte) uint64 {
 	return binary.BigEndian.Uint64(word[:])
 }
 
-// TellingBytes is how much of two long bounds is worth keeping: what they share, and enough after that to tell them
-// from their neighbours.
+// TellingBytes returns how many bytes of long bounds to keep: their common prefix plus 16, up to 256. That is enough to
+// distinguish them from the bounds of neighbouring files.
 func (b Bounds) TellingBytes() int {
-	const after, most = 16, 256
+	const after, maxBytes = 16, 256
 	shared := 0
-	for shared < min(len(b.Min), len(b.Max), most-after) && b.Min[shared] == b.Max[shared] {
+	for shared < min(len(b.Min), len(b.Max), maxBytes-after) && b.Min[shared] == b.Max[shared] {
 		shared++
 	}
 	return shared + after
 }
 
-// shortened gives a copy that is fit for a footer: looser if the values are long, and still valid UTF-8 if they were.
+// shortened returns a copy of the bounds for a footer. Long values are truncated to looser bounds, and valid UTF-8
+// stays valid.
 func (b Bounds) shortened(column *Column) Bounds {
 	if column.isFloating() && b.Any {
 		return b.coveringBothZeros()

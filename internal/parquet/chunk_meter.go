@@ -1,10 +1,10 @@
 package parquet
 
-// meterPages counts what the reader holds with the page that one of its claims is about to allocate for.
+// meterPages reports the reader's memory to the Meter, including the allocation that growing is about to make.
 func (r *chunkReader) meterPages(growing *claim) error {
 	var bytes int64
 	for _, c := range r.claims() {
-		bytes += c.most
+		bytes += c.peak
 	}
 	what := "its large pages, with values as long as they can hold,"
 	if growing.excess > 0 {
@@ -13,9 +13,9 @@ func (r *chunkReader) meterPages(growing *claim) error {
 	return r.file.Meter.addReader(r.column, bytes, growing.likelyRow, what)
 }
 
-// likelyRow guesses high at the longest row of a page, from its header alone.
+// likelyRow returns a generous estimate of the size of a page's longest row, from its header alone.
 func (h *pageHeader) likelyRow(column *Column) int64 {
-	const mostTimesTheMean = 1024
+	const maxTimesMean = 1024
 	size := int64(h.uncompressedSize)
 	switch {
 	case column.MaxRep > 0:
@@ -23,18 +23,18 @@ func (h *pageHeader) likelyRow(column *Column) int64 {
 		const margin = 8
 		return size + int64(h.entries)*(entryBytes(column)+margin)
 	case column.Type == ByteArray:
-		return min(size, mostTimesTheMean*size/int64(max(h.entries, 1)))
+		return min(size, maxTimesMean*size/int64(max(h.entries, 1)))
 	}
 	return 0
 }
 
-// entryBytes is what a row of a repeated column takes for each entry, apart from the text of byte arrays.
+// entryBytes returns the memory per entry of a repeated column, excluding the content of byte arrays.
 func entryBytes(column *Column) int64 {
 	const levels, place = 2, 4
 	return int64(levels + place + max(column.Width(), lengthPrefix))
 }
 
-// meterRows counts the longest row of a page.
+// meterRows reports the size of a page's longest row to the Meter.
 func (r *chunkReader) meterRows(page *Page) error {
 	switch {
 	case r.file.Meter == nil:
@@ -42,11 +42,12 @@ func (r *chunkReader) meterRows(page *Page) error {
 	case r.column.MaxRep > 0:
 		return r.file.Meter.addRow(r.column, r.longestList(page))
 	}
-	return r.file.Meter.addRow(r.column, page.Values.longestUnusual())
+	return r.file.Meter.addRow(r.column, page.Values.longestIfLarge())
 }
 
-// longestUnusual returns the size of the longest byte array if that is over usualRowBytes, and otherwise no more.
-func (v *Values) longestUnusual() int64 {
+// longestIfLarge returns the size of the longest byte array if that exceeds usualRowBytes. Otherwise the result is at
+// most usualRowBytes.
+func (v *Values) longestIfLarge() int64 {
 	const stride = 32
 	longest := 0
 	for from := 0; from < len(v.Offsets)-1; from += stride {
@@ -58,17 +59,18 @@ func (v *Values) longestUnusual() int64 {
 	return int64(longest)
 }
 
-// longestList returns what the longest row of a repeated column takes with its values looked up. In a page of
-// ordinary size, the mean stands for it.
+// longestList returns the size of the longest row of a repeated column, with dictionary indices expanded. For a page of
+// ordinary size it returns the mean row size, which is cheaper to compute.
 func (r *chunkReader) longestList(page *Page) (longest int64) {
-	perEntry, text := entryBytes(r.column), int64(len(page.Values.plain()))
+	perEntry := entryBytes(r.column)
+	text := int64(len(page.Values.plain()))
 	if page.Dictionary != nil {
 		text = int64(len(page.Indices)) * int64(r.longestEntry)
 	}
 	if r.column.Type != ByteArray {
 		text = 0
 	}
-	if size := text + int64(page.Entries)*perEntry; size <= takenBytes {
+	if size := text + int64(page.Entries)*perEntry; size <= maxTakeBytes {
 		return size / int64(page.Rows)
 	}
 	for from := (position{}); from.row < page.Rows; {
@@ -77,7 +79,8 @@ func (r *chunkReader) longestList(page *Page) (longest int64) {
 		if text > 0 {
 			size += new(page.slice(from, to)).ExpandedBytes()
 		}
-		longest, from = max(longest, size), to
+		longest = max(longest, size)
+		from = to
 	}
 	return longest
 }

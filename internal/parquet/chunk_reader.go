@@ -8,10 +8,10 @@ import (
 	"sync"
 )
 
-// headerGuess is read past each page in the hope that it holds the next page's header.
-const headerGuess = 256
+// headerReadAhead is how many bytes are read past each page, so that the next header usually needs no read of its own.
+const headerReadAhead = 256
 
-// chunkReader decodes the pages of one column chunk. Readers are pooled for the sake of their buffers.
+// chunkReader decodes the pages of one column chunk. Readers are pooled to reuse their buffers.
 type chunkReader struct {
 	file   *File
 	column *Column
@@ -34,13 +34,19 @@ type chunkReader struct {
 
 var chunkReaders = sync.Pool{New: func() any { return &chunkReader{current: &pageDecoder{}, next: &pageDecoder{}} }}
 
-// Pages reads a column of a row group. The source gives exactly the row group's rows, or an error.
+// Pages returns a source for one column of a row group. The source yields exactly the row group's rows, or an error.
 func (f *File) Pages(rowGroup int, column *Column) PageSource {
 	chunk := &f.RowGroups[rowGroup].Chunks[column.Index]
 	r := chunkReaders.Get().(*chunkReader)
-	r.file, r.column, r.codec = f, column, chunk.Codec
-	r.offset, r.end, r.entriesLeft, r.rowsLeft = chunk.Offset, chunk.Offset+chunk.Size, chunk.Entries, f.RowGroups[rowGroup].Rows
-	r.hasDictionary, r.peeked = false, false
+	r.file = f
+	r.column = column
+	r.codec = chunk.Codec
+	r.offset = chunk.Offset
+	r.end = chunk.Offset + chunk.Size
+	r.entriesLeft = chunk.Entries
+	r.rowsLeft = f.RowGroups[rowGroup].Rows
+	r.hasDictionary = false
+	r.peeked = false
 	for _, c := range r.claims() {
 		c.total = f.claimed
 		if f.Meter != nil {
@@ -60,13 +66,15 @@ func (r *chunkReader) claims() [4]*claim {
 }
 
 func (r *chunkReader) Close() {
-	r.file, r.ahead, r.dictionary = nil, nil, Dictionary{}
+	r.file = nil
+	r.ahead = nil
+	r.dictionary = Dictionary{}
 	var held int64
 	for _, c := range r.claims() {
-		held += c.most
+		held += c.peak
 		c.release()
 	}
-	// In the pool, huge buffers would outlast their claims.
+	// Huge buffers are not pooled, because nothing would account for their memory.
 	if held <= usualReaderBytes {
 		chunkReaders.Put(r)
 	}
@@ -92,10 +100,12 @@ func (r *chunkReader) Next() (*Page, error) {
 	return page, nil
 }
 
-// wholeRows looks one page ahead in a repeated column, because a V1 page may end within a row.
+// wholeRows returns the next page, ending at a row boundary. In a repeated column it reads one page ahead, because a V1
+// page may end within a row.
 func (r *chunkReader) wholeRows() (*Page, error) {
 	if r.peeked {
-		r.current, r.next, r.peeked = r.next, r.current, false
+		r.current, r.next = r.next, r.current
+		r.peeked = false
 	} else if err := r.readData(r.current); err != nil {
 		return nil, err
 	}
@@ -108,7 +118,8 @@ func (r *chunkReader) wholeRows() (*Page, error) {
 			return nil, err
 		}
 		next := &r.next.page
-		if r.peeked = next.Rows > 0; next.Rep[0] == 0 {
+		r.peeked = next.Rows > 0
+		if next.Rep[0] == 0 {
 			break
 		}
 		if page != &r.joined {
@@ -159,21 +170,23 @@ func (r *chunkReader) readData(into *pageDecoder) error {
 			if r.hasDictionary {
 				return corrupt("it has two dictionaries")
 			}
-			// The dictionary outlives the page, so it takes the bytes that were read.
+			// The dictionary outlives the page, so it takes over the read buffer.
 			into.read, r.dictionaryMemory.read = r.dictionaryMemory.read, into.read
 			r.dictionary, err = r.dictionaryMemory.decodeDictionary(r.column, r.codec, &header, body)
 			if err != nil {
 				return err
 			}
-			if err := r.file.Meter.addRow(r.column, r.dictionary.longestUnusual()); err != nil {
+			if err := r.file.Meter.addRow(r.column, r.dictionary.longestIfLarge()); err != nil {
 				return err
 			}
 			r.dictionary.Renew()
-			if r.hasDictionary = true; r.column.MaxRep > 0 {
+			r.hasDictionary = true
+			if r.column.MaxRep > 0 {
 				r.longestEntry = r.dictionary.longest()
 			}
 		case header.entries > 0 && (header.kind == dataPageV1 || header.kind == dataPageV2):
-			if r.entriesLeft -= int64(header.entries); r.entriesLeft < 0 {
+			r.entriesLeft -= int64(header.entries)
+			if r.entriesLeft < 0 {
 				return corrupt("its pages hold more values than its footer says")
 			}
 			var dictionary *Dictionary
@@ -188,7 +201,7 @@ func (r *chunkReader) readData(into *pageDecoder) error {
 	}
 }
 
-// claimLongestRow is needed because a writer may have to look up all of a row's indices at once.
+// claimLongestRow claims memory for the page's longest row, because a writer may expand all its indices at once.
 func (r *chunkReader) claimLongestRow(d *pageDecoder) error {
 	if page := &d.page; page.Dictionary != nil && d.claim.excess+int64(len(page.Indices))*int64(r.longestEntry) > d.claim.held {
 		return d.claim.addRow(page.longestRow(r.column.MaxDef))
@@ -199,7 +212,7 @@ func (r *chunkReader) claimLongestRow(d *pageDecoder) error {
 func (r *chunkReader) readPage(into *pageDecoder) (pageHeader, []byte, error) {
 	header, length, err := decodePageHeader(r.ahead)
 	for errors.Is(err, io.ErrUnexpectedEOF) && int64(len(r.ahead)) < min(r.end-r.offset, maxPageBytes) {
-		if err := r.fetch(into, max(4*len(r.ahead), headerGuess)); err != nil {
+		if err := r.fetch(into, max(4*len(r.ahead), headerReadAhead)); err != nil {
 			return header, nil, err
 		}
 		header, length, err = decodePageHeader(r.ahead)
@@ -212,16 +225,17 @@ func (r *chunkReader) readPage(into *pageDecoder) (pageHeader, []byte, error) {
 		return header, nil, err
 	}
 	if r.file.whole == nil {
-		if err := r.fetch(into, size+headerGuess); err != nil {
+		if err := r.fetch(into, size+headerReadAhead); err != nil {
 			return header, nil, err
 		}
 	}
 	body := r.ahead[length:size]
-	r.ahead, r.offset = r.ahead[size:], r.offset+int64(size)
+	r.ahead = r.ahead[size:]
+	r.offset += int64(size)
 	return header, body, header.check(body)
 }
 
-// claimStored claims a page before it is fetched, since it may be huge even as it is stored.
+// claimStored claims memory for a page before it is fetched, because even its compressed form may be huge.
 func (r *chunkReader) claimStored(header *pageHeader, into *pageDecoder) error {
 	if header.kind == dictionaryPage {
 		into = &r.dictionaryMemory
@@ -233,12 +247,13 @@ func (r *chunkReader) claimStored(header *pageHeader, into *pageDecoder) error {
 	return into.start(header, header.size, 0)
 }
 
-// fetch moves what has been read ahead into a decoder's memory, and lengthens it to size if the chunk has that much.
+// fetch moves the read-ahead bytes into the decoder's buffer, and reads on until it has size bytes or the chunk ends.
 func (r *chunkReader) fetch(into *pageDecoder, size int) error {
 	known := len(r.ahead)
 	into.read = resize(into.read, max(known, int(min(int64(size), r.end-r.offset))))
 	copy(into.read, r.ahead)
-	if r.ahead = into.read; known == len(r.ahead) {
+	r.ahead = into.read
+	if known == len(r.ahead) {
 		return nil
 	}
 	return r.file.readAt(r.ahead[known:], r.offset+int64(known))

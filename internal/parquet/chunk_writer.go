@@ -45,9 +45,10 @@ type pageSummary struct {
 	nulls, nans int64
 }
 
-// addPage takes a header that has the page's encoding and uncompressed size.
+// addPage appends a data page. The caller sets the encoding and the uncompressed size in header.
 func (c *chunkWriter) addPage(page *Page, summary pageSummary, header pageHeader, body []byte, scratch *[]byte) error {
-	header.kind, header.entries = dataPageV1, page.Entries
+	header.kind = dataPageV1
+	header.entries = page.Entries
 	if page.Dictionary != nil {
 		c.indexedPages++
 	} else {
@@ -71,7 +72,7 @@ func (c *chunkWriter) addPage(page *Page, summary pageSummary, header pageHeader
 	return err
 }
 
-// addDictionary takes the values and what they compress to.
+// addDictionary sets the chunk's dictionary page. body is the compressed form of values.
 func (c *chunkWriter) addDictionary(values *Values, body []byte) {
 	header := pageHeader{
 		kind: dictionaryPage, uncompressedSize: len(values.Data), entries: values.Len(), encoding: encodingPlainDictionary,
@@ -97,7 +98,7 @@ func (c *chunkWriter) drain(out io.Writer) error {
 	return c.spool.Drain(out)
 }
 
-// ordered reports whether readers can rely on the chunk's bounds. The format gives INT96 no order.
+// ordered reports whether readers can rely on the chunk's bounds. The format defines no order for INT96.
 func (c *chunkWriter) ordered() bool { return c.column.Type != Int96 && !c.bounds.NaN }
 
 func (c *chunkWriter) encodeColumnIndex(w *thrift.Writer) {

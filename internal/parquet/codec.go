@@ -37,7 +37,7 @@ var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
 
 var errWrongSize = errors.New("its size is not the one declared")
 
-// decompress fills dst exactly.
+// decompress decodes src into dst, and fails unless the output is exactly len(dst) bytes.
 func (c Codec) decompress(dst, src []byte) error {
 	if len(dst) == 0 {
 		return nil
@@ -91,11 +91,12 @@ func decompressLZ4(dst, src []byte) error {
 	return err
 }
 
-// decompressHadoopLZ4 reads frames that each give their decoded size and then one or more blocks.
+// decompressHadoopLZ4 decodes Hadoop's framing, in which each frame is its decoded size and one or more blocks.
 func decompressHadoopLZ4(dst, src []byte) error {
 	for frameLeft := 0; len(dst) > 0; {
 		if frameLeft == 0 && len(src) >= 4 {
-			frameLeft, src = int(binary.BigEndian.Uint32(src)), src[4:]
+			frameLeft = int(binary.BigEndian.Uint32(src))
+			src = src[4:]
 		}
 		if len(src) < 4 || frameLeft > len(dst) || int(binary.BigEndian.Uint32(src)) > len(src)-4 {
 			return errWrongSize
@@ -105,7 +106,9 @@ func decompressHadoopLZ4(dst, src []byte) error {
 		if err != nil {
 			return err
 		}
-		dst, src, frameLeft = dst[n:], src[end:], frameLeft-n
+		dst = dst[n:]
+		src = src[end:]
+		frameLeft -= n
 	}
 	return nil
 }

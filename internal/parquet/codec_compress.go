@@ -43,7 +43,7 @@ func newZstdEncoder(options ...zstd.EOption) func() *zstd.Encoder {
 	})
 }
 
-// compress overwrites buf.
+// compress returns the compressed form of src, reusing buf.
 func (c Codec) compress(buf, src []byte, effort Effort) ([]byte, error) {
 	switch c {
 	case Uncompressed:

@@ -5,20 +5,20 @@ import (
 	"io"
 )
 
-// A chunk starts with a dictionary, since values that hardly repeat within one page may do so over many. Whether it paid
-// is decided when the dictionary is full or the chunk ends, by writing the same pages without it.
+// Every chunk starts with a dictionary, because values that rarely repeat within a page may repeat across pages. When
+// the dictionary is full or the chunk ends, the same pages are encoded without it to see whether it saves space.
 
-// outgrowsDictionary does not wait for the limit if the values hardly repeat, and either the last chunk had no use for its
-// dictionary or the sources had another encoding.
+// outgrowsDictionary reports whether the dictionary should end. That is at its size limit, or sooner if the values are
+// mostly distinct and either the previous chunk dropped its dictionary or the sources used another encoding.
 func (w *ColumnWriter) outgrowsDictionary() bool {
-	const telling = 8192
+	const minEntries = 8192
 	if len(w.dictionary.Data) > w.dictionaryLimit {
 		return true
 	}
-	return w.dictionary.count >= telling && w.hardlyRepeats() && (w.outgrown || w.alternatives() != 0)
+	return w.dictionary.count >= minEntries && w.mostlyDistinct() && (w.outgrown || w.alternatives() != 0)
 }
 
-func (w *ColumnWriter) hardlyRepeats() bool {
+func (w *ColumnWriter) mostlyDistinct() bool {
 	values := w.valuesInChunk()
 	return int64(w.dictionary.count) > values-values/50
 }
@@ -27,8 +27,8 @@ func (w *ColumnWriter) valuesInChunk() int64 {
 	return w.chunk.entries - w.chunk.nulls + int64(w.pending.Len())
 }
 
-// dictionaryIsFull raises the dictionary's limit if the column needs that, and otherwise ends the dictionary.
-func (w *ColumnWriter) dictionaryIsFull() error {
+// growOrEndDictionary raises the dictionary's limit if the column needs a larger one, and otherwise ends the dictionary.
+func (w *ColumnWriter) growOrEndDictionary() error {
 	needed, err := w.needsLargerDictionary()
 	if err != nil {
 		return err
@@ -40,14 +40,14 @@ func (w *ColumnWriter) dictionaryIsFull() error {
 	return w.endDictionary()
 }
 
-// needsLargerDictionary reports whether the column would be larger than its sources without one. That happens where each
-// source repeats values of its own.
+// needsLargerDictionary reports whether the column would be larger than its sources without a dictionary. That happens
+// when each source repeats a different set of values.
 func (w *ColumnWriter) needsLargerDictionary() (bool, error) {
 	hint := w.hint()
-	if hint.Encodings&dictionaryEncodings == 0 || w.hardlyRepeats() || w.holdsHugeValue() {
+	if hint.Encodings&dictionaryEncodings == 0 || w.mostlyDistinct() || w.holdsHugeValue() {
 		return false, nil
 	}
-	// A sort can part the repeats for good, so there they must have shown already.
+	// A sort can move equal values far apart, so sorted rows must already contain repeats.
 	if w.options.Reordered && w.valuesInChunk() < 2*int64(w.dictionary.count) {
 		return false, nil
 	}
@@ -55,8 +55,8 @@ func (w *ColumnWriter) needsLargerDictionary() (bool, error) {
 	return rowBytes > hint.BytesPerRow, err
 }
 
-// raiseDictionaryLimit takes memory from what the writer's columns share, and reports whether there was enough.
-// The column keeps it, as it does its buffers.
+// raiseDictionaryLimit takes memory from the pool that the writer's columns share, and reports whether there was
+// enough. The memory is never returned, because the column keeps its buffers.
 func (w *ColumnWriter) raiseDictionaryLimit() bool {
 	wanted := len(w.dictionary.Data) + len(w.dictionary.Data)/2 - w.dictionaryLimit
 	if w.spareBytes.Add(-int64(wanted)) < 0 {
@@ -80,8 +80,10 @@ func (w *ColumnWriter) endDictionary() error {
 	if distinct && w.chunk.rows == 0 && !w.holdsHugeValue() {
 		// The dictionary alone is as large as the values, and no page uses it yet.
 		w.pending.Values.appendIndexed(&w.dictionary.Values, w.pending.Indices)
-		w.pending.Dictionary, w.pending.Indices = nil, w.pending.Indices[:0]
-		w.noted, w.notesEarly = pageSummary{}, false
+		w.pending.Dictionary = nil
+		w.pending.Indices = w.pending.Indices[:0]
+		w.pendingSummary = pageSummary{}
+		w.recordsEarly = false
 		return nil
 	}
 	if err := w.flushPending(); err != nil {
@@ -97,48 +99,52 @@ func (w *ColumnWriter) endDictionary() error {
 	return w.dropDictionaryIfLarger()
 }
 
-// mayBeSmallerWithoutDictionary reports whether a trial is worthwhile, once the chunk has some more bytes and rows.
-// It is not where values repeat often and the column is doing as well as its sources.
+// mayBeSmallerWithoutDictionary reports whether encoding without the dictionary is worth a trial, assuming that the
+// chunk grows by bytes and rows. It is not if values repeat often and the column is no larger than its sources.
 func (w *ColumnWriter) mayBeSmallerWithoutDictionary(bytes, rows int) bool {
-	const clearRepeats = 8
+	const minRepeats = 8
 	if w.holdsHugeValue() {
 		return false
 	}
-	return w.valuesInChunk() < clearRepeats*int64(w.dictionary.count) || w.overAllowance(bytes, rows) || w.alternatives() != 0
+	return w.valuesInChunk() < minRepeats*int64(w.dictionary.count) || w.overAllowance(bytes, rows) || w.alternatives() != 0
 }
 
 func (w *ColumnWriter) addDictionaryPage() error {
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
-	codec, plain := w.options.Codec, w.dictionary.Data
+	codec := w.options.Codec
+	plain := w.dictionary.Data
 	var err error
-	if scratch.compressed, err = codec.compress(scratch.compressed, plain, usualEffort); err != nil {
+	scratch.compressed, err = codec.compress(scratch.compressed, plain, usualEffort)
+	if err != nil {
 		return err
 	}
 	for effort := moreEffort; effort <= w.highestEffort(len(plain)); effort++ {
 		// Shrinking a small part of the chunk would not be worth the time.
-		const leastShare = 10
-		if !w.overAllowance(len(scratch.compressed), 0) || int64(len(scratch.compressed)) < w.chunk.size/leastShare {
+		const minShare = 10
+		if !w.overAllowance(len(scratch.compressed), 0) || int64(len(scratch.compressed)) < w.chunk.size/minShare {
 			break
 		}
-		if scratch.rival, err = codec.compress(scratch.rival, plain, effort); err != nil {
+		scratch.otherBody, err = codec.compress(scratch.otherBody, plain, effort)
+		if err != nil {
 			return err
 		}
-		if len(scratch.rival) < len(scratch.compressed) {
-			scratch.compressed, scratch.rival = scratch.rival, scratch.compressed
+		if len(scratch.otherBody) < len(scratch.compressed) {
+			scratch.compressed, scratch.otherBody = scratch.otherBody, scratch.compressed
 		}
 	}
 	w.chunk.addDictionary(&w.dictionary.Values, scratch.compressed)
 	return nil
 }
 
-// dropDictionaryIfLarger keeps a dictionary that costs only a little, since readers can skip a chunk by it.
+// dropDictionaryIfLarger encodes the chunk without its dictionary, and keeps the result if it is clearly smaller. A
+// slightly larger dictionary is kept, because readers can use it to skip the chunk.
 func (w *ColumnWriter) dropDictionaryIfLarger() error {
-	const hopelessExcess = 1.1
+	const abandonRatio = 1.1
 	indexed := w.chunk
 	bytesPerRow := float64(indexed.size) / float64(indexed.rows)
 	plain, err := w.withoutDictionary(w.writtenPages(), func(partial *chunkWriter) bool {
-		return float64(partial.size) > hopelessExcess*bytesPerRow*float64(partial.rows)
+		return float64(partial.size) > abandonRatio*bytesPerRow*float64(partial.rows)
 	})
 	if err != nil {
 		return err
@@ -148,11 +154,15 @@ func (w *ColumnWriter) dropDictionaryIfLarger() error {
 		return nil
 	}
 	indexed.release()
-	w.chunk, w.valueFormat, w.pageRows, w.outgrown = plain.chunk, plain.valueFormat, plain.pageRows, true
+	w.chunk = plain.chunk
+	w.valueFormat = plain.valueFormat
+	w.pageRows = plain.pageRows
+	w.outgrown = true
 	return nil
 }
 
-// sampleWithoutDictionary returns what each of the chunk's first rows would take without the dictionary.
+// sampleWithoutDictionary returns the bytes per row of the chunk's first rows when they are encoded without the
+// dictionary.
 func (w *ColumnWriter) sampleWithoutDictionary() (rowBytes float64, err error) {
 	var pages PageSource = &Pages{&w.pending}
 	if w.chunk.rows > 0 {
@@ -169,11 +179,11 @@ func (w *ColumnWriter) sampleWithoutDictionary() (rowBytes float64, err error) {
 	return float64(sample.chunk.size) / float64(sample.chunk.rows), nil
 }
 
-// hugeRowBytes is the most that a trial copies at once.
+// hugeRowBytes is the size of the largest row or page that a trial copies.
 const hugeRowBytes = 4 * UsualBytes
 
-// withoutDictionary writes some of the chunk's pages with another writer, whose chunk the caller must release, and closes
-// their source. It stops after the first page for which enough holds, and before a huge row.
+// withoutDictionary returns a new writer that holds the pages encoded without a dictionary. It stops as soon as enough
+// returns true, and before a huge row. It closes pages. The caller must release the new writer's chunk.
 func (w *ColumnWriter) withoutDictionary(pages PageSource, enough func(partial *chunkWriter) bool) (*ColumnWriter, error) {
 	defer pages.Close()
 	plain := &ColumnWriter{column: w.column, options: w.options}

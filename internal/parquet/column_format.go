@@ -4,15 +4,15 @@ import "math/bits"
 
 // pageFormat is one way to store a page. The zero value is PLAIN, or a dictionary's indices, at the usual effort.
 type pageFormat struct {
-	// encoding is for a page that has no dictionary.
+	// encoding applies to a page that has no dictionary.
 	encoding    encoding
 	largeBlocks bool
-	// wholeBytes pads indices to a multiple of eight bits, in which a codec can find the few that a page uses.
+	// wholeBytes pads indices to a multiple of eight bits, so that a byte-oriented codec can find repeats in them.
 	wholeBytes bool
 	effort     Effort
 }
 
-// encodingOf returns what a page's header must say.
+// encodingOf returns the encoding to record in the page's header.
 func (f pageFormat) encodingOf(page *Page) encoding {
 	switch {
 	case page.Dictionary != nil:
@@ -23,7 +23,7 @@ func (f pageFormat) encodingOf(page *Page) encoding {
 	return f.encoding
 }
 
-// formatChoice is the format that won a column's last trial, and says when the next is due.
+// formatChoice is the format that won a column's last trial, and the schedule for the next trial.
 type formatChoice struct {
 	pageFormat
 	among         Encodings
@@ -32,7 +32,7 @@ type formatChoice struct {
 	interval, pagesLeft int
 }
 
-// Trials get rarer for as long as they have the same winner.
+// The interval between trials doubles for as long as the same format wins.
 const firstTrialInterval, lastTrialInterval = 8, 128
 
 // A format replaces a more usual or a faster one only if it takes at most this share of the bytes.
@@ -51,7 +51,7 @@ func (w *ColumnWriter) alternatives() Encodings {
 
 func (w *ColumnWriter) hint() ColumnHint { return w.options.Hints.Column(w.column.Index) }
 
-// overAllowance reports whether the chunk, with some more bytes and rows, would be larger than its sources were.
+// overAllowance reports whether the chunk would be larger per row than its sources if it grew by bytes and rows.
 func (w *ColumnWriter) overAllowance(bytes, rows int) bool {
 	allowance := w.hint().BytesPerRow * float64(w.chunk.rows+int64(rows))
 	return allowance > 0 && !w.options.Reordered && float64(w.chunk.size+w.chunk.indexSize+int64(bytes)) > allowance
@@ -77,9 +77,9 @@ func (w *ColumnWriter) compress(page *Page, scratch *pageScratch) (pageHeader, e
 	if choice.pagesLeft > 0 && choice.among == among {
 		choice.pagesLeft--
 		header, err := w.compressAs(page, choice.pageFormat, scratch)
-		// Where the values change their character, another encoding may suit them.
-		const markedGrowth = 1.25
-		changed := among != 0 && float64(len(scratch.compressed)) > markedGrowth*choice.bytesPerEntry*float64(page.Entries)
+		// If the page is much larger than expected, the data has changed and another encoding may suit it better.
+		const changeRatio = 1.25
+		changed := among != 0 && float64(len(scratch.compressed)) > changeRatio*choice.bytesPerEntry*float64(page.Entries)
 		if err != nil || !changed {
 			return header, err
 		}
@@ -98,8 +98,8 @@ func (w *ColumnWriter) compress(page *Page, scratch *pageScratch) (pageHeader, e
 	return trial.header, nil
 }
 
-// considerLongPages gives a column that is over its allowance more rows in a page, if its pages are so small that their
-// headers and index entries count, or if the codec would find repeats that far apart.
+// considerLongPages raises the rows per page of a column that is over its allowance. That helps if pages are so small
+// that headers and index entries matter, or if the codec can find repeats over the longer distance.
 func (w *ColumnWriter) considerLongPages(page *Page, storedBytes int) {
 	const smallPageBytes, pageOverhead = 2 << 10, 64
 	gains := storedBytes < smallPageBytes || w.options.Codec == Zstd && page.Dictionary == nil
@@ -148,14 +148,15 @@ func (t *formatTrial) try(format pageFormat) {
 		return
 	}
 	scratch := t.scratch
-	scratch.compressed, scratch.rival = scratch.rival, scratch.compressed
+	scratch.compressed, scratch.otherBody = scratch.otherBody, scratch.compressed
 	var header pageHeader
 	header, t.err = t.writer.compressAs(t.page, format, scratch)
-	if t.err == nil && float64(len(scratch.compressed)) <= worthwhileShare*float64(len(scratch.rival)) {
-		t.best, t.header = format, header
+	if t.err == nil && float64(len(scratch.compressed)) <= worthwhileShare*float64(len(scratch.otherBody)) {
+		t.best = format
+		t.header = header
 		return
 	}
-	scratch.compressed, scratch.rival = scratch.rival, scratch.compressed
+	scratch.compressed, scratch.otherBody = scratch.otherBody, scratch.compressed
 }
 
 // compressAs leaves a page's body in scratch.compressed, and returns its header.

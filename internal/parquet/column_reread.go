@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// writtenPages reads back the finished pages of a chunk that is still being written. Work that few columns need goes
-// through it, so that the paths which copy and splice pages do not have to provide for it.
+// writtenPages reads back the finished pages of a chunk that is still being written. Rare tasks such as building bloom
+// filters use it, which keeps them out of the fast paths that copy and splice pages.
 type writtenPages struct {
 	chunk      *chunkWriter
 	dictionary *Dictionary
@@ -22,7 +22,7 @@ func (w *ColumnWriter) writtenPages() *writtenPages {
 	return &writtenPages{chunk: w.chunk, dictionary: &w.dictionary.Dictionary, decoder: rereadDecoders.Get().(*pageDecoder)}
 }
 
-// skip passes over some pages without decoding them.
+// skip advances by the given number of pages without decoding them.
 func (p *writtenPages) skip(pages int) {
 	for range pages {
 		p.offset += p.chunk.pages[p.next].size
@@ -49,9 +49,10 @@ func (p *writtenPages) Next() (*Page, error) {
 }
 
 func (p *writtenPages) Close() {
-	const mostKept = 4 << 20
-	p.decoder.page, p.decoder.stored = Page{}, storedPage{}
-	if cap(p.decoder.read)+cap(p.decoder.uncompressed) <= mostKept {
+	const maxPooledBytes = 4 << 20
+	p.decoder.page = Page{}
+	p.decoder.stored = storedPage{}
+	if cap(p.decoder.read)+cap(p.decoder.uncompressed) <= maxPooledBytes {
 		rereadDecoders.Put(p.decoder)
 	}
 }

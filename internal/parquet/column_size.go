@@ -1,17 +1,17 @@
 package parquet
 
-// estimates are what measure has learned about a chunk, so that it need not compress the same bytes again.
+// estimates caches what measure has learned about a chunk, to avoid compressing the same bytes again.
 type estimates struct {
-	pending, dictionary shrinkage
-	// plainRowBytes is what a row took without the dictionary, when the chunk had plainSampledAt rows.
+	pending, dictionary compressionSample
+	// plainRowBytes is the size of a row without the dictionary, sampled when the chunk had plainSampledAt rows.
 	plainRowBytes  float64
 	plainSampledAt int64
 }
 
-// shrinkage is what some bytes were last seen to compress to.
-type shrinkage struct{ plain, compressed int64 }
+// compressionSample is the size of a buffer before and after its most recent trial compression.
+type compressionSample struct{ plain, compressed int64 }
 
-// sizeAtMost counts what is not compressed yet at its full size.
+// sizeAtMost returns an upper bound on the chunk's size, counting uncompressed data at its full size.
 func (w *ColumnWriter) sizeAtMost() int64 {
 	size := w.settledSize() + int64(w.pending.Size())
 	if w.pending.Dictionary != nil {
@@ -20,7 +20,8 @@ func (w *ColumnWriter) sizeAtMost() int64 {
 	return size
 }
 
-// settledSize leaves out what is pending, and the pages of a dictionary that may yet be given up.
+// settledSize returns the chunk's size without the pending page, and without pages whose dictionary may still be
+// dropped.
 func (w *ColumnWriter) settledSize() int64 {
 	_, spliced := w.splicer.Sizes()
 	size := w.chunk.metadataSize() + int64(spliced) + w.filterBytes()
@@ -33,13 +34,13 @@ func (w *ColumnWriter) settledSize() int64 {
 	return size
 }
 
-// measure returns about the size that the chunk would have if it ended now.
+// measure estimates the size that the chunk would have if it ended now.
 func (w *ColumnWriter) measure() (int64, error) {
 	unsettled, err := w.measurePending()
 	if err != nil || w.pending.Dictionary == nil {
 		return w.settledSize() + unsettled, err
 	}
-	dictionary, err := w.estimates.dictionary.of(w.options.Codec, nil, w.dictionary.Data)
+	dictionary, err := w.estimates.dictionary.estimate(w.options.Codec, nil, w.dictionary.Data)
 	if err != nil {
 		return 0, err
 	}
@@ -65,23 +66,25 @@ func (w *ColumnWriter) measurePending() (int64, error) {
 		return int64(len(scratch.compressed)), err
 	}
 	head, values := scratch.encodeAs(w.column, &w.pending, choice.pageFormat)
-	return w.estimates.pending.of(w.options.Codec, head, values)
+	return w.estimates.pending.estimate(w.options.Codec, head, values)
 }
 
 func (w *ColumnWriter) measureWithoutDictionary() (int64, error) {
-	seen, rows := &w.estimates, w.chunk.rows+int64(w.pending.Rows)
+	seen := &w.estimates
+	rows := w.chunk.rows + int64(w.pending.Rows)
 	if rows > seen.plainSampledAt+seen.plainSampledAt/4 {
 		rowBytes, err := w.sampleWithoutDictionary()
 		if err != nil {
 			return 0, err
 		}
-		seen.plainRowBytes, seen.plainSampledAt = rowBytes, rows
+		seen.plainRowBytes = rowBytes
+		seen.plainSampledAt = rows
 	}
 	return int64(seen.plainRowBytes * float64(rows)), nil
 }
 
-// of compresses a body that is in two parts, only to learn its size, unless it has hardly grown since the last time.
-func (s *shrinkage) of(codec Codec, head, values []byte) (int64, error) {
+// estimate returns the compressed size of head and values. It reuses the last ratio until they have grown by a quarter.
+func (s *compressionSample) estimate(codec Codec, head, values []byte) (int64, error) {
 	length := int64(len(head) + len(values))
 	if length > s.plain+s.plain/4 {
 		scratch := pageScratches.Get().(*pageScratch)
@@ -89,7 +92,7 @@ func (s *shrinkage) of(codec Codec, head, values []byte) (int64, error) {
 		if err := scratch.compress(codec, usualEffort, head, values); err != nil {
 			return 0, err
 		}
-		*s = shrinkage{length, int64(len(scratch.compressed))}
+		*s = compressionSample{length, int64(len(scratch.compressed))}
 	}
 	return length * s.compressed / max(s.plain, 1), nil
 }

@@ -10,14 +10,15 @@ import (
 )
 
 const (
-	// pageRows is where scans stop getting faster with larger pages.
+	// pageRows is the page size beyond which scans get no faster.
 	pageRows = 20_000
 	// longPageRows is for columns that pages of the usual size would make larger than their sources.
 	longPageRows = 8 * pageRows
 	// A stored page with this many rows or bytes is copied. Smaller ones would slow every later scan.
 	copyRows  = 8192
 	copyBytes = 256 << 10
-	// From this size a smaller Snappy page has found most of the repeats that it would in a large one, so it is spliced.
+	// A Snappy page of this size or more, but too small to copy, is spliced. It compresses nearly as well as a large
+	// page.
 	spliceBytes = 32 << 10
 )
 
@@ -31,7 +32,8 @@ type Summary struct {
 	FilterDropped bool
 }
 
-// NullsAbove counts the entries in which the node, one on the column's path, or a parent of it is null.
+// NullsAbove returns the number of entries in which node or one of its parents is null. node must be on the column's
+// path.
 func (s *Summary) NullsAbove(node *Node) (nulls int64) {
 	for _, count := range s.Nulls[:node.MaxDef] {
 		nulls += count
@@ -49,9 +51,9 @@ type ColumnWriter struct {
 
 	dictionary dictionaryBuilder
 	pending    Page // indexes the dictionary until that is full
-	// outgrown is set if the last chunk gave up its dictionary.
+	// outgrown is set if the previous chunk dropped its dictionary.
 	outgrown bool
-	// dictionaryLimit may be raised, out of spareBytes, which all of a writer's columns share.
+	// dictionaryLimit can be raised by taking from spareBytes, which all of a writer's columns share.
 	dictionaryLimit int
 	spareBytes      *atomic.Int64
 
@@ -62,31 +64,34 @@ type ColumnWriter struct {
 	held     *storedPage
 	heldRows int
 
-	longs   snappy.LongsEncoder
-	splicer snappy.Splicer // has the values of pending's rows that come before its own
-	repeats []snappy.Edit  // put back the values of a page that have occurred before
-	noted   pageSummary    // of the values that were spliced or noted early, and then of the whole page
-	// notesEarly is decided before pending's first value, so it holds for all of them.
-	notesEarly bool
+	longs          snappy.LongsEncoder
+	splicer        snappy.Splicer // compressed values that precede pending.Values in the same page
+	repeats        []snappy.Edit  // insertions that turn a page's dictionary into its values
+	pendingSummary pageSummary    // of the values spliced or recorded early; emit adds the rest
+	// recordsEarly is set if bounds are recorded as values arrive. It changes only while pending has no values.
+	recordsEarly bool
 
 	estimates estimates
 
-	longestEntry int // of the input dictionary with serial measured
-	measured     uint64
+	longestEntry   int // of the input dictionary whose Serial is measuredSerial
+	measuredSerial uint64
 }
 
 type pageScratch struct {
 	pageEncoder
 	boundsFinder
-	values valueEncoder
-	rival  []byte // another body for the page in compressed
+	values    valueEncoder
+	otherBody []byte // the second body during a format trial
 }
 
 var pageScratches = sync.Pool{New: func() any { return new(pageScratch) }}
 
 func (w *ColumnWriter) startFile() {
-	w.summary, w.longs = Summary{Nulls: make([]int64, w.column.MaxDef)}, snappy.LongsEncoder{}
-	w.pageRows, w.indexFormat, w.valueFormat = pageRows, formatChoice{}, formatChoice{}
+	w.summary = Summary{Nulls: make([]int64, w.column.MaxDef)}
+	w.longs = snappy.LongsEncoder{}
+	w.pageRows = pageRows
+	w.indexFormat = formatChoice{}
+	w.valueFormat = formatChoice{}
 	w.startChunk()
 }
 
@@ -104,7 +109,7 @@ func (w *ColumnWriter) startChunk() {
 // Write adds rows. If they are part of a source's page, the source must stay on that page until the rest has been
 // written or the row group has ended.
 func (w *ColumnWriter) Write(page *Page) error {
-	if w.held == nil && w.takesStored(page) {
+	if w.held == nil && w.canUseStored(page) {
 		if stored := page.stored; stored.decoded.Rows >= copyRows || stored.uncompressedSize >= copyBytes {
 			w.held, w.heldRows = stored, 0
 		} else if w.spliceable(page) {
@@ -120,7 +125,8 @@ func (w *ColumnWriter) Write(page *Page) error {
 	if page.stored != w.held || page.firstRow != w.heldRows {
 		return errors.New("internal error: a page was left half written")
 	}
-	if w.heldRows += page.Rows; w.heldRows < w.held.decoded.Rows {
+	w.heldRows += page.Rows
+	if w.heldRows < w.held.decoded.Rows {
 		return nil
 	}
 	stored := w.held
@@ -131,9 +137,10 @@ func (w *ColumnWriter) Write(page *Page) error {
 	return w.emit(stored.decoded, stored)
 }
 
-// takesStored reports whether the page's compressed bytes could go into the chunk.
-func (w *ColumnWriter) takesStored(page *Page) bool {
-	stored, to := page.stored, w.column
+// canUseStored reports whether the page's compressed bytes could go into the chunk.
+func (w *ColumnWriter) canUseStored(page *Page) bool {
+	stored := page.stored
+	to := w.column
 	if stored == nil || page.firstRow != 0 || w.pending.Dictionary != nil || stored.codec != w.options.Codec {
 		return false
 	}
@@ -141,9 +148,10 @@ func (w *ColumnWriter) takesStored(page *Page) bool {
 	return from.Type == to.Type && from.Width() == to.Width() && from.MaxDef == to.MaxDef && from.MaxRep == to.MaxRep
 }
 
+// repack appends the page's decoded rows to the pending page, and flushes that whenever it is full.
 func (w *ColumnWriter) repack(page *Page) error {
 	step := max(1, w.options.PageBytes/w.bytesPerRow(page))
-	tooLong := w.checkSpelling(page)
+	tooLong := w.checkExpandedSize(page)
 	for from := (position{}); from.row < page.Rows; {
 		if w.pending.Dictionary == nil && tooLong != nil {
 			return tooLong
@@ -154,13 +162,13 @@ func (w *ColumnWriter) repack(page *Page) error {
 
 		w.pending.appendLevels(&part, w.column.MaxDef)
 		if w.pending.Dictionary != nil {
-			w.noteEarly(&part)
+			w.recordBoundsEarly(&part)
 			w.pending.Indices = w.dictionary.appendIndices(w.pending.Indices, &part)
 		} else {
 			w.pending.appendValues(&part)
 		}
 		if w.pending.Dictionary != nil && w.outgrowsDictionary() {
-			if err := w.dictionaryIsFull(); err != nil {
+			if err := w.growOrEndDictionary(); err != nil {
 				return err
 			}
 		}
@@ -173,12 +181,14 @@ func (w *ColumnWriter) repack(page *Page) error {
 	return nil
 }
 
-// bytesPerRow errs high for a dictionary's indices, since a few bytes of them can stand for gigabytes of values.
+// bytesPerRow estimates the decoded size of a row. It assumes the longest dictionary entry for every index, because a
+// few bytes of indices can expand to gigabytes.
 func (w *ColumnWriter) bytesPerRow(page *Page) int {
 	size := len(page.Values.plain())
 	if from := page.Dictionary; from != nil {
-		if w.measured != from.Serial {
-			w.measured, w.longestEntry = from.Serial, from.longest()
+		if w.measuredSerial != from.Serial {
+			w.measuredSerial = from.Serial
+			w.longestEntry = from.longest()
 		}
 		size = len(page.Indices) * w.longestEntry
 	}
@@ -201,59 +211,63 @@ func (w *ColumnWriter) flushPending() error {
 	return err
 }
 
-func (w *ColumnWriter) noteValues(page *Page, scratch *pageScratch) {
+func (w *ColumnWriter) recordBounds(page *Page, scratch *pageScratch) {
 	if slices.Contains(w.options.Opaque, w.column) {
-		w.noted.NaN = true
+		w.pendingSummary.NaN = true
 		return
 	}
 	bounds := scratch.find(w.column, page)
-	if w.noted.include(w.column, bounds); bounds.NaN {
-		w.noted.nans += countNaNs(w.column, page)
+	w.pendingSummary.include(w.column, bounds)
+	if bounds.NaN {
+		w.pendingSummary.nans += countNaNs(w.column, page)
 	}
 }
 
-// noteEarly bounds numbers while they are at hand. Fetching them back from a large dictionary would miss the cache.
-func (w *ColumnWriter) noteEarly(next *Page) {
+// recordBoundsEarly records the bounds of numbers before they are replaced by indices. Looking them up later in a large
+// dictionary would miss the CPU cache.
+func (w *ColumnWriter) recordBoundsEarly(next *Page) {
 	const cachedBytes = 64 << 10
 	if width := w.dictionary.Width; w.pending.Len() == 0 {
-		w.notesEarly = (width == 4 || width == 8) && len(w.dictionary.Data) > cachedBytes
+		w.recordsEarly = (width == 4 || width == 8) && len(w.dictionary.Data) > cachedBytes
 	}
-	if !w.notesEarly {
+	if !w.recordsEarly {
 		return
 	}
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
-	w.noteValues(next, scratch)
+	w.recordBounds(next, scratch)
 }
 
-// emit adds a page to the chunk: as it was stored, if that is given.
+// emit adds a page to the chunk. If stored is not nil, its compressed body is copied unchanged.
 func (w *ColumnWriter) emit(page *Page, stored *storedPage) error {
 	scratch := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(scratch)
-	if !w.notesEarly {
-		w.noteValues(page, scratch)
+	if !w.recordsEarly {
+		w.recordBounds(page, scratch)
 	}
-	noted := w.noted
-	w.noted, w.notesEarly = pageSummary{Bounds: Bounds{Min: noted.Min[:0], Max: noted.Max[:0]}}, false
-	w.summary.include(w.column, noted.Bounds)
+	summary := w.pendingSummary
+	w.pendingSummary = pageSummary{Bounds: Bounds{Min: summary.Min[:0], Max: summary.Max[:0]}}
+	w.recordsEarly = false
+	w.summary.include(w.column, summary.Bounds)
 	for level := range w.summary.Nulls {
 		nulls := int64(countLevel(page.Def, uint8(level)))
-		w.summary.Nulls[level], noted.nulls = w.summary.Nulls[level]+nulls, noted.nulls+nulls
+		w.summary.Nulls[level] += nulls
+		summary.nulls += nulls
 	}
 	if stored != nil {
-		return w.chunk.addPage(page, noted, pageHeader{uncompressedSize: stored.uncompressedSize}, stored.body, &scratch.header)
+		return w.chunk.addPage(page, summary, pageHeader{uncompressedSize: stored.uncompressedSize}, stored.body, &scratch.header)
 	}
 	if spliced, _ := w.splicer.Sizes(); spliced > 0 {
 		head, values := scratch.encode(w.column, page)
 		scratch.compressed = w.splicer.Encode(scratch.compressed, head, values)
 		header := pageHeader{uncompressedSize: len(head) + spliced + len(values)}
-		return w.chunk.addPage(page, noted, header, scratch.compressed, &scratch.header)
+		return w.chunk.addPage(page, summary, header, scratch.compressed, &scratch.header)
 	}
 	header, err := w.compress(page, scratch)
 	if err != nil {
 		return err
 	}
-	return w.chunk.addPage(page, noted, header, scratch.compressed, &scratch.header)
+	return w.chunk.addPage(page, summary, header, scratch.compressed, &scratch.header)
 }
 
 // releaseHeld repacks the part of a held page that has arrived.

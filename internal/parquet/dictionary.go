@@ -15,11 +15,11 @@ const (
 	firstSlots = 64
 	// goldenRatio spreads evenly spaced numbers, as most keys and dates are, with no collision at all.
 	goldenRatio = 0x9e3779b97f4a7c15
-	// Past firstPatience probes for one value, the numbers do not suit the multiplier.
-	firstPatience = 48
+	// A lookup that takes more than initialMaxProbes probes shows that the multiplier hashes these numbers badly.
+	initialMaxProbes = 48
 )
 
-// hashSeed keeps any one data set from always colliding.
+// hashSeed is random, so that no data set collides on every run.
 var hashSeed = rand.Uint64()
 
 // dictionaryBuilder merges the values and dictionaries of many pages into one dictionary.
@@ -30,9 +30,9 @@ type dictionaryBuilder struct {
 	// slots is an open-addressed table of index+1.
 	slots []uint32
 	shift uint
-	// multiplier hashes numbers. It is drawn anew if they take more probes than patience.
+	// multiplier hashes numbers. A new one is drawn when a lookup takes more than maxProbes probes.
 	multiplier uint64
-	patience   int
+	maxProbes  int
 	places     []uint32 // for prefetchSlots
 	direct     directTable
 	translator translator
@@ -40,13 +40,18 @@ type dictionaryBuilder struct {
 
 func (b *dictionaryBuilder) reset(width int) {
 	b.Reset(width)
-	b.count, b.translator.serial, b.multiplier, b.patience = 0, 0, goldenRatio, firstPatience
-	b.direct.placed, b.direct.seen = false, 0
+	b.count = 0
+	b.translator.serial = 0
+	b.multiplier = goldenRatio
+	b.maxProbes = initialMaxProbes
+	b.direct.placed = false
+	b.direct.seen = 0
 	b.setSlots(max(firstSlots, len(b.slots)))
 }
 
 func (b *dictionaryBuilder) setSlots(count int) {
-	b.slots, b.shift = resize(b.slots, count), uint(65-bits.Len(uint(count)))
+	b.slots = resize(b.slots, count)
+	b.shift = uint(65 - bits.Len(uint(count)))
 	clear(b.slots)
 }
 
@@ -76,21 +81,23 @@ func (b *dictionaryBuilder) indexAll(indices []uint32, values *Values) {
 
 func indexNumbers[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, values []T) {
 	done := indexDirectly(b, indices, values)
-	for part := range slices.Chunk(values[done:], prefetchedAtOnce) {
+	for part := range slices.Chunk(values[done:], prefetchBatch) {
 		prefetchSlots(b, part)
 		hashNumbers(b, indices[done:], part)
 		done += len(part)
 	}
 }
 
-// prefetchSlots loads what the search for each value will read first.
+// prefetchSlots prefetches the first slot and entry that the lookup of each value will read.
 func prefetchSlots[T uint32 | uint64](b *dictionaryBuilder, values []T) {
 	const cachedSlots = 1 << 15
 	if len(b.slots) <= cachedSlots {
 		return
 	}
 	b.places = resize(b.places, len(values))
-	places, multiplier, shift := b.places, b.multiplier, b.shift&63
+	places := b.places
+	multiplier := b.multiplier
+	shift := b.shift & 63
 	for i, value := range values {
 		places[i] = uint32(uint64(value) * multiplier >> shift)
 	}
@@ -102,18 +109,22 @@ func prefetchSlots[T uint32 | uint64](b *dictionaryBuilder, values []T) {
 func hashNumbers[T uint32 | uint64](b *dictionaryBuilder, indices []uint32, values []T) {
 	for done := 0; ; done++ {
 		found, slot := findNumbers(indices[done:], values[done:], View[T](b.Data), b.slots, b.multiplier, b.shift)
-		if done += found; done == len(values) {
+		done += found
+		if done == len(values) {
 			return
 		}
 		probes := (slot - int(uint64(values[done])*b.multiplier>>b.shift)) & (len(b.slots) - 1)
-		if indices[done] = b.insert(slot, reinterpret[byte](values[done:done+1])); probes > b.patience {
-			b.multiplier, b.patience = rand.Uint64()|1, b.patience+b.patience/4
+		indices[done] = b.insert(slot, reinterpret[byte](values[done:done+1]))
+		if probes > b.maxProbes {
+			b.multiplier = rand.Uint64() | 1
+			b.maxProbes = b.maxProbes + b.maxProbes/4
 			b.rehash(len(b.slots))
 		}
 	}
 }
 
-// findNumbers stops at the first value that is not known, and gives the slot where it belongs.
+// findNumbers looks up values until it meets a new one. It returns the number found and the free slot for the new
+// value.
 func findNumbers[T uint32 | uint64](indices []uint32, values, known []T, slots []uint32, multiplier uint64, shift uint) (found, slot int) {
 	indices = indices[:len(values)]
 	for i, value := range values {
@@ -147,8 +158,8 @@ func (b *dictionaryBuilder) insert(slot int, value []byte) uint32 {
 	b.Append(value)
 	b.count++
 	b.slots[slot] = b.count
-	// Small tables are kept sparse, since each collision is a mispredicted branch.
-	// Large ones fill a little past half, or a dictionary that has just reached its limit would grow one for nothing.
+	// Small tables are kept sparse, because each collision is a mispredicted branch. Large ones fill to a little over
+	// half, so that a dictionary that has just reached its limit does not double its table.
 	if used := int(b.count); used*16 > len(b.slots)*9 || used*8 > len(b.slots) && len(b.slots) < 1<<16 {
 		b.Data = slices.Grow(b.Data, len(b.Data)) // Append alone grows by a quarter at a time.
 		b.rehash(2 * len(b.slots))
@@ -171,7 +182,9 @@ func (b *dictionaryBuilder) rehash(slots int) {
 }
 
 func placeNumbers[T uint32 | uint64](b *dictionaryBuilder, values []T) {
-	slots, multiplier, shift := b.slots, b.multiplier, b.shift&63
+	slots := b.slots
+	multiplier := b.multiplier
+	shift := b.shift & 63
 	for index, value := range values {
 		occupy(slots, uint64(value)*multiplier>>shift, uint32(index))
 	}

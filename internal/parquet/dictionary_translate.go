@@ -11,28 +11,33 @@ const untranslated = math.MaxUint32
 // translator turns the indices of an input's dictionary into those of a dictionaryBuilder.
 type translator struct {
 	serial uint64 // of the input's dictionary
-	// table has the new index of each entry that rows have used so far, which includes all of the leading ones.
+	// table maps each input entry that rows have used so far to its new index. The first leading entries are all
+	// mapped.
 	table   []uint32
 	leading int
 	used    []bool
-	novel   novelEntries
+	unseen  unseenEntries
 }
 
-// translate looks up all of a page's new entries together, since in a tiny file most values are new.
+// translate stores the new index of each of the page's values in indices. It adds new entries in one batch, because
+// most values of a tiny file are new.
 func (t *translator) translate(indices []uint32, page *Page, to *dictionaryBuilder) {
 	if from := page.Dictionary; t.serial != from.Serial {
-		t.serial, t.table, t.leading = from.Serial, resize(t.table, from.Len()), 0
+		t.serial = from.Serial
+		t.table = resize(t.table, from.Len())
+		t.leading = 0
 		fill(t.table, untranslated)
 	}
 	complete := t.leading == len(t.table) || t.extendLeading(page, to)
-	if vector.Lookup(indices, t.table, page.Indices); !complete && vector.Max(indices) == untranslated {
+	vector.Lookup(indices, t.table, page.Indices)
+	if !complete && vector.Max(indices) == untranslated {
 		t.addScattered(page, to)
 		vector.Lookup(indices, t.table, page.Indices)
 	}
 }
 
-// extendLeading reports whether the page's new entries are just the next ones. They mostly are, since writers number
-// entries as they meet them.
+// extendLeading adds the page's new entries if they directly follow the mapped ones, and reports whether they did. That
+// is the common case, because writers number entries in order of first use.
 func (t *translator) extendLeading(page *Page, to *dictionaryBuilder) bool {
 	end := int(vector.Max(page.Indices)) + 1
 	if len(page.Indices) == 0 || end <= t.leading {
@@ -41,7 +46,8 @@ func (t *translator) extendLeading(page *Page, to *dictionaryBuilder) bool {
 	if end-t.leading > len(page.Indices) {
 		return false
 	}
-	if t.used = resize(t.used, len(t.table)); !markUsed(t.used[:end], t.leading, page.Indices) {
+	t.used = resize(t.used, len(t.table))
+	if !markUsed(t.used[:end], t.leading, page.Indices) {
 		return false
 	}
 	next := page.Dictionary.slice(t.leading, end)
@@ -51,43 +57,46 @@ func (t *translator) extendLeading(page *Page, to *dictionaryBuilder) bool {
 }
 
 func (t *translator) addScattered(page *Page, to *dictionaryBuilder) {
-	novel := &t.novel
-	novel.find(page.Indices, t.table)
-	novel.values.Reset(to.Width)
-	novel.values.appendIndexed(&page.Dictionary.Values, novel.places)
-	to.indexAll(novel.indices, &novel.values)
-	novel.record(t.table)
+	unseen := &t.unseen
+	unseen.find(page.Indices, t.table)
+	unseen.values.Reset(to.Width)
+	unseen.values.appendIndexed(&page.Dictionary.Values, unseen.places)
+	to.indexAll(unseen.indices, &unseen.values)
+	unseen.record(t.table)
 	for t.leading < len(t.table) && t.table[t.leading] != untranslated {
 		t.leading++
 	}
 }
 
-// novelEntries are those of a table that some rows are first to use: their places in it, values and new indices.
-type novelEntries struct {
+// unseenEntries are the entries of a table that a batch of rows uses for the first time: their positions, values and new
+// indices.
+type unseenEntries struct {
 	places, indices []uint32
 	values          Values
 }
 
-// find leaves the values and indices for the caller to fill in.
-func (n *novelEntries) find(used, table []uint32) {
+// find stores the positions in used that table does not map yet. The caller fills in values and indices.
+func (n *unseenEntries) find(used, table []uint32) {
 	n.places = resize(n.places, len(used))
-	n.places = n.places[:findNovel(n.places, used, table)]
+	n.places = n.places[:findUnseen(n.places, used, table)]
 	n.indices = resize(n.indices, len(n.places))
 }
 
-func (n *novelEntries) record(table []uint32) {
+func (n *unseenEntries) record(table []uint32) {
 	for i, place := range n.places {
 		table[place] = n.indices[i]
 	}
 }
 
-// findNovel lists each index that has no translation yet, once, and leaves a placeholder for it, without a branch.
-func findNovel(novel, indices, table []uint32) (count int) {
+// findUnseen stores each distinct untranslated index in out, marks it in table with a placeholder, and returns the
+// count. It has no data-dependent branch.
+func findUnseen(out, indices, table []uint32) (count int) {
 	for _, index := range indices {
 		known := table[index]
-		isNovel := uint32((uint64(known) + 1) >> 32)
-		novel[count], table[index] = index, known-isNovel
-		count += int(isNovel)
+		isUnseen := uint32((uint64(known) + 1) >> 32)
+		out[count] = index
+		table[index] = known - isUnseen
+		count += int(isUnseen)
 	}
 	return count
 }

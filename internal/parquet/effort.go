@@ -7,13 +7,14 @@ type Effort int
 
 const (
 	usualEffort Effort = iota
-	// moreEffort is open to any column that comes out larger than its sources. The others need ColumnHint.Effort.
+	// moreEffort is allowed for any column that comes out larger than its sources. Higher levels need
+	// ColumnHint.Effort.
 	moreEffort
 	highEffort
 	extremeEffort
 )
 
-// highestEffort returns the most that the codec offers for a page of this size, within the memory budget.
+// highestEffort returns the codec's highest effort for a page of this size that fits the memory budget.
 func (c Codec) highestEffort(size int) Effort {
 	const zstdTableBytes, tableShare = 40 << 20, 12
 	switch {
@@ -29,22 +30,24 @@ func (c Codec) highestEffort(size int) Effort {
 	return extremeEffort
 }
 
-// highestEffort returns the most that the column may spend on a page of this size.
+// highestEffort returns the highest effort that the column may use for a page of this size.
 func (w *ColumnWriter) highestEffort(size int) Effort {
 	return min(max(w.hint().Effort, moreEffort), w.options.Codec.highestEffort(size))
 }
 
-// Effort returns what it takes to compress as tightly as the file's writer did, since a file does not record its level.
-// It compresses one page again, from the chunk that shrank most. A page that cannot be read is left for its reader to report.
+// Effort returns the effort needed to compress as well as the file's writer did. Files do not record their compression
+// level, so it recompresses one page of the chunk that shrank most. It ignores read errors, which the page's reader
+// reports later.
 func (f *File) Effort() Effort {
-	const leastSavedBytes, tolerance = 8 << 10, 1.03
+	const minSavedBytes, tolerance = 8 << 10, 1.03
 	var probed *Chunk
-	mostSaved := int64(leastSavedBytes)
+	mostSaved := int64(minSavedBytes)
 	for _, group := range f.RowGroups {
 		for i := range group.Chunks {
 			chunk := &group.Chunks[i]
 			if saved := chunk.UncompressedSize - chunk.Size; group.Rows > 0 && saved > mostSaved {
-				probed, mostSaved = chunk, saved
+				probed = chunk
+				mostSaved = saved
 			}
 		}
 	}
@@ -63,14 +66,15 @@ func (f *File) Effort() Effort {
 	var buf []byte
 	for effort := range highest {
 		var err error
-		if buf, err = codec.compress(buf, plain, effort); err != nil || float64(len(buf)) <= tolerance*float64(storedBytes) {
+		buf, err = codec.compress(buf, plain, effort)
+		if err != nil || float64(len(buf)) <= tolerance*float64(storedBytes) {
 			return effort
 		}
 	}
 	return highest
 }
 
-// samplePage returns the largest of a chunk's first pages, decompressed, and the size that it is stored in. It takes one read.
+// samplePage returns the largest of a chunk's first pages, decompressed, and its compressed size. It makes one read.
 func (f *File) samplePage(chunk *Chunk) (plain []byte, storedBytes int) {
 	const readBytes = 1 << 20
 	size := min(chunk.Size, readBytes)
@@ -91,8 +95,9 @@ func (f *File) samplePage(chunk *Chunk) (plain []byte, storedBytes int) {
 		if err != nil || header.size > len(data)-length || levels > header.size {
 			break
 		}
-		if size := header.uncompressedSize - levels; !header.storedPlainly && size > plainBytes && size <= hugeRowBytes {
-			largest, plainBytes = data[length+levels:length+header.size], size
+		if size := header.uncompressedSize - levels; !header.isUncompressed && size > plainBytes && size <= hugeRowBytes {
+			largest = data[length+levels : length+header.size]
+			plainBytes = size
 		}
 		data = data[length+header.size:]
 	}

@@ -6,25 +6,26 @@ import (
 	"github.com/laketune/laketune/internal/memory"
 )
 
-// A few bytes of a page can stand for gigabytes. So what a page takes beyond an ordinary multiple of its stored size is
-// claimed before it is allocated, and the claims on one file may add up to half of the memory budget.
+// A few bytes of a page can expand to gigabytes. Memory beyond an ordinary multiple of a page's stored size is
+// therefore claimed before it is allocated. The claims on one file may total half of the memory budget.
 const (
 	ordinaryBytes = 256 << 10
 	ordinaryRatio = 32
-	// repeatedValueBytes is what those who read a page keep for each value of a list: its hash and its places.
+	// repeatedValueBytes is the memory that a page's consumers need per list element, for its hash and its positions.
 	repeatedValueBytes = 24
 )
 
-// claim is the memory of one page after another. Their buffers are reused, so it is held until it is released.
+// claim accounts for the memory of one decoder. Buffers are reused from page to page, so the peak is held until
+// release.
 type claim struct {
-	total *atomic.Int64 // of the file; nil for pages that we encoded ourselves
-	// excess is what the current page takes beyond the ordinary, and held the most that this has been.
+	total *atomic.Int64 // sum of the file's claims; nil for pages that this process encoded
+	// excess is the current page's memory beyond the ordinary allowance, and held is the peak of excess.
 	excess, held int64
 
-	// reader is set if the page counts against a Meter. Size is all that the current page takes, and most the largest
-	// that this has been.
+	// reader is set if the page counts against a Meter. size is the current page's total memory, and peak its maximum
+	// so far.
 	reader     *chunkReader
-	size, most int64
+	size, peak int64
 	likelyRow  int64
 }
 
@@ -38,8 +39,8 @@ func (c *claim) startPage(storedBytes int) {
 func (c *claim) add(bytes int) error {
 	c.excess += int64(bytes)
 	c.size += int64(bytes)
-	if c.size > c.most {
-		c.most = c.size
+	if c.size > c.peak {
+		c.peak = c.size
 		if c.reader != nil {
 			if err := c.reader.meterPages(c); err != nil {
 				return err
@@ -50,7 +51,8 @@ func (c *claim) add(bytes int) error {
 		return nil
 	}
 	total := c.total.Add(c.excess - c.held)
-	if c.held = c.excess; !memory.Fits(total, memory.Half) {
+	c.held = c.excess
+	if !memory.Fits(total, memory.Half) {
 		return memory.Refuse(extremelyCompressed, total, memory.Half)
 	}
 	return nil
@@ -63,7 +65,7 @@ func (c *claim) release() {
 	*c = claim{}
 }
 
-// addRow claims a row, or rows that cannot be parted, of so many bytes.
+// addRow claims memory for a row, or for a group of rows that cannot be split.
 func (c *claim) addRow(bytes int64) error {
 	if bytes > maxPageBytes {
 		return errLongRow
@@ -73,9 +75,9 @@ func (c *claim) addRow(bytes int64) error {
 
 var errLongRow = corrupt("a row passes the limit of %d bytes or %d values", maxPageBytes, maxPageEntries)
 
-// checkSpelling says whether a page's indices may be written as values. That takes little memory, but could take hours.
-// It follows bytesPerRow, which measures the dictionary.
-func (w *ColumnWriter) checkSpelling(page *Page) error {
+// checkExpandedSize refuses a page whose indices expand to an extreme size. Writing the values would take little memory,
+// but could take hours. Call bytesPerRow first, which sets w.longestEntry.
+func (w *ColumnWriter) checkExpandedSize(page *Page) error {
 	if page.Dictionary == nil || len(page.Indices)*w.longestEntry <= maxPageBytes {
 		return nil
 	}
@@ -85,7 +87,7 @@ func (w *ColumnWriter) checkSpelling(page *Page) error {
 	return nil
 }
 
-// ExpandedBytes is the size of the page's values once they are looked up in its dictionary.
+// ExpandedBytes returns the size of the page's values with dictionary indices expanded.
 func (p *Page) ExpandedBytes() int64 {
 	if p.Dictionary == nil {
 		return int64(len(p.Values.plain()))
@@ -103,7 +105,7 @@ func (v *Values) bytesOf(indices []uint32) (size int64) {
 	return size
 }
 
-// longest is the size of the largest value, with its length prefix.
+// longest returns the size of the largest value, including its length prefix.
 func (v *Values) longest() int {
 	size := v.Width
 	for i := 1; i < len(v.Offsets); i++ {
@@ -112,12 +114,13 @@ func (v *Values) longest() int {
 	return size
 }
 
-// longestRow is the most that one row of a repeated column takes once its values are looked up.
+// longestRow returns the size of the largest row of a repeated column, with dictionary indices expanded.
 func (p *Page) longestRow(maxDef uint8) (most int64) {
 	first, next := 0, 0
 	for entry, rep := range p.Rep {
 		if rep == 0 {
-			most, first = max(most, p.Dictionary.bytesOf(p.Indices[first:next])), next
+			most = max(most, p.Dictionary.bytesOf(p.Indices[first:next]))
+			first = next
 		}
 		if len(p.Def) == 0 || p.Def[entry] == maxDef {
 			next++

@@ -11,8 +11,8 @@ import (
 
 const (
 	trailerSize = 4 + len(magic)
-	// tailGuess is read in the hope that it holds the whole footer.
-	tailGuess = 64 << 10
+	// tailReadBytes is the size of the first read from the end of a file, which usually covers the whole footer.
+	tailReadBytes = 64 << 10
 )
 
 // File is an open Parquet file. Its columns may be read concurrently.
@@ -35,7 +35,7 @@ func OpenBytes(data []byte, schemas *SchemaCache) (*File, error) {
 // Open reads a file's footer; pages are read from source as they are needed. The cache may be nil.
 func Open(source io.ReaderAt, size int64, schemas *SchemaCache) (*File, error) {
 	file := &File{source: source}
-	tail := make([]byte, min(size, tailGuess))
+	tail := make([]byte, min(size, tailReadBytes))
 	if err := file.readAt(tail, size-int64(len(tail))); err != nil {
 		return nil, err
 	}
@@ -55,20 +55,23 @@ func (f *File) open(tail []byte, size int64, schemas *SchemaCache) (*File, error
 	if !memory.Fits(length, memory.Quarter) {
 		return nil, memory.Refuse("its footer", length, memory.Quarter)
 	}
-	if f.Size, f.claimed = size, new(atomic.Int64); length > int64(len(tail)) {
+	f.Size = size
+	f.claimed = new(atomic.Int64)
+	if length > int64(len(tail)) {
 		tail = make([]byte, length)
 		if err := f.readAt(tail, dataEnd); err != nil {
 			return nil, err
 		}
 	}
 	var err error
-	if f.Footer, err = decodeFooter(tail[len(tail)-int(length):], dataEnd, schemas); err != nil {
+	f.Footer, err = decodeFooter(tail[len(tail)-int(length):], dataEnd, schemas)
+	if err != nil {
 		return nil, err
 	}
 	return f, nil
 }
 
-// WithSource gives the same file with its pages read from elsewhere, such as ranges fetched ahead.
+// WithSource returns a copy of the file that reads its pages from another source, such as prefetched ranges.
 func (f *File) WithSource(source io.ReaderAt) *File {
 	return &File{Footer: f.Footer, Size: f.Size, source: source, claimed: f.claimed, Meter: f.Meter}
 }

@@ -33,15 +33,15 @@ type Chunk struct {
 	// FilterOffset and FilterSize locate the bloom filter. Both are zero without one.
 	FilterOffset, FilterSize int64
 
-	// What the writer claims. Min and Max are PLAIN values, nil if absent or in an unknown order.
-	// Nulls is -1 if absent.
+	// Statistics as the writer recorded them. Min and Max are PLAIN values, or nil if they are absent or their sort
+	// order is unknown. Nulls is -1 if absent.
 	Min, Max []byte
 	Nulls    int64
-	// Unordered is set if there were bounds, and so values, but in an unknown order.
+	// Unordered is set if the chunk had bounds in an unknown sort order. It therefore has non-null values.
 	Unordered bool
 }
 
-// Rows is the number of rows in the row groups.
+// Rows returns the total number of rows in the row groups.
 func (f *Footer) Rows() (rows int64) {
 	for _, group := range f.RowGroups {
 		rows += group.Rows
@@ -49,11 +49,11 @@ func (f *Footer) Rows() (rows int64) {
 	return rows
 }
 
-// The fields that the format requires take more than this. Without the check, a footer of empty structs would decode
-// to a hundred times its size.
-const leastGroupBytes, leastChunkBytes = 5, 12
+// A valid row group and chunk take more bytes than this. Without the check, a footer of empty structs would decode to a
+// hundred times its size.
+const minGroupBytes, minChunkBytes = 5, 12
 
-// decodeFooter also checks that every chunk lies before dataEnd. Chunks' bounds point into data.
+// decodeFooter parses a footer and checks that every chunk ends by dataEnd. The chunks' bounds alias data.
 func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, error) {
 	var footer Footer
 	var orders []columnOrder
@@ -62,14 +62,15 @@ func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, err
 	for id := range r.Fields {
 		switch id {
 		case 2:
-			if footer.Schema, err = schemas.decode(&r, data); err != nil {
+			footer.Schema, err = schemas.decode(&r, data)
+			if err != nil {
 				return footer, err
 			}
 		case 4:
 			for range r.Elements {
 				start := r.Offset()
 				footer.RowGroups = append(footer.RowGroups, decodeRowGroup(&r))
-				r.Require(r.Offset()-start >= leastGroupBytes)
+				r.Require(r.Offset()-start >= minGroupBytes)
 			}
 		case 5:
 			footer.KeyValues = decodeKeyValues(&r)
@@ -88,11 +89,11 @@ func decodeFooter(data []byte, dataEnd int64, schemas *SchemaCache) (Footer, err
 		return footer, err
 	}
 	footer.dropUnorderedBounds(orders)
-	footer.measureFilters(dataEnd)
+	footer.resolveFilterSizes(dataEnd)
 	return footer, nil
 }
 
-// columnOrder is what a column's bounds were compared by.
+// columnOrder is the sort order of a column's bounds.
 type columnOrder int
 
 // The orders in which bounds can be used, numbered as in the format.
@@ -121,12 +122,13 @@ func (o columnOrder) suits(column *Column) bool {
 	return o == orderOfType || o == orderIEEE754 && column.isFloating()
 }
 
-// hasOneOrder holds where writers that name no order, such as older delta-rs, cannot have meant another.
+// hasOneOrder reports whether the column's type has only one plausible sort order. Its bounds are then usable even if
+// the writer declares no order, as older delta-rs does.
 func (c *Column) hasOneOrder() bool {
 	return (c.Type == Int32 || c.Type == Int64) && !c.Logical.Unsigned
 }
 
-// dropUnorderedBounds forgets the bounds that the format leaves without a meaning.
+// dropUnorderedBounds clears the bounds whose sort order is unknown or wrong for their type.
 func (f *Footer) dropUnorderedBounds(orders []columnOrder) {
 	for i, column := range f.Schema.Columns {
 		if len(orders) == len(f.Schema.Columns) && orders[i].suits(column) || len(orders) == 0 && column.hasOneOrder() {
@@ -134,14 +136,15 @@ func (f *Footer) dropUnorderedBounds(orders []columnOrder) {
 		}
 		for _, group := range f.RowGroups {
 			chunk := &group.Chunks[i]
-			chunk.Min, chunk.Max, chunk.Unordered = nil, nil, chunk.Min != nil
+			chunk.Unordered = chunk.Min != nil
+			chunk.Min, chunk.Max = nil, nil
 		}
 	}
 }
 
-// measureFilters forgets the bloom filters that lie outside the file, and finds the sizes that older writers omit.
-// Such a filter is taken to end where the next filter or chunk starts.
-func (f *Footer) measureFilters(dataEnd int64) {
+// resolveFilterSizes clears the bloom filters that lie outside the file, and fills in the sizes that older writers omit.
+// Such a filter is assumed to end where the next filter or chunk starts.
+func (f *Footer) resolveFilterSizes(dataEnd int64) {
 	var starts []int64
 	for _, group := range f.RowGroups {
 		for i := range group.Chunks {
@@ -174,7 +177,8 @@ func (f *Footer) sortedStarts(dataEnd int64) []int64 {
 func (f *Footer) validate(dataEnd, footerBytes int64) error {
 	var rows int64
 	for _, group := range f.RowGroups {
-		if rows += group.Rows; group.Rows > maxGroupRows || rows/maxRowsPerByte > dataEnd+footerBytes {
+		rows += group.Rows
+		if group.Rows > maxGroupRows || rows/maxRowsPerByte > dataEnd+footerBytes {
 			return corrupt("it claims more than %d rows in a row group, or %d for each of its bytes", maxGroupRows, maxRowsPerByte)
 		}
 		if group.Rows < 0 || len(group.Chunks) != len(f.Schema.Columns) {
@@ -218,7 +222,7 @@ func decodeRowGroup(r *thrift.Reader) (group RowGroup) {
 				}
 				start := r.Offset()
 				group.Chunks = append(group.Chunks, decodeChunk(r))
-				r.Require(r.Offset()-start >= leastChunkBytes)
+				r.Require(r.Offset()-start >= minChunkBytes)
 			}
 		case 3:
 			group.Rows = r.Int()
@@ -292,7 +296,7 @@ func (c *Chunk) decodeMetadata(r *thrift.Reader) {
 	}
 }
 
-// decodePageEncodings reads the counts of pages by encoding, which alone show whether values are run-length encoded.
+// decodePageEncodings reads the page counts per encoding. Only they show whether values, and not just levels, use RLE.
 func (c *Chunk) decodePageEncodings(r *thrift.Reader) {
 	for range r.Elements {
 		for id := range r.Fields {

@@ -1,11 +1,12 @@
 package parquet
 
-// Hints describe the files that a writer's rows come from, so that it can do as well as they did. The answers may change
-// between calls to the writer. Column is called concurrently.
+// Hints describe the files that a writer's rows come from, so that the output can match their size and features. The
+// results may change between calls to the writer. Column is called concurrently.
 type Hints interface {
 	// Column describes the sources of the schema's i-th column.
 	Column(i int) ColumnHint
-	// SortedBy returns an order that the rows may be in. A row group declares as much of it as its values bear out.
+	// SortedBy returns an order that the rows may be in. A row group declares the leading keys by which it really is
+	// sorted.
 	SortedBy() []SortingColumn
 	// KeyValues returns keys for the footer, beside those in the writer's options.
 	KeyValues() map[string]string
@@ -17,7 +18,8 @@ type ColumnHint struct {
 	Encodings Encodings
 	// BytesPerRow is the column's allowance. Where it would take more, the writer spends time and memory to shrink it.
 	BytesPerRow float64
-	// Effort is what the sources were compressed with, and so the most that is worth spending to stay within the allowance.
+	// Effort is the compression effort of the sources, and the most that the writer spends to stay within the
+	// allowance.
 	Effort Effort
 	// FilterBytesPerRow, unless zero, asks for bloom filters, and limits their size.
 	FilterBytesPerRow float64

@@ -63,9 +63,12 @@ var convertedTypes = map[int]Logical{
 	18: {Kind: LogicalInteger, Bits: 64},
 }
 
-// converted finds the older annotation that means the same. The format gives a local timestamp that of an instant.
+// converted returns the equivalent legacy converted type, if there is one. The format assigns local timestamps the same
+// converted type as UTC ones.
 func (l Logical) converted() (int, bool) {
-	l.Precision, l.Scale, l.UTC = 0, 0, l.Kind == LogicalTimestamp
+	l.Precision = 0
+	l.Scale = 0
+	l.UTC = l.Kind == LogicalTimestamp
 	for code, logical := range convertedTypes {
 		if logical == l {
 			return code, true

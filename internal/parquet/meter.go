@@ -13,7 +13,7 @@ const (
 )
 
 const (
-	// readerCopies allows for a page that is copied as it is, and read back while the next one is being read.
+	// readerCopies covers a page that is copied unchanged and is read back while the next one is being read.
 	readerCopies = 2
 	// blockCopies counts a sort's two blocks, what is picked from them, and a run as pages and as frames.
 	blockCopies = 6
@@ -30,7 +30,8 @@ type Meter struct {
 	total   int64
 }
 
-// columnPeak is the most by which a column's reader, one of its rows and a sort's block have passed the usual.
+// columnPeak is the most by which a column's reader, one of its rows and a sort's block have exceeded their usual
+// sizes.
 type columnPeak struct{ reader, row, block int64 }
 
 func (m *Meter) bytesOf(peak columnPeak) int64 {
@@ -43,7 +44,7 @@ func NewMeter(rowCopies int64, reserve func(total int64) error) *Meter {
 	return &Meter{rowCopies: rowCopies, reserve: reserve, columns: map[string]columnPeak{}}
 }
 
-// AddBlock counts what a column of a block of rows takes beyond the size that a sort has planned for.
+// AddBlock accounts for the bytes by which one column of a sort's block exceeds the planned size.
 func (m *Meter) AddBlock(column *Column, bytes int64) error {
 	if m == nil || bytes <= 0 {
 		return nil
@@ -83,6 +84,7 @@ func (m *Meter) add(column *Column, seen columnPeak, likelyRow int64, what strin
 	if err := m.reserve(total); err != nil {
 		return err
 	}
-	m.columns[name], m.total = peak, total
+	m.columns[name] = peak
+	m.total = total
 	return nil
 }

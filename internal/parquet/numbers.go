@@ -15,12 +15,13 @@ const MicrosPerDay = 86_400_000_000
 
 const julianDayOf1970 = 2440588
 
-// Int96Micros gives microseconds since 1970. It never passes through nanoseconds, which end in the year 2262.
+// Int96Micros converts an INT96 timestamp to microseconds since 1970. It avoids nanoseconds, which overflow in 2262.
 func Int96Micros(value []byte) int64 {
 	return (Integer(value[8:12])-julianDayOf1970)*MicrosPerDay + Integer(value[:8])/1000
 }
 
-// ResizeDecimal fills to with a big-endian two's-complement number, and reports whether it fits.
+// ResizeDecimal copies a big-endian two's-complement number into a slice of another length, and reports whether it
+// fits.
 func ResizeDecimal(to, from []byte) bool {
 	var sign byte
 	if len(from) > 0 {

@@ -7,21 +7,21 @@ import (
 	"github.com/laketune/laketune/internal/parquet/snappy"
 )
 
-// Page is whole rows of one column. An entry is a value, a null or an empty list.
+// Page holds whole rows of one column. An entry is a value, a null or an empty list.
 type Page struct {
 	Rows    int
 	Entries int
 	Rep     []uint8 // each entry's repetition level; empty if the column is not repeated
 	Def     []uint8 // each entry's definition level; may be empty if every entry is a value
 
-	// The values are Dictionary's at Indices or, if Dictionary is nil, Values.
+	// If Dictionary is set, the values are its entries at Indices. Otherwise they are in Values.
 	Dictionary *Dictionary
 	Indices    []uint32
 	Values     Values
 
-	// stored is set if these rows are, or are part of, a page that a writer could copy still compressed.
+	// stored is set if these rows are all or part of a page that a writer could copy without recompressing it.
 	stored *storedPage
-	// firstRow is where they start in it.
+	// firstRow is the index of the first of these rows in the stored page.
 	firstRow int
 }
 
@@ -32,21 +32,21 @@ type storedPage struct {
 	codec            Codec
 	body             []byte
 	uncompressedSize int
-	// For a Snappy page that is worth splicing, tail says how body gives the end of uncompressed.
+	// These are for splicing and editing a Snappy page. tail locates the values within body.
 	tail         *snappy.Tail
 	uncompressed []byte
 	valuesAt     int // in uncompressed
 }
 
-// PageSource gives a column's pages in order.
+// PageSource yields a column's pages in order.
 type PageSource interface {
-	// Next gives a page of at least one row, valid until the next call, or io.EOF.
+	// Next returns a page of at least one row, or io.EOF. The page is valid until the next call.
 	Next() (*Page, error)
-	// Close ends the source and its last page.
+	// Close releases the source and invalidates its last page.
 	Close()
 }
 
-// Len is the number of non-null values.
+// Len returns the number of non-null values.
 func (p *Page) Len() int {
 	if p.Dictionary != nil {
 		return len(p.Indices)
@@ -54,12 +54,12 @@ func (p *Page) Len() int {
 	return p.Values.Len()
 }
 
-// Size is about the memory that the page's own levels and values take.
+// Size estimates the memory of the page's levels and values, excluding its dictionary.
 func (p *Page) Size() int {
 	return len(p.Rep) + len(p.Def) + 4*len(p.Indices) + len(p.Values.plain()) + 4*len(p.Values.Offsets)
 }
 
-// Value gives the bytes of the i-th non-null value.
+// Value returns the bytes of the i-th non-null value.
 func (p *Page) Value(i int) []byte {
 	if p.Dictionary != nil {
 		return p.Dictionary.At(int(p.Indices[i]))
@@ -67,7 +67,7 @@ func (p *Page) Value(i int) []byte {
 	return p.Values.At(i)
 }
 
-// Level gives an entry's definition level.
+// Level returns an entry's definition level.
 func (p *Page) Level(entry int, column *Column) uint8 {
 	if len(p.Def) == 0 {
 		return column.MaxDef
@@ -75,7 +75,7 @@ func (p *Page) Level(entry int, column *Column) uint8 {
 	return p.Def[entry]
 }
 
-// RepLevel gives an entry's repetition level.
+// RepLevel returns an entry's repetition level.
 func (p *Page) RepLevel(entry int) uint8 {
 	if len(p.Rep) == 0 {
 		return 0
@@ -104,10 +104,12 @@ func (p *Page) Add(column *Column, rep, def uint8, value []byte) {
 	}
 }
 
-// AddNulls appends rows that stop at a definition level.
+// AddNulls appends null rows with the given definition level.
 func (p *Page) AddNulls(column *Column, rows int, def uint8) {
-	p.Rows, p.Entries = p.Rows+rows, p.Entries+rows
-	if p.Def = padLevels(p.Def, p.Entries, def); column.MaxRep > 0 {
+	p.Rows += rows
+	p.Entries += rows
+	p.Def = padLevels(p.Def, p.Entries, def)
+	if column.MaxRep > 0 {
 		p.Rep = padLevels(p.Rep, p.Entries, 0)
 	}
 }
@@ -115,8 +117,10 @@ func (p *Page) AddNulls(column *Column, rows int, def uint8) {
 // AddValues appends a row for each PLAIN value of a column that has a fixed width and is not repeated.
 func (p *Page) AddValues(column *Column, plain []byte) {
 	rows := len(plain) / column.Width()
-	p.Rows, p.Entries = p.Rows+rows, p.Entries+rows
-	p.Def, p.Values.Data = padLevels(p.Def, p.Entries, column.MaxDef), append(p.Values.Data, plain...)
+	p.Rows += rows
+	p.Entries += rows
+	p.Def = padLevels(p.Def, p.Entries, column.MaxDef)
+	p.Values.Data = append(p.Values.Data, plain...)
 }
 
 // appendLevels adds another page's rows, but not its values.
@@ -147,12 +151,12 @@ func padLevels(levels []uint8, length int, level uint8) []uint8 {
 
 func countLevel(levels []uint8, level uint8) int { return bytes.Count(levels, []byte{level}) }
 
-// position is a place in a page.
+// position is a row boundary in a page, as an index into its rows, entries and values.
 type position struct{ row, entry, value int }
 
 func (p *Page) end() position { return position{p.Rows, p.Entries, p.Len()} }
 
-// advance finds the place that is some rows past from.
+// advance returns the position that is the given number of rows after from.
 func (p *Page) advance(from position, rows int, maxDef uint8) position {
 	if from.row+rows == p.Rows {
 		return p.end()
@@ -193,7 +197,7 @@ func (p *Page) slice(from, to position) Page {
 	return part
 }
 
-// Cursor cuts a source's pages at the rows that its caller chooses, so that columns can be walked in step.
+// Cursor splits a source's pages at the rows that its caller chooses, so that columns can be read in lockstep.
 type Cursor struct {
 	source PageSource
 	maxDef uint8
@@ -202,12 +206,12 @@ type Cursor struct {
 	part   Page
 }
 
-// NewCursor starts at the source's first row.
+// NewCursor returns a cursor at the source's first row.
 func NewCursor(source PageSource, column *Column) *Cursor {
 	return &Cursor{source: source, maxDef: column.MaxDef}
 }
 
-// Load does the reading for the next Take, which ends the rows that were last taken.
+// Load reads the page for the next Take, if necessary. It invalidates the rows that Take last returned.
 func (c *Cursor) Load() (err error) {
 	if c.page == nil || c.at.row == c.page.Rows {
 		c.page, err = c.source.Next()
@@ -216,10 +220,11 @@ func (c *Cursor) Load() (err error) {
 	return err
 }
 
-// takenBytes bounds the rows that a Cursor gives at once, so that whoever copies them never copies many huge ones.
-const takenBytes = 4 << 20
+// maxTakeBytes limits the size of the rows that Take returns, so that a caller never copies many huge rows at once.
+const maxTakeBytes = 4 << 20
 
-// Take returns between one and rows rows, valid until the next call, or io.EOF. They are a single row, or within takenBytes.
+// Take returns at least one row and at most rows, or io.EOF. The result is valid until the next call. It is within
+// maxTakeBytes unless it is a single row.
 func (c *Cursor) Take(rows int) (*Page, error) {
 	if err := c.Load(); err != nil {
 		return nil, err
@@ -229,10 +234,10 @@ func (c *Cursor) Take(rows int) (*Page, error) {
 		c.at = c.page.advance(from, rows, c.maxDef)
 		c.part = c.page.slice(from, c.at)
 		size := c.part.Size()
-		if size <= takenBytes || rows == 1 {
+		if size <= maxTakeBytes || rows == 1 {
 			return &c.part, nil
 		}
-		rows = max(1, min(rows/2, rows*takenBytes/size))
+		rows = max(1, min(rows/2, rows*maxTakeBytes/size))
 	}
 }
 

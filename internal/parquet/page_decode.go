@@ -6,7 +6,7 @@ import (
 	"github.com/laketune/laketune/internal/parquet/snappy"
 )
 
-// pageDecoder owns the memory of one decoded page.
+// pageDecoder holds one decoded page and its reusable buffers.
 type pageDecoder struct {
 	read         []byte // the page as read, unless its file is in memory
 	uncompressed []byte
@@ -20,16 +20,18 @@ type pageDecoder struct {
 	claim        claim
 }
 
-// start claims a page's bytes, and its levels at so many bytes for each entry.
+// start claims memory for a page's uncompressed bytes and its levels. levels is the number of level bytes per entry.
 func (d *pageDecoder) start(h *pageHeader, storedBytes int, levels uint8) error {
 	d.storedBytes = storedBytes
 	d.claim.startPage(storedBytes)
 	return d.claim.add(h.uncompressedSize + h.entries*int(levels))
 }
 
-// decompress takes the number of sections of levels that the page starts with, if its tail is wanted, or else noTail.
+// decompress returns the uncompressed body. To prepare a Snappy page for splicing, pass the number of level sections
+// that it starts with. Otherwise pass noTail.
 func (d *pageDecoder) decompress(codec Codec, body []byte, size, sections int) (_ []byte, err error) {
-	if d.tail.Size = 0; codec == Uncompressed {
+	d.tail.Size = 0
+	if codec == Uncompressed {
 		return body, nil
 	}
 	// Spare capacity lets bit-packed runs be unpacked in place.
@@ -68,7 +70,7 @@ func (d *pageDecoder) decodeDictionary(column *Column, codec Codec, h *pageHeade
 	if err == nil {
 		read.Values, err = d.values.decode(column, encodingPlain, data, h.entries, &d.claim)
 	}
-	// Numbers are compressed again about as fast as their stream could be patched.
+	// Only byte arrays are spliced, because numbers recompress about as fast as their stream can be edited.
 	if column.Type == ByteArray && d.tail.Size >= spliceBytes && d.tail.Size == len(read.plain()) {
 		read.snappy = body
 	}
@@ -105,7 +107,8 @@ func (d *pageDecoder) decodeData(column *Column, codec Codec, h *pageHeader, bod
 			return corrupt("a page has indices but no dictionary")
 		}
 		d.indices = resize(d.indices, count)
-		d.page.Dictionary, d.page.Indices = dictionary, d.indices
+		d.page.Dictionary = dictionary
+		d.page.Indices = d.indices
 		return decodeIndices(d.indices, data, dictionary.Len())
 	}
 	oldLevels := column.MaxRep > 0 && h.repEncoding != encodingRLE || column.MaxDef > 0 && h.defEncoding != encodingRLE
@@ -117,7 +120,7 @@ func (d *pageDecoder) decodeData(column *Column, codec Codec, h *pageHeader, bod
 	return err
 }
 
-// valueBytes is what a decoded value takes beside the page's uncompressed bytes.
+// valueBytes returns the memory per decoded value, in addition to the page's uncompressed bytes.
 func valueBytes(column *Column, how encoding) (size int) {
 	switch {
 	case how == encodingDictionary || how == encodingPlainDictionary:
@@ -132,7 +135,7 @@ func valueBytes(column *Column, how encoding) (size int) {
 	return size + int(min(column.MaxRep, 1))*repeatedValueBytes
 }
 
-// decodeLevelsV1 gives the encoded values that follow the levels.
+// decodeLevelsV1 decodes a V1 page's levels and returns the encoded values that follow them.
 func (d *pageDecoder) decodeLevelsV1(column *Column, codec Codec, h *pageHeader, body []byte) ([]byte, error) {
 	sections := noTail
 	if h.encoding == encodingPlain && h.uncompressedSize >= spliceBytes && h.uncompressedSize < copyBytes {
@@ -155,7 +158,8 @@ func cutLevels(buf, data []byte, how encoding, count int, highest uint8, skipFul
 	if how != encodingRLE {
 		return nil, nil, corrupt("levels have encoding %d", how)
 	}
-	if data, rest, err = cutPrefixed(data); err == nil {
+	data, rest, err = cutPrefixed(data)
+	if err == nil {
 		levels, err = decodeLevels(buf, data, count, highest, skipFull)
 	}
 	return levels, rest, err
@@ -172,7 +176,7 @@ func (d *pageDecoder) decodeLevelsV2(column *Column, codec Codec, h *pageHeader,
 	if err == nil && column.MaxDef > 0 {
 		d.def, err = decodeLevels(d.def, body[h.repSize:levelsSize], h.entries, column.MaxDef, true)
 	}
-	if err != nil || h.storedPlainly {
+	if err != nil || h.isUncompressed {
 		return body[levelsSize:], err
 	}
 	return d.decompress(codec, body[levelsSize:], h.uncompressedSize-levelsSize, noTail)

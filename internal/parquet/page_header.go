@@ -24,10 +24,10 @@ type pageHeader struct {
 
 	repEncoding, defEncoding encoding // V1
 	repSize, defSize         int      // V2
-	storedPlainly            bool     // V2
+	isUncompressed           bool     // V2
 }
 
-// decodePageHeader also gives the header's length.
+// decodePageHeader returns the header at the start of data, and its length in bytes.
 func decodePageHeader(data []byte) (h pageHeader, length int, err error) {
 	r := thrift.NewReader(data)
 	for id := range r.Fields {
@@ -39,7 +39,8 @@ func decodePageHeader(data []byte) (h pageHeader, length int, err error) {
 		case 3:
 			h.size = r.Count()
 		case 4:
-			h.crc, h.hasCRC = uint32(r.Int()), true
+			h.crc = uint32(r.Int())
+			h.hasCRC = true
 		case 5, 7:
 			h.decodeV1(&r, id == 5)
 		case 8:
@@ -76,7 +77,7 @@ func (h *pageHeader) decodeV2(r *thrift.Reader) {
 		case 6:
 			h.repSize = r.Count()
 		case 7:
-			h.storedPlainly = !r.Bool()
+			h.isUncompressed = !r.Bool()
 		}
 	}
 }

@@ -17,16 +17,16 @@ const (
 	maxPageBytes   = 1 << 30
 	maxPageEntries = 1 << 27
 	maxSchemaDepth = 100
-	// maxFields is for the fields of a schema, and for the keys in a footer.
+	// maxFields limits both the fields of a schema and the keys in a footer.
 	maxFields    = 1 << 17
 	maxGroupRows = 1 << 31
-	// maxRowsPerByte is above what one repeated value shrinks to in a file of any writer's.
+	// maxRowsPerByte is higher than any writer achieves, even for a constant column.
 	maxRowsPerByte = 1 << 20
 )
 
 const magic = "PAR1"
 
-// ErrCorrupt marks a file that breaks the format or passes a limit.
+// ErrCorrupt marks a file that violates the format or exceeds a limit.
 var ErrCorrupt = errors.New("unreadable Parquet")
 
 func corrupt(format string, args ...any) error {
@@ -38,7 +38,8 @@ type Number interface {
 	~int32 | ~uint32 | ~int64 | ~uint64 | ~float32 | ~float64
 }
 
-// View sees PLAIN bytes as numbers without copying. Every platform that laketune builds for is little-endian.
+// View returns PLAIN bytes as a slice of numbers, without copying. Every platform that laketune builds for is
+// little-endian.
 func View[T Number](data []byte) []T {
 	return reinterpret[T](data)
 }
@@ -51,7 +52,7 @@ func reinterpret[To, From any](from []From) []To {
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(from))), size)
 }
 
-// resize gives a slice of length n whose content is undefined, reusing buf where it can.
+// resize returns a slice of length n with undefined content, reusing buf if it is large enough.
 func resize[T any](buf []T, n int) []T {
 	if n <= cap(buf) {
 		return buf[:n]
@@ -59,7 +60,7 @@ func resize[T any](buf []T, n int) []T {
 	return make([]T, n, n+n/8)
 }
 
-// extend lengthens buf by n undefined elements, and gives those too.
+// extend appends n undefined elements to buf. It returns the whole slice and the added part.
 func extend[T any](buf []T, n int) (whole, added []T) {
 	whole = slices.Grow(buf, n)[:len(buf)+n]
 	return whole, whole[len(buf):]

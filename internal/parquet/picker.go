@@ -6,23 +6,27 @@ import (
 	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
-// Picker takes a page's rows in any order.
+// Picker copies a page's rows in any order.
 type Picker struct {
 	column *Column
 	page   *Page
-	// Where each row starts, and the last one ends. Each is empty where it would be the row's own number.
+	// The first entry and first value of each row, followed by the totals. A slice is empty if it would equal the row
+	// numbers.
 	entryStarts, valueStarts []uint32
 }
 
-// Picked owns the memory of some picked rows, so that a Picker can be used concurrently.
+// Picked holds the result of Pick and its buffers, so that a Picker can be used concurrently.
 type Picked struct {
 	Page
 	values, starts []uint32
 }
 
-// Index prepares for a page, which must not change afterwards.
+// Index prepares the picker for a page, which must not change afterwards.
 func (p *Picker) Index(column *Column, page *Page) {
-	p.column, p.page, p.entryStarts, p.valueStarts = column, page, p.entryStarts[:0], p.valueStarts[:0]
+	p.column = column
+	p.page = page
+	p.entryStarts = p.entryStarts[:0]
+	p.valueStarts = p.valueStarts[:0]
 	if len(page.Rep) == 0 && len(page.Def) == 0 {
 		return
 	}
@@ -34,27 +38,30 @@ func (p *Picker) Index(column *Column, page *Page) {
 	var values uint32
 	for entry, rep := range page.Rep {
 		if rep == 0 {
-			p.valueStarts, p.entryStarts = append(p.valueStarts, values), append(p.entryStarts, uint32(entry))
+			p.valueStarts = append(p.valueStarts, values)
+			p.entryStarts = append(p.entryStarts, uint32(entry))
 		}
 		if page.Level(entry, column) == column.MaxDef {
 			values++
 		}
 	}
-	p.valueStarts, p.entryStarts = append(p.valueStarts, values), append(p.entryStarts, uint32(page.Entries))
+	p.valueStarts = append(p.valueStarts, values)
+	p.entryStarts = append(p.entryStarts, uint32(page.Entries))
 }
 
-// countValues gives the values before each level, and then all of them.
+// countValues stores the number of non-null values before each entry, followed by the total.
 func countValues(before []uint32, levels []uint8, maxDef uint8) {
 	var values uint32
 	for i, level := range levels {
-		if before[i] = values; level == maxDef {
+		before[i] = values
+		if level == maxDef {
 			values++
 		}
 	}
 	before[len(levels)] = values
 }
 
-// Value gives a row of a column that is not repeated.
+// Value returns a row's value, and false if it is null. The column must not be repeated.
 func (p *Picker) Value(row uint32) (value []byte, present bool) {
 	if len(p.valueStarts) == 0 {
 		return p.page.Value(int(row)), true
@@ -65,10 +72,12 @@ func (p *Picker) Value(row uint32) (value []byte, present bool) {
 	return p.page.Value(int(p.valueStarts[row])), true
 }
 
-// Pick makes to a page of the given rows.
+// Pick overwrites to with the given rows.
 func (p *Picker) Pick(to *Picked, rows []uint32) {
 	to.Reset(p.column)
-	to.Rows, to.Entries, to.Dictionary = len(rows), len(rows), p.page.Dictionary
+	to.Rows = len(rows)
+	to.Entries = len(rows)
+	to.Dictionary = p.page.Dictionary
 	values := rows
 	if len(p.entryStarts) > 0 {
 		values = p.pickRepeated(to, rows)
@@ -76,7 +85,7 @@ func (p *Picker) Pick(to *Picked, rows []uint32) {
 		values = p.pickNullable(to, rows)
 	}
 	if to.Dictionary == nil {
-		for part := range slices.Chunk(values, prefetchedAtOnce) {
+		for part := range slices.Chunk(values, prefetchBatch) {
 			to.prefetch(&p.page.Values, part)
 			to.Values.appendIndexed(&p.page.Values, part)
 		}
@@ -87,8 +96,8 @@ func (p *Picker) Pick(to *Picked, rows []uint32) {
 	vector.Lookup(to.Indices, p.page.Indices, values)
 }
 
-// prefetchedAtOnce values are still in the processor's cache when their turn comes.
-const prefetchedAtOnce = 1024
+// prefetchBatch is the size of a prefetch batch, small enough to stay in the CPU cache until it is used.
+const prefetchBatch = 1024
 
 func (p *Picked) prefetch(from *Values, indices []uint32) {
 	const cacheLine = 64
@@ -107,10 +116,13 @@ func (p *Picked) prefetch(from *Values, indices []uint32) {
 }
 
 func (p *Picker) pickNullable(to *Picked, rows []uint32) []uint32 {
-	to.Def, to.values = resize(to.Def, len(rows)), resize(to.values, len(rows))
+	to.Def = resize(to.Def, len(rows))
+	to.values = resize(to.values, len(rows))
 	vector.Prefetch(p.valueStarts, rows)
 	vector.Lookup(to.Def, p.page.Def, rows)
-	values, starts, count := to.values, p.valueStarts, uint32(0)
+	values := to.values
+	starts := p.valueStarts
+	count := uint32(0)
 	for _, row := range rows {
 		values[count] = starts[row]
 		count += starts[row+1] - starts[row]
@@ -122,7 +134,8 @@ func (p *Picker) pickRepeated(to *Picked, rows []uint32) []uint32 {
 	to.values = to.values[:0]
 	for _, row := range rows {
 		first, end := p.entryStarts[row], p.entryStarts[row+1]
-		if to.Rep = append(to.Rep, p.page.Rep[first:end]...); len(p.page.Def) > 0 {
+		to.Rep = append(to.Rep, p.page.Rep[first:end]...)
+		if len(p.page.Def) > 0 {
 			to.Def = append(to.Def, p.page.Def[first:end]...)
 		}
 		for value := p.valueStarts[row]; value < p.valueStarts[row+1]; value++ {

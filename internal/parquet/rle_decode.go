@@ -19,7 +19,7 @@ type run struct {
 	packed []byte // of a bit-packed run, with all that follows it; nil for a repeated run
 }
 
-// nextRun reads a run of at most limit values, and gives the data after it.
+// nextRun reads a run of at most limit values, and returns it with the remaining data.
 func nextRun(data []byte, width, limit int) (run, []byte, error) {
 	header, n := binary.Uvarint(data)
 	if n <= 0 || header>>1 > 1<<31 {
@@ -49,7 +49,8 @@ func nextRun(data []byte, width, limit int) (run, []byte, error) {
 	return repeated, data[size:], nil
 }
 
-// decodeLevels gives count levels in buf. If skipFull is set and all are known to be highest, it gives none.
+// decodeLevels returns count levels, reusing buf. With skipFull, it returns none if one run shows that all equal
+// highest.
 func decodeLevels(buf, data []byte, count int, highest uint8, skipFull bool) ([]uint8, error) {
 	width := bits.Len8(highest)
 	if first, _, err := nextRun(data, width, count); skipFull && err == nil &&
@@ -73,7 +74,8 @@ func decodeLevels(buf, data []byte, count int, highest uint8, skipFull bool) ([]
 		if run.value > uint32(highest) && run.count > 0 {
 			return nil, errHighLevel
 		}
-		done, data = done+run.count, rest
+		done += run.count
+		data = rest
 	}
 	return buf[:count], checkLevels(buf[:count], highest)
 }
@@ -83,7 +85,7 @@ var errHighLevel = corrupt("a level is higher than the schema allows")
 const everyByte = 0x0101010101010101
 
 func checkLevels(levels []uint8, highest uint8) error {
-	// The values that the bits can hold above the highest are few, and searching for one is quick.
+	// The bit width allows only a few invalid levels, and searching for each is fast.
 	for level := int(highest) + 1; level < 1<<bits.Len8(highest); level++ {
 		if bytes.IndexByte(levels, uint8(level)) >= 0 {
 			return errHighLevel
@@ -102,7 +104,7 @@ var spreadBits = func() (table [256]uint64) {
 	return table
 }()
 
-// unpackLevels may write up to seven bytes past count.
+// unpackLevels expands bit-packed levels to one byte each. It may write up to seven bytes past count.
 func unpackLevels(dst, packed []byte, count, width int) {
 	if width == 1 {
 		for i, b := range packed[:(count+7)/8] {
@@ -112,11 +114,14 @@ func unpackLevels(dst, packed []byte, count, width int) {
 	}
 	// Each step halves the runs of bits, and moves every other half to where its bytes start.
 	w := uint(width)
-	fours, twos, ones := uint64(1)<<(4*w)-1, (uint64(1)<<(2*w)-1)*(1<<32|1), (uint64(1)<<w-1)*0x0001_0001_0001_0001
+	fours := uint64(1)<<(4*w) - 1
+	twos := (uint64(1)<<(2*w) - 1) * (1<<32 | 1)
+	ones := (uint64(1)<<w - 1) * 0x0001_0001_0001_0001
 	for done := 0; done < count; done += 8 {
 		var word uint64
 		if len(packed) >= 8 {
-			word, packed = binary.LittleEndian.Uint64(packed), packed[width:]
+			word = binary.LittleEndian.Uint64(packed)
+			packed = packed[width:]
 		} else {
 			var group [8]byte
 			packed = packed[copy(group[:width], packed):]
@@ -151,7 +156,8 @@ func decodeIndices(dst []uint32, data []byte, dictionarySize int) error {
 	if len(data) == 0 || data[0] > 32 {
 		return corrupt("dictionary indices have no valid bit width")
 	}
-	width, data := int(data[0]), data[1:]
+	width := int(data[0])
+	data = data[1:]
 	for left := dst; len(left) > 0; {
 		run, rest, err := nextRun(data, width, len(left))
 		if err != nil {
@@ -162,7 +168,8 @@ func decodeIndices(dst []uint32, data []byte, dictionarySize int) error {
 		} else {
 			fill(left[:run.count], run.value)
 		}
-		left, data = left[run.count:], rest
+		left = left[run.count:]
+		data = rest
 	}
 	if int64(vector.Max(dst)) >= int64(dictionarySize) {
 		return corrupt("an index lies outside the dictionary")
@@ -170,7 +177,8 @@ func decodeIndices(dst []uint32, data []byte, dictionarySize int) error {
 	return nil
 }
 
-// unpack copies the end of its input where the library's routines would read past it.
+// unpack decodes bit-packed integers into dst. The library reads past the end of its input, so the last groups are
+// copied to a padded buffer when necessary.
 func unpack[T uint32 | uint64](dst []T, packed []byte, width int) {
 	const padding = bitpack.PaddingInt64
 	padded := packed[:cap(packed)] // The portable routines read whole words, and only within the slice's length.

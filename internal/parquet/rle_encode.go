@@ -11,8 +11,8 @@ import (
 	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
-// appendHybrid appends the RLE and bit-packing hybrid. It looks for the start of a run a group of eight at a time, which is
-// all that the format allows after bit-packed values. A run may end anywhere.
+// appendHybrid appends values in the RLE and bit-packing hybrid encoding. After bit-packed values, the format lets a
+// repeated run start only at a multiple of eight, so it searches in groups of eight. A run may end anywhere.
 func appendHybrid(buf []byte, values []uint32, width int) []byte {
 	// A shorter run would cost more in headers than it saves.
 	worthwhile := 8 * max(1, 4/width)
@@ -22,8 +22,9 @@ func appendHybrid(buf []byte, values []uint32, width int) []byte {
 		if start+8 > len(values) {
 			break
 		}
-		value, end := values[start], start+8
-		for end+8 <= len(values) && vector.Alike((*[8]uint32)(values[end:]), value) {
+		value := values[start]
+		end := start + 8
+		for end+8 <= len(values) && vector.AllEqual((*[8]uint32)(values[end:]), value) {
 			end += 8
 		}
 		if end-start >= worthwhile {
@@ -51,7 +52,7 @@ func appendPackedRun(buf []byte, values []uint32, width int) []byte {
 	return appendPacked(binary.AppendUvarint(buf, uint64(len(values)+7)/8<<1|1), values, width)
 }
 
-// appendPacked pads the last group of eight with zeros.
+// appendPacked appends bit-packed values, padding the last group of eight with zeros.
 func appendPacked(buf []byte, values []uint32, width int) []byte {
 	whole := len(values) &^ 7
 	buf, packed := extend(buf, (len(values)+7)/8*width)
@@ -66,7 +67,7 @@ func appendPacked(buf []byte, values []uint32, width int) []byte {
 	return buf
 }
 
-// pageEncoder owns the memory for encoding one page.
+// pageEncoder holds the reusable buffers for encoding one page.
 type pageEncoder struct {
 	widened                   []uint32
 	plain, compressed, header []byte
@@ -81,12 +82,14 @@ func (e *pageEncoder) widen(small []uint8) []uint32 {
 	return widened
 }
 
-// appendLevels takes empty levels to mean that all entries are at the highest.
+// appendLevels appends a length-prefixed section of levels to e.plain. Empty levels mean that every entry is at
+// highest.
 func (e *pageEncoder) appendLevels(levels []uint8, entries int, highest uint8) {
 	if highest == 0 {
 		return
 	}
-	start, width := len(e.plain), bits.Len8(highest)
+	start := len(e.plain)
+	width := bits.Len8(highest)
 	e.plain = append(e.plain, 0, 0, 0, 0)
 	switch {
 	case len(levels) == 0:
@@ -106,7 +109,8 @@ func (e *pageEncoder) startBody(column *Column, page *Page) {
 	e.appendLevels(page.Def, page.Entries, column.MaxDef)
 }
 
-// encode gives the uncompressed body of a V1 data page: what had to be encoded, and then any values that are as they lie.
+// encode returns the uncompressed body of a V1 data page in two parts: the levels and any encoded values, and then
+// PLAIN values that need no encoding, which alias the page.
 func (e *pageEncoder) encode(column *Column, page *Page) (head, values []byte) {
 	e.startBody(column, page)
 	switch {
@@ -121,7 +125,7 @@ func (e *pageEncoder) encode(column *Column, page *Page) (head, values []byte) {
 	return e.plain, values
 }
 
-// compress overwrites e.compressed with a body that is in two parts.
+// compress stores the compressed form of head followed by values in e.compressed.
 func (e *pageEncoder) compress(codec Codec, effort Effort, head, values []byte) (err error) {
 	if codec == Snappy && effort == usualEffort {
 		e.compressed = snappy.Encode(e.compressed, head, values)

@@ -53,7 +53,7 @@ type Node struct {
 	Column *Column // of a leaf
 }
 
-// Child finds a member of a group by its exact name, or gives nil.
+// Child returns the member of a group with exactly this name, or nil.
 func (n *Node) Child(name string) *Node {
 	for _, child := range n.Children {
 		if child.Name == name {
@@ -90,7 +90,7 @@ func (c *Column) String() string {
 	return strings.Join(names, ".")
 }
 
-// Width is the size of a decoded value, or 0 for byte arrays. A boolean is decoded to one byte.
+// Width returns the size of a decoded value, or 0 for byte arrays. A boolean is decoded to one byte.
 func (c *Column) Width() int {
 	return [...]int{1, 4, 8, 12, 4, 8, 0, c.Length}[c.Type]
 }
@@ -101,7 +101,7 @@ type Schema struct {
 	Columns []*Column
 }
 
-// NewSchema takes over the fields and works out their levels.
+// NewSchema returns a schema of the given top-level fields. It takes ownership of them and sets their levels.
 func NewSchema(fields ...*Node) (*Schema, error) {
 	schema := &Schema{Root: &Node{Name: "schema", Group: true, Children: fields}}
 	return schema, schema.index(schema.Root, nil)
@@ -130,19 +130,20 @@ func (s *Schema) index(parent *Node, path []*Node) error {
 	return nil
 }
 
-// Find follows exact field names from the root, or gives nil.
+// Find returns the node at a path of exact field names, or nil.
 func (s *Schema) Find(path ...string) *Node {
 	node := s.Root
 	for _, name := range path {
-		if node = node.Child(name); node == nil {
+		node = node.Child(name)
+		if node == nil {
 			return nil
 		}
 	}
 	return node
 }
 
-// ListParts finds a list's repeated field and its element by shape, following the format's rules for old layouts,
-// in which the two can be the same node. Both are nil if the node is no list.
+// ListParts returns a list's repeated field and its element, or nils if the node is not shaped like a list. It follows
+// the format's rules for legacy layouts, in which the two can be the same node.
 func (n *Node) ListParts() (repeated, element *Node) {
 	if !n.Group || len(n.Children) != 1 || n.Children[0].Repetition != Repeated {
 		return nil, nil
@@ -156,12 +157,14 @@ func (n *Node) ListParts() (repeated, element *Node) {
 	return repeated, repeated.Children[0]
 }
 
-// MapParts finds a map's repeated field, key and value. The value may be nil; all are if the node is no map.
+// MapParts returns a map's repeated field, key and value, or nils if the node is not shaped like a map. The value is
+// nil if the map has only keys.
 func (n *Node) MapParts() (repeated, key, value *Node) {
 	if !n.Group || len(n.Children) != 1 || n.Children[0].Repetition != Repeated {
 		return nil, nil, nil
 	}
-	switch repeated = n.Children[0]; len(repeated.Children) {
+	repeated = n.Children[0]
+	switch len(repeated.Children) {
 	case 1:
 		return repeated, repeated.Children[0], nil
 	case 2:

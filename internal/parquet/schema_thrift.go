@@ -6,8 +6,8 @@ import (
 	"github.com/laketune/laketune/internal/parquet/thrift"
 )
 
-// SchemaCache gives files whose schemas are alike the same *Schema, so that work on a schema is done once.
-// The zero value is ready, and safe for concurrent use.
+// SchemaCache lets files with identical schemas share one *Schema, so that per-schema work is done once. The zero value
+// is ready to use. It is safe for concurrent use.
 type SchemaCache struct {
 	mutex   sync.Mutex
 	schemas map[string]*Schema
@@ -79,7 +79,8 @@ func decodeNode(r *thrift.Reader) (node *Node, children int) {
 	for id := range r.Fields {
 		switch id {
 		case 1:
-			node.Type, node.Group = PhysicalType(r.Count()), false
+			node.Type = PhysicalType(r.Count())
+			node.Group = false
 		case 2:
 			node.Length = int(max(r.Int(), 0))
 		case 3:

@@ -8,7 +8,7 @@ import (
 // RowMask has a set bit for each row of a row group that is left out.
 type RowMask []byte
 
-// NewRowMask leaves out nothing.
+// NewRowMask returns a mask that keeps every row.
 func NewRowMask(rows int64) RowMask { return make(RowMask, rows/8+1) }
 
 // Drop leaves a row out.
@@ -25,7 +25,7 @@ type selection struct {
 	page                              Page
 }
 
-// Without leaves the mask's rows out of a source.
+// Without returns a source that omits the rows set in dropped.
 func Without(source PageSource, column *Column, dropped RowMask) PageSource {
 	return &selection{PageSource: source, column: column, dropped: dropped}
 }
@@ -48,9 +48,10 @@ func (s *selection) Next() (*Page, error) {
 	}
 }
 
-// nextRows gives a 1 for each row to keep and a 0 for the others.
+// nextRows returns a flag for each of the next rows: 1 to keep it and 0 to drop it.
 func (s *selection) nextRows(rows int) []uint8 {
-	mask, skip := s.dropped[s.row/8:(s.row+rows)/8+1], s.row%8
+	mask := s.dropped[s.row/8 : (s.row+rows)/8+1]
+	skip := s.row % 8
 	s.row += rows
 	s.keepRows = resize(s.keepRows, 8*len(mask))
 	for i, dropped := range mask {
@@ -73,7 +74,9 @@ func (s *selection) filter(page *Page, keep []uint8, rows int) {
 	}
 	out := &s.page
 	out.Reset(s.column)
-	out.Rows, out.Entries, out.Dictionary = rows, countLevel(keep, 1), page.Dictionary
+	out.Rows = rows
+	out.Entries = countLevel(keep, 1)
+	out.Dictionary = page.Dictionary
 	out.Rep, out.Def = compact(out.Rep, page.Rep, keep), compact(out.Def, page.Def, keep)
 	if len(page.Def) > 0 {
 		s.keepValues = s.keepValues[:0]
@@ -103,9 +106,11 @@ func (s *selection) filter(page *Page, keep []uint8, rows int) {
 	}
 }
 
-// compact copies every element and moves on only past the kept ones, so that scattered deletions cost no branches.
+// compact returns the elements of from whose keep flag is 1, reusing buf. It copies every element and advances only
+// past the kept ones, so that scattered deletions cause no branch mispredictions.
 func compact[T any](buf, from []T, keep []uint8) []T {
-	buf, keep = resize(buf, len(from)), keep[:len(from)]
+	buf = resize(buf, len(from))
+	keep = keep[:len(from)]
 	kept := 0
 	for i, element := range from {
 		buf[kept] = element

@@ -43,9 +43,9 @@ func encodeSortingColumns(out *thrift.Writer, id int, keys []SortingColumn) {
 	}
 }
 
-// provenOrder returns the leading keys by which the row group's finished chunks really are sorted. Sorted inputs give a
-// sorted output only if their ranges follow one another, so nothing is taken on trust.
-func (w *Writer) provenOrder(keys []SortingColumn) ([]SortingColumn, error) {
+// verifiedOrder returns the leading keys by which the row group's finished chunks really are sorted. It checks the
+// values, because sorted inputs produce a sorted output only if their ranges follow one another.
+func (w *Writer) verifiedOrder(keys []SortingColumn) ([]SortingColumn, error) {
 	if len(keys) == 0 {
 		return nil, nil
 	}
@@ -59,8 +59,8 @@ func (w *Writer) provenOrder(keys []SortingColumn) ([]SortingColumn, error) {
 	return keys, nil
 }
 
-// isSorted reports whether each row follows the one before it in this column, except for the rows that earlier keys have
-// decided. It adds the rows that this key decides.
+// isSorted reports whether the chunk is sorted by key among rows that tie on all earlier keys. decided marks the rows
+// that an earlier key already orders after their predecessor, and isSorted adds the rows that this key orders.
 func (w *ColumnWriter) isSorted(key SortingColumn, decided RowMask) (bool, error) {
 	if w.column.MaxRep > 0 || !w.chunk.ordered() {
 		return false, nil
@@ -117,7 +117,7 @@ func (k SortingColumn) compare(column *Column, a, b sortValue) int {
 	}
 	order := column.Compare(a.bytes, b.bytes)
 	if order == 0 && column.isFloating() {
-		// Arrow's engines put -0 before +0 and the others take them for a tie, so no order holds for both.
+		// Arrow's engines sort -0 before +0 and other engines treat them as equal, so no order is valid for both.
 		if last := len(a.bytes) - 1; a.bytes[last] != b.bytes[last] {
 			return 1
 		}

@@ -2,8 +2,8 @@ package parquet
 
 import "encoding/binary"
 
-// Stash holds one column's rows while they are sorted, in memory and in a spool. It keeps them as indices into one
-// dictionary for as long as that stays small, so that moving a row costs four bytes and writing it no hashing.
+// Stash holds one column's rows while they are sorted, in memory and in a spool. It stores them as indices into one
+// dictionary while that stays small, so that moving a row copies four bytes and writing it needs no hashing.
 type Stash struct {
 	column     *Column
 	dictionary dictionaryBuilder
@@ -14,7 +14,7 @@ type Stash struct {
 	decoder pageDecoder
 }
 
-// NewStash takes the size past which the dictionary is given up.
+// NewStash returns a stash that stops using its dictionary once that exceeds dictionaryBytes.
 func NewStash(column *Column, dictionaryBytes int) *Stash {
 	s := &Stash{column: column, limit: dictionaryBytes, plain: column.Type == Boolean}
 	s.dictionary.reset(column.Width())
@@ -28,7 +28,8 @@ func (s *Stash) Overflowing() bool { return !s.plain && len(s.dictionary.Data) >
 // Start empties a page for Append.
 func (s *Stash) Start(page *Page) {
 	page.Reset(s.column)
-	if s.plain = s.plain || s.Overflowing(); !s.plain {
+	s.plain = s.plain || s.Overflowing()
+	if !s.plain {
 		page.Dictionary = &s.dictionary.Dictionary
 	}
 }
@@ -46,10 +47,11 @@ func (s *Stash) Append(to, from *Page) {
 	}
 }
 
-// Freeze lets a page be read while others are appended to. It keeps the dictionary as it stands in a place of the caller's.
+// Freeze makes a page safe to read while other pages are appended to. It stores a snapshot of the dictionary in place.
 func (s *Stash) Freeze(page *Page, place *Dictionary) {
 	if page.Dictionary != nil {
-		*place, page.Dictionary = s.dictionary.Dictionary, place
+		*place = s.dictionary.Dictionary
+		page.Dictionary = place
 	}
 }
 
@@ -61,7 +63,8 @@ func (s *Stash) ValueBytes() int {
 	return 4
 }
 
-// PlainBytes is what the values of a page would take without its dictionary, as they will if a Stash gives that up later.
+// PlainBytes returns the page's size with byte arrays expanded from its dictionary. It has that size if the Stash later
+// stops using the dictionary.
 func (p *Page) PlainBytes() int64 {
 	if p.Dictionary == nil || p.Dictionary.Width != 0 {
 		return int64(p.Size())
@@ -71,7 +74,7 @@ func (p *Page) PlainBytes() int64 {
 
 const stashedHeader = 4 + 1
 
-// Encode appends a page that Start and Append, or a Picker of such a page, made.
+// Encode appends the serialised page to buf. The page must come from Start and Append, or be picked from such a page.
 func (s *Stash) Encode(buf []byte, page *Page) []byte {
 	how := encodingPlain
 	if page.Dictionary != nil {
@@ -82,7 +85,7 @@ func (s *Stash) Encode(buf []byte, page *Page) []byte {
 	return append(append(buf, head...), values...)
 }
 
-// Decode returns the rows of an encoded page, for Append. They last until the next call.
+// Decode returns the rows of an encoded page, for Append. They are valid until the next call.
 func (s *Stash) Decode(data []byte) (*Page, error) {
 	header := pageHeader{
 		entries: int(binary.LittleEndian.Uint32(data)), encoding: encoding(data[4]), repEncoding: encodingRLE, defEncoding: encodingRLE,

@@ -2,7 +2,7 @@ package parquet
 
 import "github.com/laketune/laketune/internal/parquet/snappy"
 
-// Trimmer takes a few rows out of a large page, so that a writer can still copy it compressed.
+// Trimmer removes a few rows from a large page by editing its compressed form, so that a writer can still copy it.
 type Trimmer struct {
 	selection selection
 	edits     []snappy.Edit
@@ -11,11 +11,12 @@ type Trimmer struct {
 	stored    storedPage
 }
 
-// Keep gives those rows of a whole page of byte arrays, not repeated, for which keep has a 1. The result lasts as long
-// as the page, and until the next call.
+// Keep returns the rows of page whose keep flag is 1. page must be a whole page of a byte array column that is not
+// repeated. The result is valid for as long as page is, and until the next call.
 func (t *Trimmer) Keep(column *Column, page *Page, keep []uint8) *Page {
 	const fewRows = 16
-	rows, from := countLevel(keep, 1), page.stored
+	rows := countLevel(keep, 1)
+	from := page.stored
 	if rows == page.Rows {
 		return page
 	}
@@ -37,7 +38,8 @@ func (t *Trimmer) Keep(column *Column, page *Page, keep []uint8) *Page {
 	t.splicer.AddEdited(from.body, from.uncompressed, t.edits)
 	levels, values := t.encoder.encode(column, kept)
 	t.encoder.compressed = t.splicer.Encode(t.encoder.compressed, levels, nil)
-	// Text that was copied from a dropped row is now spelled out. Once many trims have added up, it is compressed anew.
+	// Copies from a removed row become literals, so each trim makes the stream less compact. Once it is too large, the
+	// page is left to be recompressed.
 	if len(t.encoder.compressed) <= len(values)/3 {
 		t.stored = storedPage{decoded: kept, column: column, codec: Snappy, body: t.encoder.compressed, uncompressedSize: len(levels) + len(values)}
 		kept.stored = &t.stored

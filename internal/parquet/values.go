@@ -17,7 +17,7 @@ type Values struct {
 	Offsets []uint32
 }
 
-// Len is the number of values.
+// Len returns the number of values.
 func (v *Values) Len() int {
 	if v.Width == 0 {
 		return max(len(v.Offsets)-1, 0)
@@ -25,7 +25,7 @@ func (v *Values) Len() int {
 	return len(v.Data) / v.Width
 }
 
-// At gives a value's bytes, without a length prefix.
+// At returns the bytes of the i-th value, without a length prefix.
 func (v *Values) At(i int) []byte {
 	if v.Width == 0 {
 		return v.Data[v.Offsets[i]+lengthPrefix : v.Offsets[i+1]]
@@ -35,10 +35,12 @@ func (v *Values) At(i int) []byte {
 
 // Reset empties the values, keeping their memory.
 func (v *Values) Reset(width int) {
-	v.Width, v.Data, v.Offsets = width, v.Data[:0], v.Offsets[:0]
+	v.Width = width
+	v.Data = v.Data[:0]
+	v.Offsets = v.Offsets[:0]
 }
 
-// Append copies one value in.
+// Append appends a copy of one value.
 func (v *Values) Append(value []byte) {
 	if v.Width != 0 {
 		v.Data = append(v.Data, value...)
@@ -61,7 +63,7 @@ func (v *Values) slice(from, to int) Values {
 	return Values{Data: v.Data, Offsets: v.Offsets[from : to+1]}
 }
 
-// plain is the bytes of just these values.
+// plain returns the PLAIN encoding of these values. Data may hold more than that after slice.
 func (v *Values) plain() []byte {
 	if len(v.Offsets) == 0 {
 		return v.Data
@@ -81,7 +83,7 @@ func (v *Values) appendAll(from *Values) {
 	v.Data = append(v.Data, from.plain()...)
 }
 
-// appendIndexed copies in from's values at the given positions.
+// appendIndexed appends copies of from's values at the given indices.
 func (v *Values) appendIndexed(from *Values, indices []uint32) {
 	var added []byte
 	switch v.Width {
@@ -100,20 +102,22 @@ func (v *Values) appendIndexed(from *Values, indices []uint32) {
 	}
 }
 
-// appendIndexedArrays finds all the arrays before it copies any, so that their cache misses overlap. A short array is
-// copied with whatever follows it, as one block of a fixed size.
+// appendIndexedArrays is appendIndexed for byte arrays. It locates all the arrays before it copies any, so that their
+// cache misses overlap. A short array is copied as one fixed-size block, together with whatever follows it.
 func (v *Values) appendIndexedArrays(from *Values, indices []uint32) {
 	const block = 64
 	var offsets []uint32
 	v.Offsets, offsets = extend(v.Offsets[:v.Len()], len(indices)+1)
 	end := uint32(len(v.Data))
 	for i, index := range indices {
-		offsets[i], end = end, end+from.Offsets[index+1]-from.Offsets[index]
+		offsets[i] = end
+		end = end + from.Offsets[index+1] - from.Offsets[index]
 	}
 	offsets[len(indices)] = end
 	data, _ := extend(v.Data, int(end)-len(v.Data)+block)
 	for i, index := range indices {
-		to, array := data[offsets[i]:], from.Data[from.Offsets[index]:]
+		to := data[offsets[i]:]
+		array := from.Data[from.Offsets[index]:]
 		if size := offsets[i+1] - offsets[i]; size <= block && len(array) >= block {
 			chunk := [block]byte(array)
 			*(*[block]byte)(to) = chunk
@@ -127,13 +131,13 @@ func (v *Values) appendIndexedArrays(from *Values, indices []uint32) {
 // Dictionary is the values that a chunk's indices refer to.
 type Dictionary struct {
 	Values
-	// Serial tells one dictionary from any other that has used the same memory, so that work on it can be kept.
+	// Serial identifies the dictionary's content, even when its memory is reused. It is the key for cached results.
 	Serial uint64
-	// snappy is the stream that the values were stored as, if it is worth splicing.
+	// snappy is the compressed form of the values, if it is worth splicing.
 	snappy []byte
 }
 
 var lastSerial atomic.Uint64
 
-// Renew marks the dictionary as holding other values than before.
+// Renew assigns a new Serial. Call it whenever the dictionary's content is replaced.
 func (d *Dictionary) Renew() { d.Serial = lastSerial.Add(1) }

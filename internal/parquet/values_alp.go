@@ -39,7 +39,8 @@ func (d *valueDecoder) alp(data []byte, count int) error {
 		return errBadALP
 	}
 	data = data[alpHeaderBytes:]
-	width, size := d.own.Width, 1<<logSize
+	width := d.own.Width
+	size := 1 << logSize
 	if vectors := (count + size - 1) / size; 4*vectors > len(data) {
 		return errBadALP
 	}
@@ -64,14 +65,17 @@ func (d *valueDecoder) alp(data []byte, count int) error {
 	return nil
 }
 
-// decodeALPVector fills out with PLAIN values. It needs room for one integer for each.
+// decodeALPVector fills out with PLAIN values. integers is scratch space with one element per value.
 func decodeALPVector[F float32 | float64, I int32 | int64](out, data []byte, integers []uint64, powers alpPowers[F]) error {
 	width := len(out) / len(integers)
 	if len(data) < 5+width {
 		return errBadALP
 	}
-	exponent, factor, exceptions := int(data[0]), int(data[1]), int(binary.LittleEndian.Uint16(data[2:]))
-	reference, bitWidth := I(Integer(data[4:4+width])), int(data[4+width])
+	exponent := int(data[0])
+	factor := int(data[1])
+	exceptions := int(binary.LittleEndian.Uint16(data[2:]))
+	reference := I(Integer(data[4 : 4+width]))
+	bitWidth := int(data[4+width])
 	data = data[5+width:]
 	packedBytes := (len(integers)*bitWidth + 7) / 8
 	if exponent >= len(powers.negative) || factor > exponent || bitWidth > 8*width || packedBytes+exceptions*(2+width) > len(data) {
@@ -87,7 +91,8 @@ func decodeALPVector[F float32 | float64, I int32 | int64](out, data []byte, int
 		// The conversion rounds the first product, as the format demands.
 		values[i] = F(F(reference+I(integer))*powers.positive[factor]) * powers.negative[exponent]
 	}
-	positions, originals := data[packedBytes:], data[packedBytes+2*exceptions:]
+	positions := data[packedBytes:]
+	originals := data[packedBytes+2*exceptions:]
 	for i := range exceptions {
 		position := int(binary.LittleEndian.Uint16(positions[2*i:]))
 		if position >= len(values) {

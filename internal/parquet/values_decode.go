@@ -19,7 +19,7 @@ const (
 
 var errShortValues = corrupt("a page's values end early")
 
-// valueDecoder turns any encoding but a dictionary's indices into Values, which last until its next use.
+// valueDecoder decodes every encoding except dictionary indices. Its Values are valid until its next use.
 type valueDecoder struct {
 	own                Values
 	integers, prefixes []uint64
@@ -40,7 +40,8 @@ func (d *valueDecoder) decode(column *Column, how encoding, data []byte, count i
 		}
 		return Values{Width: d.own.Width, Data: data[:count*d.own.Width]}, nil
 	case how == encodingRLE && column.Type == Boolean:
-		if data, _, err = cutPrefixed(data); err == nil {
+		data, _, err = cutPrefixed(data)
+		if err == nil {
 			d.own.Data, err = decodeLevels(d.own.Data, data, count, 1, false)
 		}
 	case how == encodingDelta && (column.Type == Int32 || column.Type == Int64):
@@ -84,7 +85,8 @@ func (d *valueDecoder) plainByteArrays(data []byte, count int) (Values, error) {
 	if count > len(data)/lengthPrefix {
 		return Values{}, errShortValues
 	}
-	offsets, end := resize(d.own.Offsets, count+1), 0
+	offsets := resize(d.own.Offsets, count+1)
+	end := 0
 	d.own.Offsets = offsets
 	for i := range offsets[:count] {
 		if end+lengthPrefix > len(data) {
@@ -115,7 +117,8 @@ func (d *valueDecoder) byteStreams(data []byte, count int) error {
 }
 
 func (d *valueDecoder) deltaIntegers(data []byte, count int) (err error) {
-	if d.integers, _, err = decodeDeltas(d.integers, data, count); err != nil {
+	d.integers, _, err = decodeDeltas(d.integers, data, count)
+	if err != nil {
 		return err
 	}
 	d.own.Data = resize(d.own.Data, count*d.own.Width)
@@ -133,16 +136,19 @@ func (d *valueDecoder) deltaIntegers(data []byte, count int) (err error) {
 // deltaByteArrays reads lengths and then bytes; if prefixed, each value also starts with part of the one before.
 func (d *valueDecoder) deltaByteArrays(data []byte, count int, prefixed bool, room *claim) (err error) {
 	if prefixed {
-		if d.prefixes, data, err = decodeDeltas(d.prefixes, data, count); err != nil {
+		d.prefixes, data, err = decodeDeltas(d.prefixes, data, count)
+		if err != nil {
 			return err
 		}
 	}
-	if d.integers, data, err = decodeDeltas(d.integers, data, count); err != nil {
+	d.integers, data, err = decodeDeltas(d.integers, data, count)
+	if err != nil {
 		return err
 	}
 	size := 0
 	for i, length := range d.integers {
-		if size += lengthPrefix + int(uint32(length)); prefixed {
+		size += lengthPrefix + int(uint32(length))
+		if prefixed {
 			size += int(uint32(d.prefixes[i]))
 		}
 	}
@@ -154,14 +160,16 @@ func (d *valueDecoder) deltaByteArrays(data []byte, count int, prefixed bool, ro
 	}
 	var value []byte
 	for i, length := range d.integers {
-		kept, added := 0, int(uint32(length))
+		kept := 0
+		added := int(uint32(length))
 		if prefixed {
 			kept = int(uint32(d.prefixes[i]))
 		}
 		if kept > len(value) || added > len(data) || d.own.Width != 0 && kept+added != d.own.Width {
 			return errShortValues
 		}
-		value, data = append(value[:kept], data[:added]...), data[added:]
+		value = append(value[:kept], data[:added]...)
+		data = data[added:]
 		d.own.Append(value)
 	}
 	return nil
@@ -172,7 +180,8 @@ func decodeDeltas(buf []uint64, data []byte, count int) (values []uint64, rest [
 	var header [3]uint64
 	for i := range header {
 		var n int
-		if header[i], n = binary.Uvarint(data); n <= 0 {
+		header[i], n = binary.Uvarint(data)
+		if n <= 0 {
 			return nil, nil, errShortValues
 		}
 		data = data[n:]
@@ -183,8 +192,10 @@ func decodeDeltas(buf []uint64, data []byte, count int) (values []uint64, rest [
 		blockSize > maxPageEntries || blockSize%(miniblocks*8) != 0 {
 		return nil, nil, corrupt("a delta-encoded page has a bad header")
 	}
-	data, values = data[n:], resize(buf, count)
-	previous, perMiniblock := uint64(first), int(blockSize/miniblocks)
+	data = data[n:]
+	values = resize(buf, count)
+	previous := uint64(first)
+	perMiniblock := int(blockSize / miniblocks)
 	values[0] = previous
 	for left := values[1:]; len(left) > 0; {
 		smallest, n := binary.Varint(data)
@@ -194,7 +205,8 @@ func decodeDeltas(buf []uint64, data []byte, count int) (values []uint64, rest [
 		widths := data[n : n+int(miniblocks)]
 		data = data[n+len(widths):]
 		for i := 0; i < len(widths) && len(left) > 0; i++ {
-			width, deltas := int(widths[i]), left[:min(perMiniblock, len(left))]
+			width := int(widths[i])
+			deltas := left[:min(perMiniblock, len(left))]
 			if width > 64 || (len(deltas)*width+7)/8 > len(data) {
 				return nil, nil, errShortValues
 			}
@@ -207,7 +219,8 @@ func decodeDeltas(buf []uint64, data []byte, count int) (values []uint64, rest [
 				previous += delta + uint64(smallest)
 				deltas[j] = previous
 			}
-			data, left = data[min(perMiniblock*width/8, len(data)):], left[len(deltas):]
+			data = data[min(perMiniblock*width/8, len(data)):]
+			left = left[len(deltas):]
 		}
 	}
 	return values, data, nil

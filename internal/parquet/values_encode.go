@@ -18,14 +18,15 @@ var (
 	largeDeltaBlocks = deltaBlocks{256, 4}
 )
 
-// valueEncoder owns the memory for the DELTA and BYTE_STREAM_SPLIT encodings.
+// valueEncoder holds the reusable buffers for the DELTA and BYTE_STREAM_SPLIT encodings.
 type valueEncoder struct {
 	encoded           []byte
 	deltas            []uint64
 	prefixes, lengths []int32
 }
 
-// encode returns at least one value in an encoding that suits their type. The result lasts until the next call.
+// encode returns values in the given encoding, which must support their type. values must not be empty. The result is
+// valid until the next call.
 func (e *valueEncoder) encode(values *Values, how encoding, blocks deltaBlocks) []byte {
 	e.encoded = e.encoded[:0]
 	switch {
@@ -42,7 +43,8 @@ func (e *valueEncoder) encode(values *Values, how encoding, blocks deltaBlocks) 
 }
 
 func (e *valueEncoder) splitByteStreams(values *Values) {
-	count, width := values.Len(), values.Width
+	count := values.Len()
+	width := values.Width
 	e.encoded = resize(e.encoded, count*width)
 	for position := range width {
 		stream := e.encoded[position*count:][:count]
@@ -52,18 +54,20 @@ func (e *valueEncoder) splitByteStreams(values *Values) {
 	}
 }
 
-// appendDeltaByteArrays writes how much each value shares with the start of the one before, the length of the rest, and
-// then those rests.
+// appendDeltaByteArrays writes the length of the prefix that each value shares with the previous one, then the lengths
+// of the suffixes, and then the suffixes.
 func (e *valueEncoder) appendDeltaByteArrays(values *Values, blocks deltaBlocks) {
 	count := values.Len()
 	e.prefixes, e.lengths = resize(e.prefixes, count), resize(e.lengths, count)
 	var previous []byte
 	for i := range count {
-		value, shared := values.At(i), 0
+		value := values.At(i)
+		shared := 0
 		for shared < min(len(value), len(previous)) && value[shared] == previous[shared] {
 			shared++
 		}
-		e.prefixes[i], e.lengths[i] = int32(shared), int32(len(value)-shared)
+		e.prefixes[i] = int32(shared)
+		e.lengths[i] = int32(len(value) - shared)
 		previous = value
 	}
 	appendDeltas(e, e.prefixes, blocks)

@@ -19,10 +19,10 @@ import (
 // createdBy has the shape that parquet-java must be able to parse before it trusts the bounds of byte arrays.
 const createdBy = "laketune version 1.0.0 (build page-writer)"
 
-// UsualBytes is the limit on a page and on a dictionary that other writers have taught readers to expect.
+// UsualBytes is the default size limit of a page and of a dictionary in other writers, and so what readers expect.
 const UsualBytes = 1 << 20
 
-// WriterOptions shape a file.
+// WriterOptions configure a Writer.
 type WriterOptions struct {
 	Codec Codec
 	// DictionaryBytes is the size at which a chunk's dictionary ends. Zero means no dictionaries.
@@ -36,17 +36,17 @@ type WriterOptions struct {
 	KeyValues map[string]string
 	// Budget holds a row group's pages until it ends. Nil means a budget of the default size.
 	Budget *memory.Budget
-	// Opaque are columns whose order means nothing to readers, so that they are given no bounds.
+	// Opaque lists the columns that get no bounds, because their order means nothing to readers.
 	Opaque []*Column
 	// Hints describe the rows' sources, if they are known.
 	Hints Hints
-	// Reordered says that the rows were sorted anew. Columns then grow or shrink for that reason, so no extra effort goes
-	// into matching the sizes of the sources.
+	// Reordered is set if the rows were sorted. Sorting changes column sizes, so no extra effort goes into matching the
+	// sizes of the sources.
 	Reordered bool
 }
 
 // Writer writes V1 pages and a page index. Pages are PLAIN or dictionary-encoded, which every engine reads, unless the
-// hints allow more. Different columns may be written concurrently. It ends with Close or Abandon.
+// hints allow more. Different columns may be written concurrently. Call Close or Abandon when done.
 type Writer struct {
 	out       *bufio.Writer
 	schema    *Schema
@@ -84,9 +84,11 @@ func NewWriter(out io.Writer, schema *Schema, options WriterOptions) *Writer {
 	return w
 }
 
-// Restart follows a Close that succeeded with another file. It keeps the columns' buffers, which are slow to grow again.
+// Restart starts another file after a successful Close. It keeps the columns' buffers, which are slow to grow again.
 func (w *Writer) Restart(out io.Writer) {
-	w.out, w.rowGroups, w.offset = bufio.NewWriterSize(out, 16<<10), nil, int64(len(magic))
+	w.out = bufio.NewWriterSize(out, 16<<10)
+	w.rowGroups = nil
+	w.offset = int64(len(magic))
 	w.orderDropped = false
 	_, _ = w.out.WriteString(magic) // Only buffered, so it cannot fail.
 	for i := range w.columns {
@@ -94,7 +96,7 @@ func (w *Writer) Restart(out io.Writer) {
 	}
 }
 
-// Column gives the writer of the schema's i-th column.
+// Column returns the writer of the schema's i-th column.
 func (w *Writer) Column(i int) *ColumnWriter { return &w.columns[i] }
 
 // Summaries describes each column's values in the row groups that have ended.
@@ -109,7 +111,8 @@ func (w *Writer) Summaries() []Summary {
 // OrderDropped reports whether a row group that has ended turned out not to be in the order that the hints gave.
 func (w *Writer) OrderDropped() bool { return w.orderDropped }
 
-// SizeAtMost quickly gives a size that the file would hardly pass if it were closed now. After Close it is exact.
+// SizeAtMost returns a cheap, approximate upper bound on the file's size if it were closed now. After Close it is
+// exact.
 func (w *Writer) SizeAtMost() int64 {
 	size := w.offset + w.metadata
 	for i := range w.columns {
@@ -120,7 +123,7 @@ func (w *Writer) SizeAtMost() int64 {
 	return size
 }
 
-// Measure gives about the size that the file would have if it were closed now.
+// Measure estimates the file's size if it were closed now. It may compress the pending pages to do so.
 func (w *Writer) Measure() (int64, error) {
 	var total atomic.Int64
 	err := w.eachColumn(func(column *ColumnWriter) error {
@@ -135,7 +138,7 @@ func (w *Writer) eachColumn(work func(*ColumnWriter) error) error {
 	return InParallel(len(w.columns), func(i int) error { return work(&w.columns[i]) })
 }
 
-// InParallel does some numbered pieces of work on all cores, and gives the first error.
+// InParallel calls work for each i below count, using all cores, and returns the first error.
 func InParallel(count int, work func(i int) error) error {
 	var running bug.Group
 	running.SetLimit(runtime.GOMAXPROCS(0))
@@ -145,7 +148,8 @@ func InParallel(count int, work func(i int) error) error {
 	return running.Wait()
 }
 
-// EndRowGroup needs every column to have had the same rows. The pages go out while the next row group is written.
+// EndRowGroup ends the current row group. Every column must have received the same number of rows. The pages are
+// written out in the background.
 func (w *Writer) EndRowGroup() error {
 	if err := cmp.Or(w.eachColumn((*ColumnWriter).finishChunk), w.draining.Wait()); err != nil {
 		return err
@@ -161,7 +165,7 @@ func (w *Writer) EndRowGroup() error {
 		return nil
 	}
 	hinted := w.options.Hints.SortedBy()
-	sortedBy, err := w.provenOrder(hinted)
+	sortedBy, err := w.verifiedOrder(hinted)
 	if err != nil {
 		return err
 	}
@@ -175,10 +179,12 @@ func (w *Writer) EndRowGroup() error {
 	return nil
 }
 
-// layOut places a row group's chunks, and then their bloom filters, which therefore need not be held until the file ends.
+// layOut assigns offsets to a row group's chunks and then to their bloom filters. Filters follow their row group, so
+// that they need not be held until the file ends.
 func (w *Writer) layOut(chunks []*chunkWriter) {
 	for _, chunk := range chunks {
-		chunk.offset, chunk.dataOffset = w.offset, w.offset+int64(len(chunk.dictionary))
+		chunk.offset = w.offset
+		chunk.dataOffset = w.offset + int64(len(chunk.dictionary))
 		w.offset += chunk.size
 		w.metadata += chunk.metadataSize()
 	}
@@ -232,14 +238,15 @@ func (w *Writer) Close() error {
 	}
 	footer := message(w.encodeFooter)
 	data := append(binary.LittleEndian.AppendUint32(tail.Data, uint32(footer.size)), magic...)
-	w.offset, w.metadata = w.offset+int64(len(data)), 0
+	w.offset += int64(len(data))
+	w.metadata = 0
 	if _, err := w.out.Write(data); err != nil {
 		return err
 	}
 	return w.out.Flush()
 }
 
-// Abandon stops writing and gives back what is buffered.
+// Abandon stops writing and releases the buffered pages.
 func (w *Writer) Abandon() {
 	_ = w.draining.Wait() // The caller has an error already, or has seen this one.
 	for _, chunk := range w.endedChunks() {
@@ -291,7 +298,8 @@ func (g writtenGroup) encode(out *thrift.Writer) {
 	out.List(1, thrift.Struct, len(chunks))
 	for _, chunk := range chunks {
 		out.Struct(thrift.Element, func() { chunk.encode(out) })
-		size, uncompressedSize = size+chunk.size, uncompressedSize+chunk.uncompressedSize
+		size += chunk.size
+		uncompressedSize += chunk.uncompressedSize
 	}
 	out.I64(2, uncompressedSize)
 	out.I64(3, chunks[0].rows)

@@ -1,7 +1,6 @@
 package parquet
 
-// SizeAtLeast returns about the size that the file has without the pages and dictionaries that are still to be
-// compressed. It costs no compression.
+// SizeAtLeast estimates the file's size without the pages and dictionaries that are not compressed yet. It is cheap.
 func (w *Writer) SizeAtLeast() int64 {
 	size := w.offset + w.metadata
 	for i := range w.columns {

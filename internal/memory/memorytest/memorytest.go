@@ -1,4 +1,4 @@
-// Package memorytest holds the reading of bad input to the smallest memory budget.
+// Package memorytest checks that bad input is read within the smallest memory budget.
 package memorytest
 
 import (
@@ -8,15 +8,16 @@ import (
 	"github.com/laketune/laketune/internal/memory"
 )
 
-// Cap sets the process's budget to the minimum until the test ends, and fails the test if it has allocated more than
-// some bytes by then, garbage included. Such a test cannot run in parallel with another.
-func Cap(t testing.TB, most uint64) {
-	limit, before := memory.Limit(), allocated()
+// Cap sets the process's budget to the minimum until the test ends, and fails the test if it allocates more than
+// maxBytes in total, garbage included. Such a test cannot run in parallel with another.
+func Cap(t testing.TB, maxBytes uint64) {
+	limit := memory.Limit()
+	before := allocated()
 	memory.SetLimit(memory.Minimum)
 	t.Cleanup(func() {
 		memory.SetLimit(limit)
-		if used := allocated() - before; used > most {
-			t.Errorf("%d MiB were allocated, and %d are allowed", used>>20, most>>20)
+		if used := allocated() - before; used > maxBytes {
+			t.Errorf("%d MiB were allocated, and %d are allowed", used>>20, maxBytes>>20)
 		}
 	})
 }

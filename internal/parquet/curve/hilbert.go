@@ -1,26 +1,26 @@
-// Package curve gives each row a key, such that rows with near keys have near values in up to four columns.
+// Package curve computes a sort key for each row, so that rows with close keys have close values in up to four columns.
 //
-// Values are first replaced by their rank in a sample, so that skew, common prefixes and nulls cost nothing.
-// The ranks are then joined in Strips, or along a Hilbert curve. Unlike the Z curve neither jumps far, so a file cut
-// from them anywhere has narrow bounds.
+// Values are first replaced by their rank in a sample, which evens out skew, common prefixes and nulls. The ranks are
+// then combined by Strips or along a Hilbert curve. Unlike the Z curve, neither makes long jumps, so any consecutive
+// range of rows has narrow bounds.
 package curve
 
 import "unsafe"
 
-// MaxColumns is the most columns that one key can serve.
+// MaxColumns is the maximum number of columns in one key.
 const MaxColumns = 4
 
 // KeyBits is the width of a key.
 const KeyBits = 32
 
-// RankBits gives the width of each rank.
+// RankBits returns the number of bits in each rank, for a key of the given number of columns.
 func RankBits(columns int) int { return [...]int{1: 16, 2: pairRankBits, 3: 10, 4: 8}[columns] }
 
 const pairRankBits = 12
 
-// Keys fills keys from each column's ranks, which it overwrites. It is John Skilling's algorithm ("Programming the
-// Hilbert curve", 2004), without branches and a step at a time over all rows.
-// The ranks must have room for a multiple of four.
+// Keys computes each row's Hilbert key from the columns' ranks, which it overwrites. It uses John Skilling's algorithm
+// ("Programming the Hilbert curve", 2004), without branches and one step at a time over all rows. Each slice of ranks
+// must have capacity for its length rounded up to a multiple of four.
 func Keys(keys []uint32, ranks [][]uint16) {
 	width := RankBits(len(ranks))
 	if len(ranks) > 1 {
@@ -41,8 +41,8 @@ func Keys(keys []uint32, ranks [][]uint16) {
 	}
 }
 
-// untwist undoes, from the top bit down, the reflections and exchanges that the curve makes in each cell.
-// It takes four ranks as one word.
+// untwist undoes, from the top bit down, the reflections and exchanges that the curve makes in each cell. It processes
+// four ranks in each 64-bit word.
 func untwist(ranks [][]uint16, width int) {
 	const eachRank = 0x0001_0001_0001_0001
 	first := words(ranks[0])

@@ -13,7 +13,8 @@ import (
 // sampleRows puts a quantile within about 0.2% of the truth.
 const sampleRows = 1 << 17
 
-// sampledBytes is how much of a long value is kept. Its start divides the other values as well as all of it does.
+// sampledBytes is the length to which sampled values are truncated. Such a prefix is as good a quantile as the whole
+// value.
 const sampledBytes = 64 << 10
 
 // Sampler draws a uniform sample from a column that is not repeated, without knowing its length.
@@ -28,17 +29,18 @@ type Sampler struct {
 	skip   int
 }
 
-// NewSampler takes the most bytes of values to hold.
+// NewSampler returns a sampler that holds about maxBytes of values at most.
 func NewSampler(column *parquet.Column, maxBytes int) *Sampler {
 	return &Sampler{column: column, maxBytes: maxBytes, random: rand.New(rand.NewPCG(1, uint64(column.Index))), stride: 1}
 }
 
-// Add draws from a page. The gaps are random, because a fixed one could keep step with a cycle in the data.
+// Add samples a page. The gaps between samples are random, because a fixed gap could match a cycle in the data.
 func (s *Sampler) Add(page *parquet.Page) {
 	present := 0
 	for row := range page.Rows {
 		isValue := page.Level(row, s.column) == s.column.MaxDef
-		if s.skip--; s.skip < 0 {
+		s.skip--
+		if s.skip < 0 {
 			var value []byte
 			if isValue {
 				value = page.Value(present)
@@ -54,7 +56,8 @@ func (s *Sampler) Add(page *parquet.Page) {
 }
 
 func (s *Sampler) keep(value []byte) {
-	s.values, s.bytes = append(s.values, value), s.bytes+len(value)
+	s.values = append(s.values, value)
+	s.bytes += len(value)
 	if len(s.values) < sampleRows && (s.bytes < s.maxBytes || len(s.values) < 64) {
 		return
 	}
@@ -68,21 +71,22 @@ func (s *Sampler) keep(value []byte) {
 	})
 }
 
-// Ranker gives each value its place among the sample's quantiles. Nulls come first and NaN last, as in Spark.
-// A value that fills many quantiles takes the middle one, so that it falls on the side where most of it lies.
+// Ranker maps each value to its position among the sample's quantiles. Nulls come first and NaN last, as in Spark. A
+// value that spans many quantiles gets the middle one, so that it falls on the side of a split where most of them are.
 type Ranker struct {
 	column *parquet.Column
-	nulls  uint16 // quantiles
-	// The other quantiles, and for each the rank of a value equal to it. Numbers are also kept in a form that sorts.
+	nulls  uint16 // number of quantiles that are null
+	// quantiles are the non-null quantiles, and middles the rank of a value equal to each. For a numeric column,
+	// numbers holds the quantiles as sortable integers.
 	quantiles [][]byte
 	middles   []uint16
 	numbers   []uint64
 
-	entries []uint16 // ranks of the dictionary with serial ranked
-	ranked  uint64
+	entries      []uint16 // ranks of the dictionary whose Serial is rankedSerial
+	rankedSerial uint64
 }
 
-// Ranker ends the sampling.
+// Ranker ends the sampling and returns a ranker whose ranks have width bits.
 func (s *Sampler) Ranker(width int) *Ranker {
 	r := &Ranker{column: s.column}
 	sampled := len(s.values)
@@ -96,7 +100,7 @@ func (s *Sampler) Ranker(width int) *Ranker {
 		}
 	}
 	for first, end := 0, 0; first < len(r.quantiles); first = end {
-		// Neighbours are mostly one and the same sample, which compares at once however long it is.
+		// Adjacent quantiles are usually the same slice, which compares in constant time whatever its length.
 		for end++; end < len(r.quantiles) && r.Compare(r.quantiles[end-1], r.quantiles[end]) == 0; {
 			end++
 		}
@@ -140,7 +144,7 @@ func (r *Ranker) Compare(a, b []byte) int {
 	return r.column.Compare(a, b)
 }
 
-// appendRanks appends those of the values that come after the ones that it has already.
+// appendRanks appends the ranks of the values from index len(ranks) on.
 func (r *Ranker) appendRanks(ranks []uint16, values *parquet.Values) []uint16 {
 	if len(r.numbers) == 0 {
 		for i := len(ranks); i < values.Len(); i++ {
@@ -171,11 +175,12 @@ func (r *Ranker) rankAt(at int, equal bool) uint16 {
 
 const searchesAtOnce = 16
 
-// searchNumbers is binary searches that go in step, so that their cache misses overlap, and without the branch that a
-// processor would guess wrong every other time.
+// searchNumbers returns the insertion point of each number in sorted. The binary searches run in lockstep so that their
+// cache misses overlap, and have no unpredictable branch.
 func searchNumbers(sorted []uint64, numbers *[searchesAtOnce]uint64) (places [searchesAtOnce]int) {
 	for left := len(sorted); left > 0; left /= 2 {
-		middles, step := sorted[(left-1)/2:], (left+1)/2
+		middles := sorted[(left-1)/2:]
+		step := (left + 1) / 2
 		for i, number := range numbers {
 			_, below := bits.Sub64(middles[places[i]], number, 0)
 			places[i] += step & -int(below)
@@ -184,13 +189,15 @@ func searchNumbers(sorted []uint64, numbers *[searchesAtOnce]uint64) (places [se
 	return places
 }
 
-// Ranks fills in a rank for each row of a page, whose dictionary may have grown since the last.
+// Ranks stores the rank of each row of the page in ranks. The page's dictionary may have grown since the previous call.
 func (r *Ranker) Ranks(ranks []uint16, page *parquet.Page) {
 	if from := page.Dictionary; from == nil {
-		r.ranked, r.entries = 0, r.appendRanks(r.entries[:0], &page.Values)
+		r.rankedSerial = 0
+		r.entries = r.appendRanks(r.entries[:0], &page.Values)
 	} else {
-		if r.ranked != from.Serial {
-			r.ranked, r.entries = from.Serial, r.entries[:0]
+		if r.rankedSerial != from.Serial {
+			r.rankedSerial = from.Serial
+			r.entries = r.entries[:0]
 		}
 		r.entries = r.appendRanks(r.entries, &from.Values)
 	}

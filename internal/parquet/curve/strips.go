@@ -5,29 +5,31 @@ import (
 	"slices"
 )
 
-// CellBits is how many of a key's leading bits number its cell.
+// CellBits is the number of leading key bits that identify a cell.
 const CellBits = 16
 
 // slabsPerFile lets files of about the expected size end at the edge of a slab.
 const slabsPerFile = 8
 
-// Strips is an order for two columns when the number of files is known. The first column is divided into strips, and
-// each strip into thin slabs by the second, so that files are exact boxes, which those cut from a curve are not.
-// Within a slab, rows go by the first column. Every other strip and slab runs backwards, so the order never jumps
-// by more than a slab is wide.
+// Strips is a sort order for two columns when the number of files is known. The first column is divided into strips,
+// and each strip into thin slabs by the second column. Files then cover exact rectangles, unlike files cut from a
+// curve. Within a slab, rows are ordered by the first column. Every other strip and slab runs backwards, so the order
+// never jumps by more than a slab's width.
 type Strips struct {
 	Count, Slabs int
 }
 
-// StripsFor divides the first column at least so many times as finely as the second.
+// StripsFor returns strips for the given number of files. They divide the first column at least aspect times as finely
+// as the second.
 func StripsFor(files, aspect float64) *Strips {
 	files = min(files, 1<<CellBits/slabsPerFile/2)
 	count := math.Ceil(math.Sqrt(files * aspect))
 	return &Strips{int(count), slabsPerFile * int(math.Ceil(files/count))}
 }
 
-// Suit reports whether the second column has values enough to fill the slabs. If not, most files would hold two.
-func (s *Strips) Suit(second *Ranker) bool {
+// Suits reports whether the second column has enough distinct values to fill the slabs. If it has not, most files would
+// hold two of its values.
+func (s *Strips) Suits(second *Ranker) bool {
 	return len(slices.Compact(slices.Clone(second.middles))) >= s.Slabs
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/laketune/laketune/internal/parquet/curve"
 )
 
-// cells counts rows by the top bits of their keys, and then gives the row at which each such cell starts.
+// cells is a histogram of rows by the top bits of their keys. After accumulate, it holds the first row of each cell.
 type cells []int64
 
 func newCells() cells { return make(cells, 1<<curve.CellBits+1) }
@@ -27,21 +27,21 @@ func (c cells) accumulate() {
 
 // Break implements Options.Break.
 func (s *Sorted) Break(file Cut) (row int64, found bool) {
-	first, _ := slices.BinarySearch(s.cells, file.Least)
-	end, _ := slices.BinarySearch(s.cells, file.Most+1)
+	first, _ := slices.BinarySearch(s.cells, file.Min)
+	end, _ := slices.BinarySearch(s.cells, file.Max+1)
 	switch {
 	case first == 0 || first >= end:
 		return 0, false
 	case s.Strips != nil:
 		return nearest(s.cells[first:end], s.evenInStrip(file)), true
 	}
-	// A file that ends where the largest cell starts is one box, or a few. One that runs a little way into the next
-	// cell has the bounds of both.
+	// End the file at the start of the largest possible cell, so that it covers one rectangle or a few. A file that
+	// runs a little way into the next cell has the bounds of both.
 	coarsest := bits.Len(uint((first-1)^(end-1))) - 1
 	return s.cells[(end-1)>>coarsest<<coarsest], true
 }
 
-// evenInStrip gives the row at which a file ends if the rest of its strip is cut into equal ones.
+// evenInStrip returns the row at which a file ends if the rest of its strip is split into files of equal size.
 func (s *Sorted) evenInStrip(file Cut) int64 {
 	rows := max(file.Goal-file.Start, 1)
 	middle, _ := slices.BinarySearch(s.cells, file.Start+rows/2+1)

@@ -11,8 +11,8 @@ import (
 	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
-// Digest is the sum of the 128-bit hashes of whole rows, so it ignores their order and how they are encoded.
-// It is a sum because XOR would cancel duplicate rows. Only digests taken with the same Key compare.
+// Digest is the sum of the 128-bit hashes of whole rows, so it does not depend on their order or encoding. It is a sum
+// because XOR would cancel duplicate rows. Only digests computed with the same Key are comparable.
 type Digest struct {
 	Rows int64
 	sum  hash
@@ -27,15 +27,15 @@ func (d *Digest) Add(other Digest) {
 // Key chooses the hash function.
 type Key uint64
 
-// NewKey gives a random key, so that no data collides on every run.
+// NewKey returns a random key, so that no data set collides on every run.
 func NewKey() Key { return Key(rand.Uint64()) }
 
 type hash struct{ high, low uint64 }
 
 func (h *hash) add(other hash) { h.high, h.low = h.high+other.high, h.low+other.low }
 
-// scrambled is a non-linear permutation. A row's column hashes are added and then scrambled: without that, values
-// that slipped from one row to another would leave the sum unchanged.
+// scrambled returns a non-linear permutation of h. It is applied to the sum of a row's column hashes. Without it,
+// swapping values between rows would leave the digest unchanged.
 func (h hash) scrambled() hash {
 	high := h.high + fold(h.low^0x243f6a8885a308d3)
 	low := h.low + fold(high^0x13198a2e03707344)
@@ -55,7 +55,7 @@ func (m multiplier) hash(value uint64) hash {
 	return hash{high, low}
 }
 
-// shortArray is the longest byte array, with its length, that a wordKey covers.
+// shortArray is the size of the longest byte array that a wordKey covers, including its length prefix.
 const shortArray = 64
 
 // wordKey has, for each half of a hash, a random word for each word of a value.
@@ -68,8 +68,8 @@ type columnHasher struct {
 	words           wordKey
 	seed            uint64
 
-	entries []hash // of the dictionary with serial hashed
-	hashed  uint64
+	entries      []hash // hashes of the dictionary whose Serial is hashedSerial
+	hashedSerial uint64
 }
 
 func newColumnHasher(key Key, column *parquet.Column) columnHasher {
@@ -97,7 +97,9 @@ func (h *columnHasher) add(rows []hash, page *parquet.Page, scratch *[]hash) {
 }
 
 func (h *columnHasher) addNullable(rows []hash, levels []uint8, values []hash) {
-	rows, present, next := rows[:len(levels)], h.column.MaxDef, 0
+	rows = rows[:len(levels)]
+	present := h.column.MaxDef
+	next := 0
 	for i, def := range levels {
 		if def == present {
 			rows[i].add(values[next])
@@ -108,13 +110,17 @@ func (h *columnHasher) addNullable(rows []hash, levels []uint8, values []hash) {
 	}
 }
 
-// addRepeated hashes each entry with its place in the row, because their order and nesting are part of the row.
+// addRepeated hashes each entry together with its position in the row, because order and nesting are part of the row.
 func (h *columnHasher) addRepeated(rows []hash, page *parquet.Page, values []hash) {
-	row, next, place := -1, 0, uint64(0)
+	row := -1
+	next := 0
+	place := uint64(0)
 	for entry, rep := range page.Rep {
 		def := page.Level(entry, h.column)
-		starts, present := allOnesIf(rep == 0), allOnesIf(def == h.column.MaxDef)
-		row, place = row-int(starts), (place+1)&^starts
+		starts := allOnesIf(rep == 0)
+		present := allOnesIf(def == h.column.MaxDef)
+		row -= int(starts)
+		place = (place + 1) &^ starts
 		sum := h.levels.hash(place<<16 | uint64(rep)<<8 | uint64(def))
 		sum.add(hash{values[next].high & present, values[next].low & present})
 		next -= int(present)
@@ -122,7 +128,8 @@ func (h *columnHasher) addRepeated(rows []hash, page *parquet.Page, values []has
 	}
 }
 
-// allOnesIf compiles without a branch, which lists of varying length would make a processor guess wrong.
+// allOnesIf returns all ones or zero. It compiles without a branch, which lists of varying length would make
+// unpredictable.
 func allOnesIf(condition bool) (mask uint64) {
 	if condition {
 		mask = 1
@@ -130,7 +137,7 @@ func allOnesIf(condition bool) (mask uint64) {
 	return -mask
 }
 
-// cachedEntries is the most numbers of a dictionary whose hashes are quicker to look up than to work out.
+// cachedEntries is the size of the largest numeric dictionary whose hashes are faster to look up than to compute.
 const cachedEntries = 256
 
 func (h *columnHasher) addValues(sums []hash, page *parquet.Page) {
@@ -145,8 +152,9 @@ func (h *columnHasher) addValues(sums []hash, page *parquet.Page) {
 	case large && dictionary.Width == 8:
 		addLookedUp[uint64](h, sums, page)
 	default:
-		if h.hashed != dictionary.Serial {
-			h.hashed, h.entries = dictionary.Serial, append(h.entries[:0], make([]hash, dictionary.Len())...)
+		if h.hashedSerial != dictionary.Serial {
+			h.hashedSerial = dictionary.Serial
+			h.entries = append(h.entries[:0], make([]hash, dictionary.Len())...)
 			h.addPlain(h.entries, &dictionary.Values)
 		}
 		addIndexed(sums, page.Indices, h.entries)
@@ -167,7 +175,7 @@ func addLookedUp[T uint32 | uint64](h *columnHasher, sums []hash, page *parquet.
 
 func (h *columnHasher) addPlain(sums []hash, values *parquet.Values) {
 	switch {
-	case h.addWide(sums, values):
+	case h.addAVX2(sums, values):
 	case values.Width == 1:
 		addNumbers(sums, values.Data, h.numbers)
 	case values.Width == 4:
@@ -186,7 +194,7 @@ func (h *columnHasher) hashBytes(value []byte) hash {
 	return hash{sum.Hi, sum.Lo}
 }
 
-// These loops are kept out of their caller, where they would run short of registers.
+// These loops are not inlined, because their caller has too few free registers.
 
 //go:noinline
 func addNumbers[T uint8 | uint32 | uint64](sums []hash, values []T, by multiplier) {
@@ -199,7 +207,7 @@ func addNumbers[T uint8 | uint32 | uint64](sums []hash, values []T, by multiplie
 }
 
 //go:noinline
-func addIndexedPlainly(sums []hash, indices []uint32, entries []hash) {
+func addIndexedPortable(sums []hash, indices []uint32, entries []hash) {
 	sums = sums[:len(indices)]
 	for i, index := range indices {
 		sums[i].add(entries[index])

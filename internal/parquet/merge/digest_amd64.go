@@ -9,15 +9,15 @@ import (
 	"github.com/laketune/laketune/internal/parquet/vector"
 )
 
-// With AVX2, each half of a value's hash is NH, from UMAC (Black and others, 1999): the value's 32-bit words, each plus
-// a word of the key, are multiplied in pairs and summed. Under two keys, unlike values collide about once in 2^62.
-// The key's words are odd, so that values of four bytes never do.
+// With AVX2, each half of a value's hash is NH, from UMAC (Black and others, 1999): a key word is added to each 32-bit
+// word of the value, and the results are multiplied in pairs and summed. With two keys, different values collide about
+// once in 2^62. The key words are odd, so four-byte values never collide.
 
-// addWide reports whether it has hashed the values.
-func (h *columnHasher) addWide(sums []hash, values *parquet.Values) bool {
+// addAVX2 adds the values' hashes to sums with AVX2. It returns false, and adds nothing, if it cannot handle them.
+func (h *columnHasher) addAVX2(sums []hash, values *parquet.Values) bool {
 	sums = sums[:values.Len()]
 	switch {
-	case !vector.Wide || len(sums) == 0:
+	case !vector.UseAVX2 || len(sums) == 0:
 		return false
 	case values.Width == 4:
 		addWords(sums, &values.Data[0], &h.words)
@@ -31,7 +31,8 @@ func (h *columnHasher) addWide(sums []hash, values *parquet.Values) bool {
 	return true
 }
 
-// addArrays hashes a short array with its length, padded with zeros, which needs no branch on the length.
+// addArrays adds the hashes of byte arrays. A short array is hashedSerial with its length prefix and padded with zeros, which
+// avoids a branch on its length.
 func (h *columnHasher) addArrays(sums []hash, values *parquet.Values) {
 	for i := 0; i < len(sums); {
 		offsets := values.Offsets[i : len(sums)+1]
@@ -50,13 +51,13 @@ func (h *columnHasher) addArrays(sums []hash, values *parquet.Values) {
 }
 
 func addIndexed(sums []hash, indices []uint32, entries []hash) {
-	vector.MustIndex(indices, len(entries))
+	vector.MustBeInRange(indices, len(entries))
 	done := 0
-	if vector.Wide {
+	if vector.UseAVX2 {
 		done = len(indices) &^ 3
 		addEntries(sums[:done], unsafe.SliceData(indices), unsafe.SliceData(entries))
 	}
-	addIndexedPlainly(sums[done:], indices[done:], entries)
+	addIndexedPortable(sums[done:], indices[done:], entries)
 }
 
 //go:noescape
@@ -65,12 +66,12 @@ func addWords(sums []hash, values *byte, key *wordKey)
 //go:noescape
 func addLongs(sums []hash, values *byte, key *wordKey)
 
-// addShortArrays stops before an array that is not short, or that starts after lastStart.
+// addShortArrays returns the number of arrays hashedSerial. It stops at one that is not short or that starts after lastStart.
 //
 //go:noescape
 func addShortArrays(sums []hash, data *byte, offsets *uint32, lastStart int, key *wordKey) (done int)
 
-// addEntries takes a multiple of four.
+// addEntries adds entries[indices[i]] to sums[i]. len(sums) must be a multiple of four.
 //
 //go:noescape
 func addEntries(sums []hash, indices *uint32, entries *hash)

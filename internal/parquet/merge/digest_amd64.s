@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// PRODUCTS leaves in to the product of each pair of words of from, once the key has been added to them.
+// PRODUCTS adds the key to the words of from, multiplies them in pairs, and stores the products in to.
 #define PRODUCTS(from, key, to, spare) \
 	VPADDD   key, from, to; \
 	VPSRLQ   $32, to, spare; \
@@ -16,7 +16,7 @@
 	VPADDQ  offset(DI), Y1, Y1; \
 	VMOVDQU Y1, offset(DI)
 
-// ADD_NUMBERS takes the instructions that widen four values, and one, to 64 bits. SI is the values, and CX their count.
+// ADD_NUMBERS hashes CX values at SI. Its arguments are the instructions that widen four values, and one, to 64 bits.
 #define ADD_NUMBERS(width, loadFour, loadOne) \
 	VBROADCASTI128 (AX), Y15; \
 	JMP            more; \
@@ -63,7 +63,7 @@ TEXT ·addLongs(SB), NOSPLIT, $0-40
 	ADD_NUMBERS(8, VMOVDQU, VMOVQ)
 	RET
 
-// The 64 bytes that start n before the middle of this table keep the first n bytes of an array.
+// The 64 bytes that start n before the middle of this table are a mask for the first n bytes of an array.
 DATA  masks<>+0(SB)/8, $-1
 DATA  masks<>+8(SB)/8, $-1
 DATA  masks<>+16(SB)/8, $-1

@@ -33,13 +33,13 @@ func BenchmarkVersusDigest(b *testing.B) {
 			page := &column.page
 			hasher := newColumnHasher(7, &parquet.Column{})
 			sums := make([]hash, rows)
-			wide := vector.Wide
+			wide := vector.UseAVX2
 			alternatives := []benchtest.Variant{{Name: "portable", Run: func() {
-				vector.Wide = false
+				vector.UseAVX2 = false
 				hasher.addValues(sums, page)
-				vector.Wide = wide
+				vector.UseAVX2 = wide
 			}}}
-			if page.Dictionary == nil { // A dictionary's entries are hashed only once, whatever the function.
+			if page.Dictionary == nil { // A dictionary's entries are hashedSerial only once, whatever the function.
 				alternatives = append(alternatives, benchtest.Variant{Name: "xxh3", Run: func() {
 					for i := range sums {
 						sums[i].add(hasher.hashBytes(page.Values.At(i)))

@@ -4,8 +4,8 @@ package merge
 
 import "github.com/laketune/laketune/internal/parquet"
 
-func (h *columnHasher) addWide([]hash, *parquet.Values) bool { return false }
+func (h *columnHasher) addAVX2([]hash, *parquet.Values) bool { return false }
 
 func addIndexed(sums []hash, indices []uint32, entries []hash) {
-	addIndexedPlainly(sums, indices, entries)
+	addIndexedPortable(sums, indices, entries)
 }

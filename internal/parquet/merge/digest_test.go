@@ -40,10 +40,10 @@ func nearTwins(width int) (twins [][]byte) {
 }
 
 func TestAHashDependsOnEveryBitOfAValueAndNotOnItsPlace(t *testing.T) {
-	was := vector.Wide
-	t.Cleanup(func() { vector.Wide = was })
+	was := vector.UseAVX2
+	t.Cleanup(func() { vector.UseAVX2 = was })
 	random := rand.New(rand.NewPCG(1, 1))
-	for _, vector.Wide = range []bool{was, false} {
+	for _, vector.UseAVX2 = range []bool{was, false} {
 		for _, width := range []int{0, 1, 4, 8, 12} {
 			twins, alone, seen := nearTwins(width), []hash{}, map[hash]bool{{}: true}
 			for _, value := range twins {

@@ -11,24 +11,24 @@ import (
 	"github.com/laketune/laketune/internal/parquet/curve"
 )
 
-// SortOptions shape a sort.
+// SortOptions configure a sort.
 type SortOptions struct {
 	Schema *parquet.Schema
 	// By lists one to curve.MaxColumns columns, none of them repeated.
 	By []*parquet.Column
-	// Strips, if set, orders two columns in place of the Hilbert curve, provided that they suit it.
+	// Strips, if set, replaces the Hilbert curve for two columns, provided that the second has enough distinct values.
 	Strips *curve.Strips
 	Budget *memory.Budget
-	// BlockBytes is how much is sorted at once. About five times as much is held.
+	// BlockBytes is the amount sorted at once. The sort uses about five times as much memory.
 	BlockBytes      int64
 	DictionaryBytes int
 	HeldBytes       int64
 	Key             *Key
-	// Meter, if set, is told by how much huge rows make a block pass its size.
+	// Meter, if set, accounts for huge rows that make a block exceed BlockBytes.
 	Meter *parquet.Meter
 }
 
-// Rank reads only the sort columns of an input, to learn how their values are spread.
+// Rank returns a ranker for each sort column. It reads only those columns, to sample the distribution of their values.
 func Rank(ctx context.Context, input Input, options SortOptions) ([]*curve.Ranker, error) {
 	samplers := map[int]*curve.Sampler{}
 	for _, column := range options.By {
@@ -56,11 +56,11 @@ func Rank(ctx context.Context, input Input, options SortOptions) ([]*curve.Ranke
 	return rankers, nil
 }
 
-// Sorted is an input in the order of the curve. It is an external merge sort: blocks are sorted into runs of short
-// frames, and the frames of all runs are then taken in the order of their first keys, a block at a time.
-// In both passes, one block is prepared while the other is used.
+// Sorted is an Input that yields rows in curve order. It is an external merge sort. The first pass sorts blocks into
+// runs of short frames. The second reads the frames of all runs in the order of their first keys, a block at a time. In
+// both passes, one block is prepared while the other is used.
 type Sorted struct {
-	// Digest is that of the rows as they came in.
+	// Digest is the digest of the rows before sorting.
 	Digest Digest
 
 	SortOptions
@@ -73,12 +73,12 @@ type Sorted struct {
 	decodedBytes int64 // of all blocks so far
 
 	front, back *block
-	// behind works on back. It owns the spool, the runs and what follows until it is waited for.
-	behind  bug.Group
-	ranks   [][]uint16
-	encoded []encodedColumn
-	frames  []byte
-	// spooling writes a run while behind sorts the next. It owns the frames, the spool and the runs meanwhile.
+	// background works on back. Until it is waited for, it owns the spool, the runs and the fields below.
+	background bug.Group
+	ranks      [][]uint16
+	encoded    []encodedColumn
+	frames     []byte
+	// spooling writes a run while background sorts the next. Meanwhile it owns the frames, the spool and the runs.
 	spooling bug.Group
 }
 
@@ -87,7 +87,7 @@ type block struct {
 	columns []blockColumn
 	keys    []uint32
 	sorter  keySorter
-	// In the merge: the rows in order, and after them those that belong to later blocks.
+	// During the merge, ready lists this block's output rows in order, and carried the rows left for later blocks.
 	ready, carried []uint32
 }
 
@@ -98,9 +98,9 @@ type blockColumn struct {
 	picked     parquet.Picked
 }
 
-// Sort reads all of an input. The result must be closed.
+// Sort reads the whole input and returns its rows in sorted order. The result must be closed.
 func Sort(ctx context.Context, input Input, rankers []*curve.Ranker, options SortOptions) (*Sorted, error) {
-	if options.Strips != nil && !options.Strips.Suit(rankers[1]) {
+	if options.Strips != nil && !options.Strips.Suits(rankers[1]) {
 		options.Strips = nil
 	}
 	columns := options.Schema.Columns
@@ -118,13 +118,15 @@ func Sort(ctx context.Context, input Input, rankers []*curve.Ranker, options Sor
 	}
 	s.cells.accumulate()
 	s.encoded, s.ranks = nil, nil
-	s.loadBehind()
+	s.loadInBackground()
 	return s, nil
 }
 
-// Close gives back the spool.
+// Close waits for background work and releases the spool.
 func (s *Sorted) Close() {
-	_, _ = s.behind.Wait(), s.spooling.Wait() // The caller has an error already, or wants no more rows.
+	// The errors are ignored, because the caller already has one or wants no more rows.
+	_ = s.background.Wait()
+	_ = s.spooling.Wait()
 	s.spool.Release()
 }
 
@@ -133,7 +135,7 @@ func (s *Sorted) writeRuns(ctx context.Context, input Input) error {
 	defer w.close()
 	for {
 		rows, err := s.fillFront(ctx, w)
-		if err = cmp.Or(s.behind.Wait(), err); err != nil {
+		if err = cmp.Or(s.background.Wait(), err); err != nil {
 			return err
 		}
 		if rows == 0 {
@@ -150,14 +152,14 @@ func (s *Sorted) writeRuns(ctx context.Context, input Input) error {
 			return err
 		}
 		runs := (s.left.Rows+w.left().Rows)/max(rows, s.BlockBytes/s.rowBytes()/4) + 1
-		s.behind.Go(func() error { return s.writeRun(s.back, rows, rowBytes, runs) })
+		s.background.Go(func() error { return s.writeRun(s.back, rows, rowBytes, runs) })
 	}
 }
 
-// sortStepRows bounds how far a block can pass its size, since a few bytes of input may stand for long values.
+// sortStepRows limits how far a block can exceed its size, because a few bytes of input may expand to long values.
 const sortStepRows = 4096
 
-// sortingBytes is what a row costs beside its values: ranks, key and place.
+// sortingBytes is the memory per row in addition to its values: ranks, key and position.
 const sortingBytes = 32
 
 // rowBytes estimates what a row takes in a block.
@@ -176,7 +178,7 @@ func (s *Sorted) fillFront(ctx context.Context, w *walker) (rows int64, err erro
 	}
 	var size int64
 	for full := false; size < s.BlockBytes && !full; {
-		// Growing from a few rows keeps a block of huge rows from passing its size by much.
+		// Batches start small, so that a block of huge rows does not exceed its size by much.
 		room := min(rows+1, sortStepRows, 1+(s.BlockBytes-size)/max(s.rowBytes(), size/max(rows, 1)))
 		batch, err := w.step(ctx, Amount{room, s.HeldBytes}, func(column int, page *parquet.Page) error {
 			return s.appendRows(s.front, column, page)
@@ -184,7 +186,8 @@ func (s *Sorted) fillFront(ctx context.Context, w *walker) (rows int64, err erro
 		if err != nil || batch.Rows == 0 {
 			return rows, err
 		}
-		rows, s.left = rows+batch.Rows, Amount{s.left.Rows + batch.Rows, s.left.Bytes + batch.Bytes}
+		rows += batch.Rows
+		s.left = Amount{s.left.Rows + batch.Rows, s.left.Bytes + batch.Bytes}
 		size = rows * sortingBytes
 		for i, stash := range s.stashes {
 			size += int64(columns[i].page.Size())
@@ -208,7 +211,8 @@ func (s *Sorted) appendRows(b *block, column int, rows *parquet.Page) error {
 	return nil
 }
 
-// checkGrowth keeps a few values, repeated without end, from filling the disk with runs and taking hours to merge.
+// checkGrowth refuses input that expands to an extreme size, which would fill the disk with runs and take hours to
+// merge.
 func checkGrowth(decoded int64, read Amount, rest *walker) error {
 	const free, ordinaryRatio = 1 << 30, 10_000
 	if decoded <= free+ordinaryRatio*read.Bytes || memory.Fits(decoded, memory.Whole) {

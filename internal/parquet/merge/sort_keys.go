@@ -2,16 +2,18 @@ package merge
 
 import "slices"
 
-// keySorter owns the memory of a radix sort.
+// keySorter holds the reusable buffers of a radix sort.
 type keySorter struct {
 	pairs, spare []uint64
 	order        []uint32
 }
 
-// sort sorts the keys, keeping equal ones in order, and gives the place that each came from.
+// sort sorts keys in place, stably, and returns the original index of each.
 func (k *keySorter) sort(keys []uint32) []uint32 {
 	const digitBits = 11
-	k.pairs, k.spare, k.order = k.pairs[:0], slices.Grow(k.spare[:0], len(keys))[:len(keys)], k.order[:0]
+	k.pairs = k.pairs[:0]
+	k.spare = slices.Grow(k.spare[:0], len(keys))[:len(keys)]
+	k.order = k.order[:0]
 	for row, key := range keys {
 		k.pairs = append(k.pairs, uint64(key)<<32|uint64(row))
 	}
@@ -22,7 +24,8 @@ func (k *keySorter) sort(keys []uint32) []uint32 {
 		}
 		var total uint32
 		for digit, count := range next {
-			next[digit], total = total, total+count
+			next[digit] = total
+			total += count
 		}
 		for _, pair := range k.pairs {
 			place := &next[pair>>shift%uint64(len(next))]
@@ -32,7 +35,8 @@ func (k *keySorter) sort(keys []uint32) []uint32 {
 		k.pairs, k.spare = k.spare, k.pairs
 	}
 	for i, pair := range k.pairs {
-		keys[i], k.order = uint32(pair>>32), append(k.order, uint32(pair))
+		keys[i] = uint32(pair >> 32)
+		k.order = append(k.order, uint32(pair))
 	}
 	return k.order
 }

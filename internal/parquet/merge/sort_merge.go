@@ -10,7 +10,7 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 )
 
-// frameHead is a frame's length, its rows, the most that they take once decoded, and its first key.
+// frameHead is the start of a frame: its length, row count, maximum decoded size and first key.
 type frameHead [frameKeysAt + 4]byte
 
 const frameKeysAt = 16
@@ -31,7 +31,8 @@ func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
 func (h *runHeap) Push(added any)    { *h = append(*h, added.(*run)) }
 
 func (h *runHeap) Pop() (last any) {
-	last, *h = (*h)[len(*h)-1], (*h)[:len(*h)-1]
+	last = (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
 	return last
 }
 
@@ -49,7 +50,7 @@ func (s *Sorted) Next() (*Segment, error) {
 	if s.left.Rows == 0 {
 		return nil, io.EOF
 	}
-	if err := s.behind.Wait(); err != nil {
+	if err := s.background.Wait(); err != nil {
 		return nil, err
 	}
 	b := s.back
@@ -57,32 +58,33 @@ func (s *Sorted) Next() (*Segment, error) {
 	rows := int64(len(b.ready))
 	amount := Amount{rows, int64(float64(s.left.Bytes) * float64(rows) / float64(s.left.Rows))}
 	s.left = Amount{s.left.Rows - amount.Rows, s.left.Bytes - amount.Bytes}
-	s.loadBehind()
+	s.loadInBackground()
 	return &Segment{Amount: amount, Name: "sorted rows", endsBatch: true, Pages: func(column int) parquet.PageSource {
-		return &picking{&b.columns[column], b.ready}
+		return &pickedPages{&b.columns[column], b.ready}
 	}}, nil
 }
 
-// loadBehind starts on the block that follows the one in front.
-func (s *Sorted) loadBehind() {
+// loadInBackground starts loading and sorting the block that follows s.front.
+func (s *Sorted) loadInBackground() {
 	if s.left.Rows == 0 {
 		return
 	}
-	s.behind.Go(func() error {
+	s.background.Go(func() error {
 		b := s.back
 		if err := s.load(b, s.front); err != nil {
 			return err
 		}
 		order := b.sorter.sort(b.keys)
 		ready := s.readyRows(b.keys)
-		if b.ready, b.carried = order[:ready], order[ready:]; len(s.By) == 1 {
+		b.ready, b.carried = order[:ready], order[ready:]
+		if len(s.By) == 1 {
 			s.breakTies(b)
 		}
 		return nil
 	})
 }
 
-// load makes a block of the rows that the last one carried, and the next frames.
+// load fills b with the rows that the previous block carried over, followed by the next frames.
 func (s *Sorted) load(b, last *block) error {
 	b.keys = append(b.keys[:0], last.keys[len(last.keys)-len(last.carried):]...)
 	starts, err := s.readFrames()
@@ -93,16 +95,20 @@ func (s *Sorted) load(b, last *block) error {
 	for _, start := range starts {
 		frame := s.frames[start+frameKeysAt:]
 		for range binary.LittleEndian.Uint32(s.frames[start+4:]) {
-			b.keys, frame = append(b.keys, binary.LittleEndian.Uint32(frame)), frame[4:]
+			b.keys = append(b.keys, binary.LittleEndian.Uint32(frame))
+			frame = frame[4:]
 		}
 		for c := range pages {
 			end := 4 + binary.LittleEndian.Uint32(frame)
-			pages[c], frame = append(pages[c], frame[4:end]), frame[end:]
+			pages[c] = append(pages[c], frame[4:end])
+			frame = frame[end:]
 		}
 	}
 	return parquet.InParallel(len(b.columns), func(c int) error {
-		column, stash := &b.columns[c], s.stashes[c]
-		if stash.Start(&column.page); len(last.carried) > 0 {
+		column := &b.columns[c]
+		stash := s.stashes[c]
+		stash.Start(&column.page)
+		if len(last.carried) > 0 {
 			last.columns[c].picker.Pick(&column.picked, last.carried)
 			stash.Append(&column.page, &column.picked.Page)
 		}
@@ -120,20 +126,24 @@ func (s *Sorted) load(b, last *block) error {
 	})
 }
 
-// readFrames gives where each frame that it has read starts.
+// readFrames reads about a block of frames into s.frames, in the order of their first keys, and returns their offsets.
 func (s *Sorted) readFrames() (starts []int, err error) {
 	s.frames = s.frames[:0]
 	for size := int64(0); size < s.BlockBytes*3/4 && len(s.runs) > 0; {
-		next, start := s.runs[0], len(s.frames)
-		length, decoded := int64(binary.LittleEndian.Uint32(next.head[:])), int64(binary.LittleEndian.Uint64(next.head[8:]))
+		next := s.runs[0]
+		start := len(s.frames)
+		length := int64(binary.LittleEndian.Uint32(next.head[:]))
+		decoded := int64(binary.LittleEndian.Uint64(next.head[8:]))
 		withNextHead := int(min(length+int64(len(next.head)), next.end-next.offset))
 		s.frames = slices.Grow(s.frames, withNextHead)[:start+int(length)]
 		read := s.frames[start : start+withNextHead]
 		if _, err := s.spool.ReadAt(read, next.offset); err != nil {
 			return nil, err
 		}
-		starts, size = append(starts, start), size+max(length, decoded)
-		if next.offset += length; next.offset == next.end {
+		starts = append(starts, start)
+		size = size + max(length, decoded)
+		next.offset += length
+		if next.offset == next.end {
 			heap.Pop(&s.runs)
 		} else {
 			copy(next.head[:], read[length:])
@@ -157,7 +167,8 @@ func (s *Sorted) readyRows(keys []uint32) int {
 
 // breakTies orders rows of equal rank by their values, so that a sort by one column is exact.
 func (s *Sorted) breakTies(b *block) {
-	picker, order := &b.columns[s.By[0].Index].picker, b.ready
+	picker := &b.columns[s.By[0].Index].picker
+	order := b.ready
 	for first, end := 0, 0; first < len(order); first = end {
 		for end < len(order) && b.keys[end] == b.keys[first] {
 			end++
@@ -178,13 +189,13 @@ func (s *Sorted) breakTies(b *block) {
 	}
 }
 
-// picking gives a block's column in sorted order.
-type picking struct {
+// pickedPages is a PageSource for a block's column in sorted order.
+type pickedPages struct {
 	column *blockColumn
 	rows   []uint32
 }
 
-func (p *picking) Next() (*parquet.Page, error) {
+func (p *pickedPages) Next() (*parquet.Page, error) {
 	const pickedRows = 8192
 	if len(p.rows) == 0 {
 		return nil, io.EOF
@@ -197,4 +208,4 @@ func (p *picking) Next() (*parquet.Page, error) {
 	return &p.column.picked.Page, nil
 }
 
-func (p *picking) Close() {}
+func (p *pickedPages) Close() {}

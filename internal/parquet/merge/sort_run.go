@@ -12,12 +12,12 @@ import (
 type encodedColumn struct {
 	pages []byte
 	ends  []int
-	// plainBytes is the most that each page takes when it is read back.
+	// plainBytes is the maximum decoded size of each page.
 	plainBytes []int64
 }
 
-// writeRun sorts a block into the spool, as one of about so many runs. A frame is its length, its rows, their decoded
-// size, their keys, and then each column's length and page.
+// writeRun sorts a block and writes it to the spool as one run. runs is the expected number of runs. A frame holds its
+// length, row count, decoded size and keys, and then each column's length and page.
 func (s *Sorted) writeRun(b *block, rows, rowBytes, runs int64) error {
 	s.computeKeys(b, int(rows))
 	order := b.sorter.sort(b.keys)
@@ -32,7 +32,7 @@ func (s *Sorted) writeRun(b *block, rows, rowBytes, runs int64) error {
 	for encoded := 0; encoded < len(frames); {
 		s.encodeFrames(b, frames)
 		encoded = len(frames)
-		frames = s.splitLong(frames, max(mostFrameSkew*int64(frameRows)*rowBytes, leastSplitBytes))
+		frames = s.splitLong(frames, max(maxFrameSkew*int64(frameRows)*rowBytes, minSplitBytes))
 	}
 	if err := s.spooling.Wait(); err != nil {
 		return err
@@ -48,17 +48,21 @@ func (s *Sorted) writeRun(b *block, rows, rowBytes, runs int64) error {
 	return nil
 }
 
-// A frame is split if it takes over mostFrameSkew times the mean, as where long rows sort together, and over leastSplitBytes.
+// A frame is split if it exceeds both maxFrameSkew times the mean and minSplitBytes. That happens when long rows
+// sort together.
 const (
-	mostFrameSkew   = 3
-	leastSplitBytes = 64 << 10
+	maxFrameSkew  = 3
+	minSplitBytes = 64 << 10
 )
 
-// encodeFrames encodes each column's page for each of some lists of rows.
+// encodeFrames encodes one page per column and frame into s.encoded. Each frame is a list of rows.
 func (s *Sorted) encodeFrames(b *block, frames [][]uint32) {
 	_ = parquet.InParallel(len(b.columns), func(i int) error {
-		column, out := &b.columns[i], &s.encoded[i]
-		out.pages, out.ends, out.plainBytes = out.pages[:0], append(out.ends[:0], 0), out.plainBytes[:0]
+		column := &b.columns[i]
+		out := &s.encoded[i]
+		out.pages = out.pages[:0]
+		out.ends = append(out.ends[:0], 0)
+		out.plainBytes = out.plainBytes[:0]
 		for _, frame := range frames {
 			column.picker.Pick(&column.picked, frame)
 			out.pages = s.stashes[i].Encode(out.pages, &column.picked.Page)
@@ -69,7 +73,7 @@ func (s *Sorted) encodeFrames(b *block, frames [][]uint32) {
 	})
 }
 
-// decodedFrameBytes returns the most that an encoded frame of so many rows takes in a block.
+// decodedFrameBytes returns the maximum memory that an encoded frame needs once it is decoded into a block.
 func (s *Sorted) decodedFrameBytes(frame, rows int) int64 {
 	size := int64(rows) * sortingBytes
 	for i := range s.encoded {
@@ -78,15 +82,15 @@ func (s *Sorted) decodedFrameBytes(frame, rows int) int64 {
 	return size
 }
 
-// splitLong returns the frames that were just encoded, with those of over mostBytes cut into parts.
-func (s *Sorted) splitLong(frames [][]uint32, mostBytes int64) (split [][]uint32) {
+// splitLong returns the frames that were just encoded, with those of over maxBytes cut into parts.
+func (s *Sorted) splitLong(frames [][]uint32, maxBytes int64) (split [][]uint32) {
 	for i, frame := range frames {
 		size := s.decodedFrameBytes(i, len(frame))
-		if size <= mostBytes {
+		if size <= maxBytes {
 			split = append(split, frame)
 			continue
 		}
-		rows := max(int64(len(frame))*mostBytes/(2*size), 1)
+		rows := max(int64(len(frame))*maxBytes/(2*size), 1)
 		split = slices.AppendSeq(split, slices.Chunk(frame, int(rows)))
 	}
 	return split
@@ -135,7 +139,7 @@ func (s *Sorted) computeKeys(b *block, rows int) {
 	})
 }
 
-// plainRowBytes is the most that a row of the block can take when it is read back.
+// plainRowBytes returns the block's mean row size without dictionaries, which bounds its size when it is read back.
 func (b *block) plainRowBytes(rows int64) int64 {
 	var size int64
 	for i := range b.columns {

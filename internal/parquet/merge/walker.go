@@ -1,5 +1,5 @@
-// Package merge turns a stream of row groups into evenly sized Parquet files, and takes the digest of their rows.
-// It moves through the rows in batches that fit the processor's cache, with each batch's columns in parallel.
+// Package merge turns a stream of row groups into evenly sized Parquet files, and computes the digest of their rows. It
+// works in batches that fit the CPU cache, and processes each batch's columns in parallel.
 package merge
 
 import (
@@ -21,7 +21,7 @@ import (
 // batchRows keeps a batch's row hashes in the second-level cache.
 const batchRows = 32 << 10
 
-// Amount is some rows and the bytes that they took in their input.
+// Amount is a number of rows and their size in the input.
 type Amount struct{ Rows, Bytes int64 }
 
 // Segment is rows that are already in the output's schema.
@@ -29,22 +29,22 @@ type Segment struct {
 	Amount
 	// Name says where the rows come from, in errors.
 	Name string
-	// Pages opens a column. It may be called for different columns at once.
+	// Pages opens a column. It may be called concurrently for different columns.
 	Pages func(column int) parquet.PageSource
 	// Release, if set, is called once no more pages will be read.
 	Release func()
-	// Large is set if a page of it may be too large to be read ahead of its turn.
+	// Large is set if the segment's pages may be too large to read ahead.
 	Large bool
 
-	// endsBatch keeps the next segment from being asked for until this one is released.
+	// endsBatch is set if this segment must be released before the next one is requested.
 	endsBatch bool
 }
 
 // Input is a stream of segments.
 type Input interface {
-	// Next gives a segment or io.EOF.
+	// Next returns the next segment, or io.EOF.
 	Next() (*Segment, error)
-	// Left estimates what Next has not given yet.
+	// Left estimates the amount that Next has not returned yet.
 	Left() Amount
 }
 
@@ -83,7 +83,7 @@ type columnState struct {
 	cost   time.Duration // in the last batch
 }
 
-// worker holds its columns' parts of the hashes of this batch's rows, and of the last one's until they are summed.
+// worker holds one goroutine's share of the row hashes: rows for this batch, and unsummed for the previous one.
 type worker struct {
 	rows, unsummed, scratch []hash
 	sum                     hash
@@ -95,7 +95,7 @@ type walker struct {
 	digesting bool
 	columns   []*columnState // costliest first, so that no core waits for a long column at a batch's end
 	workers   []worker
-	lopsided  bool // the first column costs so much that other cores would idle
+	skewed    bool // the first column costs so much that other cores would idle
 
 	current *Segment
 	rest    Amount // of current
@@ -103,7 +103,7 @@ type walker struct {
 	rows    int64 // since the digest was last taken
 }
 
-// newWalker takes digests if there is a key.
+// newWalker returns a walker over the given columns. It computes digests unless key is nil.
 func newWalker(input Input, columns []*parquet.Column, key *Key) *walker {
 	w := &walker{input: input, digesting: key != nil, workers: make([]worker, min(runtime.GOMAXPROCS(0), len(columns)+1))}
 	for _, column := range columns {
@@ -146,10 +146,11 @@ func (w *walker) left() Amount {
 	return Amount{left.Rows + w.rest.Rows, left.Bytes + w.rest.Bytes}
 }
 
-// sink takes pages. It is called for different columns at once.
+// sink consumes pages. It is called concurrently for different columns.
 type sink func(column int, page *parquet.Page) error
 
-// step passes the pages of the next rows, at least one and about limit at most, to the sink if there is one.
+// step reads the next batch, passes its pages to out unless that is nil, and returns its size. A batch is about limit
+// at most, and is empty only at the end of the input.
 func (w *walker) step(ctx context.Context, limit Amount, out sink) (Amount, error) {
 	defer w.releaseEnded()
 	batch, err := w.gather(Amount{min(limit.Rows, batchRows), limit.Bytes})
@@ -160,7 +161,7 @@ func (w *walker) step(ctx context.Context, limit Amount, out sink) (Amount, erro
 	return batch, w.walk(int(batch.Rows), out)
 }
 
-// walk also sums the last batch's hashes, with whichever cores run out of columns first.
+// walk processes the batch's columns in parallel. Workers that run out of columns sum the previous batch's hashes.
 func (w *walker) walk(rows int, out sink) error {
 	var next atomic.Int64
 	var running sync.WaitGroup
@@ -179,11 +180,11 @@ func (w *walker) walk(rows int, out sink) error {
 	for _, column := range w.columns {
 		total += column.cost
 	}
-	w.lopsided = len(w.workers) > 1 && w.columns[0].cost > total*2/3
+	w.skewed = len(w.workers) > 1 && w.columns[0].cost > total*2/3
 	return cmp.Or(failures...)
 }
 
-// takeDigest gives that of the rows since it was last called.
+// takeDigest returns the digest of the rows read since the previous call.
 func (w *walker) takeDigest() Digest {
 	taken := Digest{Rows: w.rows}
 	w.rows = 0
@@ -202,16 +203,18 @@ func (w *walker) gather(limit Amount) (batch Amount, err error) {
 		}
 		bytesPerRow := float64(max(w.rest.Bytes, 1)) / float64(w.rest.Rows)
 		rows := min(w.rest.Rows, limit.Rows-batch.Rows, 1+int64(float64(limit.Bytes-batch.Bytes)/bytesPerRow))
-		// A small file that comes whole can have its pages spliced, so it waits for the next batch.
+		// A small file's pages can be spliced only if the file is not split, so it waits for the next batch.
 		if rows < w.rest.Rows && w.rest.Rows <= batch.Rows/2 {
 			break
 		}
 		bytes := min(w.rest.Bytes, int64(float64(rows)*bytesPerRow+0.5))
 		w.parts = append(w.parts, part{w.current, int(rows), rows == w.rest.Rows})
-		batch, w.rest = Amount{batch.Rows + rows, batch.Bytes + bytes}, Amount{w.rest.Rows - rows, w.rest.Bytes - bytes}
+		batch = Amount{batch.Rows + rows, batch.Bytes + bytes}
+		w.rest = Amount{w.rest.Rows - rows, w.rest.Bytes - bytes}
 		if w.rest.Rows == 0 {
 			ended := w.current
-			if w.current, w.rest = nil, (Amount{}); ended.endsBatch {
+			w.current, w.rest = nil, Amount{}
+			if ended.endsBatch {
 				break
 			}
 		}
@@ -226,21 +229,23 @@ func (w *walker) work(self *worker, next *atomic.Int64, rows int, out sink) (err
 	}
 	i := int(next.Add(1)) - 1
 	for ; i < len(w.columns); i = int(next.Add(1)) - 1 {
-		if err := w.walkColumn(self, w.columns[i], i == 0 && w.lopsided, out); err != nil {
+		if err := w.walkColumn(self, w.columns[i], i == 0 && w.skewed, out); err != nil {
 			return err
 		}
 	}
-	const summedAtOnce = 2048
-	for unsummed := len(w.workers[0].unsummed); (i-len(w.columns))*summedAtOnce < unsummed; i = int(next.Add(1)) - 1 {
-		from := (i - len(w.columns)) * summedAtOnce
-		self.sum.add(w.sumRows(from, min(from+summedAtOnce, unsummed)))
+	const sumBatch = 2048
+	for unsummed := len(w.workers[0].unsummed); (i-len(w.columns))*sumBatch < unsummed; i = int(next.Add(1)) - 1 {
+		from := (i - len(w.columns)) * sumBatch
+		self.sum.add(w.sumRows(from, min(from+sumBatch, unsummed)))
 	}
 	return nil
 }
 
-// walkColumn may have another core decode the first page of each part while the part before it is passed on.
+// walkColumn processes one column of the batch. With readsAhead, another goroutine decodes the first page of the next
+// part while the current part is processed.
 func (w *walker) walkColumn(self *worker, column *columnState, readsAhead bool, out sink) error {
-	started, firstRow := time.Now(), 0
+	started := time.Now()
+	firstRow := 0
 	for i, part := range w.parts {
 		var ahead *parquet.Cursor
 		var loading bug.Group
@@ -341,7 +346,7 @@ func (w *walker) close() {
 	}
 }
 
-// DigestOf reads all of an input, holding about heldBytes of it at a time.
+// DigestOf returns the digest of a whole input, holding about heldBytes of it at a time.
 func DigestOf(ctx context.Context, input Input, schema *parquet.Schema, key Key, heldBytes int64) (Digest, error) {
 	w := newWalker(input, schema.Columns, &key)
 	defer w.close()

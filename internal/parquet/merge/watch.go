@@ -5,16 +5,16 @@ type Watcher interface {
 	Watch(Written) error
 }
 
-// Written describes all the output so far. Its size is known only within bounds, since some is not compressed yet.
+// Written describes all the output so far. Its size is known only within bounds, because some is not compressed yet.
 type Written struct {
 	Rows            int64
 	AtLeast, AtMost int64
-	// Measure returns about the real size, at the cost of compressing what is pending.
+	// Measure estimates the real size, at the cost of compressing the pending pages.
 	Measure func() (int64, error)
 }
 
 // report tells the input, if it is a Watcher, what has been written.
-func (c *cutter) report() error {
+func (c *fileSplitter) report() error {
 	watcher, watches := c.input.(Watcher)
 	if !watches {
 		return nil

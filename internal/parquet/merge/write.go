@@ -10,18 +10,19 @@ import (
 )
 
 const (
-	// overTarget is how far a file may pass its target to save making another. With one batch on top it is still
-	// under a quarter, and two files that share such a size are each over half a target.
+	// overTarget is the share by which a file may exceed its target to avoid making another. With one more batch the
+	// excess is still under a quarter, and anything larger splits into two files of over half the target each.
 	overTarget = 0.2
 	// batchesPerFile bounds how far past its goal a file is cut.
 	batchesPerFile = 32
-	// nearGoal is the share of its goal at which a file ends with its row group, rather than start a sliver of one.
+	// A file that has reached nearGoal of its goal at the end of a row group ends there, to avoid a tiny last row
+	// group.
 	nearGoal = 0.9
 	// breakSlack is how far from its goal a file may end in order to end at a break.
 	breakSlack = 0.2
 )
 
-// Options shape the output.
+// Options configure Write.
 type Options struct {
 	Schema *parquet.Schema
 	Writer parquet.WriterOptions
@@ -31,16 +32,17 @@ type Options struct {
 	AimBytes int64
 	// HeldBytes is about how much of the input one batch may hold.
 	HeldBytes int64
-	// Key asks for digests. Without it they count rows only.
+	// Key enables digests. If it is nil, a digest holds only a row count.
 	Key *Key
-	// Break, if set, gives the best row for a file to end at.
+	// Break, if set, returns the best row at which to end a file.
 	Break func(Cut) (row int64, found bool)
 }
 
-// Cut is, in rows of the input, where a file starts, where it would reach its goal, and the range in which it may end.
-type Cut struct{ Start, Goal, Least, Most int64 }
+// Cut describes a file in input row numbers: where it starts, where it would reach its goal, and the range in which it
+// may end.
+type Cut struct{ Start, Goal, Min, Max int64 }
 
-// File describes a finished file. Its digest is that of the input rows that went into it.
+// File describes a finished file. Its digest covers the input rows that were written to it.
 type File struct {
 	Digest
 	Size    int64
@@ -49,16 +51,16 @@ type File struct {
 	OrderDropped bool
 }
 
-// Output takes files one after another.
+// Output receives the files, one at a time.
 type Output interface {
 	Create() (io.Writer, error)
 	Finish(File) error
 }
 
-// Write cuts the input into files by the bytes written, since small inputs can shrink tenfold. From the shrinkage so
-// far it predicts the rest, so that files, and the row groups in each, come out even.
+// Write writes the input as files of about the target size. It splits by output bytes, because small inputs can shrink
+// tenfold. It predicts the remaining output from the ratio so far, so that files and row groups are evenly sized.
 func Write(ctx context.Context, input Input, output Output, options Options) error {
-	c := cutter{Options: options, walker: newWalker(input, options.Schema.Columns, options.Key)}
+	c := fileSplitter{Options: options, walker: newWalker(input, options.Schema.Columns, options.Key)}
 	defer c.close()
 	for {
 		if more, err := c.more(); !more {
@@ -75,22 +77,24 @@ func Write(ctx context.Context, input Input, output Output, options Options) err
 		if err := output.Finish(file); err != nil {
 			return err
 		}
-		c.finishedRows, c.finishedBytes, c.breakAt = c.finishedRows+file.Rows, c.finishedBytes+file.Size, 0
+		c.finishedRows += file.Rows
+		c.finishedBytes += file.Size
+		c.breakAt = 0
 	}
 }
 
-type cutter struct {
+type fileSplitter struct {
 	Options
 	*walker
 	writer                                     *parquet.Writer
 	consumedBytes, finishedBytes, finishedRows int64
 	// breakAt, unless zero, is the row of this file at which it is to end.
 	breakAt int64
-	// measureAt is the consumedBytes before which the file cannot have reached its goal.
+	// measureAt is the value of consumedBytes below which the file cannot have reached its goal.
 	measureAt int64
 }
 
-func (c *cutter) writeFile(ctx context.Context, out io.Writer) (file File, err error) {
+func (c *fileSplitter) writeFile(ctx context.Context, out io.Writer) (file File, err error) {
 	if c.writer == nil {
 		c.writer = parquet.NewWriter(out, c.Schema, c.Writer)
 	} else {
@@ -99,16 +103,19 @@ func (c *cutter) writeFile(ctx context.Context, out io.Writer) (file File, err e
 	writer := c.writer
 	defer writer.Abandon()
 	if err = c.fill(ctx, writer); err == nil {
-		file.Digest, err = c.takeDigest(), writer.Close()
+		file.Digest = c.takeDigest()
+		err = writer.Close()
 	}
-	file.Size, file.Columns = writer.SizeAtMost(), writer.Summaries()
+	file.Size = writer.SizeAtMost()
+	file.Columns = writer.Summaries()
 	file.OrderDropped = writer.OrderDropped()
 	return file, err
 }
 
-func (c *cutter) fill(ctx context.Context, writer *parquet.Writer) error {
+func (c *fileSplitter) fill(ctx context.Context, writer *parquet.Writer) error {
 	var groupStart int64
-	groupEnd, growth := evenShare(c.left().Rows, c.RowGroupRows), 1.0
+	groupEnd := evenShare(c.left().Rows, c.RowGroupRows)
+	growth := 1.0
 	for {
 		batchBytes := min(c.HeldBytes, int64(float64(c.TargetBytes)/batchesPerFile/growth))
 		batch, err := c.step(ctx, Amount{min(groupEnd, cmp.Or(c.breakAt, groupEnd)) - c.rows, batchBytes},
@@ -128,7 +135,8 @@ func (c *cutter) fill(ctx context.Context, writer *parquet.Writer) error {
 		if full, err := c.full(writer, c.rows, size); full || err != nil {
 			return err
 		}
-		if groupEnd = c.groupEnd(groupStart, c.rows, size); c.rows < groupEnd {
+		groupEnd = c.groupEnd(groupStart, c.rows, size)
+		if c.rows < groupEnd {
 			continue
 		}
 		if err := writer.EndRowGroup(); err != nil {
@@ -143,12 +151,13 @@ func (c *cutter) fill(ctx context.Context, writer *parquet.Writer) error {
 	}
 }
 
-func (c *cutter) outputPerInput(size int64) float64 {
+func (c *fileSplitter) outputPerInput(size int64) float64 {
 	return float64(c.finishedBytes+size) / float64(max(c.consumedBytes, 1))
 }
 
-// goal gives the size at which to cut a file that has reached size, and whether the rest of the input should fit in it.
-func (c *cutter) goal(size int64) (goal int64, last bool) {
+// goal returns the size at which to end a file of the given current size, and whether the rest of the input should fit
+// in it.
+func (c *fileSplitter) goal(size int64) (goal int64, last bool) {
 	target := float64(cmp.Or(c.AimBytes, c.TargetBytes))
 	expected := float64(size) + float64(c.left().Bytes)*c.outputPerInput(size)
 	files := math.Ceil(expected/target - overTarget)
@@ -158,8 +167,9 @@ func (c *cutter) goal(size int64) (goal int64, last bool) {
 	return int64(expected / files), false
 }
 
-// full measures the file, which means compressing its pending pages, only when there may be something to decide.
-func (c *cutter) full(writer *parquet.Writer, rows, sizeAtMost int64) (bool, error) {
+// full reports whether the file should end now. Measuring compresses the pending pages, so it is done only near a
+// decision.
+func (c *fileSplitter) full(writer *parquet.Writer, rows, sizeAtMost int64) (bool, error) {
 	if rows != c.breakAt && (sizeAtMost < c.decisionSize(sizeAtMost) || c.consumedBytes < c.measureAt) {
 		return false, nil
 	}
@@ -184,8 +194,9 @@ func (c *cutter) full(writer *parquet.Writer, rows, sizeAtMost int64) (bool, err
 	return size >= goal, err
 }
 
-// decisionSize is the next size at which to act: to choose a break, to give up on it, or to cut.
-func (c *cutter) decisionSize(size int64) int64 {
+// decisionSize returns the next size at which to act: to choose a break, to abandon the chosen break, or to end the
+// file.
+func (c *fileSplitter) decisionSize(size int64) int64 {
 	goal, last := c.goal(size)
 	switch {
 	case c.breakAt != 0:
@@ -196,8 +207,8 @@ func (c *cutter) decisionSize(size int64) int64 {
 	return goal
 }
 
-// groupEnd gives the row at which the row group should end, in a file that has these rows and this size so far.
-func (c *cutter) groupEnd(groupStart, rows, size int64) int64 {
+// groupEnd returns the row at which the current row group should end, given the file's rows and size so far.
+func (c *fileSplitter) groupEnd(groupStart, rows, size int64) int64 {
 	fileRows := rows + c.left().Rows
 	if goal, last := c.goal(size); !last {
 		fileRows = min(fileRows, int64(float64(rows)*float64(goal)/float64(size)))
@@ -205,7 +216,8 @@ func (c *cutter) groupEnd(groupStart, rows, size int64) int64 {
 	return groupStart + evenShare(fileRows-groupStart, c.RowGroupRows)
 }
 
-// evenShare divides rows into the fewest groups of at most limit. The rows are an estimate, so a lone group may fill up.
+// evenShare returns the group size that divides rows evenly into the fewest groups of at most limit. For a single group
+// it returns limit, because rows is only an estimate.
 func evenShare(rows, limit int64) int64 {
 	if rows <= limit {
 		return limit

@@ -24,10 +24,10 @@ type Style struct {
 	KeyValues    map[string]string
 }
 
-// Pick gives one of the choices.
+// Pick returns one of the choices at random.
 func Pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// RandomStyle varies everything that leaves a file's values as they are.
+// RandomStyle returns a style with random settings, none of which changes a file's values.
 func RandomStyle(random *rand.Rand, of *parquet.Schema) Style {
 	codecs := compress.Codecs
 	style := Style{RowGroupRows: Pick(random, 0, 0, 7, 100), Properties: []arrow.WriterProperty{
@@ -57,7 +57,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// Write gives a file that arrow-go wrote.
+// Write returns a file of the rows, written by arrow-go.
 func Write(t testing.TB, of *parquet.Schema, rows []Group, style Style) []byte {
 	t.Helper()
 	var groups []Columns
@@ -155,7 +155,8 @@ func writeAs[T any](write func([]T, []int16, []int16) (int64, error), column *pa
 	var values []T
 	var reps, defs []int16
 	for _, entry := range entries {
-		if reps, defs = append(reps, int16(entry.Rep)), append(defs, int16(entry.Def)); entry.Def < column.MaxDef {
+		reps, defs = append(reps, int16(entry.Rep)), append(defs, int16(entry.Def))
+		if entry.Def < column.MaxDef {
 			continue
 		}
 		var value T
@@ -181,7 +182,7 @@ func writeAs[T any](write func([]T, []int16, []int16) (int64, error), column *pa
 	return err
 }
 
-// Read gives a file's entries as arrow-go reads them.
+// Read returns a file's entries as arrow-go reads them.
 func Read(data []byte) (_ Columns, err error) {
 	defer func() {
 		if unknown := recover(); unknown != nil {
@@ -199,7 +200,8 @@ func Read(data []byte) (_ Columns, err error) {
 			if err != nil {
 				return nil, err
 			}
-			if columns[i] = append(columns[i], readChunk(chunk)...); chunk.Err() != nil {
+			columns[i] = append(columns[i], readChunk(chunk)...)
+			if chunk.Err() != nil {
 				return nil, fmt.Errorf("column %d: %w", i, chunk.Err())
 			}
 		}

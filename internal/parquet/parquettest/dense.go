@@ -18,8 +18,8 @@ func Noise(random *rand.Rand, length int) string {
 	return hex.EncodeToString(data)
 }
 
-// Dense returns rows of a text column, and a style that stores them in a few kilobytes: they share a long start, and
-// lie in one page. A writer whose budget allows only small pages needs many times as much.
+// Dense returns rows of a text column, and a style that stores them in a few kilobytes: they share a long prefix and
+// are all in one page. A writer whose budget allows only small pages needs many times as much space.
 func Dense(random *rand.Rand, column string, count int) ([]Group, Style) {
 	start, rows := Noise(random, 8<<10), make([]Group, count)
 	for i := range rows {

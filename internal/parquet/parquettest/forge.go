@@ -19,7 +19,7 @@ const (
 	indexed        = 8
 )
 
-// forgedPage is a V1 page, or a dictionary, whose header says whatever it is told to.
+// forgedPage is a V1 data page or a dictionary page whose header need not match its body.
 type forgedPage struct {
 	dictionary              bool
 	encoding, entries, size int
@@ -84,7 +84,8 @@ func (f forgery) schema(w *thrift.Writer) {
 				w.I32(1, int(f.kind))
 				w.I32(3, int(f.repetition))
 			}
-			if w.Bytes(4, []byte(name)); i < len(f.path) {
+			w.Bytes(4, []byte(name))
+			if i < len(f.path) {
 				w.I32(5, 1)
 			}
 		})
@@ -97,7 +98,7 @@ func withFooter(data []byte, fields func(*thrift.Writer)) []byte {
 	return append(binary.LittleEndian.AppendUint32(w.Data, uint32(len(w.Data)-len(data))), "PAR1"...)
 }
 
-// run is one repeated value of the RLE hybrid.
+// run returns one repeated run of the RLE hybrid encoding.
 func run(count int, value ...byte) []byte {
 	return append(binary.AppendUvarint(nil, uint64(count)<<1), value...)
 }
@@ -107,7 +108,7 @@ func prefixed(parts ...[]byte) []byte {
 	return append(binary.LittleEndian.AppendUint32(nil, uint32(len(data))), data...)
 }
 
-// steps is DELTA_BINARY_PACKED for numbers that start at first and rise evenly.
+// steps returns the DELTA_BINARY_PACKED encoding of count numbers that start at first and rise by step.
 func steps(count int, first, step int64) (data []byte) {
 	for _, number := range []int{1 << 26, 1, count} {
 		data = binary.AppendUvarint(data, uint64(number))
@@ -119,23 +120,23 @@ func dictionaryOf(length int) forgedPage {
 	return forgedPage{dictionary: true, entries: 1, body: prefixed(bytes.Repeat([]byte("x"), length))}
 }
 
-// Repetitive gives a sound file whose one string column has the same value, of some length, in every row.
+// Repetitive returns a valid file whose one string column has the same value, of the given length, in every row.
 func Repetitive(rows, length int, path ...string) []byte {
 	return forgery{path: path, kind: parquet.ByteArray, rows: int64(rows), pages: []forgedPage{
 		dictionaryOf(length), {encoding: indexed, entries: rows, body: append([]byte{0}, run(rows)...)},
 	}}.bytes()
 }
 
-// Bomb is a small file that would take gigabytes to read, or that says so. Its one column is c.
+// Bomb is a small file that would take gigabytes to read, or claims to. Its one column is named c.
 type Bomb struct {
 	Data []byte
-	// IsList tells a repeated string from a string.
+	// IsList is set if the column is a repeated string.
 	IsList bool
-	// Cause is part of the error that it must get.
+	// Cause is a substring of the error that reading the file must return.
 	Cause string
 }
 
-// Bombs gives one of each kind, by name.
+// Bombs returns one bomb of each kind, by name.
 func Bombs() map[string]Bomb {
 	const (
 		gigabyte, most = 1 << 30, 1 << 27

@@ -58,7 +58,7 @@ func (c Columns) present(node *parquet.Node, value any, rep uint8) {
 	}
 }
 
-// Rows spells each row so that equal rows have equal text.
+// Rows formats each row as text, so that equal rows have equal text.
 func (c Columns) Rows() (rows []string) {
 	var texts []*strings.Builder
 	for i, entries := range c {
@@ -79,7 +79,7 @@ func (c Columns) Rows() (rows []string) {
 	return rows
 }
 
-// Page gives entries as one page of our own.
+// Page returns the entries as one parquet.Page.
 func Page(column *parquet.Column, entries []Entry) *parquet.Page {
 	page := &parquet.Page{}
 	page.Reset(column)
@@ -89,7 +89,7 @@ func Page(column *parquet.Column, entries []Entry) *parquet.Page {
 	return page
 }
 
-// Entries drains one of our sources.
+// Entries reads a source to its end and returns its entries.
 func Entries(column *parquet.Column, source parquet.PageSource) (entries []Entry, err error) {
 	defer source.Close()
 	for {
@@ -110,7 +110,7 @@ func Entries(column *parquet.Column, source parquet.PageSource) (entries []Entry
 	}
 }
 
-// Plain gives the PLAIN bytes of a number.
+// Plain returns the PLAIN bytes of a number.
 func Plain(number any) string {
 	value, _ := binary.Append(nil, binary.LittleEndian, number)
 	return string(value)

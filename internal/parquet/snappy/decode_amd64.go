@@ -5,16 +5,16 @@ package snappy
 import "encoding/binary"
 
 // margin is how far past an element's start decodeShort may read and write.
-const margin = 1 + longestCopy
+const margin = 1 + maxCopy
 
-// decodeShort decodes elements without branching on their kind, while they start before the limits. It stops before
-// any that is unusual or damaged.
+// decodeShort decodes the elements that start before the limits, without branching on their kind. It stops at an
+// unusual or damaged element, and returns the new positions.
 //
 //go:noescape
-func decodeShort(dst, src *byte, written, read, writeLimit, readLimit int, table *tagTable) (nowWritten, nowRead int)
+func decodeShort(dst, src *byte, written, read, writeLimit, readLimit int, table *tagTable) (newWritten, newRead int)
 
-// DecodeTail fills dst exactly. Unless tail is nil, it also describes what follows some sections of dst, each of which
-// starts with its length in four bytes.
+// DecodeTail is like Decode, and also fills in tail for splicing. The tail is the output after the given number of
+// leading sections, each of which has a four-byte length prefix. tail may be nil if sections is zero.
 func DecodeTail(dst, src []byte, sections int, tail *Tail) error {
 	size, read := binary.Uvarint(src)
 	if read <= 0 || size != uint64(len(dst)) {
@@ -26,20 +26,23 @@ func DecodeTail(dst, src []byte, sections int, tail *Tail) error {
 		if used == 0 {
 			return errDamaged
 		}
-		written, read = written+length, read+used
+		written += length
+		read += used
 		for ; sections > 0 && start+4 <= written; sections-- {
 			start += 4 + int(binary.LittleEndian.Uint32(dst[start:]))
 		}
 	}
-	if start = min(start, written); tail != nil {
-		tail.Size, tail.patches = len(dst)-start, append(tail.patches[:0], patch{0, read, start, written})
+	start = min(start, written)
+	if tail != nil {
+		tail.Size = len(dst) - start
+		tail.patches = append(tail.patches[:0], patch{0, read, start, written})
 	}
 	table := &tags
 	if len(dst) > 4*len(src) {
 		table = &longTags
 	}
 	for read < len(src) {
-		// By starting at the tail, decodeShort stops at a copy from before it.
+		// Passing the tail as the start of the output makes decodeShort stop at a copy from before the tail.
 		if writeLimit, readLimit := len(dst)-margin, len(src)-margin; written < writeLimit && read < readLimit {
 			written, read = decodeShort(&dst[start], &src[0], written-start, read, writeLimit-start, readLimit, table)
 			written += start
@@ -51,7 +54,8 @@ func DecodeTail(dst, src []byte, sections int, tail *Tail) error {
 		if written-offset < start {
 			tail.patches = append(tail.patches, patch{read, read + used, written, written + length})
 		}
-		written, read = written+length, read+used
+		written += length
+		read += used
 	}
 	if written != len(dst) {
 		return errDamaged
@@ -59,7 +63,7 @@ func DecodeTail(dst, src []byte, sections int, tail *Tail) error {
 	return nil
 }
 
-// decodeOne checks everything. It uses nothing of a damaged element.
+// decodeOne decodes one element with full bounds checks. used is its size in src, or zero if it is damaged.
 func decodeOne(dst []byte, at int, src []byte) (length, offset, used int) {
 	e := parseElement(src)
 	switch {

@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func decodeShort(dst, src *byte, written, read, writeLimit, readLimit int, table *tagTable) (nowWritten, nowRead int)
+// func decodeShort(dst, src *byte, written, read, writeLimit, readLimit int, table *tagTable) (newWritten, newRead int)
 //
 // DX is the tag and SI the address after it. DI is the output, which starts at R10. R8 and R9 are the limits of both.
 // For each element, CX is the length, BX the offset, AX the bytes to copy and R12 the distance to the next tag.
@@ -27,7 +27,7 @@ element:
 	ANDL    tagTable_offsetMask(R11)(DX*4), BX
 	ORL     tagTable_offsetBase(R11)(DX*4), BX
 	MOVL    tagTable_length(R11)(DX*4), CX
-	MOVL    tagTable_leastOffset(R11)(DX*4), R13
+	MOVL    tagTable_minOffset(R11)(DX*4), R13
 	MOVQ    DI, AX
 	SUBQ    BX, AX
 	CMPQ    AX, R10
@@ -55,15 +55,15 @@ done:
 	SUBQ R10, DI
 	SUBQ src+8(FP), SI
 	DECQ SI
-	MOVQ DI, nowWritten+56(FP)
-	MOVQ SI, nowRead+64(FP)
+	MOVQ DI, newWritten+56(FP)
+	MOVQ SI, newRead+64(FP)
 	RET
 
 unusual:
 	TESTL CX, CX
 	JEQ   done
 
-	// A literal's offset of zero wraps around, so it passes for a copy that does not overlap its own output.
+	// A literal's offset of zero wraps around, so it is treated like a copy that does not overlap its own output.
 	CMPL  DX, $1
 	SBBL  $0, BX
 	CMPL  BX, CX

@@ -28,8 +28,8 @@ func randomStream(random *rand.Rand) (stream []byte, size int) {
 				stream = append(stream, byte(random.Uint32()))
 			}
 		case kind == shortCopy:
-			length, offset = leastShortCopy+length%8, min(offset, 2047)
-			stream = append(stream, byte(offset>>8<<5|(length-leastShortCopy)<<2|shortCopy), byte(offset))
+			length, offset = minShortCopy+length%8, min(offset, 2047)
+			stream = append(stream, byte(offset>>8<<5|(length-minShortCopy)<<2|shortCopy), byte(offset))
 		case kind == copy16:
 			stream = binary.LittleEndian.AppendUint16(append(stream, byte((length-1)<<2|copy16)), uint16(offset))
 		default:

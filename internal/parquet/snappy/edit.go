@@ -6,47 +6,51 @@ import (
 	"sort"
 )
 
-// A stream still serves after a few edits to its output, once the copies that reach back over them have been
-// corrected. That is far quicker than a new search.
+// After a few edits to its output, most of a stream stays valid. Only the copies that reach back over an edit need
+// correcting, which is faster than recompressing.
 
-// Edit replaces a range of a stream's output, which may be empty, by a text.
+// Edit replaces the bytes [From, To) of a stream's output with Text. The range may be empty.
 type Edit struct {
 	From, To int
 	Text     []byte
 }
 
-// stretch is the output from one edit up to the next, and how far those before it have moved it.
+// stretch is the unchanged output between two edits: where it ends, and how far earlier edits have moved it.
 type stretch struct{ end, shift int32 }
 
-// editor notes the stretch in which each block of 64 bytes starts.
+// The editor indexes stretches by blocks of 64 output bytes.
 const stretchBlockBits = 6
 
-// editor owns the memory for editing a stream.
+// editor holds the reusable buffers for editing a stream.
 type editor struct {
-	// stretches has one before each edit, and the last. In byBlock, what an edit replaces has one that ends at zero.
+	// stretches has the stretch before each edit, and the one after the last edit. byBlock has the stretch in which
+	// each block starts, or the zero stretch if the block starts in replaced bytes.
 	stretches, byBlock []stretch
 	patched            []byte
 }
 
-// AddEdited takes a valid stream, what it decodes to, and edits in order.
+// AddEdited appends a stream with edits applied. stream must be valid, decoded must be its output, and the edits must
+// be in ascending order.
 func (s *Splicer) AddEdited(stream, decoded []byte, edits []Edit) {
 	if len(edits) == 0 {
 		_, start := binary.Uvarint(stream)
-		s.elements, s.size = append(s.elements, stream[start:]...), s.size+len(decoded)
+		s.elements = append(s.elements, stream[start:]...)
+		s.size += len(decoded)
 		return
 	}
 	e := &s.editor
-	e.survey(len(decoded), edits)
+	e.indexStretches(len(decoded), edits)
 	e.patched = append(e.patched[:0], stream...)
 	_, read := binary.Uvarint(stream)
-	var rest element // of one that is taken in parts
+	var rest element // the unconsumed part of the current element
 	written := 0
 	for i, current := range e.stretches {
 		for written < int(current.end) {
 			if rest.length == 0 {
 				from := read
 				read, written = e.shiftCopies(stream, read, written, current)
-				if s.elements = append(s.elements, e.patched[from:read]...); written == int(current.end) {
+				s.elements = append(s.elements, e.patched[from:read]...)
+				if written == int(current.end) {
 					break
 				}
 				rest = parseElement(stream[read:])
@@ -54,7 +58,8 @@ func (s *Splicer) AddEdited(stream, decoded []byte, edits []Edit) {
 			}
 			length := min(rest.length, int(current.end)-written)
 			s.elements, length = e.appendPart(s.elements, decoded[written:written+length], written, rest.offset, current, edits)
-			written, rest.length = written+length, rest.length-length
+			written += length
+			rest.length -= length
 		}
 		if i == len(edits) {
 			break
@@ -65,13 +70,15 @@ func (s *Splicer) AddEdited(stream, decoded []byte, edits []Edit) {
 				read += rest.size
 			}
 			length := min(rest.length, edits[i].To-written)
-			written, rest.length = written+length, rest.length-length
+			written += length
+			rest.length -= length
 		}
 	}
 	s.size += len(decoded) + int(e.stretches[len(edits)].shift)
 }
 
-// appendPart spells the text of a literal or a copy, or as much as has its source on one side of every edit.
+// appendPart appends an element that produces text, and returns how many bytes of text it covers. A copy is cut short
+// where its source meets an edit, and becomes a literal if its source was replaced.
 func (e *editor) appendPart(buf, text []byte, at, offset int, current stretch, edits []Edit) (_ []byte, length int) {
 	if offset == 0 {
 		return appendLiteral(buf, text), len(text)
@@ -87,8 +94,10 @@ func (e *editor) appendPart(buf, text []byte, at, offset int, current stretch, e
 	return appendCopy(buf, length, offset+int(current.shift-source.shift)), length
 }
 
-func (e *editor) survey(size int, edits []Edit) {
-	e.stretches, e.byBlock = e.stretches[:0], slices.Grow(e.byBlock[:0], size>>stretchBlockBits+1)
+// indexStretches fills in e.stretches and e.byBlock for an output of the given size.
+func (e *editor) indexStretches(size int, edits []Edit) {
+	e.stretches = e.stretches[:0]
+	e.byBlock = slices.Grow(e.byBlock[:0], size>>stretchBlockBits+1)
 	cover := func(end int, by stretch) {
 		for len(e.byBlock)<<stretchBlockBits < end {
 			e.byBlock = append(e.byBlock, by)

@@ -2,11 +2,12 @@
 
 package snappy
 
-// EditsQuickly says whether Splicer.AddEdited beats compressing anew on this processor.
+// EditsQuickly reports whether Splicer.AddEdited is faster than recompressing on this platform.
 const EditsQuickly = true
 
-// shiftCopies patches the offsets of elements, and stops before any that needs more than that.
-func (e *editor) shiftCopies(stream []byte, read, written int, current stretch) (nowRead, nowWritten int) {
+// shiftCopies corrects the offsets of copies in e.patched. It stops at an element that needs any other change, and
+// returns the new positions.
+func (e *editor) shiftCopies(stream []byte, read, written int, current stretch) (newRead, newWritten int) {
 	const tagAndOffset = 3
 	if read+tagAndOffset > len(stream) {
 		return read, written
@@ -14,8 +15,8 @@ func (e *editor) shiftCopies(stream []byte, read, written int, current stretch) 
 	return shiftShort(&e.patched[0], &stream[0], read, written, len(stream)-tagAndOffset, current.end, current.shift, &e.byBlock[0], &tags)
 }
 
-// shiftShort does not branch on an element's kind. It stops before any that is unusual, that an edit would
-// split, or whose new offset does not fit the bytes after its tag.
+// shiftShort is the loop of shiftCopies, and does not branch on an element's kind. It stops at an element that is
+// unusual, that an edit would split, or whose new offset does not fit its encoding.
 //
 //go:noescape
-func shiftShort(patched, stream *byte, read, written, lastRead int, end, shift int32, byBlock *stretch, table *tagTable) (nowRead, nowWritten int)
+func shiftShort(patched, stream *byte, read, written, lastRead int, end, shift int32, byBlock *stretch, table *tagTable) (newRead, newWritten int)

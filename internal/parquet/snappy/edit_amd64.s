@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func shiftShort(patched, stream *byte, read, written, lastRead int, end, shift int32, byBlock *stretch, table *tagTable) (nowRead, nowWritten int)
+// func shiftShort(patched, stream *byte, read, written, lastRead int, end, shift int32, byBlock *stretch, table *tagTable) (newRead, newWritten int)
 //
 // SI is the address of the tag DX, and R10 the distance from there to its place in patched. DI is the place in the output.
 // For each element, R12 is the two bytes after the tag, BX those of them that R13 makes an offset, and AX its source.
@@ -60,6 +60,6 @@ element:
 
 done:
 	SUBQ stream+8(FP), SI
-	MOVQ SI, nowRead+64(FP)
-	MOVQ DI, nowWritten+72(FP)
+	MOVQ SI, newRead+64(FP)
+	MOVQ DI, newWritten+72(FP)
 	RET

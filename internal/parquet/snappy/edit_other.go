@@ -2,9 +2,9 @@
 
 package snappy
 
-// EditsQuickly says whether Splicer.AddEdited beats compressing anew on this processor.
+// EditsQuickly reports whether Splicer.AddEdited is faster than recompressing on this platform.
 const EditsQuickly = false
 
-func (*editor) shiftCopies(_ []byte, read, written int, _ stretch) (nowRead, nowWritten int) {
+func (*editor) shiftCopies(_ []byte, read, written int, _ stretch) (newRead, newWritten int) {
 	return read, written
 }

@@ -12,21 +12,23 @@ const (
 	copy16    = 2
 	copy32    = 3
 
-	leastShortCopy = 4
-	// A literal with this in its tag or more has its length-1 in the next one to four bytes.
+	minShortCopy = 4
+	// If a literal's tag holds this value or more, its length-1 is in the next one to four bytes.
 	longLiteral = 60
-	longestCopy = 64
+	maxCopy     = 64
 )
 
 // element is a literal, which has no offset, or a copy of earlier output.
 type element struct {
 	length, offset int
-	// size is what it takes in the stream. It is zero if the element is cut short, or copies from nowhere.
+	// size is the element's size in the stream. It is zero if the element is truncated or is a copy with an offset of
+	// zero.
 	size int
 }
 
 func parseElement(src []byte) element {
-	kind, upper := src[0]&3, int(src[0]>>2)
+	kind := src[0] & 3
+	upper := int(src[0] >> 2)
 	size := 1 + [...]int{literal: max(upper-longLiteral+1, 0), shortCopy: 1, copy16: 2, copy32: 4}[kind]
 	if size > len(src) {
 		return element{}
@@ -38,7 +40,7 @@ func parseElement(src []byte) element {
 	parsed := element{upper + 1, trailer, size}
 	switch {
 	case kind == shortCopy:
-		parsed = element{upper&7 + leastShortCopy, upper>>3<<8 | trailer, size}
+		parsed = element{upper&7 + minShortCopy, upper>>3<<8 | trailer, size}
 	case kind == literal && upper >= longLiteral:
 		parsed = element{trailer + 1, 0, size + trailer + 1}
 	case kind == literal:
@@ -50,16 +52,16 @@ func parseElement(src []byte) element {
 	return parsed
 }
 
-// tagTable says what the usual tags mean, for loops that do not branch on an element's kind. The offset is the two
-// bytes after the tag, masked, and added to the base.
+// tagTable decodes the common tags by lookup, for loops that do not branch on an element's kind. An element's offset is
+// the two bytes after the tag, ANDed with offsetMask, plus offsetBase.
 type tagTable struct {
 	offsetMask, offsetBase [256]uint32
 	length                 [256]uint32 // zero for a tag that needs parseElement
-	// leastOffset is that from which one move of 16 bytes does the element's work.
-	leastOffset [256]uint32
+	// minOffset is the smallest offset at which a single 16-byte move decodes the element correctly.
+	minOffset [256]uint32
 }
 
-// In a stream that shrinks much, about every other element is long, so it is quicker to treat them all as such.
+// longTags treats every element as long. That is faster for a highly compressed stream, in which about half are long.
 var tags, longTags = newTagTable(16), newTagTable(0)
 
 func newTagTable(longestShort uint32) (table tagTable) {
@@ -68,14 +70,17 @@ func newTagTable(longestShort uint32) (table tagTable) {
 		case tag&3 == literal && upper < longLiteral:
 			table.length[tag] = upper + 1
 		case tag&3 == shortCopy:
-			table.offsetMask[tag], table.offsetBase[tag], table.length[tag] = 0xff, upper>>3<<8, upper&7+leastShortCopy
+			table.offsetMask[tag] = 0xff
+			table.offsetBase[tag] = upper >> 3 << 8
+			table.length[tag] = upper&7 + minShortCopy
 		case tag&3 == copy16:
-			table.offsetMask[tag], table.length[tag] = 0xffff, upper+1
+			table.offsetMask[tag] = 0xffff
+			table.length[tag] = upper + 1
 		}
 		if length := table.length[tag]; length == 0 || length > longestShort {
-			table.leastOffset[tag] = math.MaxUint32
+			table.minOffset[tag] = math.MaxUint32
 		} else if tag&3 != literal {
-			table.leastOffset[tag] = length
+			table.minOffset[tag] = length
 		}
 	}
 	return table
@@ -93,7 +98,7 @@ func appendLiteral(buf, text []byte) []byte {
 	return append(buf, text...)
 }
 
-// appendCopy takes a length of at most longestCopy.
+// appendCopy appends a copy element. length must not exceed maxCopy.
 func appendCopy(buf []byte, length, offset int) []byte {
 	if offset < 1<<16 {
 		return binary.LittleEndian.AppendUint16(append(buf, byte(length-1)<<2|copy16), uint16(offset))

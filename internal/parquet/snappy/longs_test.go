@@ -16,7 +16,7 @@ func TestLongsAreValidSnappyAndNeverMuchLarger(t *testing.T) {
 		"rising":    func(_, last, change uint64) uint64 { return last + change },
 		"repeating": func(_, last, change uint64) uint64 { return last + change*(random.Uint64N(5)/4) },
 	} {
-		spelled := 0
+		direct := 0
 		for width := range 65 {
 			random = rand.New(rand.NewPCG(1, uint64(width)))
 			var encoder LongsEncoder
@@ -35,18 +35,18 @@ func TestLongsAreValidSnappyAndNeverMuchLarger(t *testing.T) {
 					t.Errorf("%s values of %d bits take %d bytes instead of %d", shape, width, len(got), len(searched))
 				}
 				if count == 5000 && !bytes.Equal(got, searched) {
-					spelled++
+					direct++
 				}
 			}
 		}
-		if spelled < 10 {
-			t.Errorf("only %d %s pages were spelled without searching", spelled, shape)
+		if direct < 10 {
+			t.Errorf("only %d %s pages were encoded without searching", direct, shape)
 		}
 	}
 }
 
-// A column can change after the page that chose its spelling.
-func TestEverySpellingTakesAnyValuesOrDeclines(t *testing.T) {
+// A column can change after the page that chose its scheme.
+func TestEverySchemeTakesAnyValuesOrDeclines(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for round := range 2000 {
 		values := []uint64{random.Uint64()}
@@ -54,7 +54,7 @@ func TestEverySpellingTakesAnyValuesOrDeclines(t *testing.T) {
 			values = append(values, values[i]^random.Uint64()>>(round%65)>>(random.IntN(3)*random.IntN(64)))
 		}
 		body, _ := binary.Append(nil, binary.LittleEndian, values)
-		encoder := LongsEncoder{pages: 1, spell: []spelling{spellScattered, spellRising}[round%2]}
+		encoder := LongsEncoder{pages: 1, chosen: []scheme{encodeScattered, encodeRising}[round%2]}
 		if decoded, err := reference.DecodeStrict(nil, encoder.Encode(nil, nil, body, values)); err != nil || !bytes.Equal(decoded, body) {
 			t.Fatalf("%x: %v", values, err)
 		}

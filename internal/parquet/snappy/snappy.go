@@ -1,5 +1,6 @@
-// Package snappy is Snappy's block format, tuned for Parquet pages, where half of a rewrite's time would otherwise go.
-// Their elements are a few bytes each, in no order that a processor can guess.
+// Package snappy implements Snappy's block format, tuned for Parquet pages. Their literals and copies are a few bytes
+// each and alternate unpredictably, so a general decoder loses most of its time to branch mispredictions. The package
+// can also join and edit streams without recompressing them. Its benchmarks compare each part with klauspost/compress.
 package snappy
 
 import (
@@ -12,7 +13,7 @@ import (
 
 var errDamaged = errors.New("the Snappy data is damaged, or not of the declared size")
 
-// Encode overwrites buf with a stream of the parts, one after another.
+// Encode returns one compressed stream of the concatenated parts, reusing buf.
 func Encode(buf []byte, parts ...[]byte) []byte {
 	buf = appendSize(buf[:0], parts...)
 	for _, part := range parts {
@@ -29,14 +30,15 @@ func appendSize(buf []byte, parts ...[]byte) []byte {
 	return binary.AppendUvarint(buf, uint64(size))
 }
 
-// appendEncoded continues a stream. The library starts with the text's size, so that is laid over the stream's last
-// bytes, which are then put back.
+// appendEncoded compresses text and appends its elements to stream. The library writes a size header first, so the
+// header is written over the stream's last bytes, which are then restored.
 func appendEncoded(stream, text []byte) []byte {
 	if len(text) == 0 {
 		return stream
 	}
 	var kept [binary.MaxVarintLen64]byte
-	start, room := len(stream)-binary.PutUvarint(kept[:], uint64(len(text))), s2.MaxEncodedLen(len(text))
+	start := len(stream) - binary.PutUvarint(kept[:], uint64(len(text)))
+	room := s2.MaxEncodedLen(len(text))
 	covered := copy(kept[:], stream[start:])
 	stream = slices.Grow(stream, room)
 	size := len(s2.EncodeSnappy(stream[start:start+room], text))
@@ -44,5 +46,5 @@ func appendEncoded(stream, text []byte) []byte {
 	return stream[:start+size]
 }
 
-// Decode fills dst exactly.
+// Decode decompresses src into dst, and fails unless the output is exactly len(dst) bytes.
 func Decode(dst, src []byte) error { return DecodeTail(dst, src, 0, nil) }

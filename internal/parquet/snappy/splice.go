@@ -8,11 +8,11 @@ import (
 // A stream's copies refer only backwards and by distance, so streams can be joined end to end. That lets small pages
 // become one large page without being compressed again, once the levels at the front of each are cut off.
 
-// Tail is how a stream gives the part of its output that follows some leading sections.
+// Tail describes the part of a stream that produces the output after some leading sections.
 type Tail struct {
-	// Size is that of the part. It is zero if nothing is known.
+	// Size is the length of that output, or zero if it is unknown.
 	Size int
-	// patches are the elements that cannot stay, because they give or copy from those sections.
+	// patches are the elements that must be replaced, because they produce or copy from the leading sections.
 	patches []patch
 }
 
@@ -26,31 +26,34 @@ type Splicer struct {
 	editor   editor
 }
 
-// Add takes a tail of a stream and of what that decodes to.
+// Add appends the tail of a stream. decoded is the stream's whole output.
 func (s *Splicer) Add(tail *Tail, stream, decoded []byte) {
 	read := 0
 	for _, patch := range tail.patches {
 		s.elements = appendLiteral(append(s.elements, stream[read:patch.read]...), decoded[patch.written:patch.writtenEnd])
 		read = patch.readEnd
 	}
-	s.elements, s.size = append(s.elements, stream[read:]...), s.size+tail.Size
+	s.elements = append(s.elements, stream[read:]...)
+	s.size += tail.Size
 }
 
-// AddText compresses values that have no stream.
+// AddText compresses text and appends it.
 func (s *Splicer) AddText(text []byte) {
 	start := len(s.elements)
 	s.elements = appendSize(s.elements, text)
 	sizeEnd := len(s.elements)
-	s.elements, s.size = slices.Delete(appendEncoded(s.elements, text), start, sizeEnd), s.size+len(text)
+	s.elements = slices.Delete(appendEncoded(s.elements, text), start, sizeEnd)
+	s.size += len(text)
 }
 
-// Sizes gives the bytes that have been added since the last Encode, and what they are compressed to.
+// Sizes returns the uncompressed and compressed sizes of what has been added since the last Encode.
 func (s *Splicer) Sizes() (plain, compressed int) { return s.size, len(s.elements) }
 
-// Encode overwrites buf with a stream of a page's levels, what has been added, and the values that follow that.
+// Encode returns one stream of levels, everything added so far, and rest, in that order. It reuses buf and empties s.
 func (s *Splicer) Encode(buf, levels, rest []byte) []byte {
 	buf = appendEncoded(binary.AppendUvarint(buf[:0], uint64(len(levels)+s.size+len(rest))), levels)
 	buf = append(buf, s.elements...)
-	s.elements, s.size = s.elements[:0], 0
+	s.elements = s.elements[:0]
+	s.size = 0
 	return appendEncoded(buf, rest)
 }

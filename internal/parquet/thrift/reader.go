@@ -1,5 +1,6 @@
-// Package thrift reads and writes the compact protocol, as far as Parquet's footers and page headers use it.
-// It works without reflection or allocation because a compaction decodes a footer for every tiny file.
+// Package thrift reads and writes the compact protocol, as far as Parquet's footers and page headers use it. It uses no
+// reflection or allocation, because a compaction decodes a footer for every tiny file. Reading field by field also
+// shows whether an optional field, such as a null count, is absent or zero.
 package thrift
 
 import (
@@ -36,7 +37,7 @@ const maxDepth = 32
 
 var errMalformed = errors.New("malformed thrift")
 
-// Reader decodes one message. After the first fault every read gives a zero value, so callers check Err once.
+// Reader decodes one message. After the first error every read returns a zero value, so callers check Err once.
 type Reader struct {
 	data  []byte
 	pos   int
@@ -45,16 +46,16 @@ type Reader struct {
 	err   error
 }
 
-// NewReader reads a message that is a struct.
+// NewReader returns a reader for a message that is a struct.
 func NewReader(data []byte) Reader { return Reader{data: data, next: Struct} }
 
-// Err is io.ErrUnexpectedEOF if the data ended before the message did.
+// Err returns the first error. It is io.ErrUnexpectedEOF if the data ended before the message did.
 func (r *Reader) Err() error { return r.err }
 
-// Offset is the number of bytes read.
+// Offset returns the number of bytes read.
 func (r *Reader) Offset() int { return r.pos }
 
-// Require makes the message malformed unless a condition holds.
+// Require marks the message as malformed if condition is false.
 func (r *Reader) Require(condition bool) {
 	if !condition {
 		r.fail(errMalformed)
@@ -145,13 +146,14 @@ func (r *Reader) Bytes() []byte {
 	return r.take(r.uvarint())
 }
 
-// Fields reads a struct, giving each field's id. A field that the loop's body does not read is skipped.
+// Fields reads a struct, yielding each field's id. A field that the loop's body does not read is skipped.
 func (r *Reader) Fields(yield func(id int) bool) {
 	r.Require(r.next == Struct)
 	r.enter()
 	for id := 0; ; {
 		header := r.byte()
-		if r.next = Type(header & 15); r.next == stop {
+		r.next = Type(header & 15)
+		if r.next == stop {
 			break
 		}
 		if delta := int(header >> 4); delta != 0 {
@@ -170,7 +172,7 @@ func (r *Reader) Fields(yield func(id int) bool) {
 	r.depth--
 }
 
-// Elements reads a list, giving each element's index and the list's length. An element not read is skipped.
+// Elements reads a list, yielding each element's index and the list's length. Unread elements are skipped.
 func (r *Reader) Elements(yield func(index, length int) bool) {
 	r.Require(r.next == list || r.next == set)
 	kind, length := r.enterList()
@@ -206,7 +208,7 @@ func (r *Reader) enterList() (kind Type, length int) {
 	return Type(header & 15), int(count)
 }
 
-// Skip passes over the next value. Most of a footer is skipped, so this does without the iterators.
+// Skip skips the next value. Most of a footer is skipped, so it avoids the cost of the iterators.
 func (r *Reader) Skip() {
 	switch r.next {
 	case boolTrue, boolFalse:
@@ -237,7 +239,8 @@ func (r *Reader) Skip() {
 
 // skipElement differs from Skip in that a boolean in a container takes a byte.
 func (r *Reader) skipElement(kind Type) {
-	if r.next = kind; kind == boolTrue || kind == boolFalse {
+	r.next = kind
+	if kind == boolTrue || kind == boolFalse {
 		r.next = i8
 	}
 	r.Skip()

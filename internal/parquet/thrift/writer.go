@@ -2,7 +2,7 @@ package thrift
 
 import "encoding/binary"
 
-// Element is the id to give for a value that is not a field: a list's element, or the message itself.
+// Element is the id to pass for a value that is not a field: a list's element, or the message itself.
 const Element = 0
 
 // Writer appends a message to Data. Fields must come in rising order of id.
@@ -68,7 +68,7 @@ func (w *Writer) List(id int, of Type, length int) {
 	}
 }
 
-// Struct writes a struct with the fields that the function writes. Nil gives an empty struct.
+// Struct writes a struct, calling fields to write its content. A nil function writes an empty struct.
 func (w *Writer) Struct(id int, fields func()) {
 	w.header(id, Struct)
 	outer := w.lastID

@@ -46,7 +46,7 @@ const (
 
 type encoder func(out, value []byte) []byte
 
-// primitiveEncoder gives nil for a type that shredding does not allow.
+// primitiveEncoder returns the variant encoder for a leaf's values, or nil if shredding does not allow its type.
 func primitiveEncoder(node *parquet.Node) encoder {
 	logical := node.Logical
 	switch physical, plain := node.Type, logical.Kind == parquet.LogicalNone; {
@@ -74,7 +74,7 @@ func CanCopy(leaf *parquet.Node) bool {
 	return primitiveEncoder(leaf) != nil && !isLooseDecimal
 }
 
-// fixedTag is for the types whose PLAIN bytes are also their bytes in a variant.
+// fixedTag returns the variant tag of a type whose PLAIN bytes are also its variant bytes, and false for other types.
 func fixedTag(node *parquet.Node) (byte, bool) {
 	type stored struct {
 		physical parquet.PhysicalType
@@ -99,7 +99,7 @@ func fixedTag(node *parquet.Node) (byte, bool) {
 	return tag, ok
 }
 
-// appendInteger takes the narrowest width, as Spark does when it reads a shredded value.
+// appendInteger appends an integer in the narrowest width, as Spark does when it reads a shredded value.
 func appendInteger(out, value []byte) []byte {
 	number := parquet.Integer(value)
 	switch number {
@@ -147,11 +147,16 @@ type member struct {
 func appendContainer(out []byte, basic byte, members []member) []byte {
 	var total, highestID int
 	for _, member := range members {
-		total, highestID = total+len(member.value), max(highestID, member.id)
+		total += len(member.value)
+		highestID = max(highestID, member.id)
 	}
-	offsetSize, idSize, countSize, large := sizeFor(total), 0, 1, 0
+	offsetSize := sizeFor(total)
+	idSize := 0
+	countSize := 1
+	large := 0
 	if len(members) > 255 {
-		countSize, large = 4, 1
+		countSize = 4
+		large = 1
 	}
 	header := int(basic) | (offsetSize-1)<<2 | large<<4
 	if basic == basicObject {
@@ -165,7 +170,8 @@ func appendContainer(out []byte, basic byte, members []member) []byte {
 	}
 	offset := 0
 	for _, member := range members {
-		out, offset = appendUnsigned(out, offset, offsetSize), offset+len(member.value)
+		out = appendUnsigned(out, offset, offsetSize)
+		offset += len(member.value)
 	}
 	out = appendUnsigned(out, total, offsetSize)
 	for _, member := range members {
@@ -180,7 +186,8 @@ func appendUnsigned(out []byte, value, size int) []byte {
 	return binary.LittleEndian.AppendUint32(out, uint32(value))[:len(out)+size]
 }
 
-// cutUnsigned reads count numbers of size bytes. It gives none if the data is too short.
+// cutUnsigned reads count numbers of size bytes each, and returns the remaining data. It returns nil if data is too
+// short.
 func cutUnsigned(data []byte, count, size int) (numbers []int, rest []byte) {
 	if count*size > len(data) {
 		return nil, nil

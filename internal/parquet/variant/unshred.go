@@ -13,7 +13,8 @@ import (
 	"github.com/laketune/laketune/internal/parquet"
 )
 
-// Unshred gives the whole values of a variant group, as if they were stored with the levels of its metadata column.
+// Unshred returns a source of the whole values of a variant group. Its pages have the levels of the group's metadata
+// column.
 func Unshred(group *parquet.Node, open func(*parquet.Column) parquet.PageSource) parquet.PageSource {
 	u := &unshredder{leaves: map[*parquet.Column]*leaf{}}
 	for _, column := range group.Columns() {
@@ -66,7 +67,8 @@ func (u *unshredder) newSlot(group *parquet.Node) *slot {
 		valid = s.encode != nil
 	case s.typed.Logical.Kind == parquet.LogicalList:
 		var element *parquet.Node
-		if s.repeated, element = s.typed.ListParts(); element != nil {
+		s.repeated, element = s.typed.ListParts()
+		if element != nil {
 			s.children = []*slot{u.newSlot(element)}
 		}
 		valid = element != nil
@@ -101,7 +103,7 @@ func (u *unshredder) Next() (*parquet.Page, error) {
 		return nil, io.EOF
 	}
 	u.page.Reset(u.metadata)
-	// A page ends early if it grows large, since a few bytes of indices can stand for many long values.
+	// A page ends early if it grows large, because a few bytes of indices can expand to many long values.
 	for u.err == nil && metadata.entry < metadata.page.Entries && (metadata.rep() > 0 || len(u.page.Values.Data) < parquet.UsualBytes) {
 		rep, def := metadata.rep(), metadata.def()
 		var value []byte
@@ -125,13 +127,15 @@ func (u *unshredder) useNames(metadata []byte) {
 	}
 	u.encodedNames = append(u.encodedNames[:0], metadata...)
 	names, err := decodeNames(u.encodedNames)
-	u.names, u.ids, u.err = names, make(map[string]int, len(names)), cmp.Or(u.err, err)
+	u.names = names
+	u.ids = make(map[string]int, len(names))
+	u.err = cmp.Or(u.err, err)
 	for id, name := range names {
 		u.ids[string(name)] = id
 	}
 }
 
-// read takes one value from the slot's columns, or gives nil if it is missing.
+// read consumes one value from the slot's columns and returns its variant encoding, or nil if it is missing.
 func (u *unshredder) read(s *slot) []byte {
 	if s.leaves[0].def() < s.group.MaxDef {
 		skip(s.leaves)
@@ -172,7 +176,7 @@ func (u *unshredder) readArray(s *slot) []byte {
 	return appendContainer(nil, basicArray, elements)
 }
 
-// readObject joins the shredded fields with the rest, if there are any.
+// readObject returns an object of the shredded fields and those in rest, which is the encoded remainder or nil.
 func (u *unshredder) readObject(s *slot, rest []byte) []byte {
 	var fields []member
 	if rest != nil {
@@ -228,7 +232,7 @@ func (l *leaf) ready() bool {
 	return *l.err == nil && l.page != nil
 }
 
-// rep is 0 at the column's end, as at the start of a row.
+// rep returns the next entry's repetition level. At the column's end it returns 0, as at the start of a row.
 func (l *leaf) rep() uint8 {
 	if !l.ready() {
 		return 0
@@ -244,13 +248,14 @@ func (l *leaf) def() uint8 {
 	return l.page.Level(l.entry, l.column)
 }
 
-// take moves past an entry and gives its value, which lasts until the leaf's next use, or nil.
+// take consumes an entry and returns its value, or nil for a null. The value is valid until the leaf's next use.
 func (l *leaf) take() []byte {
 	def := l.def()
 	if *l.err != nil {
 		return nil
 	}
-	if l.entry++; def < l.column.MaxDef {
+	l.entry++
+	if def < l.column.MaxDef {
 		return nil
 	}
 	l.value++

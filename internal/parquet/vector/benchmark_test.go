@@ -11,7 +11,7 @@ import (
 const pageRows = 20_000
 
 func BenchmarkVersusPortable(b *testing.B) {
-	if !Wide {
+	if !UseAVX2 {
 		b.Skip("this build or processor does not use AVX2")
 	}
 	indices := benchtest.Indices(pageRows, 7)
@@ -39,9 +39,9 @@ func BenchmarkVersusPortable(b *testing.B) {
 	} {
 		b.Run(loop.Name, func(b *testing.B) {
 			benchtest.Compare(b, loop.Run, benchtest.Variant{Name: "portable", Run: func() {
-				Wide = false
+				UseAVX2 = false
 				loop.Run()
-				Wide = true
+				UseAVX2 = true
 			}})
 		})
 	}

@@ -1,10 +1,10 @@
-// Package vector has the loops that a rewrite runs over every value. Where there is AVX2, assembly takes the whole
-// groups of a slice, and the Go loop takes the rest.
+// Package vector has the loops that a rewrite runs over every value. With AVX2, assembly handles whole groups of eight
+// values, and a Go loop handles the rest.
 package vector
 
 import "unsafe"
 
-// Max gives zero for no values.
+// Max returns the largest value, or zero if there are none.
 func Max(values []uint32) uint32 {
 	high, done := maxWide(values)
 	for _, value := range values[done:] {
@@ -13,7 +13,7 @@ func Max(values []uint32) uint32 {
 	return high
 }
 
-// Range gives the least and greatest of one or more values.
+// Range returns the minimum and maximum of values, which must not be empty.
 func Range[T int32 | int64](values []T) (low, high T) {
 	low, high, done := rangeWide(values)
 	for _, value := range values[done:] {
@@ -22,23 +22,24 @@ func Range[T int32 | int64](values []T) (low, high T) {
 	return low, high
 }
 
-// MixedGroups counts the leading groups of eight whose values are not all alike.
+// MixedGroups returns the number of leading groups of eight values that are not constant.
 func MixedGroups(values []uint32) int {
 	count := mixedWide(values)
-	for values = values[8*count:]; len(values) >= 8 && !Alike((*[8]uint32)(values), values[0]); values = values[8:] {
+	for values = values[8*count:]; len(values) >= 8 && !AllEqual((*[8]uint32)(values), values[0]); values = values[8:] {
 		count++
 	}
 	return count
 }
 
-// Alike reports whether a group holds one value only.
-func Alike(group *[8]uint32, value uint32) bool {
-	pairs, both := (*[4]uint64)(unsafe.Pointer(group)), uint64(value)*(1<<32|1)
+// AllEqual reports whether every element of group equals value.
+func AllEqual(group *[8]uint32, value uint32) bool {
+	pairs := (*[4]uint64)(unsafe.Pointer(group))
+	both := uint64(value) * (1<<32 | 1)
 	return (pairs[0]^both)|(pairs[1]^both)|(pairs[2]^both)|(pairs[3]^both) == 0
 }
 
-// MustIndex panics unless all indices are below length. One check of them all costs far less than one for each.
-func MustIndex(indices []uint32, length int) {
+// MustBeInRange panics unless all indices are below length. One pass costs far less than a bounds check on each access.
+func MustBeInRange(indices []uint32, length int) {
 	if len(indices) > 0 && int64(Max(indices)) >= int64(length) {
 		panic("an index lies outside its table")
 	}
@@ -48,14 +49,15 @@ func unchecked[T any](table []T, index uint32) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(table)), uintptr(index)*unsafe.Sizeof(table[0])))
 }
 
-// Lookup fills dst, which may be the indices themselves, with the table's entries at them. It does without the gather
-// instructions, which the microcode of many servers makes three times as slow as this.
+// Lookup sets dst[i] to table[indices[i]]. dst may be the same slice as indices. It avoids the gather instructions,
+// which the microcode of many servers makes three times as slow as this loop.
 func Lookup[T uint8 | uint32 | uint64](dst, table []T, indices []uint32) {
-	MustIndex(indices, len(table))
+	MustBeInRange(indices, len(table))
 	dst = dst[:len(indices)]
 	i := lookupWide(dst, table, indices)
 	for ; i < len(indices)-7; i += 8 {
-		to, at := (*[8]T)(dst[i:i+8]), (*[8]uint32)(indices[i:i+8])
+		to := (*[8]T)(dst[i : i+8])
+		at := (*[8]uint32)(indices[i : i+8])
 		to[0], to[1], to[2], to[3] = *unchecked(table, at[0]), *unchecked(table, at[1]), *unchecked(table, at[2]), *unchecked(table, at[3])
 		to[4], to[5], to[6], to[7] = *unchecked(table, at[4]), *unchecked(table, at[5]), *unchecked(table, at[6]), *unchecked(table, at[7])
 	}
@@ -66,7 +68,7 @@ func Lookup[T uint8 | uint32 | uint64](dst, table []T, indices []uint32) {
 
 // Mark sets the flags at the indices.
 func Mark(flags []bool, indices []uint32) {
-	MustIndex(indices, len(flags))
+	MustBeInRange(indices, len(flags))
 	i := 0
 	for ; i < len(indices)-7; i += 8 {
 		at := (*[8]uint32)(indices[i : i+8])

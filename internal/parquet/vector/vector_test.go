@@ -8,9 +8,9 @@ import (
 
 // eachWay gives every length around the sizes of the groups, with and without the assembly.
 func eachWay(t *testing.T, test func(random *rand.Rand, length int)) {
-	was := Wide
-	t.Cleanup(func() { Wide = was })
-	for _, Wide = range []bool{was, false} {
+	was := UseAVX2
+	t.Cleanup(func() { UseAVX2 = was })
+	for _, UseAVX2 = range []bool{was, false} {
 		random := rand.New(rand.NewPCG(1, 1))
 		for round := range 3000 {
 			test(random, 1+round%100)

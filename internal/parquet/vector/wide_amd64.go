@@ -8,26 +8,28 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-// Wide says whether the processor has AVX2. Tests turn it off to run the other loops.
-var Wide = cpu.X86.HasAVX2
+// UseAVX2 enables the AVX2 loops. Tests turn it off to run the portable ones.
+var UseAVX2 = cpu.X86.HasAVX2
 
-// whole gives how many of some values the assembly takes, if it takes groups of this size.
-func whole(values, group int) int {
-	if !Wide {
+// wholeGroups returns how many values the assembly handles: a multiple of the group size, or zero without AVX2.
+func wholeGroups(values, group int) int {
+	if !UseAVX2 {
 		return 0
 	}
 	return values &^ (group - 1)
 }
 
 func maxWide(values []uint32) (high uint32, done int) {
-	if done = whole(len(values), 8); done == 0 {
+	done = wholeGroups(len(values), 8)
+	if done == 0 {
 		return 0, 0
 	}
 	return max32(&values[0], done), done
 }
 
 func rangeWide[T int32 | int64](values []T) (low, high T, done int) {
-	if done = whole(len(values), 8); done == 0 {
+	done = wholeGroups(len(values), 8)
+	if done == 0 {
 		return values[0], values[0], 1
 	}
 	var lows, highs [8]T
@@ -44,16 +46,18 @@ func rangeWide[T int32 | int64](values []T) (low, high T, done int) {
 }
 
 func mixedWide(values []uint32) int {
-	if count := whole(len(values), 8); count > 0 {
+	if count := wholeGroups(len(values), 8); count > 0 {
 		return mixed32(&values[0], count)
 	}
 	return 0
 }
 
-// lookupWide keeps a small table in two registers.
+// lookupWide is Lookup for a table of up to 16 four-byte entries, which fits in two registers. It returns how many
+// indices it handled.
 func lookupWide[T any](dst, table []T, indices []uint32) (done int) {
 	var held [16]T
-	if done = whole(len(indices), 8); done == 0 || unsafe.Sizeof(held[0]) != 4 || len(table) > len(held) {
+	done = wholeGroups(len(indices), 8)
+	if done == 0 || unsafe.Sizeof(held[0]) != 4 || len(table) > len(held) {
 		return 0
 	}
 	copy(held[:], table)
@@ -61,8 +65,8 @@ func lookupWide[T any](dst, table []T, indices []uint32) (done int) {
 	return done
 }
 
-// Prefetch starts loading the table's entries at the indices, which may lie outside it. Far more of these can be under
-// way at once than of the reads that follow.
+// Prefetch starts loading the table's entries at the indices into the CPU cache. Indices may be out of range. A
+// processor overlaps far more prefetches than ordinary reads.
 func Prefetch[T any](table []T, indices []uint32) {
 	if len(table) > 0 && len(indices) > 0 {
 		prefetch(unsafe.Pointer(&table[0]), int(unsafe.Sizeof(table[0])), &indices[0], len(indices))

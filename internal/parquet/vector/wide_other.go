@@ -2,8 +2,8 @@
 
 package vector
 
-// Wide says whether the processor has AVX2.
-var Wide = false
+// UseAVX2 enables the AVX2 loops, which this build does not have.
+var UseAVX2 = false
 
 func maxWide([]uint32) (high uint32, done int) { return 0, 0 }
 
@@ -13,5 +13,5 @@ func mixedWide([]uint32) int { return 0 }
 
 func lookupWide[T any](_, _ []T, _ []uint32) (done int) { return 0 }
 
-// Prefetch is only a hint, which this processor does without.
+// Prefetch does nothing on this platform.
 func Prefetch[T any](_ []T, _ []uint32) {}
