@@ -9,8 +9,8 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// apply returns the command that runs one action on a table, and draws its result.
-// After an error the result is still shown if the table was changed.
+// apply returns a tableCommand that runs one action and renders its result. If the action fails after changing the
+// table, the result is returned with the error.
 func apply[Result any](a *app, request action.Action, options run.ApplyOptions, draw func(*report.Screen, Result)) tableCommand {
 	return func(ctx context.Context, table target.Table) (*outcome, error) {
 		outcomes, err := a.runner().Apply(ctx, table, options, request)

@@ -17,7 +17,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var failOn finding.Severity
 	command := &cobra.Command{
 		Use:     "check [TARGET...]",
-		Short:   "Find out what slows tables down",
+		Short:   "Diagnose performance and integrity problems in tables",
 		Example: "  laketune check ./lakehouse --consumer directlake --fail-on critical",
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := a.needTargets(args); err != nil {
@@ -48,7 +48,7 @@ func (a *app) check(ctx context.Context, locations []string, choices policy.Choi
 func (a *app) diagnosisFlags(command *cobra.Command, choices *policy.Choices) {
 	choicesFlags(command, choices)
 	choiceFlag(command, &choices.SKU, "sku", policy.SKUs(), "the Fabric capacity, for Direct Lake's limits")
-	columnsFlag(command, "filter-columns", "the columns that queries filter on, to measure file skipping by", func(text string, _ [][]string) {
+	columnsFlag(command, "filter-columns", "measure file skipping for these columns, which queries filter on", func(text string, _ [][]string) {
 		choices.FilterColumns = strings.TrimPrefix(choices.FilterColumns+","+text, ",")
 	})
 	command.Flags().BoolVar(&a.deep, "deep", false, "also read every footer and list each table's folder")

@@ -22,7 +22,7 @@ func (a *app) checkpointCommand() *cobra.Command {
 			return a.onTable(command, args[0], a.checkpoint(cleanLog))
 		},
 	}
-	command.Flags().BoolVar(&cleanLog, "clean-log", false, "then delete the log files that are past delta.logRetentionDuration")
+	command.Flags().BoolVar(&cleanLog, "clean-log", false, "also delete log files older than delta.logRetentionDuration")
 	return command
 }
 

@@ -1,4 +1,4 @@
-// Package cli is the command line. Each command has a file of its own.
+// Package cli implements the command line, with one file per command.
 package cli
 
 import (
@@ -30,24 +30,25 @@ type app struct {
 	deep    bool
 	// workload is nil without --workload.
 	workload workload.Workload
-	// started tells the errors of a command from those of its command line.
+	// started is set once the command line has been parsed. Any error before that is a usage error.
 	started bool
 }
 
-// Main runs the process's command line and gives its exit status.
+// Main runs the command in os.Args and returns the exit status.
 func Main() int {
-	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		endings = append(endings, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // SIGHUP is ignored under nohup.
+		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), endings...)
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
-	// A second Ctrl-C kills at once, which no table minds. SIGTERM does not: a parent may pass on a Ctrl-C that we got too.
+	// A second Ctrl-C kills the process at once, which is safe for tables. SIGTERM stays handled, because a parent
+	// process may forward the first Ctrl-C as SIGTERM.
 	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
 
 	a := &app{format: report.Table, memory: memory.Default}
 	root := a.root()
-	root.SetArgs(shieldComments(os.Args[1:]))
+	root.SetArgs(escapeSQLComments(os.Args[1:]))
 	command := root
 	err := bug.Call(func() (err error) {
 		command, err = root.ExecuteContextC(ctx)
@@ -86,9 +87,9 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 	for _, command := range []*cobra.Command{
 		a.demoCommand(),
 		a.withFilter(a.withWorkload(a.checkCommand())),
-		a.withFilter(a.withRouting(a.withWorkload(withWindows(a.planCommand())))),
-		a.withFilter(a.withEngines(a.withWorkload(withWindows(a.fixCommand())))),
-		a.withEngines(withWindows(a.optimizeCommand())),
+		a.withFilter(a.withLocalLimit(a.withRouting(a.withWorkload(withWindows(a.planCommand()))))),
+		a.withFilter(a.withLocalLimit(a.withFabricJobs(a.withEngines(a.withWorkload(withWindows(a.fixCommand())))))),
+		a.withLocalLimit(a.withEngines(withWindows(a.optimizeCommand()))),
 		a.withEngines(withWindows(a.vacuumCommand())),
 		withWindows(a.checkpointCommand()),
 		withWindows(a.setCommand()),
@@ -103,8 +104,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 findings at or above --fail-on, 
 		a.doctorCommand(),
 		a.initCommand(),
 		a.schemaCommand(),
-		a.withEngines(a.serveCommand()),
-		a.withEngines(withWindows(a.sqlCommand())),
+		a.withLocalLimit(a.withFabricJobs(a.withEngines(a.serveCommand()))),
+		a.withLocalLimit(a.withEngines(withWindows(a.sqlCommand()))),
 	} {
 		// A command with more formats defines the flag itself.
 		if command.Flags().Lookup("format") == nil {
@@ -120,7 +121,7 @@ func (a *app) runner() run.Runner {
 	return run.Runner{Budget: memory.New(a.memory), Commits: a.commits, Progress: progressBars(os.Stderr), Engines: &a.engines, Policy: a.policy}
 }
 
-// cacheCommits is for a command that goes over each table's log several times.
+// cacheCommits enables the commit cache, for commands that read each table's log several times.
 func (a *app) cacheCommits() {
 	const shareOfMemory = 8
 	if a.commits == nil {
@@ -128,7 +129,7 @@ func (a *app) cacheCommits() {
 	}
 }
 
-// interruptibly waits for input only until the user interrupts.
+// interruptibly returns the result of read, or the context's error if the user interrupts first.
 func interruptibly(ctx context.Context, read func() (string, error)) (string, error) {
 	var text string
 	done := make(chan error, 1)

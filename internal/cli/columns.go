@@ -8,7 +8,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 )
 
-// columnsFlag takes names separated by commas, with dots for nested fields. It may be repeated.
+// columnsFlag adds a repeatable flag that takes comma-separated column names, with dots for nested fields.
 func columnsFlag(command *cobra.Command, name, usage string, add func(text string, columns [][]string)) {
 	funcFlag(command, name, "COLUMNS", usage, func(text string) error {
 		columns, err := delta.ParseColumnList(text)

@@ -15,15 +15,16 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// withoutPolicy lists the commands that no setting bears on, and that a mistake in the file must therefore not stop.
+// withoutPolicy lists the commands that do not use the policy, so a mistake in the file must not stop them.
 var withoutPolicy = []string{
 	"demo", "describe", "history", "metrics", "spark", "explain", "init", "schema", "help", "completion", cobra.ShellCompRequestCmd,
 }
 
-// configFlags adds the flags that choose the policy file, and gives what loads it once they are read.
+// configFlags adds the flags that select the policy file. It returns a function that loads the policy after the flags
+// are parsed.
 func (a *app) configFlags(root *cobra.Command) (load func(*cobra.Command) error) {
 	flags := root.PersistentFlags()
-	named := flags.String("config", "", "the policy `FILE` (default $LAKETUNE_CONFIG, else "+policy.FileName+" if it is in this folder)")
+	named := flags.String("config", "", "policy `FILE` (default $LAKETUNE_CONFIG, else "+policy.FileName+" if it is in this folder)")
 	none := flags.Bool("no-config", false, "read no policy file")
 	return func(command *cobra.Command) (err error) {
 		switch {
@@ -37,12 +38,14 @@ func (a *app) configFlags(root *cobra.Command) (load func(*cobra.Command) error)
 		path := cmp.Or(*named, os.Getenv("LAKETUNE_CONFIG"))
 		found := path == ""
 		if found {
-			if path = findPolicy(); path == "" {
+			path = findPolicy()
+			if path == "" {
 				return nil
 			}
 			complain("using the policy in " + path)
 		}
-		if a.policy, err = run.LoadPolicy(path, a.targets); err != nil {
+		a.policy, err = run.LoadPolicy(path, a.targets)
+		if err != nil {
 			return err
 		}
 		a.policy.Found = found
@@ -56,7 +59,7 @@ func (a *app) configFlags(root *cobra.Command) (load func(*cobra.Command) error)
 	}
 }
 
-// findPolicy gives the name of the policy file in the current folder, or is empty.
+// findPolicy returns the name of the policy file in the current folder, or "" if there is none.
 func findPolicy() string {
 	for _, name := range []string{policy.FileName, "laketune.yml"} {
 		if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
@@ -66,9 +69,9 @@ func findPolicy() string {
 	return ""
 }
 
-// withWindows adds the flag that lifts the maintenance windows.
+// withWindows adds --ignore-windows.
 func withWindows(command *cobra.Command) *cobra.Command {
-	command.Flags().Bool("ignore-windows", false, "work outside the policy's maintenance windows")
+	command.Flags().Bool("ignore-windows", false, "run even outside the policy's maintenance windows")
 	return command
 }
 
@@ -83,7 +86,8 @@ func (a *app) needTargets(args []string) error {
 	return usagef("TARGET is missing")
 }
 
-// discover finds the tables under some locations, or else under the policy's targets, but for those that it excludes.
+// discover returns the tables under locations, or under the policy's targets if there are no locations. Tables that the
+// policy excludes are left out.
 func (a *app) discover(ctx context.Context, locations []string) []target.Table {
 	if len(locations) > 0 || a.targets.IsSet() {
 		return a.policy.Discover(ctx, a.targets, locations...)

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// confirm has the user approve what has just been shown.
+// confirm prompts on stderr and reports whether the user answered yes.
 func confirm(ctx context.Context) (bool, error) {
 	fmt.Fprint(os.Stderr, "Go ahead? [y/N] ")
 	defer fmt.Fprintln(os.Stderr)

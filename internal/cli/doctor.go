@@ -10,11 +10,11 @@ import (
 func (a *app) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "doctor TARGET",
-		Short:   "Test sign-in, roles and storage, and say what is missing",
+		Short:   "Test sign-in, roles and storage, and report what is missing",
 		Example: "  laketune doctor abfss://Contoso@onelake.dfs.fabric.microsoft.com/Sales.Lakehouse --write-test",
 		Args:    needs("TARGET"),
 	}
-	writeTest := command.Flags().Bool("write-test", false, "also upload, race commits and delete, in a scratch folder of one table")
+	writeTest := command.Flags().Bool("write-test", false, "also test uploads, concurrent commits and deletes, in a scratch folder of one table")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		result, err := doctor.Examine(command.Context(), a.targets, args[0], *writeTest, a.policy.Narrow)
 		if err == nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/report"
 )
 
-// showDocument is show for the results that can also be written as CSV, Markdown or HTML.
+// showDocument is like show, for results that can also be written as CSV, Markdown or HTML.
 func showDocument[Result any](
 	a *app, result Result, draw func(*report.Screen, Result), document func(Result) report.Document,
 ) error {

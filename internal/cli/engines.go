@@ -15,23 +15,28 @@ import (
 	"github.com/laketune/laketune/internal/units"
 )
 
-// fabricMarker is a file that the machines of Fabric's notebooks have.
+// fabricMarker is a file that exists on the machines that run Fabric notebooks.
 const fabricMarker = "/home/trusted-service-user/.trident-context"
 
-// withRouting adds the flags that choose engines.
+// withLocalLimit adds --local-limit, for commands that rewrite data or plan to.
+func (a *app) withLocalLimit(command *cobra.Command) *cobra.Command {
+	usage := fmt.Sprintf("with --engine=auto, rewrite locally up to this size per table "+
+		"(default: unlimited on a local disk, otherwise %s, or %s inside Fabric)",
+		units.Size(plan.FarLimit), units.Size(plan.InFabricLimit))
+	sizeFlag(command, &a.engines.LocalLimit, "local-limit", 1, usage)
+	return command
+}
+
+// withRouting adds the flags that select an engine.
 func (a *app) withRouting(command *cobra.Command) *cobra.Command {
-	choiceFlag(command, &a.engines.Engine, "engine", engines.Names(), "what does the work (default auto)")
+	choiceFlag(command, &a.engines.Engine, "engine", engines.Names(), "the engine that runs the work (default auto)")
 	sparkURL := command.Flags().String("spark-url", "", "the `URL` of a Spark Connect server, such as sc://HOST:15002 (default $LAKETUNE_SPARK_URL)")
-	if command.Name() != "vacuum" {
-		sizeFlag(command, &a.engines.LocalLimit, "local-limit", 1, fmt.Sprintf(
-			"most of one table that auto rewrites here (default: any size on a disk, else %s, or %s inside Fabric)",
-			units.Size(plan.FarLimit), units.Size(plan.InFabricLimit)))
-	}
 	run := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		// The URL is read here because the complaint about a flag would quote it, token and all.
+		// The URL is parsed here because a flag error would print it, including any token in it.
 		if url := cmp.Or(*sparkURL, os.Getenv("LAKETUNE_SPARK_URL")); url != "" {
-			if a.engines.Spark.Server, err = sparkconnect.Parse(url); err != nil {
+			a.engines.Spark.Server, err = sparkconnect.Parse(url)
+			if err != nil {
 				return usagef("--spark-url: %w", err)
 			}
 		}
@@ -42,32 +47,39 @@ func (a *app) withRouting(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-// withEngines is withRouting for a command that goes on to do the work.
-func (a *app) withEngines(command *cobra.Command) *cobra.Command {
-	if command.Name() == "fix" || command.Name() == "serve" {
-		command.Flags().IntVar(&a.engines.Fabric.Jobs, "fabric-jobs", fabric.DefaultJobs, "run at most this `COUNT` of jobs in Fabric at once")
+// withFabricJobs adds --fabric-jobs, for commands that work on several tables at once.
+func (a *app) withFabricJobs(command *cobra.Command) *cobra.Command {
+	command.Flags().IntVar(&a.engines.Fabric.Jobs, "fabric-jobs", fabric.DefaultJobs, "run at most `COUNT` Fabric jobs at once")
+	run := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if a.engines.Fabric.Jobs < 1 {
+			return usagef("--fabric-jobs must be at least 1")
+		}
+		return run(command, args)
 	}
+	return command
+}
+
+// withEngines adds the flags of withRouting and --refresh-sql-endpoint, for commands that change tables.
+func (a *app) withEngines(command *cobra.Command) *cobra.Command {
 	refresh := command.Flags().Bool("refresh-sql-endpoint", false, "afterwards, refresh the SQL endpoint of each lakehouse that changed")
 	run := a.withRouting(command).RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if command.Flags().Changed("fabric-jobs") && a.engines.Fabric.Jobs < 1 {
-			return usagef("--fabric-jobs must be at least 1")
-		}
-		outcome := run(command, args)
+		runErr := run(command, args)
 		if !*refresh || command.Context().Err() != nil {
-			return outcome
+			return runErr
 		}
 		refreshed, err := a.engines.Readers.SQLEndpoints(command.Context())
 		for _, name := range refreshed {
 			complain("refreshed the SQL endpoint of " + name)
 		}
 		if err == nil {
-			return outcome
+			return runErr
 		}
-		if errors.As(outcome, new(exitStatus)) { // It has been told, and a failure beats it.
+		if errors.As(runErr, new(exitStatus)) { // Already reported, and a failure takes precedence.
 			return err
 		}
-		return errors.Join(outcome, err)
+		return errors.Join(runErr, err)
 	}
 	return command
 }

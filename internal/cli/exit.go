@@ -26,17 +26,17 @@ const (
 	statusRefused
 )
 
-// usageError is a fault in the command line.
+// usageError is a mistake in the command line.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// exitStatus ends a command that has said all that there is to say.
+// exitStatus is an error that only sets the exit status. The command has already printed any message.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// exit reports a command's error and gives the status for it.
+// exit prints a command's error and returns the exit status for it.
 func exit(command *cobra.Command, err error) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
@@ -60,20 +60,23 @@ func exit(command *cobra.Command, err error) int {
 	}
 }
 
-// complain indents further lines, so that no line of a message can pass for a message.
+// complain prints a message to stderr, with secrets redacted. Continuation lines are indented so that they cannot be
+// mistaken for separate messages.
 func complain(message string) {
 	prefix := "laketune: "
 	for line := range strings.Lines(web.Redact(message)) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			fmt.Fprintln(os.Stderr, prefix+report.Safe(line))
 			prefix = "  "
 		}
 	}
 }
 
-// exitForTables reports what went wrong with single tables. A failure beats a refusal, which beats otherwise.
-func exitForTables(errs []run.TableError, otherwise exitStatus) error {
-	status, interrupted := otherwise, 0
+// exitForTables prints per-table errors and returns the exit status: statusFailed if any table failed, statusRefused if
+// all the errors are refusals, and fallback if there are none.
+func exitForTables(errs []run.TableError, fallback exitStatus) error {
+	status, interrupted := fallback, 0
 	for _, table := range errs {
 		if table.Error.Interrupted() {
 			interrupted++

@@ -25,8 +25,8 @@ func (a *app) fixCommand() *cobra.Command {
 	}
 	flags := a.planningFlags(command)
 	rewriting := a.rewritingFlags(command)
-	command.Flags().BoolVarP(&approved, "yes", "y", false, "do not ask first")
-	command.Flags().StringVar(&planFile, "plan", "", "do no more than plan --out saved in this `FILE`; a TARGET then only narrows it")
+	command.Flags().BoolVarP(&approved, "yes", "y", false, "do not ask for confirmation")
+	command.Flags().StringVar(&planFile, "plan", "", "run only the steps that plan --out saved in `FILE`; a TARGET selects among its tables")
 	command.Args = func(command *cobra.Command, _ []string) error {
 		if !command.Flags().Changed("plan") {
 			return nil
@@ -46,11 +46,15 @@ func (a *app) fixCommand() *cobra.Command {
 				return err
 			}
 			planned = a.plan(ctx, args, flags)
-		} else if planned, err = a.openPlan(ctx, planFile, args, flags.options); err != nil {
-			return err
+		} else {
+			planned, err = a.openPlan(ctx, planFile, args, flags.options)
+			if err != nil {
+				return err
+			}
 		}
 		if !approved && slices.ContainsFunc(planned.Steps, plan.Step.Runs) {
-			if approved, err = ask(ctx, planned); err != nil {
+			approved, err = confirmPlan(ctx, planned)
+			if err != nil {
 				return err
 			}
 		}
@@ -77,7 +81,7 @@ func (a *app) openPlan(ctx context.Context, name string, locations []string, opt
 	if err != nil {
 		return run.PlanResult{}, fmt.Errorf("%s: %w", name, err)
 	}
-	// A saved location has no SAS, so a table that is named again is reached as it is named now.
+	// Saved locations have no SAS token, so a table that is also named on the command line is opened through that URL.
 	wanted := map[string]target.Table{}
 	if len(locations) > 0 {
 		for _, table := range a.targets.Discover(ctx, locations...) {
@@ -97,7 +101,9 @@ func (a *app) openPlan(ctx context.Context, name string, locations []string, opt
 		if !named {
 			opened, err = a.targets.Resolve(ctx, table.Location)
 		}
-		opened.Name, opened.Location, opened.Err = table.Name, table.Location, err
+		opened.Name = table.Name
+		opened.Location = table.Location
+		opened.Err = err
 		*table = opened
 	}
 	a.cacheCommits()
@@ -114,8 +120,8 @@ func fixErrors(result run.FixResult) []run.TableError {
 	return errs
 }
 
-// ask has the user approve a plan.
-func ask(ctx context.Context, planned run.PlanResult) (bool, error) {
+// confirmPlan prints a plan to stderr and reports whether the user approves it.
+func confirmPlan(ctx context.Context, planned run.PlanResult) (bool, error) {
 	var screen report.Screen
 	screen.Plan(planned)
 	if err := screen.Flush(os.Stderr); err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/units"
 )
 
-// funcFlag adds a flag whose value set reads.
+// funcFlag adds a flag that is parsed by set. The help shows placeholder as its value.
 func funcFlag(command *cobra.Command, name, placeholder, usage string, set func(string) error) {
 	command.Flags().Func(name, usage, set)
 	flag := command.Flags().Lookup(name)
@@ -31,7 +31,7 @@ type value interface {
 
 func (v namedValue) Type() string { return v.placeholder }
 
-// choiceFlag adds a flag that takes one of some values, in any letter case.
+// choiceFlag adds a flag that accepts one of choices, ignoring case.
 func choiceFlag[T any](command *cobra.Command, chosen *T, name string, choices []T, usage string) {
 	names := make([]string, len(choices))
 	for i, choice := range choices {
@@ -52,7 +52,8 @@ func choiceFlag[T any](command *cobra.Command, chosen *T, name string, choices [
 
 func sizeFlag(command *cobra.Command, size *int64, name string, least int64, usage string) {
 	funcFlag(command, name, "SIZE", usage, func(text string) (err error) {
-		if *size, err = policy.ParseSize(text); err == nil && *size < least {
+		*size, err = policy.ParseSize(text)
+		if err == nil && *size < least {
 			return fmt.Errorf("must be at least %s; a number without a unit is in bytes", units.Size(least))
 		}
 		return err
@@ -63,22 +64,22 @@ func (a *app) formatFlag(command *cobra.Command, more ...report.Format) {
 	choiceFlag(command, &a.format, "format", append([]report.Format{report.Table, report.JSON}, more...), "output format")
 }
 
-// choicesFlags adds the flags that settle a table's targets.
+// choicesFlags adds the flags that determine a table's target file and row group sizes.
 func choicesFlags(command *cobra.Command, choices *policy.Choices) {
 	choiceFlag(command, &choices.Consumer, "consumer", policy.Consumers, "the engine that reads the tables")
 	choiceFlag(command, &choices.Layer, "layer", policy.Layers, "the tables' layer")
 	sizeFlag(command, &choices.TargetSize, "target-size", policy.MinTargetSize,
 		"target file size, such as 256MB (default: the table's own, else adaptive from 128MB)")
-	funcFlag(command, "row-group-rows", "COUNT", "most rows in a new row group (default 2M; 8M for directlake)",
+	funcFlag(command, "row-group-rows", "COUNT", "maximum rows in a new row group (default 2M; 8M for directlake)",
 		func(text string) (err error) {
 			choices.RowGroupRows, err = policy.ParseCount(text)
 			return err
 		})
 }
 
-// memoryFlag is for every command, since the budget also limits what is read.
+// memoryFlag adds --memory to every command, because the budget also limits reads.
 func (a *app) memoryFlag(root *cobra.Command) {
-	sizeFlag(root, &a.memory, "memory", memory.Minimum, "memory for all the work together (default "+units.Size(memory.Default)+")")
+	sizeFlag(root, &a.memory, "memory", memory.Minimum, "total memory budget (default "+units.Size(memory.Default)+")")
 	root.PersistentFlags().AddFlag(root.Flags().Lookup("memory"))
 }
 
@@ -98,13 +99,13 @@ type rewriting struct {
 func (a *app) rewritingFlags(command *cobra.Command) *rewriting {
 	flags := &rewriting{verifyRows}
 	choiceFlag(command, &flags.verify, "verify", []verification{verifyRows, verifyCounts},
-		"`WHAT` is compared before a commit (default rows)")
+		"`WHAT` to verify before committing a rewrite (default rows)")
 	return flags
 }
 
 func (r *rewriting) countsOnly() bool { return r.verify == verifyCounts }
 
-// needs checks the arguments against their names. The last may end in "..." and be repeated.
+// needs returns a validator that requires one argument per name. A last name that ends in "..." may be repeated.
 func needs(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		last, repeats := strings.CutSuffix(names[len(names)-1], "...")

@@ -28,16 +28,17 @@ func (a *app) initCommand() *cobra.Command {
 	var choices policy.Choices
 	command := &cobra.Command{
 		Use:     "init TARGET...",
-		Short:   "Write a commented " + policy.FileName + " for the tables that are there",
+		Short:   "Write a commented " + policy.FileName + " for existing tables",
 		Example: "  laketune init ./lakehouse",
 		Args:    needs("TARGET..."),
 	}
-	out := command.Flags().String("out", "", "the `FILE` to write, which must be new (default: that of --config, else "+policy.FileName+")")
+	out := command.Flags().String("out", "", "the `FILE` to write, which must not exist (default: that of --config, else "+policy.FileName+")")
 	choiceFlag(command, &choices.Consumer, "consumer", policy.Consumers, "the engine that reads the tables")
 	choiceFlag(command, &choices.Layer, "layer", policy.Layers, "the tables' layer")
 	choiceFlag(command, &choices.SKU, "sku", policy.SKUs(), "the Fabric capacity, for Direct Lake's limits")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx, path := command.Context(), cmp.Or(*out, command.Flag("config").Value.String())
+		ctx := command.Context()
+		path := cmp.Or(*out, command.Flag("config").Value.String())
 		if path == "" {
 			path = cmp.Or(findPolicy(), policy.FileName)
 		}
@@ -50,11 +51,11 @@ func (a *app) initCommand() *cobra.Command {
 			return exitForTables(checked.Errors(), statusFailed)
 		}
 		for _, location := range args {
-			spelled, err := a.spellTarget(location, filepath.Dir(path))
+			formatted, err := a.targetForPolicy(location, filepath.Dir(path))
 			if err != nil {
 				return err
 			}
-			survey.Targets = append(survey.Targets, spelled)
+			survey.Targets = append(survey.Targets, formatted)
 		}
 		if err := writeStarter(path, survey); err != nil {
 			return fmt.Errorf("write the policy: %w", err)
@@ -67,9 +68,9 @@ func (a *app) initCommand() *cobra.Command {
 	return command
 }
 
-// spellTarget returns a target as the policy file should hold it: a URL without its signature, or a relative path
+// targetForPolicy returns a target as the policy file should hold it: a URL without its signature, or a relative path
 // that starts at the policy's folder.
-func (a *app) spellTarget(location, folder string) (string, error) {
+func (a *app) targetForPolicy(location, folder string) (string, error) {
 	root, err := a.targets.One(location)
 	if err != nil || root.Store.Remote() || policy.IsURL(location) || filepath.IsAbs(location) {
 		return root.Location, err
@@ -102,7 +103,7 @@ func writeStarter(path string, survey policy.Survey) error {
 	}
 	_, err = text.WriteTo(file)
 	err = errors.Join(err, file.Close())
-	if err != nil { // Half a policy could pass for a whole one.
+	if err != nil { // A truncated policy could be mistaken for a complete one.
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

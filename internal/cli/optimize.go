@@ -32,13 +32,13 @@ func (a *app) optimizeCommand() *cobra.Command {
 		statement.Where, err = sql.ParsePredicate(text)
 		return err
 	})
-	flags.BoolVar(&statement.Purge, "purge", false, "rewrite every file that holds deleted rows or dropped columns, and no other")
+	flags.BoolVar(&statement.Purge, "purge", false, "rewrite every file that holds deleted rows or dropped columns, and only those")
 	flags.BoolVar(&statement.DryRun, "dry-run", false, "list the files that would be rewritten, and change nothing")
 	columnsFlag(command, "zorder", "sort by one to four columns, so that filters on any of them skip files", func(_ string, columns [][]string) {
 		statement.ZOrderBy = append(statement.ZOrderBy, columns...)
 	})
-	flags.BoolVar(&statement.Full, "full", false, "sort or cluster every file, and not only new ones")
-	flags.BoolVar(&statement.VOrder, "vorder", false, "have Fabric write V-Order, and check that it did")
+	flags.BoolVar(&statement.Full, "full", false, "sort or cluster every file, not only new ones")
+	flags.BoolVar(&statement.VOrder, "vorder", false, "rewrite with V-Order in Fabric, and verify the result")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if statement.Purge && (statement.Full || statement.ZOrderBy != nil) {
 			return usagef("--purge cannot be combined with --zorder or --full, which apply deletion vectors anyway")

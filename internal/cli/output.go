@@ -11,7 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// outcome is a result and the way to lay it out on a terminal.
+// outcome is a result and the function that renders it on a terminal.
 type outcome struct {
 	result any
 	draw   func(*report.Screen)
@@ -21,7 +21,7 @@ func outcomeOf[Result any](result Result, draw func(*report.Screen, Result)) *ou
 	return &outcome{result, func(screen *report.Screen) { draw(screen, result) }}
 }
 
-// show writes a result to stdout, as JSON or as draw lays it out.
+// show writes a result to stdout, as JSON or rendered by draw.
 func show[Result any](a *app, result Result, draw func(*report.Screen, Result)) error {
 	return a.print(outcomeOf(result, draw))
 }
@@ -38,8 +38,8 @@ func (a *app) print(shown *outcome) error {
 	return screen.Flush(os.Stdout)
 }
 
-// tableCommand is what a command, or the SQL statement for it, does with one table.
-// With an error it still gives an outcome if it has changed something.
+// tableCommand runs a command or an SQL statement on one table. If it fails after changing the table, it returns an
+// outcome with the error.
 type tableCommand func(context.Context, target.Table) (*outcome, error)
 
 func (a *app) onTable(command *cobra.Command, location string, act tableCommand) error {

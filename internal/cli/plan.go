@@ -26,14 +26,14 @@ type planning struct {
 func (a *app) planningFlags(command *cobra.Command) *planning {
 	flags := &planning{}
 	a.diagnosisFlags(command, &flags.choices)
-	funcFlag(command, "budget", "LIMIT", "most bytes to rewrite, such as 50GB, or most time, such as 30min; repeat it for both",
+	funcFlag(command, "budget", "LIMIT", "limit the bytes rewritten (such as 50GB) or the time (such as 30min); repeat to limit both",
 		flags.options.Budget.Set)
-	funcFlag(command, "allow", "ACTIONS", "let these run too: "+strings.Join(action.NeedingConsent(), ", "), flags.allow)
+	funcFlag(command, "allow", "ACTIONS", "also run these actions: "+strings.Join(action.NeedingConsent(), ", "), flags.allow)
 	return flags
 }
 
 func (p *planning) allow(list string) error {
-	if p.options.Allowed == nil { // Even an empty list takes the place of the policy's.
+	if p.options.Allowed == nil { // Even an empty list overrides the policy's.
 		p.options.Allowed = []string{}
 	}
 	for _, name := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return strings.ContainsRune(",; ", r) }) {

@@ -13,7 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/report"
 )
 
-// bars draws the work in hand, and leaves the terminal clean whenever there is none.
+// bars draws a progress bar for each running task, and clears the terminal when none is running.
 type bars struct {
 	terminal  *os.File
 	mu        sync.Mutex
@@ -21,7 +21,7 @@ type bars struct {
 	active    int
 }
 
-// progressBars gives nil unless the file is a terminal that can redraw a line.
+// progressBars returns a display that draws on file, or nil if file is not a terminal that can redraw lines.
 func progressBars(file *os.File) progress.Display {
 	if !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
 		return nil
@@ -32,7 +32,8 @@ func progressBars(file *os.File) progress.Display {
 func (b *bars) start(label string, total int64) (advance func(int64), finish func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.active++; b.active == 1 {
+	b.active++
+	if b.active == 1 {
 		b.container = mpb.New(mpb.WithOutput(b.terminal), mpb.WithWidth(40), mpb.WithRefreshRate(100*time.Millisecond))
 	}
 	bar := b.container.AddBar(total, mpb.BarRemoveOnComplete(),
@@ -42,7 +43,8 @@ func (b *bars) start(label string, total int64) (advance func(int64), finish fun
 		bar.Abort(true)
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if b.active--; b.active == 0 {
+		b.active--
+		if b.active == 0 {
 			b.container.Wait()
 		}
 	}

@@ -28,13 +28,13 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve [TARGET...]",
 		Short: "Check and repair tables on the policy's schedule, with a dashboard",
 		Long: `serve checks the policy's tables on its schedule, and repairs those that need it without asking.
-It keeps a record, and offers a dashboard, a JSON API, /metrics and /healthz.
+It records each run, and serves a dashboard, a JSON API, /metrics and /healthz.
 
-Any address but loopback needs a token in $` + site.TokenVariable + ".",
+Listening on an address other than loopback requires a token in $` + site.TokenVariable + ".",
 		Example: "  laketune serve --config laketune.yaml --listen 127.0.0.1:8610",
 	}
 	listen := command.Flags().String("listen", "127.0.0.1:8610", "the `ADDRESS` to listen on, as HOST:PORT")
-	stateFile := command.Flags().String("state", "", "keep the record in this SQLite `FILE` (default: beside the policy, with .db for .yaml)")
+	stateFile := command.Flags().String("state", "", "store run history in this SQLite `FILE` (default: the policy's path, ending in .db)")
 	rewriting := a.rewritingFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		config, err := a.serviceConfig(args)
@@ -79,16 +79,18 @@ func (a *app) serviceConfig(locations []string) (config server.Config, err error
 	settings := fmt.Sprintln(version.Number, a.engines.Preferences, a.engines.Spark.Server != nil, a.targets.ReadOnly, a.targets.S3WritersAreSafe, locations, a.policy.Found)
 	a.cacheCommits()
 	config = server.Config{Runner: a.runner(), Targets: a.targets, Settings: settings + string(written), Log: complain}
-	if config.Runner.Progress = nil; len(locations) > 0 {
+	config.Runner.Progress = nil
+	if len(locations) > 0 {
 		config.Runner.Policy.Targets = locations
 	}
-	if config.Webhook, err = a.policy.Webhook.Address(); err != nil {
+	config.Webhook, err = a.policy.Webhook.Address()
+	if err != nil {
 		return config, usageError{err}
 	}
 	return config, nil
 }
 
-// serve ends when ctx does, once the run that is going has been wound up.
+// serve runs the service and its HTTP server. It returns after ctx is cancelled and the current run has stopped.
 func (a *app) serve(ctx context.Context, address string, service *server.Service, handler http.Handler) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {

@@ -17,7 +17,7 @@ func (a *app) setCommand() *cobra.Command {
 		Short: "Set or unset the properties that tune a table",
 		Long: `Set or unset the properties that tune a table, in one commit.
 
-A change of properties fails other writers' transactions that are under way, running streams included.`,
+Changing properties makes other writers' open transactions fail, including those of running streams.`,
 		Example: "  laketune set ./lakehouse/orders delta.autoOptimize.autoCompact=true --unset delta.targetFileSize",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(request.Unset) > 0 {
@@ -28,7 +28,8 @@ A change of properties fails other writers' transactions that are under way, run
 		RunE: func(command *cobra.Command, args []string) error {
 			for _, pair := range args[1:] {
 				key, value, found := strings.Cut(pair, "=")
-				if key = strings.TrimSpace(key); !found || key == "" {
+				key = strings.TrimSpace(key)
+				if !found || key == "" {
 					return usagef("expected KEY=VALUE but found %q", pair)
 				}
 				if _, repeated := request.Set[key]; repeated {

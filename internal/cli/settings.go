@@ -43,7 +43,7 @@ or folder, an event log, - for standard input, or fabric://WORKSPACE/ENVIRONMENT
 	choiceFlag(command, &failOn, "fail-on", finding.Severities, "exit with status 3 on a finding at or above this `SEVERITY`")
 	tables := command.Flags().StringArray("tables", nil, "a `TARGET` that the session writes, to compare with; may be repeated")
 	apply := command.Flags().Bool("apply", false, "make the changes to the Fabric environment, and publish it")
-	approved := command.Flags().BoolP("yes", "y", false, "do not ask first")
+	approved := command.Flags().BoolP("yes", "y", false, "do not ask for confirmation")
 	var names []string
 	for _, check := range settings.Checks {
 		names = append(names, check.Name)

@@ -16,8 +16,8 @@ func (a *app) sqlCommand() *cobra.Command {
 	var file string
 	command := &cobra.Command{
 		Use:   "sql [STATEMENT]",
-		Short: "Run maintenance statements as Spark SQL spells them",
-		Long: `Run maintenance statements as Spark SQL spells them, from the argument, from --file, or else from stdin.
+		Short: "Run maintenance statements in Spark SQL syntax",
+		Long: `Run maintenance statements in Spark SQL syntax, from the argument, from --file, or else from stdin.
 
   OPTIMIZE t [FULL] [WHERE condition] [ZORDER BY (columns)] [VORDER] [DRY RUN]
   REORG TABLE t [WHERE condition] APPLY (PURGE)
@@ -28,7 +28,7 @@ func (a *app) sqlCommand() *cobra.Command {
   ALTER TABLE t UNSET TBLPROPERTIES [IF EXISTS] ('key', ...)
   ALTER TABLE t CLUSTER BY (columns)|NONE
 
-Semicolons separate statements. None runs unless all can be read, and the first that fails ends the script.`,
+Semicolons separate statements. All are parsed before any runs, and the script stops at the first failure.`,
 		Example: "  laketune sql 'OPTIMIZE delta.`./lakehouse/orders`'\n  laketune sql --lakehouse ./lakehouse --file nightly.sql",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -47,7 +47,8 @@ Semicolons separate statements. None runs unless all can be read, and the first 
 		case inline:
 			text = args[0]
 		default:
-			if text, err = interruptibly(ctx, func() (string, error) { return readScript(file) }); err != nil {
+			text, err = interruptibly(ctx, func() (string, error) { return readScript(file) })
+			if err != nil {
 				return err
 			}
 		}
@@ -68,12 +69,14 @@ Semicolons separate statements. None runs unless all can be read, and the first 
 	return command
 }
 
-// readScript reads a file, or stdin. It stops one byte past the longest script, which the parser then declines.
+// readScript returns the contents of a file, or of stdin. It stops one byte past the size limit, so that the parser
+// rejects an oversized script.
 func readScript(file string) (string, error) {
 	source := os.Stdin
 	if file != "" && file != "-" {
 		var err error
-		if source, err = os.Open(file); err != nil {
+		source, err = os.Open(file)
+		if err != nil {
 			return "", err
 		}
 		defer source.Close()
@@ -85,8 +88,8 @@ func readScript(file string) (string, error) {
 	return string(text), err
 }
 
-// shieldComments keeps an argument that starts with an SQL comment from being taken for a flag.
-func shieldComments(args []string) []string {
+// escapeSQLComments prefixes a space to arguments that start with an SQL comment, so that they are not parsed as flags.
+func escapeSQLComments(args []string) []string {
 	for i, arg := range args {
 		name, _, _ := strings.Cut(arg, "=")
 		if strings.HasPrefix(name, "--") && strings.ContainsAny(name, " \n") && strings.Contains(arg, "\n") {

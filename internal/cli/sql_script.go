@@ -19,7 +19,7 @@ type session struct {
 	*app
 	lakehouse string
 	catalog   *target.Catalog
-	// The flags fill in what SQL has no clause for.
+	// These hold the flags for options that SQL has no clause for.
 	optimizing run.ApplyOptions
 	vacuuming  action.Vacuum
 }
@@ -39,10 +39,12 @@ func (s *session) prepare(ctx context.Context, text string) ([]scriptStep, error
 	steps := make([]scriptStep, len(statements))
 	for i, statement := range statements {
 		steps[i].text = web.Redact(statement.Text)
-		if steps[i].act, err = s.actionFor(statement.Command); err != nil {
+		steps[i].act, err = s.actionFor(statement.Command)
+		if err != nil {
 			return nil, err
 		}
-		if steps[i].table, err = s.find(ctx, statement.Table); err != nil {
+		steps[i].table, err = s.find(ctx, statement.Table)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +82,8 @@ func (s *session) find(ctx context.Context, table sql.Table) (_ target.Table, er
 		return target.Table{}, usagef("%s is a name: say where it is with --lakehouse, or write delta.`PATH`",
 			strings.Join(table.Name, "."))
 	case s.catalog == nil:
-		if s.catalog, err = s.targets.Catalog(ctx, s.lakehouse); err != nil {
+		s.catalog, err = s.targets.Catalog(ctx, s.lakehouse)
+		if err != nil {
 			return target.Table{}, err
 		}
 	}
@@ -98,7 +101,8 @@ type statementResult struct {
 	Error     *run.Problem `json:"error"`
 }
 
-// runScript shows each outcome as it comes, except in JSON, which is one object.
+// runScript runs the steps until one fails. It prints each result as it arrives, except that JSON is one object at the
+// end.
 func (s *session) runScript(ctx context.Context, steps []scriptStep) (err error) {
 	var script scriptResult
 	for i := 0; i < len(steps) && err == nil; i++ {

@@ -20,7 +20,7 @@ func TestScriptsAreDecodedByTheirByteOrderMark(t *testing.T) {
 }
 
 func TestALeadingCommentIsNoFlag(t *testing.T) {
-	got := shieldComments([]string{"-- a=b\nVACUUM t", "--where=a = 1\nOR b", "--", "--file"})
+	got := escapeSQLComments([]string{"-- a=b\nVACUUM t", "--where=a = 1\nOR b", "--", "--file"})
 	if want := []string{" -- a=b\nVACUUM t", "--where=a = 1\nOR b", "--", "--file"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}

@@ -22,8 +22,8 @@ func (a *app) triageCommand() *cobra.Command {
 	var options triagediag.Options
 	command := &cobra.Command{
 		Use:   "triage --symptom SYMPTOM [TARGET...]",
-		Short: "Go from a symptom or an error to its likeliest cause",
-		Long: `Go from a symptom or an error to its likeliest cause, with whatever tables, logs, settings and sessions you have.
+		Short: "Find the likeliest cause of a symptom or an error",
+		Long: `Find the likeliest cause of a symptom or an error, using whatever tables, logs, settings and sessions you have.
 
 A SYMPTOM is the text of an error, - to read one from standard input, or one of:
   ` + strings.Join(triage.Names(), "\n  "),

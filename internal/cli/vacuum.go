@@ -17,8 +17,9 @@ func (a *app) vacuumCommand() *cobra.Command {
 		Short: "Delete the files that no version within retention needs",
 		Long: `Delete the files that no version within retention needs.
 
-Time travel to older versions ends. Files are kept for shallow clones in the same lakehouse or folder, and for the
-table's symlink manifests and Iceberg metadata.`,
+You can no longer time travel to older versions. Files are kept if they are used by a shallow clone in the same
+lakehouse or folder, or by the table's symlink manifests or Iceberg metadata. Shallow clones elsewhere that use the
+deleted files will break.`,
 		Example: "  laketune vacuum ./lakehouse/orders --retain 14d --dry-run",
 		Args:    needs("TABLE"),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -33,10 +34,10 @@ table's symlink manifests and Iceberg metadata.`,
 			return err
 		})
 	shortRetentionFlag(command, &request)
-	command.Flags().BoolVar(&request.Lite, "lite", false, "delete only files that the log names, unless it has forgotten some: then do a full vacuum")
+	command.Flags().BoolVar(&request.Lite, "lite", false, "delete only files that the log lists as removed; falls back to a full vacuum if the log is incomplete")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "list the files that would be deleted, and change nothing")
 	command.Flags().BoolVar(&request.UnsafeSkipUnreadable, "unsafe-skip-unreadable", false,
-		"go on if a table nearby cannot be read, which breaks it if it is a shallow clone of this one")
+		"continue if a neighbouring table cannot be read; if it is a shallow clone of this table, it may break")
 	return command
 }
 

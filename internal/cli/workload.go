@@ -11,11 +11,12 @@ import (
 	"github.com/laketune/laketune/internal/spark/workload"
 )
 
-// withWorkload adds --workload. After a TARGET it takes all further arguments, so that a shell can expand a pattern.
+// withWorkload adds --workload. If the flag follows a TARGET, it takes all the remaining arguments, so that shell globs
+// work.
 func (a *app) withWorkload(command *cobra.Command) *cobra.Command {
 	var logs []string
 	targets := 0
-	funcFlag(command, "workload", "LOG...", "Spark event logs, whose queries say how the tables are read", func(location string) error {
+	funcFlag(command, "workload", "LOG...", "Spark event logs, whose queries show how the tables are read", func(location string) error {
 		logs = append(logs, location)
 		if len(logs) == 1 {
 			targets = command.Flags().NArg()

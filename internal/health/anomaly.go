@@ -14,13 +14,13 @@ const (
 	NoRecentCheckpoint
 )
 
-// Description is the anomaly's documented name.
+// Description returns the anomaly's name in Microsoft's documentation.
 func (a Anomaly) Description() string {
 	return [...]string{"None", "Invalid file statistics", "Many deleted rows", "Many small files", "No recent checkpoint"}[a]
 }
 
-// AnomalyOf gives the most severe anomaly. Microsoft does not publish its thresholds, so these are those of the checks,
-// with the exemption for tiny tables that the warehouse's compaction has.
+// AnomalyOf returns the table's most severe anomaly. Microsoft does not publish its thresholds, so this uses those of
+// the checks, and exempts tiny tables as the warehouse's compaction does.
 func AnomalyOf(table *facts.Table) Anomaly {
 	var small int64
 	for _, fragmentation := range table.Fragmentation {

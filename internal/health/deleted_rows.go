@@ -22,9 +22,9 @@ var deletedRows = &Check{
 	Explanation: fmt.Sprintf(`A deletion vector leaves the deleted rows in their file. Every reader fetches and decodes
 them, fetches the vector, and throws them away, until the file is rewritten.
 
-The check reports more than %s of the table's rows, or more than %s of any file's, which are the figures of the
-warehouse's own compaction. It is critical above %s of the table and %s rows. A warehouse or a mirrored table counts
-only by the table's share, and from %d rows.`, units.Percent(maxDeletedShare), units.Percent(facts.HeavyDeletedShare),
+The check reports more than %s of the table's rows, or more than %s of any file's, which are the thresholds of the
+warehouse's own compaction. It is critical above %s of the table and %s rows. For a warehouse or a mirrored table only
+the table's share is checked, and only if it has at least %d rows.`, units.Percent(maxDeletedShare), units.Percent(facts.HeavyDeletedShare),
 		units.Percent(criticalDeletedShare), units.Number(criticalDeletedRows), minManagedRows+1),
 	Run: func(table *facts.Table) (findings []finding.Finding) {
 		deletions := &table.Deletions
@@ -52,7 +52,8 @@ only by the table's share, and from %d rows.`, units.Percent(maxDeletedShare), u
 }
 
 func deletedRowsFinding(table *facts.Table, class layout.Class, deleted facts.Deleted, purge *action.Repair) finding.Finding {
-	purge.Files, purge.Bytes = deleted.Files, deleted.Bytes
+	purge.Files = deleted.Files
+	purge.Bytes = deleted.Bytes
 	purge.Benefit = float64(deleted.Bytes-deleted.LiveBytes)*secondsPerByte + float64(deleted.Files)*secondsPerFile
 	tableShare := table.Deletions.Share()
 	found := finding.Finding{

@@ -21,23 +21,24 @@ const (
 var directLakeGuardrails = &Check{
 	Name:    "directlake-guardrails",
 	Summary: "Files, row groups or rows near or past what Direct Lake accepts",
-	Explanation: fmt.Sprintf(`One table past a limit makes its whole semantic model fall back to DirectQuery, or fail to
-refresh. Microsoft's limits depend on the capacity, which --sku names:
+	Explanation: fmt.Sprintf(`One table past a limit makes its whole semantic model fall back to DirectQuery, or fail
+to refresh. Microsoft's limits depend on the capacity, which you set with --sku:
 
 %s
 
-Past a limit is critical. From %s of it, or within %d days of it, is a warning. The days left follow from the growth
-over the recent commits of the last 30 days, if writes still recur; rows are taken to grow as appended bytes do.
+Exceeding a limit is critical. Reaching %s of it, or being within %d days of it, is a warning. If the table is still
+written regularly, the days left are estimated from its growth over the recent commits of the last 30 days. Rows are
+assumed to grow in proportion to appended bytes.
 
-Without --sku the table is held to the lowest limits, a step less severely, and is critical only past the highest. With
---sku but no consumer, findings are for information.`, guardrailTable(), units.Percent(nearGuardrail), nearDays),
+Without --sku the table is compared with the lowest limits and findings are one level less severe; they are critical
+only above the highest limits. With --sku but no consumer, findings are informational.`, guardrailTable(), units.Percent(nearGuardrail), nearDays),
 	Run: func(table *facts.Table) (findings []finding.Finding) {
 		consumer := table.Choices.Consumer
 		if consumer != policy.DirectLake && (consumer != "" || table.Choices.SKU == "") {
 			return nil
 		}
-		for _, measure := range guardedMeasures(table) {
-			if found, near := measure.judge(table); near {
+		for _, measure := range limitedMeasures(table) {
+			if found, near := measure.evaluate(table); near {
 				findings = append(findings, found)
 			}
 		}
@@ -54,8 +55,8 @@ func guardrailTable() string {
 	return text
 }
 
-// guarded is one of the quantities that Direct Lake limits.
-type guarded struct {
+// limitedMeasure is one of the quantities that Direct Lake limits.
+type limitedMeasure struct {
 	noun      string
 	value     int64
 	perDay    float64
@@ -64,21 +65,22 @@ type guarded struct {
 	remedy    func(*facts.Table) (string, *action.Repair)
 }
 
-func guardedMeasures(table *facts.Table) []guarded {
-	rows, rowsEstimated := table.Deletions.PhysicalRows, table.Rows == nil
+func limitedMeasures(table *facts.Table) []limitedMeasure {
+	rows := table.Deletions.PhysicalRows
+	rowsEstimated := table.Rows == nil
 	if rowsEstimated {
 		rows = max(rows, int64(table.Footers.Rows))
 	}
 	growth := &table.History
-	measures := []guarded{
+	measures := []limitedMeasure{
 		{"file", table.Files, growth.FilesPerDay, false, func(g policy.Guardrails) int64 { return g.Files }, fewerFiles},
 		{
 			"row", rows, growth.AppendedBytesPerDay * share(rows, table.Bytes), rowsEstimated,
 			func(g policy.Guardrails) int64 { return g.Rows }, fewerRows,
 		},
 	}
-	if extra := int64(math.Round(table.Footers.ExtraRowGroups)); extra > 0 { // Otherwise the files say it all.
-		measures = append(measures, guarded{
+	if extra := int64(math.Round(table.Footers.ExtraRowGroups)); extra > 0 { // Otherwise the count equals the file count.
+		measures = append(measures, limitedMeasure{
 			"row group", table.Files + extra, growth.FilesPerDay, table.Footers.Sampled,
 			func(g policy.Guardrails) int64 { return g.RowGroups }, fewerRowGroups,
 		})
@@ -86,13 +88,16 @@ func guardedMeasures(table *facts.Table) []guarded {
 	return measures
 }
 
-func (g guarded) judge(table *facts.Table) (found finding.Finding, near bool) {
+func (g limitedMeasure) evaluate(table *facts.Table) (found finding.Finding, near bool) {
 	capacity := string(table.Choices.SKU)
 	limits, known := table.Choices.SKU.Guardrails()
 	if highest := policy.Tiers[len(policy.Tiers)-1].Guardrails; !known && g.value > g.limitIn(highest) {
-		limits, capacity, known = highest, "the largest capacities", true
+		limits = highest
+		capacity = "the largest capacities"
+		known = true
 	} else if !known {
-		limits, capacity = policy.Tiers[0].Guardrails, "the smallest capacities"
+		limits = policy.Tiers[0].Guardrails
+		capacity = "the smallest capacities"
 	}
 	limit := g.limitIn(limits)
 	found = finding.Finding{
@@ -110,18 +115,22 @@ func (g guarded) judge(table *facts.Table) (found finding.Finding, near bool) {
 	} else if g.perDay > 0 {
 		days := math.Floor(float64(limit-g.value) / g.perDay)
 		found.Message += fmt.Sprintf("; about %s left at the present growth", units.Count(int64(days), "day"))
-		found.Evidence["days_left"], near = days, near || days <= nearDays
+		found.Evidence["days_left"] = days
+		near = near || days <= nearDays
 	}
 	if !known {
 		found.Severity--
 	}
-	if found.Remedy, found.Repair = g.remedy(table); table.Choices.Consumer == "" {
-		found.Severity, found.Repair = finding.Info, nil
+	found.Remedy, found.Repair = g.remedy(table)
+	if table.Choices.Consumer == "" {
+		found.Severity = finding.Info
+		found.Repair = nil
 	}
 	return found, near
 }
 
-// fewerFiles asks for the merges that small-files thinks too slight, since here every file counts.
+// fewerFiles returns a remedy and a repair that reduce the file count. It includes merges that are too small for
+// small-files to report, because every file counts towards the limit.
 func fewerFiles(table *facts.Table) (string, *action.Repair) {
 	if table.Owner != "" {
 		return table.Owner.Advice(), nil

@@ -10,12 +10,12 @@ import (
 
 var emptyCommit = &Check{
 	Name:    "empty-commit",
-	Summary: "A commit file with nothing in it",
-	Explanation: `Readers pass over an empty commit, so the table lacks the rows that it added and still has those that it
-deleted. The usual cause is a writer that crashed, or is still at work, on a store that shows half-written files. Any
-empty commit since the last checkpoint is critical.
+	Summary: "An empty commit file",
+	Explanation: `Readers skip an empty commit, so the table lacks the rows that it added and still has
+those that it deleted. The usual cause is a writer that crashed, or is still writing, on a store that shows half-written
+files. Any empty commit since the last checkpoint is critical.
 
-laketune changes nothing in such a table. Were the commit filled after a rewrite, its rows would be there twice.`,
+laketune does not modify such a table. If the commit were filled in after a rewrite, its rows would be duplicated.`,
 	Run: func(table *facts.Table) []finding.Finding {
 		empty := table.Snapshot.EmptyCommits()
 		if empty == nil {

@@ -15,7 +15,8 @@ import (
 var engineCompatibility = &Check{
 	Name:    "engine-compatibility",
 	Summary: "Features and column types that a Fabric engine cannot read",
-	Explanation: `Spark reads every Delta feature, but Fabric's other engines do not. By Microsoft's interoperability table:
+	Explanation: `Spark reads every Delta feature, but Fabric's other engines do not. According to
+Microsoft's interoperability table:
 
 | | SQL endpoint | Direct Lake | Pipelines |
 |---|---|---|---|
@@ -24,9 +25,9 @@ var engineCompatibility = &Check{
 | Column mapping by name, deletion vectors | Yes | Yes | No |
 
 A feature that the consumer cannot read is critical. Columns that it leaves out are a warning: struct, array and map,
-and binary too for Direct Lake. So is a bronze table with such a consumer, since its layout suits writers. A multi-part
-checkpoint is for information: the SQL endpoint's newer metadata sync fails on it. When no consumer is named, what any
-of the three cannot read is for information.`,
+and binary too for Direct Lake. Serving a bronze table to such a consumer is also a warning, since its layout is tuned
+for writes. A multi-part checkpoint is informational: the SQL endpoint's newer metadata sync fails on it. When no
+consumer is named, a feature that any of the three cannot read is informational.`,
 	Run: func(table *facts.Table) (findings []finding.Finding) {
 		if table.Owner.Compacts() {
 			return nil
@@ -52,7 +53,7 @@ var (
 	allEngines  = []string{sqlEndpoint, directLake, pipelines}
 )
 
-// unreadableFeatures gives what the table uses and the engine cannot read.
+// unreadableFeatures returns the features that the table uses and the engine cannot read.
 func unreadableFeatures(snapshot *delta.Snapshot, engine string) (features []string) {
 	for _, feature := range []string{
 		"v2Checkpoint", "timestampNtz", "timestampWithoutTimezone", "variantType", "collations", "catalogManaged", "catalogOwned",
@@ -87,13 +88,14 @@ func unreadableByAny(table *facts.Table) []finding.Finding {
 	var engines, clauses []string
 	for _, engine := range allEngines {
 		if features := unreadableFeatures(table.Snapshot, engine); features != nil {
-			engines, clauses = append(engines, engine), append(clauses, engine+" ("+strings.Join(features, ", ")+")")
+			engines = append(engines, engine)
+			clauses = append(clauses, engine+" ("+strings.Join(features, ", ")+")")
 		}
 	}
 	if engines == nil {
 		return nil
 	}
-	features := unreadableFeatures(table.Snapshot, pipelines) // They read the least.
+	features := unreadableFeatures(table.Snapshot, pipelines) // Pipelines support the fewest features.
 	return only(finding.Finding{
 		Severity: finding.Info,
 		Message:  "Not readable by " + strings.Join(clauses, ", or "),

@@ -1,4 +1,4 @@
-// Package health holds the checks of a table, one in each file. A check neither reads nor prints.
+// Package health holds the table checks, one per file. Checks do no I/O.
 package health
 
 import (
@@ -49,10 +49,10 @@ var Checks = []*Check{
 	engineCompatibility,
 }
 
-// only is the result of a check that has one finding.
+// only returns a slice of one finding.
 func only(found finding.Finding) []finding.Finding { return []finding.Finding{found} }
 
-// warningIf gives a warning if the condition holds, and otherwise information.
+// warningIf returns Warning if condition is true, and Info otherwise.
 func warningIf(condition bool) finding.Severity {
 	if condition {
 		return finding.Warning
@@ -62,7 +62,7 @@ func warningIf(condition bool) finding.Severity {
 
 func share[N int64 | float64](part, whole N) float64 { return float64(part) / float64(max(whole, 1)) }
 
-// about starts a sentence whose first figure may be an estimate.
+// about returns the prefix for a sentence that starts with a figure: "About " if it is an estimate, or else "".
 func about(estimated bool) string {
 	if estimated {
 		return "About "
@@ -73,14 +73,15 @@ func about(estimated bool) string {
 // Diagnose runs every check and returns the findings, worst first. A table that has an owner gets no repair.
 func Diagnose(table *facts.Table) []finding.Finding { return DiagnoseWith(table, Checks...) }
 
-// DiagnoseWith is Diagnose for only some checks.
+// DiagnoseWith is like Diagnose, but runs only the given checks.
 func DiagnoseWith(table *facts.Table, checks ...*Check) []finding.Finding {
 	findings := []finding.Finding{}
 	for _, check := range checks {
 		for _, found := range check.Run(table) {
 			found.Check = check.Name
 			if table.Owner != "" && !slices.Contains(ownerAware, check) {
-				found.Remedy, found.Repair = table.Owner.Advice(), nil
+				found.Remedy = table.Owner.Advice()
+				found.Repair = nil
 			}
 			findings = append(findings, found)
 		}

@@ -11,24 +11,24 @@ import (
 
 var invalidStats = &Check{
 	Name:    "invalid-stats",
-	Summary: "Statistics that cannot be true, by which queries may lose rows",
-	Explanation: `Readers trust the log's statistics to skip files and to answer COUNT, MIN and MAX, so false ones give wrong
-results without an error. Any such file is critical.
+	Summary: "Incorrect statistics, which can make queries miss rows",
+	Explanation: `Readers trust the log's statistics to skip files and to answer COUNT, MIN and MAX, so
+incorrect ones cause wrong results without an error. Any such file is critical.
 
-Impossible are statistics that do not parse, a negative row count, more deleted rows or nulls than rows, and a minimum
-above its maximum. With --deep, each file's footer is compared too: its row count, values outside the log's bounds, and
-nulls that the log denies. Bounds that are wider than they need be are no fault. Nor are shortened strings, times cut to
-the millisecond, NaN, or times up to 1900, which Spark's two calendars read differently.
+Statistics are impossible if they do not parse, or have a negative row count, more deleted rows or nulls than rows, or a
+minimum above its maximum. With --deep, each file's footer is compared too: its row count, values outside the log's
+bounds, and nulls where the log records none. Bounds that are wider than necessary are not reported. Nor are truncated
+strings, times truncated to the millisecond, NaN, or times up to 1900, which Spark's two calendars read differently.
 
-A plain check parses the statistics of the first 1,024 files of each part of the log and of one in 256 after that, and
-says so when that is not all. --deep parses all.
+Without --deep, the check parses the statistics of the first 1,024 files of each part of the log and of one in 256 after
+that, and reports that it sampled. --deep parses all of them.
 
-fix rewrites such files, unless the log has the wrong number of rows for one: it may then not be the file that was
+fix rewrites such files, unless the log has the wrong number of rows for one: that file may not be the file that was
 committed.
 
-Where the recent history shows a delta-rs before 1.6, the check also warns of files from an earlier laketune in which
-such a release misses rows: those that lack a bound, or have a timestamp's maximum cut to the millisecond. fix rewrites
-them too.`,
+If a delta-rs older than 1.6 wrote to the table recently, the check also warns about files from an earlier laketune in
+which that release can miss rows. These files lack a bound, or have a timestamp's maximum truncated to the millisecond.
+fix rewrites them too.`,
 	Run: func(table *facts.Table) (findings []finding.Finding) {
 		remedy := overwriteRemedy(table, collectStats+" and spark.databricks.delta.stats.skipping to false")
 		for _, kind := range []struct {
@@ -43,7 +43,7 @@ them too.`,
 					Remedy:   remedy,
 				}
 				if table.Stats.Miscounted+table.Footers.Miscounted == 0 {
-					found = withRewriteRepair(table, facts.FalseStats, found, typical(table, kind.faults.Files))
+					found = withRewriteRepair(table, facts.FalseStats, found, estimateTally(table, kind.faults.Files))
 				}
 				findings = append(findings, found)
 			}
@@ -69,7 +69,7 @@ func misleadingStats(table *facts.Table) []finding.Finding {
 		Remedy:   "Upgrade deltalake to 1.6 or later",
 	}
 	found.Evidence["writer"] = release
-	return only(withRewriteRepair(table, facts.FalseStats, found, typical(table, faults.Files)))
+	return only(withRewriteRepair(table, facts.FalseStats, found, estimateTally(table, faults.Files)))
 }
 
 func faultEvidence(faults facts.Faults) finding.Evidence {

@@ -11,8 +11,8 @@ import (
 var largeFiles = &Check{
 	Name:    "large-files",
 	Summary: "Files so large that they limit parallelism",
-	Explanation: fmt.Sprintf(`A very large file is slow to skip over, and a MERGE that changes one row of it may rewrite
-all of it. Spark's OPTIMIZE never splits a file; fix does.
+	Explanation: fmt.Sprintf(`A very large file makes file skipping less effective, and a MERGE that changes one row
+of it may rewrite all of it. Spark's OPTIMIZE never splits a file; fix does.
 
 A file is large above %s, which is Microsoft's figure, or above twice the target if that is more. In a warehouse or a
 mirrored table it is large above %s.`, units.Size(facts.LargeFileSize), units.Size(facts.LargeManagedFileSize)),

@@ -21,14 +21,15 @@ const (
 var maintenanceHistory = &Check{
 	Name:    "maintenance-history",
 	Summary: "Maintenance that is missing, or that runs and achieves nothing",
-	Explanation: fmt.Sprintf(`Needless maintenance costs capacity, and every file that OPTIMIZE rewrites is one that Direct Lake
-must load again. The check looks at the commits since the last checkpoint, and before it up to %d in all or 16 MiB.
-The last OPTIMIZE, auto compaction and VACUUM among them are in the evidence, and in every table's profile.
+	Explanation: fmt.Sprintf(`Needless maintenance costs capacity, and every file that OPTIMIZE rewrites is one that
+Direct Lake must load again. The check looks at the commits since the last checkpoint, and at earlier ones up to a total
+of %d commits or 16 MiB. The last OPTIMIZE, auto compaction and VACUUM among them are in the evidence, and in every
+table's profile.
 
-It reports small files with no compaction in the last %d writes; %d runs of OPTIMIZE in a row that each left at most one
-file fewer, and neither clustered rows nor purged any; and %d vacuums in a row that deleted nothing. Commits within ten
-minutes count as one run. Spark commits nothing for an OPTIMIZE with no work at all, so those cannot be seen. All are for
-information, and the counts are laketune's own.`, facts.RecentCommits, minUnmaintainedWrites, futileOptimizes, futileVacuums),
+It reports small files with no compaction in the last %d writes; %d runs of OPTIMIZE in a row that each reduced the file
+count by at most one, and neither clustered rows nor purged any; and %d vacuums in a row that deleted nothing. Commits
+within ten minutes count as one run. Spark commits nothing for an OPTIMIZE with no work at all, so those cannot be seen.
+All these findings are informational, and the thresholds are laketune's own.`, facts.RecentCommits, minUnmaintainedWrites, futileOptimizes, futileVacuums),
 	Run: func(table *facts.Table) (findings []finding.Finding) {
 		if table.Owner != "" {
 			return nil
@@ -76,16 +77,16 @@ func writesSinceCompaction(table *facts.Table) (writes int) {
 	return writes
 }
 
-// sameRun is how far apart the commits of one run may be.
-const sameRun = 10 * time.Minute
+// maxRunGap is the longest gap between two commits of the same run.
+const maxRunGap = 10 * time.Minute
 
-// futileRuns counts the latest runs in which no commit achieved anything.
+// futileRuns returns the number of consecutive recent runs in which no commit achieved anything.
 func futileRuns(commits []*delta.Commit, achieved func(*delta.Commit) bool) (runs int) {
 	for i, commit := range slices.Backward(commits) {
 		if achieved(commit) {
 			break
 		}
-		if i == 0 || commit.Timestamp.Sub(commits[i-1].Timestamp) > sameRun {
+		if i == 0 || commit.Timestamp.Sub(commits[i-1].Timestamp) > maxRunGap {
 			runs++
 		}
 	}
@@ -94,10 +95,10 @@ func futileRuns(commits []*delta.Commit, achieved func(*delta.Commit) bool) (run
 
 func optimizeAchieved(commit *delta.Commit) bool {
 	details := commit.Details()
-	given := func(value string) bool { return value != "" && value != "[]" && value != "0" }
-	reordered := given(details.Parameters["zOrderBy"]) || given(details.Parameters["clusterBy"])
+	isSet := func(value string) bool { return value != "" && value != "[]" && value != "0" }
+	reordered := isSet(details.Parameters["zOrderBy"]) || isSet(details.Parameters["clusterBy"])
 	return commit.FilesRemoved-commit.FilesAdded > 1 || commit.FilesRemoved > 0 && reordered ||
-		given(details.Metrics["numDeletionVectorsRemoved"])
+		isSet(details.Metrics["numDeletionVectorsRemoved"])
 }
 
 func vacuumAchieved(commit *delta.Commit) bool {

@@ -13,12 +13,14 @@ import (
 var missedConflict = &Check{
 	Name:    "missed-conflict",
 	Summary: "A commit that removed files which were no longer live",
-	Explanation: fmt.Sprintf(`Its writer read the table before another commit replaced those files, and committed without noticing.
-The other commit's files stay live, so rows are doubled, or survive an overwrite or a delete. delta-rs 1.6.6 does this
-when its overwrite, full delete or compaction overlaps any engine's compaction. Any such commit is critical.
+	Explanation: fmt.Sprintf(`Its writer read the table before another commit replaced those files, and committed
+without noticing. The other commit's files stay live, so rows are duplicated, or survive an overwrite or a delete.
+delta-rs 1.6.6 does this when its overwrite, full delete or compaction overlaps any engine's compaction. Any such commit
+is critical.
 
-A file is its path and its deletion vector. The finding ends once a RESTORE or an overwrite has replaced the rows in
-question. A plain check covers the commits since the checkpoint and the latest %d; --deep covers the whole log.`, facts.RecentCommits),
+A file is identified by its path and its deletion vector. The finding clears once a RESTORE or an overwrite has replaced
+the affected rows. Without --deep, the check covers the commits since the checkpoint and the latest %d; --deep covers
+the whole log.`, facts.RecentCommits),
 	Run: func(table *facts.Table) []finding.Finding {
 		stale := table.LogFaults.StaleRemoves
 		if len(stale) == 0 {

@@ -10,12 +10,14 @@ import (
 
 var missingFiles = &Check{
 	Name:    "missing-files",
-	Summary: "Live data files or deletion vectors that are gone or damaged",
-	Explanation: `Every query that needs such a file fails. The usual causes are a vacuum with too short a retention, a vacuum
-of the source of a shallow clone, a storage lifecycle rule, and a copy that was cut short. Any such file is critical.
+	Summary: "Live data files or deletion vectors that are missing or damaged",
+	Explanation: `Every query that needs such a file fails. The usual causes are a vacuum with too short a
+retention, a vacuum of the source of a shallow clone, a storage lifecycle rule, and a copy that was interrupted. Any
+such file is critical.
 
-With --deep, every live data file and deletion vector file is opened. A data file is damaged if its size is not the
-log's or its footer does not parse. A plain check reports only what it meets while it samples footers.`,
+With --deep, every live data file and deletion vector file is opened. A data file is damaged if its size differs from
+the log's or its footer does not parse. Without --deep, the check reports only the files that it finds while sampling
+footers.`,
 	Run: func(table *facts.Table) (findings []finding.Finding) {
 		footers := &table.Footers
 		report := func(faults facts.Faults, noun string) {
@@ -28,7 +30,8 @@ log's or its footer does not parse. A plain check reports only what it meets whi
 				Evidence: faultEvidence(faults),
 				Remedy:   "Bring the files back from soft delete or a backup, RESTORE a version that does without them, or load the table again",
 			}
-			if found.Evidence["sampled"] = footers.Sampled; footers.Sampled {
+			found.Evidence["sampled"] = footers.Sampled
+			if footers.Sampled {
 				found.Message = "At least " + found.Message
 			}
 			findings = append(findings, found)

@@ -18,22 +18,23 @@ const maxUnskippableShare = 0.1
 var missingStats = &Check{
 	Name:    "missing-stats",
 	Summary: "Files without statistics, which no query can skip",
-	Explanation: fmt.Sprintf(`Readers skip a file by the bounds and null counts that the log holds for it. A file without them
-is read by every query. Fabric's writeHeavy profile has at times turned their collection off.
+	Explanation: fmt.Sprintf(`Readers skip files using the bounds and null counts that the log holds for them. A file
+without them is read by every query. Fabric's writeHeavy profile has at times turned their collection off.
 
 The check reports when more than %s of the files have no statistics, or only a row count though the table asks for more.
-It is a warning from %d such files, except for Direct Lake, which skips nothing. A table of one file is passed over.
-Files with only a row count are estimated from the sample that invalid-stats describes. Files whose
-bounds laketune withheld on purpose, as for a NaN, do not count.
+It is a warning at %d such files or more, except for Direct Lake, which skips nothing. A table of one file is not
+checked. Files with only a row count are estimated from the sample that invalid-stats describes. Files whose bounds
+laketune omitted on purpose, as for a NaN, do not count.
 
-Where the table's checkpoints drop statistics, a rewrite would help only until the next one, so the remedy is to change
-the property first.`,
+If the table's checkpoints drop statistics, a rewrite would help only until the next one, so the remedy is to change the
+property first.`,
 		units.Percent(maxUnskippableShare), layout.MinTableFiles),
 	Run: func(table *facts.Table) []finding.Finding {
 		stats := &table.Stats
 		counted := table.Files - stats.Absent.Files - stats.Withheld
 		countOnly := int64(math.Round(share(stats.CountOnly, stats.Examined) * float64(counted)))
-		files, estimated := stats.Absent.Files+countOnly, countOnly > 0 && stats.Examined < counted
+		files := stats.Absent.Files + countOnly
+		estimated := countOnly > 0 && stats.Examined < counted
 		if table.Files < 2 || share(files, table.Files) <= maxUnskippableShare || table.Owner.Compacts() {
 			return nil
 		}
@@ -51,12 +52,12 @@ the property first.`,
 				shell.Command("set", location(table), delta.StatsAsJSONProperty+"=true")
 			return only(found)
 		}
-		return only(withRewriteRepair(table, facts.NoStats, found, typical(table, files)))
+		return only(withRewriteRepair(table, facts.NoStats, found, estimateTally(table, files)))
 	},
 }
 
-// checkpointsDropStats reports whether the table's next checkpoint would hold no statistics. Where the struct form is
-// left to the writer, Spark writes it and delta-rs does not, so it goes by whether any have been lost before.
+// checkpointsDropStats reports whether the table's next checkpoint would hold no statistics. If the struct property is
+// unset, Spark writes struct statistics and delta-rs does not, so the answer depends on whether any were lost before.
 func checkpointsDropStats(table *facts.Table) bool {
 	metadata := &table.Snapshot.Metadata
 	return metadata.Disabled(delta.StatsAsJSONProperty) && (metadata.Disabled(delta.StatsAsStructProperty) || table.Stats.Lost > 0)

@@ -22,15 +22,16 @@ const (
 var overPartitioned = &Check{
 	Name:    "over-partitioned",
 	Summary: "Too many partitions for the data in them",
-	Explanation: fmt.Sprintf(`Files never merge across partitions, so small partitions mean small files that no OPTIMIZE can
-cure. Microsoft advises at least %s in each, no more than 100 to 200 of them, and liquid clustering instead.
+	Explanation: fmt.Sprintf(`Files never merge across partitions, so small partitions mean small files that OPTIMIZE
+cannot merge. Microsoft advises at least %s in each, no more than 100 to 200 of them, and liquid clustering instead.
 
-More than %d partitions whose median is below half of the target file size are a warning, and more than %s are
-critical. More than %d of that size, or more than %d with a median under %[1]s, are for information.`,
+More than %d partitions whose median size is below half of the target file size are a warning, and more than %s are
+critical. More than %d of that size, or more than %d with a median under %[1]s, are informational.`,
 		units.Size(idealPartitionSize), manyPartitions, units.Number(criticalPartitions), severalPartitions, manyPartitions),
 	Run: func(table *facts.Table) []finding.Finding {
 		partitions := &table.Partitions
-		tiny, many := partitions.MedianBytes < layout.SmallBelow(table.TargetSize), partitions.Count > manyPartitions
+		tiny := partitions.MedianBytes < layout.SmallBelow(table.TargetSize)
+		many := partitions.Count > manyPartitions
 		applies := tiny && partitions.Count > severalPartitions || many && partitions.MedianBytes < idealPartitionSize
 		if !applies || table.Owner.Compacts() {
 			return nil

@@ -11,19 +11,21 @@ import (
 const (
 	minSkewPartitions = 5
 	skewFactor        = 10
-	// skewTargets keeps a partition that a few tasks can read from counting as outsized.
+	// skewTargets is the partition size, in target-size files, from which skew is a warning. A few tasks can read a
+	// smaller one.
 	skewTargets = 8
 )
 
 var partitionSkew = &Check{
 	Name:    "partition-skew",
-	Summary: "A few partitions that dwarf the rest",
+	Summary: "A few partitions that are much larger than the rest",
 	Explanation: fmt.Sprintf(`Pruning saves little when most of the data lies in a few partitions, and a write that shuffles
 by partition waits for the largest. A null or default value is the usual cause.
 
-From %d partitions, one is outsized at %d times the median. The check reports when outsized ones, among the %d largest,
-hold half of the table's bytes. It is a warning if the largest would fill %d files of the target size, for information
-if it would fill one, and otherwise nothing. These figures are laketune's own.`,
+In a table with at least %d partitions, a partition is outsized if it is at least %d times the median. The check reports
+when outsized ones, among the %d largest, hold half of the table's bytes. It is a warning if the largest would fill %d
+files of the target size, informational if it would fill one, and otherwise not reported. These thresholds are
+laketune's own.`,
 		minSkewPartitions, skewFactor, facts.MaxLargestPartitions, skewTargets),
 	Run: func(table *facts.Table) []finding.Finding {
 		partitions := &table.Partitions
@@ -33,7 +35,8 @@ if it would fill one, and otherwise nothing. These figures are laketune's own.`,
 		var outsized, bytes int64
 		for _, partition := range partitions.Largest {
 			if partition.Bytes >= skewFactor*partitions.MedianBytes {
-				outsized, bytes = outsized+1, bytes+partition.Bytes
+				outsized++
+				bytes += partition.Bytes
 			}
 		}
 		if 2*bytes < table.Bytes {

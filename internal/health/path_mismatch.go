@@ -14,13 +14,14 @@ import (
 
 var pathMismatch = &Check{
 	Name:    "path-mismatch",
-	Summary: "A live file that the log also names under another spelling",
-	Explanation: `Spark and current delta-rs match a remove to its add by the exact spelling of the path. If a writer spelled
-it differently, they still read the file, beside the one that was meant to replace it: deleted rows are back and others
-are there twice. Older delta-rs takes the file for removed. Any such file is critical; unsafe-paths gives the usual cause.
+	Summary: "A live file that the log also lists under a differently encoded path",
+	Explanation: `Spark and current delta-rs match a remove to its add by comparing the paths exactly. If
+a writer encoded the path differently, they read both the file and its replacement: deleted rows reappear and others are
+duplicated. Older delta-rs treats the file as removed. Any such file is critical; unsafe-paths describes the usual
+cause.
 
-laketune counts the file as live. It neither rewrites nor vacuums it, and its checkpoints keep both spellings, because
-any repair changes what some reader sees.`,
+laketune counts the file as live. It neither rewrites nor vacuums it, and its checkpoints keep both forms of the path,
+because any repair changes what some reader sees.`,
 	Run: func(table *facts.Table) []finding.Finding {
 		mismatches := table.LogFaults.Mismatches
 		if len(mismatches) == 0 {

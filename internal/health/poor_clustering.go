@@ -15,7 +15,8 @@ import (
 	"github.com/laketune/laketune/internal/units"
 )
 
-// poorSkipping lies above what Spark's Z-order and our incremental runs leave, which is under twice a perfect sort.
+// poorSkipping is the reporting threshold, as a multiple of what a filter reads after a perfect sort. Spark's Z-order
+// and our incremental sorts both stay under 2.
 const poorSkipping = 2.5
 
 var poorClustering = &Check{
@@ -24,14 +25,15 @@ var poorClustering = &Check{
 	Explanation: fmt.Sprintf(`A reader skips a file when the file's minimum and maximum rule a filter out. That works only
 while files hold different ranges of a column.
 
-For the columns of --filter-columns or the policy, or else the clustering columns or the last Z-order's, it estimates
-from the log's statistics the overlap depth (how many files of a partition may hold a given value) and the share of
-the bytes that a filter must read, for one value and for a range of %s of the rows. It warns when a filter on one
-value reads %.1f times what it would after a perfect sort into files of the target size, as the geometric mean over
-the columns. Where only files below that size would gain, it is for information. The threshold is laketune's own.
+The check uses the columns from --filter-columns or the policy, or else the clustering columns or those of the last
+Z-order. From the log's statistics it estimates the overlap depth (how many files of a partition may hold a given value)
+and the share of the bytes that a filter must read, for one value and for a range of %s of the rows. It warns when a
+filter on one value reads %.1f times what it would after a perfect sort into files of the target size, as the geometric
+mean over the columns. If sorting would help only with files smaller than the target, the finding is informational. The
+threshold is laketune's own.
 
 A fix sorts the files that are not sorted yet. It never sorts a whole table again, nor changes the columns of a table
-that has an order, unless the policy's zorder names others.`, units.Percent(layout.RangeShare), poorSkipping),
+that already has a sort order, unless the policy's zorder names different columns.`, units.Percent(layout.RangeShare), poorSkipping),
 	Run: func(table *facts.Table) []finding.Finding {
 		skipping := table.Skipping
 		if skipping == nil || len(skipping.Columns) == 0 || skipping.Fresh ||
@@ -65,19 +67,22 @@ that has an order, unless the policy's zorder names others.`, units.Percent(layo
 	},
 }
 
-// excess is how many times its best a filter on one value reads.
+// excess returns how many times more a point filter reads than it would at best, as the geometric mean over the
+// columns.
 func excess(skipping *layout.Skipping, best func(layout.ColumnSkipping) float64) float64 {
 	product, columns := 1.0, 0.0
 	for _, column := range skipping.Columns {
 		if !column.Constant() {
-			product, columns = product*column.PointShare/best(column), columns+1
+			product = product * column.PointShare / best(column)
+			columns++
 		}
 	}
 	return math.Pow(product, 1/max(columns, 1))
 }
 
 func sortRemedy(table *facts.Table, repair *action.Repair) string {
-	columns, clustered := strings.Join(table.MeasuredOrder.Names(), ","), table.Snapshot.HasFeature("clustering")
+	columns := strings.Join(table.MeasuredOrder.Names(), ",")
+	clustered := table.Snapshot.HasFeature("clustering")
 	switch {
 	case table.MixedOrders && table.MeasuredOrder == table.Order && repair.Files > 0:
 		return fixCommand(table)

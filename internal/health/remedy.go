@@ -16,14 +16,14 @@ import (
 	"github.com/laketune/laketune/internal/sql"
 )
 
-// Rough costs to one reader on an object store. Benefits are only compared with each other.
+// These are rough costs to one reader on an object store. They are used only to rank repairs against each other.
 const (
 	secondsPerFile    = 0.02
 	secondsPerCommit  = 0.02
 	secondsPerLogName = 0.0001
-	// mendedShare is how much of the time to read a flawed file its repair is taken to save.
-	mendedShare    = 0.25
-	secondsPerByte = 1.0 / (100 << 20)
+	// repairSavingShare is the assumed share of a flawed file's read time that rewriting it saves.
+	repairSavingShare = 0.25
+	secondsPerByte    = 1.0 / (100 << 20)
 )
 
 func location(table *facts.Table) string { return table.Snapshot.Table.Location() }
@@ -65,7 +65,8 @@ func remoteRemedy(table *facts.Table, repair *action.Repair, clause string) stri
 		return "Iceberg metadata in the folder metadata may name these files. Move that folder away, run " + fixCommand(table) +
 			", and convert the table to Iceberg again"
 	}
-	engine, statement := "Spark", "OPTIMIZE "+sqlName(table)+clause
+	engine := "Spark"
+	statement := "OPTIMIZE " + sqlName(table) + clause
 	switch {
 	case repair.VOrder.Level == action.RequiresVOrder: // OPTIMIZE also purges, and REORG cannot be asked for V-Order.
 		engine = "Fabric"
@@ -102,22 +103,23 @@ func withRewriteRepair(table *facts.Table, flaw facts.Flaws, found finding.Findi
 	if found.Severity == finding.Info || table.CannotRewrite != nil || table.Sizes.TaggedVOrder.Files > 0 || table.Footers.VOrderedBytes > 0 {
 		return found
 	}
-	found.Repair = mending(table, flaw, files)
+	found.Repair = flawRepair(table, flaw, files)
 	found.Remedy = fixCommand(table)
 	return found
 }
 
-// mending returns the repair that rewrites the files with a flaw, and no others.
-func mending(table *facts.Table, flaw facts.Flaws, files layout.Tally) *action.Repair {
+// flawRepair returns the repair that rewrites the files with a flaw, and no others.
+func flawRepair(table *facts.Table, flaw facts.Flaws, files layout.Tally) *action.Repair {
 	return &action.Repair{
 		Action: action.Optimize{Mend: flaw, OnlyMend: true}, Needs: action.Needs{LocalOnly: true},
 		Files: files.Files, Bytes: files.Bytes, Outputs: layout.Outputs(files.Bytes, table.TargetSize),
-		Benefit: mendedShare * float64(files.Bytes) * secondsPerByte,
+		Benefit: repairSavingShare * float64(files.Bytes) * secondsPerByte,
 	}
 }
 
 func fixCommand(table *facts.Table) string {
-	command, choices := []string{"fix", location(table)}, table.Choices.Named()
+	command := []string{"fix", location(table)}
+	choices := table.Choices.Named()
 	for _, flag := range [][]string{
 		{"--consumer", string(choices.Consumer)}, {"--layer", string(choices.Layer)},
 		{"--target-size", policy.FormatSize(choices.TargetSize)}, {"--row-group-rows", policy.FormatCount(choices.RowGroupRows)},
@@ -132,13 +134,14 @@ func fixCommand(table *facts.Table) string {
 	return shell.Command(command...)
 }
 
-// typical estimates the size of some of a table's files.
-func typical(table *facts.Table, files int64) layout.Tally {
+// estimateTally returns a tally for a number of files, assuming that they are of the table's average size.
+func estimateTally(table *facts.Table, files int64) layout.Tally {
 	return layout.Tally{Files: files, Bytes: int64(share(files, table.Files) * float64(table.Bytes))}
 }
 
-// overwriteRemedy is for files that a compaction would leave alone. The preparation says what to set first.
-// An overwrite keeps only the rows that Spark reads, so it is offered only if the files were seen to match the log.
+// overwriteRemedy returns a remedy for files that compaction would not rewrite. preparation names the settings to
+// change first. An overwrite keeps only the rows that Spark reads, so it is suggested only if the files were verified
+// against the log.
 func overwriteRemedy(table *facts.Table, preparation string) string {
 	switch {
 	case table.Snapshot.HasCatalog():
@@ -152,16 +155,16 @@ func overwriteRemedy(table *facts.Table, preparation string) string {
 	return sqlRemedy("In Spark, %s and run: INSERT OVERWRITE %s SELECT * FROM %[2]s", preparation, sqlName(table))
 }
 
-// upkeep returns a repair that rewrites no data, marked as refused if the feature gate refuses the operation.
-func upkeep(table *facts.Table, operation delta.Operation, repair action.Repair) *action.Repair {
+// metadataRepair returns a repair that rewrites no data, marked as refused if the feature gate refuses the operation.
+func metadataRepair(table *facts.Table, operation delta.Operation, repair action.Repair) *action.Repair {
 	repair.Obstacle = table.Snapshot.CheckSupported(operation)
 	repair.Refused = repair.Obstacle != nil
 	return &repair
 }
 
-// withProperties makes setting some properties a finding's repair and remedy.
+// withProperties returns the finding with a repair and a remedy that set the given properties.
 func withProperties(table *facts.Table, found finding.Finding, properties map[string]string) finding.Finding {
-	found.Repair = upkeep(table, delta.OpSetProperties, action.Repair{Action: action.SetProperties{Set: properties}})
+	found.Repair = metadataRepair(table, delta.OpSetProperties, action.Repair{Action: action.SetProperties{Set: properties}})
 	command := []string{"set", location(table)}
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		command = append(command, key+"="+properties[key])
@@ -173,7 +176,7 @@ func withProperties(table *facts.Table, found finding.Finding, properties map[st
 	return found
 }
 
-// classNoun names files of a class, such as "V-Ordered file".
+// classNoun returns the noun for a file of a class, such as "V-Ordered file".
 func classNoun(class layout.Class) string {
 	if class == layout.Plain {
 		return "file"

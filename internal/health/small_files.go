@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// Small files are critical when merging them would rid the table of this many, and of at least half of its files.
-	// It is all that Direct Lake allows on the smaller capacities.
+	// Small files are critical when merging would remove this many files and at least half of the table's files. This
+	// is Direct Lake's limit on the smaller capacities.
 	criticalExcessFiles = 1000
-	// The warehouse compacts a table from this many rows and this share of needless files.
+	// The warehouse compacts a table once it exceeds this many rows and this share of excess files.
 	minManagedRows  = 1024
 	managedOverhead = 0.1
 )
@@ -26,14 +26,15 @@ var smallFiles = &Check{
 	Explanation: fmt.Sprintf(`A reader pays for every file before it reads a row: an entry in the log, a request and a
 footer. Small files also compress badly.
 
-A file is small below half of its target, as in Fabric. Files merge only within a partition, so a partition counts
-from %d small files, and the table once those partitions hold %d. The finding is critical when merging would remove
-%d files and half of all the table's files. On a bronze table that serves neither SQL nor Direct Lake it is only for
-information. These counts are laketune's own.
+A file is small below half of its target, as in Fabric. Files merge only within a partition, so a partition counts if it
+has at least %d small files, and the table is reported once those partitions hold %d. The finding is critical when
+merging would remove %d files and half of all the table's files. On a bronze table that serves neither SQL nor Direct
+Lake it is only informational. These thresholds are laketune's own.
 
 In a warehouse or a mirrored table, a small file must also have under a quarter of the ideal rows: 2 million in a
-warehouse, and 10, 60 or 80 million in a mirrored table of up to 10 GiB, up to 2.5 TiB, or more. Such a table counts
-from %d rows and %s of needless files, as the warehouse's own compaction does.`,
+warehouse, and 10, 60 or 80 million in a mirrored table of up to 10 GiB, up to 2.5 TiB, or more. Such a table is
+reported if it has at least %d rows and over %s of its files are excess, the same thresholds as the warehouse's own
+compaction.`,
 		layout.MinPartitionFiles, layout.MinTableFiles, criticalExcessFiles, minManagedRows+1, units.Percent(managedOverhead)),
 	Run: func(table *facts.Table) []finding.Finding {
 		if table.Owner.Compacts() {
@@ -48,7 +49,8 @@ from %d rows and %s of needless files, as the warehouse's own compaction does.`,
 }
 
 func smallFilesFinding(table *facts.Table, small layout.Fragmentation) finding.Finding {
-	repair, where := compaction(table, small.Class, small.Merge, small.Partitions), ""
+	repair := compaction(table, small.Class, small.Merge, small.Partitions)
+	where := ""
 	if len(table.Partitions.Columns) > 0 {
 		where = " in " + units.Count(len(small.Partitions), "partition")
 	}
@@ -69,7 +71,8 @@ func smallFilesFinding(table *facts.Table, small layout.Fragmentation) finding.F
 	}
 	switch excess := small.Files - small.Outputs; {
 	case table.Targets.ToleratesSmallFiles:
-		found.Severity, found.Repair = finding.Info, nil
+		found.Severity = finding.Info
+		found.Repair = nil
 	case excess >= criticalExcessFiles && 2*excess >= table.Files:
 		found.Severity = finding.Critical
 	}

@@ -18,30 +18,34 @@ const (
 var smallRowGroups = &Check{
 	Name:    "small-row-groups",
 	Summary: "Row groups with too few rows for the consumer",
-	Explanation: fmt.Sprintf(`Each row group has dictionaries of its own and costs a read for each column. Direct Lake makes
-a segment of each, and wants 1 to 16 million rows in it; Spark and the SQL endpoint want 1 to 2 million.
+	Explanation: fmt.Sprintf(`Each row group has dictionaries of its own and costs a read for each column. Direct Lake
+loads each as a segment, and works best with 1 to 16 million rows; Spark and the SQL endpoint work best with 1 to 2
+million.
 
-A row group is small under %s rows for Direct Lake, and otherwise under %s, or under half of --row-group-rows if that
-is less. The last of a file is a remainder and does not count, so small files are left to small-files. The check warns
-from %d small row groups that hold %s of the rows. A row group of %s or more, or the only one of a file that is not
-small, is short because its rows are wide: those count only for Direct Lake, and only for information.
+A row group is small under %s rows for Direct Lake, and otherwise under %s, or under half of --row-group-rows if that is
+less. The last row group of a file is a remainder and does not count, so small files are left to small-files. The check
+warns at %d or more small row groups that hold %s of the rows. A row group of %s or more, or the only one of a file that
+is not small, is short because its rows are wide: those count only for Direct Lake, and are informational.
 
-Footers are read for the consumers sql and directlake, %d of them drawn by size, or all with --deep.`,
+Footers are read for the consumers sql and directlake, a sample of %d weighted by file size, or all of them with --deep.`,
 		units.Number(policy.MinDirectLakeRowGroupRows), units.Number(policy.MinRowGroupRows), minSmallRowGroups,
 		units.Percent(minSmallRowGroupShare), units.Size(facts.ThinRowGroupBytes), facts.SampledFooters),
 	Run: func(table *facts.Table) []finding.Finding {
 		footers := &table.Footers
-		matter := func(groups facts.RowGroups) bool {
+		significant := func(groups facts.RowGroups) bool {
 			return groups.Count >= minSmallRowGroups && share(groups.Rows, footers.Rows) >= minSmallRowGroupShare
 		}
-		small, severity := footers.Thin, finding.Warning
-		if !matter(small) && table.Choices.Consumer == policy.DirectLake {
-			small, severity = facts.RowGroups{Count: small.Count + footers.Wide.Count, Rows: small.Rows + footers.Wide.Rows}, finding.Info
+		small := footers.Thin
+		severity := finding.Warning
+		if !significant(small) && table.Choices.Consumer == policy.DirectLake {
+			small = facts.RowGroups{Count: small.Count + footers.Wide.Count, Rows: small.Rows + footers.Wide.Rows}
+			severity = finding.Info
 		}
-		if !matter(small) {
+		if !significant(small) {
 			return nil
 		}
-		count, average := int64(math.Round(small.Count)), int64(math.Round(small.Rows/small.Count))
+		count := int64(math.Round(small.Count))
+		average := int64(math.Round(small.Rows / small.Count))
 		return only(withRewriteRepair(table, facts.ThinRowGroups, finding.Finding{
 			Severity: severity,
 			Message: fmt.Sprintf("%s%s average %s against at least %s, and hold %s of the rows", about(footers.Sampled),
@@ -52,7 +56,7 @@ Footers are read for the consumers sql and directlake, %d of them drawn by size,
 				"row_share": share(small.Rows, footers.Rows), "footers_read": footers.Read, "sampled": footers.Sampled,
 			},
 			Remedy: largerRowGroups(table),
-		}, typical(table, int64(math.Ceil(share(small.Rows, footers.Rows)*float64(table.Files))))))
+		}, estimateTally(table, int64(math.Ceil(share(small.Rows, footers.Rows)*float64(table.Files))))))
 	},
 }
 

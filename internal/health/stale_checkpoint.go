@@ -12,23 +12,23 @@ import (
 )
 
 const (
-	// maxReplayedCommits is the longest interval that a common writer has by default.
+	// maxReplayedCommits is the longest default checkpoint interval among common writers.
 	maxReplayedCommits      = 100
 	criticalReplayedCommits = 1000
 )
 
 var staleCheckpoint = &Check{
 	Name:    "stale-checkpoint",
-	Summary: "Many commits to replay since the last checkpoint, or a hint to one that is gone",
+	Summary: "Many commits to replay since the last checkpoint, or a _last_checkpoint that names a missing one",
 	Explanation: fmt.Sprintf(`To open a table, a reader fetches the last checkpoint and every commit since, one request each.
 Spark writes a checkpoint every 10 commits and delta-rs every 100, but some writers never do.
 
 The check warns above %d commits, or above twice delta.checkpointInterval if that is more, and is critical if there are
-also more than %s. These figures are laketune's own.
+also more than %s. These thresholds are laketune's own.
 
-It is also critical if _last_checkpoint names a version that has no checkpoint, and there is no later one. Spark then lists
-the log, but delta-rs fails. If that version is past the end of the log, the table may have been copied or restored in
-part: bring back the missing commits first, if they are wanted.`, maxReplayedCommits, units.Number(criticalReplayedCommits)),
+It is also critical if _last_checkpoint names a version that has no checkpoint, and there is no later one. Spark then
+lists the log, but delta-rs fails. If that version is past the end of the log, the table may have been copied or
+restored in part: restore the missing commits first, if you need them.`, maxReplayedCommits, units.Number(criticalReplayedCommits)),
 	Run: func(table *facts.Table) []finding.Finding {
 		return append(danglingHint(table), longReplay(table)...)
 	},
@@ -38,7 +38,8 @@ func danglingHint(table *facts.Table) []finding.Finding {
 	if table.DanglingHint == nil {
 		return nil
 	}
-	hinted, latest := *table.DanglingHint, table.Snapshot.Version
+	hinted := *table.DanglingHint
+	latest := table.Snapshot.Version
 	found := finding.Finding{
 		Severity: finding.Critical,
 		Message:  fmt.Sprintf("_last_checkpoint names version %d, which has no checkpoint, so delta-rs cannot open the table", hinted),
@@ -69,10 +70,10 @@ func longReplay(table *facts.Table) []finding.Finding {
 	return only(withCheckpoint(table, found))
 }
 
-// withCheckpoint makes a checkpoint a finding's repair and remedy.
+// withCheckpoint returns the finding with a repair and a remedy that write a checkpoint.
 func withCheckpoint(table *facts.Table, found finding.Finding) finding.Finding {
 	commits := table.Snapshot.Segment.Commits
-	found.Repair = upkeep(table, delta.OpCheckpoint, action.Repair{
+	found.Repair = metadataRepair(table, delta.OpCheckpoint, action.Repair{
 		Action: action.Checkpoint{}, Files: commits, Benefit: float64(max(commits, 1)) * secondsPerCommit,
 	})
 	found.Remedy = shell.Command("checkpoint", location(table))

@@ -33,17 +33,16 @@ const (
 var tableProperties = &Check{
 	Name:    "table-properties",
 	Summary: "Properties that do not suit the table's layer or the way it is written",
-	Explanation: fmt.Sprintf(`Optimized write is advised for every layer, and auto compaction for silver and gold. Without a
-layer they are advised where tiny-writes finds a writer that they would help. A property that is set to false is taken
-as a decision, and a session's own settings cannot be seen, so these are for information.
+	Explanation: fmt.Sprintf(`Optimized write is advised for every layer, and auto compaction for silver and gold.
+Without a layer they are advised where tiny-writes finds a writer that they would help. A property that is set to false
+is treated as deliberate, and a session's own settings cannot be seen, so these findings are informational.
 
 Deletion vectors are advised once %d and %s of the recent writes are a MERGE, UPDATE or DELETE. They need a newer
 protocol, which pipelines and Python notebooks cannot read, so laketune never turns them on.
 
-Removed files that are kept for under 7 days are for information, and a warning for Direct Lake, whose model reads the
-version of its last refresh. Also for information: keeping them for longer than the log, which is then too short to
-travel back by, or for over %s on a bronze table. A value that does not parse, here or in Spark, is a warning. No repair
-shortens a retention.`, minMutations, units.Percent(minMutationShare), units.Span(longRetention)),
+Keeping removed files for under 7 days is informational, and a warning for Direct Lake, whose model reads the version of
+its last refresh. It is also informational if they are kept for longer than the log, which time travel needs too, or for
+over %s on a bronze table. A value that does not parse, here or in Spark, is a warning. No repair shortens a retention.`, minMutations, units.Percent(minMutationShare), units.Span(longRetention)),
 	Run: func(table *facts.Table) []finding.Finding {
 		if table.Owner != "" {
 			return nil
@@ -71,11 +70,11 @@ func unreadableProperties(table *facts.Table) (findings []finding.Finding) {
 
 var (
 	quotedName = regexp.MustCompile("`[^`]*`")
-	// Delta 3.2 takes no other letters than these outside backquotes.
+	// Delta 3.2 accepts only these characters outside backquotes.
 	unquotedNames = regexp.MustCompile(`^[A-Za-z0-9_.,\s]*$`)
 )
 
-// unquotedStatsColumns finds a list of columns that laketune can read and Spark cannot.
+// unquotedStatsColumns reports a list of statistics columns that laketune can parse but Spark cannot.
 func unquotedStatsColumns(table *facts.Table) []finding.Finding {
 	value := table.Properties[statsColumnsProperty]
 	if unquotedNames.MatchString(quotedName.ReplaceAllString(value, "")) || failure(table.Snapshot.Metadata.StatsColumns) != nil {
@@ -99,7 +98,8 @@ func failure[T any](read func() (T, error)) error {
 }
 
 func writeProperties(table *facts.Table) []finding.Finding {
-	layer, writer := table.Choices.Layer, findTinyWrites(table)
+	layer := table.Choices.Layer
+	writer := findTinyWrites(table)
 	tiny := writer != nil && writer.Recurring
 	wanted := map[string]string{}
 	for key, helps := range map[string]bool{
@@ -113,7 +113,8 @@ func writeProperties(table *facts.Table) []finding.Finding {
 	if len(wanted) == 0 {
 		return nil
 	}
-	reason, keys := "a table with tiny writes", slices.Sorted(maps.Keys(wanted))
+	reason := "a table with tiny writes"
+	keys := slices.Sorted(maps.Keys(wanted))
 	if layer != "" {
 		reason = "a " + string(layer) + " table"
 	}
@@ -159,7 +160,8 @@ func retentionAdvice(table *facts.Table) []finding.Finding {
 	switch {
 	case files < week:
 		found.Message += ", so a vacuum can break running queries and Direct Lake models"
-		if longer[fileRetentionProperty] = "interval 7 days"; log < week {
+		longer[fileRetentionProperty] = "interval 7 days"
+		if log < week {
 			longer[logRetentionProperty] = "interval 7 days"
 		}
 	case log < files:
@@ -176,7 +178,7 @@ func retentionAdvice(table *facts.Table) []finding.Finding {
 	if files < week && table.Choices.Consumer == policy.DirectLake {
 		found.Severity = finding.Warning
 	} else {
-		found.Repair = nil // A short retention may be a duty, such as to erase personal data.
+		found.Repair = nil // A short retention may be required, for example to erase personal data.
 	}
 	return only(found)
 }

@@ -15,7 +15,8 @@ import (
 
 const (
 	minTinyWrites = 10
-	// A write's files are tiny below this part of the target: about 25 MB, where Microsoft calls a table fragmented.
+	// A write is tiny if its files average less than the target size divided by this. That is about 25 MB, below which
+	// Microsoft calls a table fragmented.
 	tinyDivisor        = 5
 	minTinyFilesPerDay = 24
 	longestTrigger     = time.Hour
@@ -24,15 +25,15 @@ const (
 var tinyWrites = &Check{
 	Name:    "tiny-writes",
 	Summary: "A stream or job that keeps making small files",
-	Explanation: fmt.Sprintf(`Compaction clears small files away, but the writer makes more. The lasting cure is to write less
-often, or into fewer files.
+	Explanation: fmt.Sprintf(`Compaction merges small files, but the writer keeps making more. The lasting fix is to
+write less often, or into fewer files.
 
 A write is tiny if its files average under 1/%d of the target. The check reports when at least %d and at least half of
-the last %d writes are tiny, and they make %d files a day or more. It is a warning while the writes go on and small
+the last %d writes are tiny, and they make %d files a day or more. It is a warning while the writes continue and small
 files have piled up, except on a bronze table that serves neither SQL nor Direct Lake. Once the writes have stopped and
-the files have been merged, it reports nothing. These figures are laketune's own.
+the files have been merged, it reports nothing. These thresholds are laketune's own.
 
-The suggested interval would gather half a target of data, and is at most an hour.`,
+The suggested interval would collect half of the target file size, and is at most an hour.`,
 		tinyDivisor, minTinyWrites, facts.RecentCommits, minTinyFilesPerDay),
 	Run: func(table *facts.Table) []finding.Finding {
 		writes := findTinyWrites(table)
@@ -67,20 +68,24 @@ type tinyWriter struct {
 	streaming            bool
 }
 
-// findTinyWrites gives nil unless such writes dominate, and either go on or have left small files behind.
+// findTinyWrites returns the pattern of the table's tiny writes. It returns nil unless they are at least half of the
+// writes, and either continue or have left small files behind.
 func findTinyWrites(table *facts.Table) *tinyWriter {
 	var tiny []*delta.Commit
 	var files, bytes, streamed int64
 	for _, commit := range table.History.Writes {
 		added := int64(commit.FilesAdded)
 		if commit.FilesAdded > commit.FilesRemoved && commit.BytesAdded/added < table.TargetSize/tinyDivisor {
-			tiny, files, bytes = append(tiny, commit), files+added, bytes+commit.BytesAdded
+			tiny = append(tiny, commit)
+			files += added
+			bytes += commit.BytesAdded
 			if commit.Operation == "STREAMING UPDATE" {
 				streamed++
 			}
 		}
 	}
-	cadence, count := facts.CadenceOf(tiny, table.Now), int64(len(tiny))
+	cadence := facts.CadenceOf(tiny, table.Now)
+	count := int64(len(tiny))
 	if count < minTinyWrites || 2*len(tiny) < len(table.History.Writes) || cadence.IntervalSeconds == nil {
 		return nil
 	}
@@ -95,22 +100,22 @@ func findTinyWrites(table *facts.Table) *tinyWriter {
 }
 
 func (w *tinyWriter) remedy(table *facts.Table) string {
-	var cures []string
+	var suggestions []string
 	wanted := float64(w.interval) * share(layout.SmallBelow(table.TargetSize), w.bytesEach)
 	if interval := time.Duration(min(wanted, float64(longestTrigger))); interval >= 2*w.interval && w.streaming {
-		cures = append(cures, fmt.Sprintf(`use .trigger(processingTime="%s")`, units.Span(interval)))
+		suggestions = append(suggestions, fmt.Sprintf(`use .trigger(processingTime="%s")`, units.Span(interval)))
 	} else if interval >= 2*w.interval {
-		cures = append(cures, "gather the rows and write every "+units.Span(interval))
+		suggestions = append(suggestions, "gather the rows and write every "+units.Span(interval))
 	}
 	if tasks := layout.Outputs(w.bytesEach, table.TargetSize); w.filesEach > tasks {
 		by := fmt.Sprint(tasks)
 		for _, column := range table.Partitions.Columns {
 			by += ", " + strconv.Quote(column)
 		}
-		cures = append(cures, "turn on optimized write or call .repartition("+by+")")
+		suggestions = append(suggestions, "turn on optimized write or call .repartition("+by+")")
 	}
-	if cures == nil {
+	if suggestions == nil {
 		return "Turn on auto compaction, or compact on a schedule"
 	}
-	return "In the writer, " + strings.Join(cures, ", and ")
+	return "In the writer, " + strings.Join(suggestions, ", and ")
 }

@@ -16,20 +16,21 @@ const (
 
 var unevenFiles = &Check{
 	Name:    "uneven-files",
-	Summary: "File sizes that lie far apart",
-	Explanation: fmt.Sprintf(`Work is shared out by file and row group, so a query waits for its largest pieces. Microsoft
-advises sizes within a factor of two.
+	Summary: "File sizes that vary widely",
+	Explanation: fmt.Sprintf(`Work is divided by file and row group, so a query waits for its largest pieces.
+Microsoft advises sizes within a factor of two.
 
-The check compares the 10th and 90th percentiles of the files that are not small, given %d of them, and reports a
-factor above %d. It leaves out clustered files, and those that laketune or Fabric compacted to a recorded target. It is
-a warning for an unpartitioned table that Direct Lake reads, and otherwise for information, since partitions differ in
-size by nature. These figures are laketune's own.`, minUnevenFiles, unevenRatio),
+The check compares the 10th and 90th percentiles of the files that are not small, if there are at least %d, and reports
+a factor above %d. It ignores clustered files, and those that laketune or Fabric compacted to a recorded target. It is a
+warning for an unpartitioned table that Direct Lake reads, and otherwise informational, since partitions naturally
+differ in size. These thresholds are laketune's own.`, minUnevenFiles, unevenRatio),
 	Run: func(table *facts.Table) []finding.Finding {
 		sizes := table.Sizes.Untuned
 		if len(sizes) < minUnevenFiles || table.Owner.Compacts() {
 			return nil
 		}
-		low, high := sizes[len(sizes)/10], sizes[len(sizes)-1-len(sizes)/10]
+		low := sizes[len(sizes)/10]
+		high := sizes[len(sizes)-1-len(sizes)/10]
 		if high <= unevenRatio*low {
 			return nil
 		}

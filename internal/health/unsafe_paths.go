@@ -10,13 +10,13 @@ import (
 
 var unsafePaths = &Check{
 	Name:    "unsafe-paths",
-	Summary: "File paths that make delta-rs double rows",
-	Explanation: `When delta-rs removes a file, it spells the path by its own rules. Spark leaves letters outside ASCII
-unescaped, which delta-rs escapes, and releases of delta-rs differ on spaces. The remove then matches no add, the file
-stays live, and the next DELETE, UPDATE, MERGE, overwrite or compaction doubles its rows.
+	Summary: "File paths that make delta-rs duplicate rows",
+	Explanation: `When delta-rs removes a file, it encodes the path by its own rules. Spark leaves letters
+outside ASCII unescaped, which delta-rs escapes, and releases of delta-rs differ on spaces. The remove then matches no
+add, the file stays live, and the next DELETE, UPDATE, MERGE, overwrite or compaction duplicates its rows.
 
 Any live file with such a path is a warning if the history shows that delta-rs writes the table. fix moves the rows to
-files whose paths every engine repeats exactly. It cannot move V-Ordered files, and Spark's next write to such a
+files whose paths every engine encodes identically. It cannot move V-Ordered files, and Spark's next write to such a
 partition makes another unsafe path.`,
 	Run: func(table *facts.Table) []finding.Finding {
 		faults := &table.LogFaults
@@ -32,7 +32,7 @@ partition makes another unsafe path.`,
 		}
 		if movable := faults.Movable; movable.Files > 0 && table.CannotRewrite == nil {
 			found.Remedy = fixCommand(table)
-			found.Repair = mending(table, facts.UnsafePath, movable)
+			found.Repair = flawRepair(table, facts.UnsafePath, movable)
 		}
 		return only(found)
 	},

@@ -25,15 +25,16 @@ var vacuumDue = &Check{
 	Explanation: fmt.Sprintf(`A removed file stays in storage, and is paid for, until a vacuum deletes it. It does not slow
 queries. Retention is delta.deletedFileRetentionDuration, and at least 7 days.
 
-The check reports from %s of the table's size, %s, or %s files. It warns from %[2]s that is also half of the table's size.
+The check reports reclaimable files that reach %s of the table's size, %s, or %s files. It warns if they reach both
+%[2]s and half of the table's size.
 
-With --deep the figures are exactly those of a vacuum, orphans included. A plain check knows only the files that the
-last checkpoint and the last %[4]d commits name, and looks for up to %d of them to see whether they are still there.
-Checkpoints forget expired files, so it also reports an older table whose recent commits remove files and include no
-vacuum within retention, without a figure.
+With --deep the figures are exactly those of a vacuum, orphans included. Without --deep, the check knows only the files
+that the last checkpoint and the last %[4]d commits name, and looks for up to %d of them to see whether they are still
+there. Checkpoints drop expired tombstones, so it also reports, without a size, an older table whose recent commits
+remove files and include no vacuum within retention.
 
-A removal is as recent as the store dates its commit. Files that a shallow clone, a symlink manifest or Iceberg metadata
-needs are not counted, since a vacuum keeps them.`, units.Percent(minReclaimableShare), units.Size(muchReclaimable),
+A removal is dated by the modification time of its commit in storage. Files that a shallow clone, a symlink manifest or
+Iceberg metadata needs are not counted, since a vacuum keeps them.`, units.Percent(minReclaimableShare), units.Size(muchReclaimable),
 		units.Number(manyReclaimable), facts.RecentCommits, facts.SampledTombstones),
 	Run: func(table *facts.Table) []finding.Finding {
 		found := &table.Reclaimable
@@ -49,10 +50,11 @@ needs are not counted, since a vacuum keeps them.`, units.Percent(minReclaimable
 				"kept_files": found.Kept.Files, "kept_bytes": found.Kept.Bytes,
 			},
 			Remedy: shell.Command("vacuum", location(table)),
-			Repair: upkeep(table, delta.OpVacuum, action.Repair{Action: action.Vacuum{Lite: !table.Deep}, Files: total.Files, Bytes: total.Bytes}),
+			Repair: metadataRepair(table, delta.OpVacuum, action.Repair{Action: action.Vacuum{Lite: !table.Deep}, Files: total.Files, Bytes: total.Bytes}),
 		}
 		if table.Deep {
-			due.Evidence["orphan_files"], due.Evidence["orphan_bytes"] = found.Orphans.Files, found.Orphans.Bytes
+			due.Evidence["orphan_files"] = found.Orphans.Files
+			due.Evidence["orphan_bytes"] = found.Orphans.Bytes
 			due.Message += "; orphans: " + units.Number(found.Orphans.Files)
 		}
 		switch {
@@ -60,7 +62,8 @@ needs are not counted, since a vacuum keeps them.`, units.Percent(minReclaimable
 		case found.Unseen && removesUnvacuumed(table):
 			due.Message = fmt.Sprintf("The last %s remove files and include no recent vacuum; --deep measures what has expired",
 				units.Count(len(table.History.Commits), "commit"))
-			due.Evidence["reclaimable_files"], due.Evidence["reclaimable_bytes"] = nil, nil
+			due.Evidence["reclaimable_files"] = nil
+			due.Evidence["reclaimable_bytes"] = nil
 		default:
 			return nil
 		}

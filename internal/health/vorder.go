@@ -14,18 +14,19 @@ import (
 
 var vOrder = &Check{
 	Name:    "vorder",
-	Summary: "V-Order that Direct Lake lacks, that bronze pays for, or that the table's property misstates",
-	Explanation: fmt.Sprintf(`By Microsoft's figures, V-Order makes cold Direct Lake queries 40 to 60%% faster and writes 15
-to 33%% slower, and gains Spark nothing. Only Fabric can write it. It belongs to each file, and the property %s only
-governs later writes.
+	Summary: "V-Order that is missing for Direct Lake, wasted on bronze, or at odds with the table's property",
+	Explanation: fmt.Sprintf(`By Microsoft's figures, V-Order makes cold Direct Lake queries 40 to 60%% faster and
+writes 15 to 33%% slower, and does not help Spark. Only Fabric can write it. It is applied per file, and the property %s
+only affects later writes.
 
 A file is V-Ordered if its tag in the log or its footer says so. It is not if it has neither mark and Spark, delta-rs or
 laketune wrote it. Otherwise it is unknown, since Fabric's other writers may leave no mark; so is every untagged file
 when no footers are read. Warehouse and mirrored tables are V-Ordered by their service, and are not checked.
 
-For Direct Lake, more than %s of the bytes without V-Order is a warning; that much unknown, or the property not being
-true, is for information. On a bronze table that serves neither SQL nor Direct Lake, the property being true is a
-warning, and that share of V-Ordered bytes is for information. On other tables, so is that share against the property.`,
+For Direct Lake, more than %s of the bytes without V-Order is a warning; it is informational if that share is unknown,
+or if the property is not true. On a bronze table that serves neither SQL nor Direct Lake, the property being true is a
+warning, and that share of V-Ordered bytes is informational. On other tables, it is informational if that share of the
+bytes disagrees with the property.`,
 		layout.VOrderProperty, units.Percent(layout.VOrderTolerance)),
 	Run: func(table *facts.Table) []finding.Finding {
 		if table.Owner.Compacts() {
@@ -42,7 +43,7 @@ warning, and that share of V-Ordered bytes is for information. On other tables, 
 	},
 }
 
-// vOrderShares divides a table's bytes.
+// vOrderShares holds the shares of a table's bytes that are V-Ordered, not V-Ordered, and unknown.
 type vOrderShares struct{ present, absent, unknown float64 }
 
 func vOrderSharesOf(table *facts.Table) vOrderShares {

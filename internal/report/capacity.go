@@ -48,7 +48,7 @@ func (s *Screen) Capacity(result capacity.Report) {
 	s.noteList(result.Notes)
 }
 
-// load draws the cores that were asked for, what they can have grown to, and the limit if that is in range.
+// load charts the requested cores, the maximum that they may have grown to, and the capacity's limit if it is known.
 func (s *Screen) load(result capacity.Report) {
 	scale := int64(1)
 	for _, moment := range result.Timeline {
@@ -78,7 +78,7 @@ func (s *Screen) load(result capacity.Report) {
 	s.grid([]string{"FROM", ">VCORES", ">AT MOST", ">WAITING", "█ asked for  ░ may grow  │ limit"}, rows)
 }
 
-// replays stops at the first SKU that fits, since all larger ones do.
+// replays lists the replay on each SKU up to the first that fits, since all larger ones fit too.
 func (s *Screen) replays(result capacity.Report) {
 	var rows [][]any
 	for _, replay := range result.Replays {

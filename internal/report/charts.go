@@ -28,7 +28,7 @@ func mostFiles(buckets []facts.SizeBucket) int64 {
 	return most
 }
 
-// isSmall reports whether every file that a bucket can hold is small.
+// isSmall reports whether a bucket lies entirely below the small-file threshold.
 func isSmall(bucket facts.SizeBucket, profile *facts.Profile) bool {
 	return bucket.Below <= layout.SmallBelow(profile.TargetSize)
 }
@@ -45,7 +45,7 @@ type histogramChart struct {
 	Most        int64
 }
 
-// histogramOf puts file sizes on an axis of powers of two, which always reaches the target.
+// histogramOf returns a chart of file sizes on a log2 axis that includes the target size, or nil if there are no files.
 func histogramOf(profile *facts.Profile) *histogramChart {
 	buckets := profile.FileSizes
 	if len(buckets) == 0 {
@@ -83,21 +83,23 @@ type historyChart struct {
 	First, Last string
 }
 
-// historyOf draws the file count as steps over time.
+// historyOf returns a step chart of the file count over time, or nil if there are fewer than two points.
 func historyOf(profile *facts.Profile) *historyChart {
 	counts := profile.FileCounts
 	if len(counts) < 2 {
 		return nil
 	}
 	const minute = "2006-01-02 15:04"
-	// Writers' clocks can disagree, but no commit is drawn later than the next.
+	// Writers' clocks can disagree, so clamp each commit's time to that of the next.
 	times := make([]time.Time, len(counts))
 	for i, count := range slices.Backward(counts) {
-		if times[i] = count.Time; i+1 < len(times) && times[i].After(times[i+1]) {
+		times[i] = count.Time
+		if i+1 < len(times) && times[i].After(times[i+1]) {
 			times[i] = times[i+1]
 		}
 	}
-	start, end := times[0], times[len(times)-1]
+	start := times[0]
+	end := times[len(times)-1]
 	chart := &historyChart{First: start.UTC().Format(minute), Last: end.UTC().Format(minute)}
 	for _, count := range counts {
 		chart.Most = max(chart.Most, count.Files)

@@ -18,7 +18,7 @@ var healthStyles = map[string]func(string) styled{
 	"healthy": green, "info": cyan, "warning": yellow, "critical": red, "error": red,
 }
 
-// healthOf sums a table up in a word.
+// healthOf returns a one-word status for a table: "error", "healthy" or its worst severity.
 func healthOf(table run.CheckedTable) string {
 	if table.Error != nil {
 		return "error"
@@ -38,14 +38,15 @@ func (s *Screen) Check(result run.CheckResult) {
 }
 
 const (
-	// pipedHeight stands for the height of a screen when the output is not a terminal.
+	// pipedHeight is the screen height assumed when the output is not a terminal.
 	pipedHeight = 60
-	// lakehouseFrame counts the lines around a lakehouse's tables, findings and notes, the next prompt among them.
+	// lakehouseFrame is the number of lines reserved for headings, the summary and the next shell prompt.
 	lakehouseFrame = 8
 	maxNotes       = 2
 )
 
-// lakehouse gives the lines that there are to the worst tables, and what is left to their worst findings.
+// lakehouse fits a summary on one screen. It lists the worst tables first, and uses any remaining lines for their worst
+// findings.
 func (s *Screen) lakehouse(result run.CheckResult, width, height int) {
 	notes := notesOf(result)
 	room := max(height-lakehouseFrame-min(len(notes), maxNotes), 3)
@@ -59,7 +60,7 @@ func (s *Screen) lakehouse(result run.CheckResult, width, height int) {
 	}
 	s.grid([]string{"TABLE", "HEALTH", ">FILES", ">SIZE", ">ROWS", "FINDINGS"}, rows)
 	if hidden := result.Tables[len(shown):]; len(hidden) > 0 {
-		s.Line("%s", faint(fmt.Sprintf("and %s more: %s", number(int64(len(hidden))), census(hidden))))
+		s.Line("%s", faint(fmt.Sprintf("and %s more: %s", number(int64(len(hidden))), healthSummary(hidden))))
 	}
 	if worst := worstFindings(shown, width, room-len(shown)); len(worst) > 0 {
 		s.Line("")
@@ -73,7 +74,7 @@ func (s *Screen) lakehouse(result run.CheckResult, width, height int) {
 	s.Line("%s", faint("Details: laketune check TABLE. Everything: --format html, csv or json."))
 }
 
-// shortName keeps a long name from pushing the other columns off a terminal. It keeps the end, which is the table's own.
+// shortName truncates a name to a third of the terminal's width. It keeps the end, which identifies the table.
 func shortName(name string, width int) string {
 	name = Safe(name)
 	if excess := ansi.StringWidth(name) - width/3; width > 0 && excess > 0 {
@@ -82,7 +83,8 @@ func shortName(name string, width int) string {
 	return name
 }
 
-// checksOf names the checks that found something. Beside a warning, mere information is only counted.
+// checksOf returns the names of the checks with findings. If there is a warning or worse, info findings are only
+// counted.
 func checksOf(findings []finding.Finding) string {
 	var names []string
 	infos := 0
@@ -99,7 +101,7 @@ func checksOf(findings []finding.Finding) string {
 	return strings.Join(names, ", ")
 }
 
-// worstFindings gives at most so many lines of warnings and worse, with their remedies if all of those fit too.
+// worstFindings returns at most lines rows of critical findings and warnings. It includes the remedies if they all fit.
 func worstFindings(tables []run.CheckedTable, width, lines int) [][]any {
 	var brief, full [][]any
 	for _, severity := range []finding.Severity{finding.Critical, finding.Warning} {
@@ -107,7 +109,8 @@ func worstFindings(tables []run.CheckedTable, width, lines int) [][]any {
 			for _, found := range table.Findings {
 				if found.Severity == severity {
 					row := []any{healthStyles[severity.String()](shortName(table.Name, width)), found.Message}
-					brief, full = append(brief, row), append(full, row, []any{"", faint("→ " + found.Remedy)})
+					brief = append(brief, row)
+					full = append(full, row, []any{"", faint("→ " + found.Remedy)})
 				}
 			}
 		}
@@ -118,13 +121,13 @@ func worstFindings(tables []run.CheckedTable, width, lines int) [][]any {
 	return brief[:min(len(brief), lines)]
 }
 
-// healthCount is how many tables have one health.
+// healthCount is the number of tables with one status.
 type healthCount struct {
 	Health string
 	Tables int64
 }
 
-// countHealth keeps the tables' order, which is worst first.
+// countHealth returns the number of tables with each status. The tables must be sorted by status.
 func countHealth(tables []run.CheckedTable) (counts []healthCount) {
 	for _, table := range tables {
 		if health := healthOf(table); len(counts) == 0 || counts[len(counts)-1].Health != health {
@@ -135,7 +138,7 @@ func countHealth(tables []run.CheckedTable) (counts []healthCount) {
 	return counts
 }
 
-func census(tables []run.CheckedTable) string {
+func healthSummary(tables []run.CheckedTable) string {
 	var parts []string
 	for _, count := range countHealth(tables) {
 		parts = append(parts, number(count.Tables)+" "+count.Health)
@@ -143,7 +146,7 @@ func census(tables []run.CheckedTable) string {
 	return strings.Join(parts, ", ")
 }
 
-// notesOf gives each table's notes, after its name.
+// notesOf returns each distinct note once, prefixed with the tables that it applies to.
 func notesOf(result run.CheckResult) (notes []string) {
 	var order []string
 	tables := map[string][]string{}
@@ -156,11 +159,11 @@ func notesOf(result run.CheckResult) (notes []string) {
 		}
 	}
 	for _, note := range order {
-		who := tables[note][0]
+		names := tables[note][0]
 		if others := len(tables[note]) - 1; others > 0 {
-			who += " and " + units.Count(others, "other")
+			names += " and " + units.Count(others, "other")
 		}
-		notes = append(notes, who+": "+note)
+		notes = append(notes, names+": "+note)
 	}
 	return notes
 }
@@ -173,13 +176,13 @@ func tableNotes(table run.CheckedTable) []string {
 }
 
 func checkSummary(result run.CheckResult) string {
-	ailing := 0
+	unhealthy := 0
 	for _, table := range result.Tables {
 		if finding.Worst(table.Findings) >= finding.Warning {
-			ailing++
+			unhealthy++
 		}
 	}
-	return fmt.Sprintf("%s; %d to attend to.", checked(len(result.Tables), result.Errors()), ailing) + hottest(result)
+	return fmt.Sprintf("%s; %d to attend to.", checked(len(result.Tables), result.Errors()), unhealthy) + hottest(result)
 }
 
 func checked(tables int, errs []run.TableError) string {
@@ -233,7 +236,10 @@ func (s *Screen) histogram(profile *facts.Profile) {
 	most := mostFiles(profile.FileSizes)
 	var rows [][]any
 	for _, bucket := range profile.FileSizes {
-		paint := map[bool]func(string) styled{true: yellow, false: green}[isSmall(bucket, profile)]
+		paint := green
+		if isSmall(bucket, profile) {
+			paint = yellow
+		}
 		bar := paint(strings.Repeat("█", int((bucket.Files*barWidth+most-1)/most)))
 		if bucket.From <= profile.TargetSize && profile.TargetSize < bucket.Below {
 			bar += faint(strings.Repeat(" ", min(1, ansi.StringWidth(string(bar)))) + "← target")

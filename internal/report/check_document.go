@@ -7,7 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/run"
 )
 
-// CheckDocument lays out every table and every finding.
+// CheckDocument returns a document with every table and every finding.
 func CheckDocument(result run.CheckResult) Document {
 	view := checkView{CheckResult: result}
 	for _, table := range result.Tables {
@@ -23,7 +23,7 @@ type checkView struct {
 	Total layout.Tally
 }
 
-// records gives a row for each finding, and one for each table that has none.
+// records returns a row for each finding, and one for each table that has none.
 func (v checkView) records() [][]any {
 	records := [][]any{{
 		"table", "location", "version", "files", "bytes", "rows", "deleted_rows", "check", "severity", "message", "remedy",

@@ -8,11 +8,11 @@ import (
 	"unicode"
 )
 
-// formulaStart finds where a spreadsheet would start a formula: at the head of a cell, or after a semicolon,
-// which parts cells in much of the world whatever the quotes say.
+// formulaStart matches where a spreadsheet would start a formula: at the start of a cell, or after a semicolon. In many
+// locales a semicolon separates cells even inside quotes.
 var formulaStart = regexp.MustCompile(`(^|;)([\s\p{Zs}"]*[-=+@－＝＋＠])`)
 
-// writeCSV writes a nil cell as an empty one.
+// writeCSV writes rows as CSV, with formulas escaped. A nil cell is left empty.
 func writeCSV(w io.Writer, rows [][]any) error {
 	records := make([][]string, len(rows))
 	for i, row := range rows {
@@ -30,13 +30,13 @@ func writeCSV(w io.Writer, rows [][]any) error {
 	}
 	content := text.Bytes()
 	if bytes.ContainsFunc(content, func(r rune) bool { return r > unicode.MaxASCII }) {
-		content = append([]byte("\uFEFF"), content...) // Without the mark, Excel reads a legacy code page.
+		content = append([]byte("\uFEFF"), content...) // Without a byte order mark, Excel assumes a legacy code page.
 	}
 	_, err := w.Write(content)
 	return err
 }
 
-// known gives a value for a cell, or nil if it is unknown.
+// known returns *value for use as a cell, or nil if value is nil.
 func known[T any](value *T) any {
 	if value == nil {
 		return nil

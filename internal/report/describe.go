@@ -23,7 +23,7 @@ func (s *Screen) Describe(table inspect.Description) {
 		{faint("Modified (UTC)"), optional(table.LastModified, clock)},
 	}
 	for _, figure := range totalsFigures {
-		rows = append(rows, []any{faint(figure.name), figure.spell(table.Totals)})
+		rows = append(rows, []any{faint(figure.name), figure.format(table.Totals)})
 	}
 	s.grid(nil, append(rows, [][]any{
 		{faint("Checkpoint"), optional(table.CheckpointVersion, plain)},

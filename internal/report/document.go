@@ -7,15 +7,15 @@ var Documents = []Format{CSV, Markdown, HTML}
 
 // Document is a result laid out for a spreadsheet, a wiki or a browser.
 type Document struct {
-	// records gives the titles, and then the rows.
+	// records returns the header row followed by the data rows.
 	records  func() [][]any
 	markdown func(*markdown)
-	// template names the page that shows view.
+	// template is the name of the HTML template that renders view.
 	template string
 	view     any
 }
 
-// Write writes the document in one of Documents.
+// Write writes the document in format, which must be one of Documents.
 func (d Document) Write(w io.Writer, format Format) error {
 	switch format {
 	case CSV:

@@ -7,15 +7,18 @@ import (
 	"github.com/laketune/laketune/internal/run"
 )
 
-// engineSummary says what a plan takes of the network and the capacity, and what only the user can rule out.
+// engineSummary returns sentences on a plan's estimated network transfer and capacity use, and on risks that laketune
+// cannot detect.
 func engineSummary(result run.PlanResult) (sentences []string) {
 	var transfer int64
 	var cuHours float64
 	rewritesOneLake := false
 	for _, table := range result.Saved.Tables {
 		for _, step := range table.Steps {
-			if step = step.Estimated(); step.Runs() {
-				transfer, cuHours = transfer+step.EstimatedTransferBytes, cuHours+step.EstimatedCUHours
+			step = step.Estimated()
+			if step.Runs() {
+				transfer += step.EstimatedTransferBytes
+				cuHours += step.EstimatedCUHours
 				rewritesOneLake = rewritesOneLake || step.Action.Rewrites && table.Target.InOneLake()
 			}
 		}
@@ -33,7 +36,7 @@ func engineSummary(result run.PlanResult) (sentences []string) {
 	return sentences
 }
 
-// placement says where work ran, unless that goes without saying.
+// placement shows which engine ran the work, unless it was an ordinary local run.
 func (s *Screen) placement(how action.Placement) {
 	switch {
 	case how.Remote:

@@ -12,21 +12,21 @@ import (
 
 var statusStyles = map[run.Status]func(string) styled{run.Done: green, run.Skipped: faint, run.Failed: red, run.Refused: yellow}
 
-// Fix shows what came of each step.
+// Fix shows the result of each step.
 func (s *Screen) Fix(result run.FixResult) {
 	var rows [][]any
 	done := 0
 	for _, step := range result.Steps {
 		row := []any{step.Table, step.Action.Name, statusStyles[step.Status](string(step.Status))}
 		for _, figure := range totalsFigures {
-			row = append(row, change(step.Before, step.After, figure.spell))
+			row = append(row, change(step.Before, step.After, figure.format))
 		}
 		rows = append(rows, row)
 		if step.Status == run.Done {
 			done++
 		}
 	}
-	outcome := idle(result.OverBudget)
+	outcome := noStepsReason(result.OverBudget)
 	if rows != nil {
 		s.grid([]string{"TABLE", "ACTION", "STATUS", ">FILES", ">SIZE", ">ROWS", ">VERSION"}, rows)
 		s.Line("")
@@ -40,7 +40,7 @@ func (s *Screen) Fix(result run.FixResult) {
 }
 
 func remarksOnFixed(step run.FixedStep) []string {
-	remarks := append(particulars(step.Step), skippingRemark(step.Skipping, step.SkippingAfter)...)
+	remarks := append(stepDetails(step.Step), skippingRemark(step.Skipping, step.SkippingAfter)...)
 	if remark := step.Remark(); remark != "" && step.Runs() {
 		remarks = append(remarks, remark)
 	}
@@ -53,12 +53,12 @@ func remarksOnFixed(step run.FixedStep) []string {
 	return remarks
 }
 
-func change(before, after *facts.Totals, spell func(facts.Totals) string) string {
+func change(before, after *facts.Totals, format func(facts.Totals) string) string {
 	if before == nil || after == nil {
 		return unknown
 	}
-	if spell(*before) == spell(*after) {
-		return spell(*after)
+	if format(*before) == format(*after) {
+		return format(*after)
 	}
-	return spell(*before) + " → " + spell(*after)
+	return format(*before) + " → " + format(*after)
 }

@@ -25,7 +25,8 @@ var (
 	script string
 )
 
-// contentPolicy lets the page use its own style and script, and nothing else: it can load nothing and send nothing.
+// contentPolicy returns a Content-Security-Policy that allows only the page's own style and script, and no network
+// access.
 func contentPolicy() string {
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
@@ -34,7 +35,7 @@ func contentPolicy() string {
 	return fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:", hash(stylesheet), hash(script))
 }
 
-// evidenceText spells a figure as JSON does, but a text without its quotes.
+// evidenceText formats a value as JSON, except that strings are not quoted.
 func evidenceText(value any) string {
 	encoded, _ := json.Marshal(value) // Findings are written as JSON too.
 	var text *string
@@ -46,8 +47,8 @@ func evidenceText(value any) string {
 
 var pages = sync.OnceValue(Templates)
 
-// Templates gives a fresh set of the pages and their parts, to which more can be added. They escape markup themselves,
-// and pass users' text through "text" for what would be invisible.
+// Templates returns a new set of the HTML templates, which the caller may extend. The templates escape markup, and pass
+// user-supplied text through "text" to make control characters visible.
 func Templates() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"policy":     contentPolicy,

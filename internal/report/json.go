@@ -1,4 +1,4 @@
-// Package report writes results for people and for scripts.
+// Package report formats results for terminals, documents and scripts.
 package report
 
 import (
@@ -9,7 +9,7 @@ import (
 	"regexp"
 )
 
-// Format is a way to write a result.
+// Format is an output format.
 type Format string
 
 // The formats.
@@ -21,7 +21,7 @@ const (
 	HTML     Format = "html"
 )
 
-// rawControls are the characters that JSON allows as they are, but that a terminal obeys.
+// rawControls matches the control characters that JSON leaves unescaped but a terminal interprets.
 var rawControls = regexp.MustCompile(`[\x{7f}-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
 // WriteJSON writes any result as one indented JSON object.

@@ -9,7 +9,8 @@ import (
 
 // Vacuum shows what was deleted, or lists what a dry run would delete.
 func (s *Screen) Vacuum(result action.VacuumResult) {
-	name, deleted := bold(result.Name), filesOf(result.FilesDeleted, result.BytesDeleted)
+	name := bold(result.Name)
+	deleted := filesOf(result.FilesDeleted, result.BytesDeleted)
 	retention := strconv.FormatFloat(result.RetentionSeconds/3600, 'g', 7, 64) + " h"
 	switch {
 	case result.FilesDeleted == 0:

@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// markdown collects GitHub-flavoured Markdown. As on a Screen, every value is made safe unless it is styled.
+// markdown builds GitHub-flavoured Markdown. As on a Screen, every value is escaped unless it is of type styled.
 type markdown struct{ strings.Builder }
 
-// markup finds what could be read as emphasis, a link, a tag, an entity, mathematics, a mention or a cell's end.
-// An underscore within a word is none of these.
+// markup matches text that Markdown could read as emphasis, a link, a tag, an entity, mathematics, a mention or the end
+// of a cell. It does not match an underscore inside a word.
 var markup = regexp.MustCompile(`(?i)[\\` + "`" + `*\[\]<>|&~#$@]|\b_+|_+\b|://|www\.`)
 
 func markdownText(value any) string {
@@ -25,7 +25,7 @@ func markdownText(value any) string {
 	})
 }
 
-// code is a span that can be copied as it stands. It may not be put in a table.
+// code returns text as an inline code span. The span must not be used in a table.
 func code(text string) styled {
 	fence := "`"
 	for strings.Contains(text, fence) {
@@ -34,7 +34,7 @@ func code(text string) styled {
 	return styled(fence + " " + Safe(text) + " " + fence)
 }
 
-// line adds a line, which may not start with a value. Every verb of the format is %s.
+// line adds a formatted line. The format must use only %s, and must not start with a value.
 func (m *markdown) line(format string, values ...any) {
 	texts := make([]any, len(values))
 	for i, value := range values {
@@ -48,7 +48,12 @@ func (m *markdown) grid(titles []string, rows [][]any) {
 	var names, rules []any
 	for _, title := range titles {
 		name, toRight := strings.CutPrefix(title, ">")
-		names, rules = append(names, name), append(rules, map[bool]string{false: "---", true: "--:"}[toRight])
+		rule := "---"
+		if toRight {
+			rule = "--:"
+		}
+		names = append(names, name)
+		rules = append(rules, rule)
 	}
 	m.line("")
 	for _, row := range append([][]any{names, rules}, rows...) {

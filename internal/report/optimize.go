@@ -11,8 +11,8 @@ import (
 )
 
 var totalsFigures = []struct {
-	name  string
-	spell func(facts.Totals) string
+	name   string
+	format func(facts.Totals) string
 }{
 	{"Files", func(t facts.Totals) string { return number(t.Files) }},
 	{"Size", func(t facts.Totals) string { return size(t.Bytes) }},
@@ -26,7 +26,8 @@ func filesOf(files, bytes int64) string {
 
 // Optimize shows a table before and after a rewrite, or what a dry run would rewrite.
 func (s *Screen) Optimize(result action.OptimizeResult) {
-	removed, added := filesOf(result.FilesRemoved, result.BytesRemoved), filesOf(result.FilesAdded, result.BytesAdded)
+	removed := filesOf(result.FilesRemoved, result.BytesRemoved)
+	added := filesOf(result.FilesAdded, result.BytesAdded)
 	if len(result.SortedBy) > 0 {
 		added += " in the order of " + strings.Join(result.SortedBy, ", ")
 	}
@@ -49,7 +50,7 @@ func (s *Screen) Optimize(result action.OptimizeResult) {
 func (s *Screen) beforeAndAfter(before, after *facts.Totals) {
 	var rows [][]any
 	for _, figure := range totalsFigures {
-		rows = append(rows, []any{figure.name, optional(before, figure.spell), optional(after, figure.spell)})
+		rows = append(rows, []any{figure.name, optional(before, figure.format), optional(after, figure.format)})
 	}
 	if before.DeletedRows > 0 && after != nil {
 		rows = append(rows, []any{"Deleted rows", number(before.DeletedRows), number(after.DeletedRows)})

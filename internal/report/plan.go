@@ -14,7 +14,7 @@ import (
 	"github.com/laketune/laketune/internal/units"
 )
 
-// Plan shows the steps that a fix would take. It leaves none out, since the user may be about to approve them.
+// Plan shows the steps that a fix would take. It never truncates the list, since the user may be about to approve it.
 func (s *Screen) Plan(result run.PlanResult) {
 	if len(result.Steps) > 0 {
 		var rows [][]any
@@ -37,7 +37,7 @@ func (s *Screen) Plan(result run.PlanResult) {
 	}
 }
 
-// remarks shows what is to be said of some steps. What holds for many tables is said once.
+// remarks shows the remarks on each step. A remark that applies to several tables is shown once.
 func (s *Screen) remarks(steps int, of func(i int) (plan.Step, []string)) {
 	type remark struct {
 		action *action.Kind
@@ -63,9 +63,9 @@ func (s *Screen) remarks(steps int, of func(i int) (plan.Step, []string)) {
 	}
 }
 
-// remarksOn gives what a step's figures do not say.
+// remarksOn returns the notes to show beside a step's figures.
 func remarksOn(step plan.Step) []string {
-	remarks := append(particulars(step), skippingRemark(step.Skipping, nil)...)
+	remarks := append(stepDetails(step), skippingRemark(step.Skipping, nil)...)
 	if remark := step.Remark(); remark != "" {
 		remarks = append(remarks, remark)
 	}
@@ -75,7 +75,7 @@ func remarksOn(step plan.Step) []string {
 	return remarks
 }
 
-func particulars(step plan.Step) (texts []string) {
+func stepDetails(step plan.Step) (texts []string) {
 	var settings []string
 	for _, key := range slices.Sorted(maps.Keys(step.Properties)) {
 		settings = append(settings, key+"="+step.Properties[key])
@@ -110,7 +110,7 @@ func outputsCell(step plan.Step) string {
 	return "~" + number(step.ExpectedFiles)
 }
 
-// roughly spells an estimate with no more digits than it deserves.
+// roughly formats an estimated duration in whole seconds, minutes or hours.
 func roughly(seconds float64) string {
 	switch span := time.Duration(seconds * float64(time.Second)); {
 	case span < time.Second:
@@ -133,7 +133,7 @@ func planSummary(result run.PlanResult) []string {
 	}
 	outlook := fmt.Sprintf("%d of %s would run", running, units.Count(len(result.Steps), "step"))
 	if len(result.Steps) == 0 {
-		outlook = idle(result.OverBudget)
+		outlook = noStepsReason(result.OverBudget)
 	}
 	sentences := []string{checked(result.TablesChecked, result.Errors) + "; " + outlook + "."}
 	if running > 0 {
@@ -153,7 +153,7 @@ func withoutSteps(findings int) []string {
 	return []string{"No step clears " + units.Count(findings, "finding") + ": laketune check gives the remedies."}
 }
 
-func idle(overBudget []plan.Step) string {
+func noStepsReason(overBudget []plan.Step) string {
 	if len(overBudget) > 0 {
 		return "nothing fits the budget"
 	}
@@ -167,7 +167,8 @@ func overBudget(steps []plan.Step) []string {
 	var bytes int64
 	tables := map[string]bool{}
 	for _, step := range steps {
-		if tables[step.Location] = true; step.Action.Rewrites {
+		tables[step.Location] = true
+		if step.Action.Rewrites {
 			bytes += step.Bytes
 		}
 	}
@@ -175,7 +176,7 @@ func overBudget(steps []plan.Step) []string {
 		units.Count(len(steps), "step"), units.Count(len(tables), "table"), size(bytes))}
 }
 
-// PlanDocument lays out a plan, with the work that is over the budget last.
+// PlanDocument returns a document with every step of a plan. Steps that are over the budget come last.
 func PlanDocument(result run.PlanResult) Document {
 	steps := slices.Clone(result.Steps)
 	for _, step := range result.OverBudget {

@@ -18,7 +18,8 @@ import (
 	"github.com/laketune/laketune/internal/units"
 )
 
-// Safe spells out whatever in a text could move the cursor, reorder the line or start a terminal command.
+// Safe returns text with escapes in place of the characters that could move the cursor, reorder the line or start a
+// terminal command.
 func Safe(text string) string {
 	unsafe := func(r rune) bool {
 		return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == utf8.RuneError
@@ -37,7 +38,8 @@ func Safe(text string) string {
 	return safe.String()
 }
 
-// styled is text that is safe already and carries our own escape sequences. A Screen makes every other text safe.
+// styled is text that is already escaped and may hold our own ANSI sequences. A Screen passes all other text through
+// Safe.
 type styled string
 
 func styler(style ansi.Style) func(string) styled {
@@ -72,7 +74,7 @@ type Screen struct {
 	width, height int
 }
 
-// ScreenFor gives a screen that knows the size of the terminal, if the file is one.
+// ScreenFor returns a Screen for file. If file is a terminal, the Screen has its size.
 func ScreenFor(file *os.File) *Screen {
 	width, height, err := term.GetSize(int(file.Fd()))
 	if err != nil {
@@ -81,12 +83,13 @@ func ScreenFor(file *os.File) *Screen {
 	return &Screen{width: width, height: height}
 }
 
-// clipped adds what draw does, with each line cut to the terminal's width.
+// clipped adds the output of draw, with each line truncated to the terminal's width.
 func (s *Screen) clipped(draw func(*Screen)) {
 	var whole Screen
 	draw(&whole)
 	for line := range strings.Lines(whole.text.String()) {
-		if line = strings.TrimSuffix(line, "\n"); s.width > 0 {
+		line = strings.TrimSuffix(line, "\n")
+		if s.width > 0 {
 			line = ansi.Truncate(line, s.width, "…")
 		}
 		s.text.WriteString(line + "\n")
@@ -96,20 +99,21 @@ func (s *Screen) clipped(draw func(*Screen)) {
 // paragraph adds a text after a label, and wraps it to the terminal's width.
 func (s *Screen) paragraph(label styled, text string) {
 	indent := ansi.StringWidth(string(label))
-	if text = Safe(text); s.width > 2*indent {
+	text = Safe(text)
+	if s.width > 2*indent {
 		text = strings.ReplaceAll(ansi.Wordwrap(text, s.width-indent, ""), "\n", "\n"+strings.Repeat(" ", indent))
 	}
 	s.Line("%s%s", label, styled(text))
 }
 
-// Flush writes the report, in colour only where the writer shows it.
+// Flush writes the report to w and resets the Screen. Colour is removed if w does not support it.
 func (s *Screen) Flush(w io.Writer) error {
 	defer s.text.Reset()
 	_, err := io.WriteString(colorprofile.NewWriter(w, os.Environ()), s.text.String())
 	return err
 }
 
-// Line adds a line. Every verb of the format is %s.
+// Line adds a formatted line. The format must use only %s.
 func (s *Screen) Line(format string, values ...any) {
 	texts := make([]any, len(values))
 	for i, value := range values {
@@ -118,7 +122,7 @@ func (s *Screen) Line(format string, values ...any) {
 	s.text.WriteString(fmt.Sprintf(format, texts...) + "\n")
 }
 
-// Heading adds a line that stands out.
+// Heading adds a line in bold.
 func (s *Screen) Heading(text string) { s.Line("%s", bold(text)) }
 
 // grid adds aligned rows under their titles. A title that starts with ">" aligns its column to the right.
@@ -155,12 +159,12 @@ func (s *Screen) grid(titles []string, rows [][]any) {
 
 const unknown = "-"
 
-// optional spells a value that may be unknown.
-func optional[T any](value *T, spell func(T) string) string {
+// optional formats *value, or returns "-" if value is nil.
+func optional[T any](value *T, format func(T) string) string {
 	if value == nil {
 		return unknown
 	}
-	return spell(*value)
+	return format(*value)
 }
 
 var (

@@ -24,16 +24,18 @@ func (s *Screen) skipping(skipping *layout.Skipping) {
 	s.grid([]string{"FILTER ON", ">OVERLAP", ">A VALUE READS", ">A RANGE READS", ">A VALUE, IF SORTED"}, rows)
 }
 
-// skippingRemark says what filters read before a step and, unless after is nil, after it.
+// skippingRemark describes the share of the bytes that filters read before a step, and after it if after is not nil.
 func skippingRemark(before, after *layout.Skipping) []string {
 	if before == nil || len(before.Columns) == 0 {
 		return nil
 	}
 	var parts []string
 	for i, column := range before.Columns {
-		share, overlap := units.Percent(column.PointShare), depth(column.Depth)
+		share := units.Percent(column.PointShare)
+		overlap := depth(column.Depth)
 		if after != nil && i < len(after.Columns) && after.Columns[i].Column == column.Column {
-			share, overlap = share+" → "+units.Percent(after.Columns[i].PointShare), overlap+" → "+depth(after.Columns[i].Depth)
+			share += " → " + units.Percent(after.Columns[i].PointShare)
+			overlap += " → " + depth(after.Columns[i].Depth)
 		}
 		parts = append(parts, fmt.Sprintf("%s %s (overlap %s)", column.Column, share, overlap))
 	}

@@ -94,7 +94,7 @@ func (s *Screen) Spark(result sparkdiag.Result) {
 	}
 }
 
-// SparkDocument lays out every run and every finding.
+// SparkDocument returns a document with every run and every finding.
 func SparkDocument(result sparkdiag.Result) Document {
 	view := sparkView{result}
 	return Document{records: view.records, markdown: view.markdown, template: "spark.html", view: view}

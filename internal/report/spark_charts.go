@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// Positions across are percentages, so that a chart fills any width and its text keeps its size.
+	// Horizontal positions are percentages, so that a chart fills any width without scaling its text.
 	laneHeight, maxLanes = 18, 24
 	maxStageRows         = 100
 )
@@ -23,7 +23,8 @@ type stageMark struct {
 	Class, Label string
 	X, Width     float64
 	Y            int
-	// Quantiles places the least, the quartiles and the 95th percentile of the tasks, against the longest.
+	// Quantiles holds the minimum, the quartiles and the 95th percentile of the task durations, as percentages of the
+	// maximum.
 	Quantiles [5]float64
 	Box       float64
 }
@@ -32,7 +33,7 @@ type stageCharts struct {
 	Timeline []stageMark
 	Height   int
 	Ticks    []mark
-	// Rows has the most task time first.
+	// Rows is sorted by task time, largest first.
 	Rows []stageMark
 }
 
@@ -40,12 +41,14 @@ func stageChartsOf(app sparkdiag.Application) *stageCharts {
 	if len(app.Stages) == 0 {
 		return nil
 	}
-	charts, across := &stageCharts{}, func(part, whole eventlog.Millis) float64 { return scaled(int64(part), int64(whole), 1000) / 10 }
+	charts := &stageCharts{}
+	across := func(part, whole eventlog.Millis) float64 { return scaled(int64(part), int64(whole), 1000) / 10 }
 	var laneEnds []eventlog.Millis
 	for _, stage := range slices.SortedStableFunc(slices.Values(app.Stages), func(a, b sparkdiag.Stage) int { return cmp.Compare(a.Start, b.Start) }) {
 		lane := slices.IndexFunc(laneEnds, func(end eventlog.Millis) bool { return end <= stage.Start })
 		if lane < 0 && len(laneEnds) < maxLanes {
-			lane, laneEnds = len(laneEnds), append(laneEnds, 0)
+			lane = len(laneEnds)
+			laneEnds = append(laneEnds, 0)
 		} else if lane < 0 {
 			lane = slices.Index(laneEnds, slices.Min(laneEnds))
 		}

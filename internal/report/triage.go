@@ -7,7 +7,7 @@ import (
 	"github.com/laketune/laketune/internal/triage"
 )
 
-// Triage shows the likeliest cause in full, the others in brief, and what would settle it.
+// Triage shows the likeliest cause in full, the others in brief, and the inputs that would help to decide.
 func (s *Screen) Triage(result triagediag.Result) {
 	if cause := result.Likeliest; cause == nil && result.Otherwise == nil {
 		s.Heading("There was nothing to check for " + result.Symptom + ".")

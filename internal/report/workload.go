@@ -40,7 +40,8 @@ func (s *Screen) workload(usage *workload.Usage) {
 		return
 	}
 	s.Line("")
-	if s.paragraph("", workloadSummary(usage)); len(usage.Columns) > 0 {
+	s.paragraph("", workloadSummary(usage))
+	if len(usage.Columns) > 0 {
 		s.grid([]string{"COLUMN", ">QUERIES FILTER", ">FILES READ", ">IN A FUNCTION", ">JOIN"}, workloadRows(usage))
 	}
 }
@@ -49,7 +50,8 @@ func (m *markdown) workload(usage *workload.Usage) {
 	if usage == nil {
 		return
 	}
-	if m.line("Workload: %s", workloadSummary(usage)); len(usage.Columns) > 0 {
+	m.line("Workload: %s", workloadSummary(usage))
+	if len(usage.Columns) > 0 {
 		m.grid([]string{"Column", ">Queries filter", ">Files read", ">In a function", ">Join"}, workloadRows(usage))
 	}
 	m.line("")
@@ -61,7 +63,8 @@ func hottest(result run.CheckResult) string {
 	read := 0
 	for _, table := range result.Tables {
 		if table.Workload != nil && table.Workload.Queries > 0 {
-			if read++; read == 1 || table.Workload.Queries > most.Workload.Queries {
+			read++
+			if read == 1 || table.Workload.Queries > most.Workload.Queries {
 				most = table
 			}
 		}
