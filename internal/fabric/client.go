@@ -1,7 +1,8 @@
 // Package fabric calls the REST APIs of Microsoft Fabric and Power BI.
 //
-// It builds every URL itself and takes only ids from a Location or a continuation, so that a token goes to no other
-// host. A request that changes something is repeated only after an answer that says it was not carried out.
+// The client builds every URL itself, and takes only ids from a Location header or a continuation, so that tokens are
+// never sent to another host. A request that changes something is retried only if the response shows that it was not
+// carried out.
 package fabric
 
 import (
@@ -29,38 +30,39 @@ const (
 	powerBIHost = "https://api.powerbi.com"
 
 	readRetries = 4
-	// longestRetryAfter is the longest pause that a service may ask for before the call counts as failed.
-	longestRetryAfter = 10 * time.Minute
-	// graceTime bounds a call that goes on after an interruption, because giving up would leave work running.
+	// maxRetryAfter is the longest Retry-After that is honoured. A longer one fails the call.
+	maxRetryAfter = 10 * time.Minute
+	// graceTime limits a call that continues after an interruption, because abandoning it would leave work running.
 	graceTime = time.Minute
 )
 
-// Options adjust a Client.
+// Options configures a Client.
 type Options struct {
-	// Endpoint stands in for the hosts of both APIs.
+	// Endpoint replaces the hosts of both APIs.
 	Endpoint string
-	// Pace is the first pause of a back-off, where the service names none. It is half a second unless set.
+	// Pace is the initial back-off when the service sends no Retry-After. The default is half a second.
 	Pace time.Duration
 }
 
-// Client is safe for concurrent use.
+// Client calls the Fabric and Power BI APIs. It is safe for concurrent use.
 type Client struct {
 	fabric, powerBI service
 }
 
-// FromEnvironment gives the client that LAKETUNE_FABRIC_ENDPOINT asks for.
+// FromEnvironment returns a client for LAKETUNE_FABRIC_ENDPOINT, or for the public service if that is unset.
 func FromEnvironment(signIn azcore.TokenCredential) (*Client, error) {
 	endpoint := strings.TrimSpace(os.Getenv("LAKETUNE_FABRIC_ENDPOINT"))
 	if endpoint == "" && strings.TrimSpace(os.Getenv("LAKETUNE_ONELAKE_ENDPOINT")) != "" {
-		// Fabric's ids and jobs would be those of another OneLake's tables.
+		// The public API's ids and jobs would refer to tables in a different OneLake.
 		return nil, errors.New("LAKETUNE_ONELAKE_ENDPOINT is set without LAKETUNE_FABRIC_ENDPOINT")
 	}
 	return New(signIn, Options{Endpoint: endpoint})
 }
 
-// New makes no request.
+// New returns a client. It makes no request.
 func New(signIn azcore.TokenCredential, options Options) (*Client, error) {
-	endpoint, pace := strings.TrimSuffix(options.Endpoint, "/"), cmp.Or(options.Pace, 500*time.Millisecond)
+	endpoint := strings.TrimSuffix(options.Endpoint, "/")
+	pace := cmp.Or(options.Pace, 500*time.Millisecond)
 	if err := web.CheckPrivate(cmp.Or(endpoint, fabricHost)); err != nil {
 		return nil, err
 	}
@@ -68,7 +70,7 @@ func New(signIn azcore.TokenCredential, options Options) (*Client, error) {
 		bearer := runtime.NewBearerTokenPolicy(signIn, []string{scope}, &policy.BearerTokenOptions{InsecureAllowCredentialWithHTTP: true})
 		pipeline := runtime.NewPipeline("laketune", "", runtime.PipelineOptions{PerRetry: []policy.Policy{bearer}}, &policy.ClientOptions{
 			Transport: web.Client(),
-			Retry:     policy.RetryOptions{MaxRetries: readRetries, RetryDelay: pace, MaxRetryDelay: longestRetryAfter},
+			Retry:     policy.RetryOptions{MaxRetries: readRetries, RetryDelay: pace, MaxRetryDelay: maxRetryAfter},
 		})
 		return service{base, pipeline, pace}
 	}
@@ -85,7 +87,7 @@ type service struct {
 	pace     time.Duration
 }
 
-// call is for requests that may be repeated. Either body or reply may be nil.
+// call sends a request, with retries, and decodes the response into reply. Either body or reply may be nil.
 func (s service) call(ctx context.Context, method, path string, body, reply any) (*http.Response, error) {
 	request, err := runtime.NewRequest(ctx, method, s.base+path)
 	if err == nil && body != nil {
@@ -109,7 +111,7 @@ func decode(response *http.Response, reply any) error {
 		return nil
 	}
 	content, err := runtime.Payload(response)
-	if err == nil { // Unlike the SDK's own decoding, this does not take an empty answer for one with nothing to say.
+	if err == nil { // Unlike the SDK's decoder, this treats an empty body as an error.
 		err = json.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), reply)
 	}
 	if err != nil {
@@ -123,12 +125,13 @@ func (s service) get(ctx context.Context, path string, reply any) error {
 	return err
 }
 
-// start sends a POST just once. It waits for the answer even if interrupted, since only that can name what to cancel.
+// start sends a POST without retries. It waits for the response even if ctx is cancelled, because the response has the
+// id needed to cancel the work.
 func (s service) start(ctx context.Context, path string, body, reply any) (*http.Response, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	ctx, cancel := gracefully(ctx)
+	ctx, cancel := withGracePeriod(ctx)
 	defer cancel()
 	response, err := s.call(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), http.MethodPost, path, body, reply)
 	if answer, answered := errors.AsType[*Error](err); err == nil || errors.As(err, new(*auth.Error)) ||
@@ -138,9 +141,10 @@ func (s service) start(ctx context.Context, path string, body, reply any) (*http
 	return nil, fmt.Errorf("%w (%s)", ErrOutcomeUnknown, err.Error())
 }
 
-// tidy stops or closes something, whether or not the caller was interrupted.
-func (s service) tidy(ctx context.Context, method, path string) error {
-	ctx, cancel := gracefully(ctx)
+// cleanUp sends a request that cancels or deletes something, even if ctx is cancelled. It succeeds if that is already
+// gone.
+func (s service) cleanUp(ctx context.Context, method, path string) error {
+	ctx, cancel := withGracePeriod(ctx)
 	defer cancel()
 	_, err := s.call(ctx, method, path, nil, nil)
 	if answer, ok := errors.AsType[*Error](err); ok && (answer.Status == http.StatusNotFound || answer.Code == "JobAlreadyCompleted") {
@@ -149,6 +153,6 @@ func (s service) tidy(ctx context.Context, method, path string) error {
 	return err
 }
 
-func gracefully(ctx context.Context) (context.Context, func()) {
+func withGracePeriod(ctx context.Context) (context.Context, func()) {
 	return context.WithTimeout(context.WithoutCancel(ctx), graceTime)
 }

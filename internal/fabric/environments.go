@@ -33,7 +33,7 @@ type Compute struct {
 	Properties map[string]string `json:"-"`
 }
 
-// sparkProperty is removed by a nil value.
+// sparkProperty is one Spark property. A nil Value removes it.
 type sparkProperty struct {
 	Key   string  `json:"key"`
 	Value *string `json:"value"`
@@ -45,7 +45,7 @@ const (
 	staging   = "/staging"
 )
 
-// Compute reads what is published.
+// Compute returns an environment's published settings.
 func (c *Client) Compute(ctx context.Context, environment Item) (Compute, error) {
 	return c.compute(ctx, environment, published)
 }
@@ -55,7 +55,7 @@ func (c *Client) compute(ctx context.Context, environment Item, state string) (C
 		Compute
 		SparkProperties []sparkProperty
 	}
-	err := c.fabric.get(ctx, environment.under("environments")+state+"/sparkcompute?beta=false", &reply)
+	err := c.fabric.get(ctx, environment.pathIn("environments")+state+"/sparkcompute?beta=false", &reply)
 	reply.Properties = map[string]string{}
 	for _, property := range reply.SparkProperties {
 		if property.Value != nil {
@@ -65,7 +65,7 @@ func (c *Client) compute(ctx context.Context, environment Item, state string) (C
 	return reply.Compute, err
 }
 
-// Libraries names those that are published, in order.
+// Libraries returns the names and versions of an environment's published libraries, sorted.
 func (c *Client) Libraries(ctx context.Context, environment Item) ([]string, error) {
 	return c.libraries(ctx, environment, published)
 }
@@ -76,7 +76,7 @@ func (c *Client) libraries(ctx context.Context, environment Item, state string) 
 			Libraries         []struct{ Name, Version string }
 			ContinuationToken string
 		}
-		if err := c.fabric.get(ctx, environment.under("environments")+state+"/libraries?beta=false"+query, &page); err != nil {
+		if err := c.fabric.get(ctx, environment.pathIn("environments")+state+"/libraries?beta=false"+query, &page); err != nil {
 			return nil, err
 		}
 		for _, library := range page.Libraries {
@@ -96,12 +96,12 @@ type publication struct {
 	PublishDetails struct{ State string }
 }
 
-func (p publication) underWay() bool {
+func (p publication) inProgress() bool {
 	return slices.Contains([]string{"Running", "Waiting", "Cancelling"}, p.PublishDetails.State)
 }
 
-// SetSparkProperties gives an environment these properties and no others, publishes it, and reads it back.
-// It refuses if what is published is no longer seen, or if it would publish somebody else's draft.
+// SetSparkProperties replaces an environment's Spark properties, publishes it, and verifies the result. It refuses if
+// the published settings differ from seen, or if it would publish somebody else's draft.
 func (c *Client) SetSparkProperties(ctx context.Context, environment Item, seen Compute, properties map[string]string) error {
 	wanted := seen
 	wanted.Properties = properties
@@ -118,7 +118,7 @@ func (c *Client) SetSparkProperties(ctx context.Context, environment Item, seen 
 			list = append(list, sparkProperty{Key: key})
 		}
 	}
-	path := environment.under("environments")
+	path := environment.pathIn("environments")
 	if _, err := c.fabric.call(ctx, http.MethodPatch, path+staging+"/sparkcompute?beta=false", map[string]any{"sparkProperties": list}, nil); err != nil {
 		return fmt.Errorf("stage the change: %w", err)
 	}
@@ -136,22 +136,26 @@ func (c *Client) SetSparkProperties(ctx context.Context, environment Item, seen 
 	return nil
 }
 
-// checkUntouched allows a draft that is just the wanted change, which an earlier attempt may have left.
+// checkUntouched returns a refusal if the environment has changed or has a draft. It allows a draft that equals wanted,
+// which an earlier attempt may have left.
 func (c *Client) checkUntouched(ctx context.Context, environment Item, seen, wanted Compute) error {
 	var item struct{ Properties publication }
-	if err := c.fabric.get(ctx, environment.under("environments"), &item); err != nil {
+	if err := c.fabric.get(ctx, environment.pathIn("environments"), &item); err != nil {
 		return err
 	}
-	if item.Properties.underWay() {
+	if item.Properties.inProgress() {
 		return refusal.New("the environment is being published: try again when that is over")
 	}
-	computes, libraries := map[string]Compute{}, map[string][]string{}
+	computes := map[string]Compute{}
+	libraries := map[string][]string{}
 	for _, state := range []string{published, staging} {
 		var err error
-		if computes[state], err = c.compute(ctx, environment, state); err != nil {
+		computes[state], err = c.compute(ctx, environment, state)
+		if err != nil {
 			return err
 		}
-		if libraries[state], err = c.libraries(ctx, environment, state); err != nil {
+		libraries[state], err = c.libraries(ctx, environment, state)
+		if err != nil {
 			return err
 		}
 	}
@@ -164,7 +168,8 @@ func (c *Client) checkUntouched(ctx context.Context, environment Item, seen, wan
 	return nil
 }
 
-// publish follows an operation if there is one, and then the environment's own account.
+// publish publishes an environment. It waits for the long-running operation, if any, and then for the environment's own
+// publish state.
 func (c *Client) publish(ctx context.Context, path string) error {
 	response, err := c.fabric.start(ctx, path+staging+"/publish?beta=false", nil, nil)
 	if err != nil {
@@ -174,10 +179,10 @@ func (c *Client) publish(ctx context.Context, path string) error {
 		if _, err := c.fabric.await(ctx, response); err != nil {
 			return err
 		}
-		response.Header.Del("Retry-After") // That wait is over.
+		response.Header.Del("Retry-After") // That wait has already passed.
 	}
 	type item struct{ Properties publication }
-	now, err := poll(ctx, c.fabric, response, path, func(now *item) bool { return !now.Properties.underWay() })
+	now, err := poll(ctx, c.fabric, response, path, func(now *item) bool { return !now.Properties.inProgress() })
 	if err != nil {
 		return err
 	}

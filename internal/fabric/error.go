@@ -15,14 +15,14 @@ import (
 	"github.com/laketune/laketune/internal/web"
 )
 
-// ErrOutcomeUnknown marks a request that got no clear answer.
+// ErrOutcomeUnknown means that a request may or may not have been carried out.
 var ErrOutcomeUnknown = errors.New("the request may have been carried out, so it was not sent again: " +
 	"look in Fabric's Monitor before you retry")
 
-// statusNoSparkCapacity is Fabric's own status for a capacity whose Spark cores are all in use.
+// statusNoSparkCapacity is the HTTP status that Fabric returns when all of a capacity's Spark cores are in use.
 const statusNoSparkCapacity = 430
 
-// Error is a failure that the service reported. Status is zero for that of a job, a session or an operation.
+// Error is a failure that the service reported. Status is zero for a failed job, session or operation.
 type Error struct {
 	Status    int    `json:"-"`
 	Code      string `json:"errorCode"`
@@ -36,11 +36,11 @@ func errorIn(response *http.Response) *Error {
 	var body struct {
 		Error
 		PowerBI struct{ Code, Message string } `json:"error"`
-		// MoreDetails often has the cause, where the message is only that the input is invalid.
+		// MoreDetails often has the cause when Message says only that the input is invalid.
 		MoreDetails []Error
 	}
 	content, _ := runtime.Payload(response)
-	_ = json.Unmarshal(content, &body) // A gateway's page says no more than its status does.
+	_ = json.Unmarshal(content, &body) // A gateway's error page is not JSON, and the status is enough.
 	failure := &Error{
 		Status: response.StatusCode, Code: cmp.Or(body.Code, body.PowerBI.Code),
 		RequestID:  cmp.Or(body.RequestID, response.Header.Get("RequestId")),
@@ -68,7 +68,8 @@ func (e *Error) Error() string {
 		marks = append(marks, "request "+e.RequestID)
 	}
 	text, _, _ := strings.Cut(strings.TrimSpace(e.Message), "\n")
-	if text = strings.TrimRight(web.Redact(cmp.Or(text, "no reason was given")), ". \r"); marks != nil {
+	text = strings.TrimRight(web.Redact(cmp.Or(text, "no reason was given")), ". \r")
+	if marks != nil {
 		text += " (" + strings.Join(marks, ", ") + ")"
 	}
 	if next := e.nextStep(); next != "" {
@@ -98,7 +99,7 @@ func (e *Error) nextStep() string {
 
 var busyPattern = regexp.MustCompile(`(?i)TooManyRequests|Deduped|NameNotAvailableYet|(HTTP|code):? 430\b|already (running|executing|in progress)`)
 
-// busy reports whether the work was turned away undone, and may be asked for again.
+// busy reports whether the request was rejected without being carried out, and can be retried later.
 func (e *Error) busy() bool {
 	return e.Status == http.StatusConflict && e.Code != "ItemDisplayNameAlreadyInUse" || e.Status == http.StatusTooManyRequests ||
 		e.Status == statusNoSparkCapacity || busyPattern.MatchString(e.Code+" "+e.Message)

@@ -35,8 +35,8 @@ type Shortcut struct{ Path, Name string }
 
 func inWorkspace(id string) string { return "/workspaces/" + url.PathEscape(id) }
 
-// under gives the item's path in one of its workspace's collections.
-func (i Item) under(collection string) string {
+// pathIn returns the item's API path in one of its workspace's collections.
+func (i Item) pathIn(collection string) string {
 	return inWorkspace(i.WorkspaceID) + "/" + collection + "/" + url.PathEscape(i.ID)
 }
 
@@ -50,7 +50,8 @@ func (c *Client) Workspace(ctx context.Context, nameOrID string) (workspace Work
 	if err != nil {
 		return workspace, err
 	}
-	switch all = slices.DeleteFunc(all, func(w Workspace) bool { return !strings.EqualFold(w.DisplayName, nameOrID) }); len(all) {
+	all = slices.DeleteFunc(all, func(w Workspace) bool { return !strings.EqualFold(w.DisplayName, nameOrID) })
+	switch len(all) {
 	case 0:
 		return workspace, fmt.Errorf("this identity has a role in no workspace named %q: check the name and --tenant", nameOrID)
 	case 1:
@@ -59,12 +60,12 @@ func (c *Client) Workspace(ctx context.Context, nameOrID string) (workspace Work
 	return workspace, fmt.Errorf("several workspaces are named %q: give the id", nameOrID)
 }
 
-// Capacities lists those that the caller administers or contributes to.
+// Capacities returns the capacities that the caller administers or contributes to.
 func (c *Client) Capacities(ctx context.Context) ([]Capacity, error) {
 	return list[Capacity](ctx, c, "/capacities")
 }
 
-// Items lists a workspace.
+// Items returns the items in a workspace.
 func (c *Client) Items(ctx context.Context, workspaceID string) ([]Item, error) {
 	return list[Item](ctx, c, inWorkspace(workspaceID)+"/items")
 }
@@ -76,7 +77,7 @@ func (c *Client) Lakehouses(ctx context.Context, workspaceID string) ([]Lakehous
 
 // Shortcuts lists an item's shortcuts, at any depth.
 func (c *Client) Shortcuts(ctx context.Context, item Item) ([]Shortcut, error) {
-	return list[Shortcut](ctx, c, item.under("items")+"/shortcuts")
+	return list[Shortcut](ctx, c, item.pathIn("items")+"/shortcuts")
 }
 
 func list[T any](ctx context.Context, c *Client, path string) (all []T, err error) {
@@ -89,7 +90,8 @@ func list[T any](ctx context.Context, c *Client, path string) (all []T, err erro
 			return nil, err
 		}
 		token := continuation(page.ContinuationToken, page.ContinuationURI)
-		if all = append(all, page.Value...); token == "" {
+		all = append(all, page.Value...)
+		if token == "" {
 			return all, nil
 		}
 		seen[query] = true
@@ -98,7 +100,8 @@ func list[T any](ctx context.Context, c *Client, path string) (all []T, err erro
 	return nil, errors.New("the pages of Fabric's list go round in a circle")
 }
 
-// continuation gives the token for the next page. Some lists give theirs already escaped, just as their URI has it.
+// continuation returns the unescaped token for the next page. Some lists return the token already escaped, as it
+// appears in their URI.
 func continuation(token, uri string) string {
 	_, inURI, _ := strings.Cut(uri, "continuationToken=")
 	inURI, _, _ = strings.Cut(inURI, "&")

@@ -12,13 +12,13 @@ import (
 	"strings"
 )
 
-// RunSQL runs Spark SQL statements in turn, in a Livy session of their own. It closes the session whatever happens,
-// since that would hold the capacity's cores until it timed out.
+// RunSQL runs Spark SQL statements in order, in a new Livy session. It always closes the session, which would otherwise
+// hold the capacity's cores until it timed out.
 func (c *Client) RunSQL(ctx context.Context, lakehouse Item, statements []string) error {
-	return c.fabric.patiently(ctx, func() error {
+	return c.fabric.retryWhileBusy(ctx, func() error {
 		ticket := ticketIn(lakehouse)
 		ticket.SessionName = "laketune-" + rand.Text()
-		if err := ticket.issue(ctx); err != nil {
+		if err := ticket.save(ctx); err != nil {
 			return err
 		}
 		session := newLivySession(c.fabric, ticket)
@@ -40,7 +40,7 @@ type livySession struct {
 }
 
 func newLivySession(fabric service, ticket Ticket) *livySession {
-	return &livySession{service: fabric, ticket: ticket, all: ticket.item().under("lakehouses") + "/livyapi/versions/2023-12-01/sessions"}
+	return &livySession{service: fabric, ticket: ticket, all: ticket.item().pathIn("lakehouses") + "/livyapi/versions/2023-12-01/sessions"}
 }
 
 func (l *livySession) own() string { return l.all + "/" + url.PathEscape(l.ticket.Session) }
@@ -67,7 +67,8 @@ func (s *sessionState) ended() bool {
 }
 
 func (l *livySession) open(ctx context.Context) error {
-	name, created := l.ticket.SessionName, sessionState{}
+	name := l.ticket.SessionName
+	created := sessionState{}
 	started, err := l.start(ctx, l.all, map[string]string{"name": name}, &created)
 	if err == nil && created.ID == "" {
 		err = fmt.Errorf("%w (the answer names no id)", ErrOutcomeUnknown)
@@ -79,7 +80,7 @@ func (l *livySession) open(ctx context.Context) error {
 		return fmt.Errorf("start a Livy session: %w", err)
 	}
 	l.ticket.Session = created.ID
-	l.ticket.amend(ctx)
+	l.ticket.trySave(ctx)
 	state, err := poll(ctx, l.service, started, l.own(), func(s *sessionState) bool { return s.is("idle") || s.ended() })
 	if err == nil && state.ended() {
 		err = &append(state.ErrorInfo, Error{Message: state.FabricSessionStateInfo.ErrorMessage})[0]
@@ -104,7 +105,7 @@ func (l *livySession) run(ctx context.Context, statement string, last bool) erro
 	}
 	if last {
 		l.ticket.Statement = &created.ID
-		l.ticket.amend(ctx)
+		l.ticket.trySave(ctx)
 	}
 	return l.follow(ctx, started, created.ID)
 }
@@ -116,7 +117,7 @@ func (l *livySession) follow(ctx context.Context, started *http.Response, statem
 	})
 	switch {
 	case ctx.Err() != nil:
-		_ = l.tidy(ctx, http.MethodPost, path+"/cancel") // Closing the session stops it too.
+		_ = l.cleanUp(ctx, http.MethodPost, path+"/cancel") // Closing the session stops it too.
 		return ctx.Err()
 	case err != nil:
 		return fmt.Errorf("the statement may have run in Livy: %w", err)
@@ -127,20 +128,20 @@ func (l *livySession) follow(ctx context.Context, started *http.Response, statem
 	return nil
 }
 
-// finish closes the session, and gives the outcome of its work unless that fails.
+// finish closes the session and returns outcome, or an error that includes it if closing fails.
 func (l *livySession) finish(ctx context.Context, outcome error) error {
 	if closing := l.close(ctx); closing != nil {
 		outcome = cmp.Or(outcome, errors.New("the statements ran"))
 		return fmt.Errorf("%s, but the Livy session could not be closed, so stop it in Fabric's Monitor: %s", outcome.Error(), closing.Error())
 	}
 	l.ticket.Over = true
-	l.ticket.amend(ctx)
+	l.ticket.trySave(ctx)
 	return outcome
 }
 
 func (l *livySession) close(ctx context.Context) error {
 	if l.lostName != "" {
-		ctx, cancel := gracefully(ctx)
+		ctx, cancel := withGracePeriod(ctx)
 		defer cancel()
 		if err := l.findLost(ctx); err != nil {
 			return err
@@ -149,10 +150,11 @@ func (l *livySession) close(ctx context.Context) error {
 	if l.ticket.Session == "" {
 		return nil
 	}
-	return l.tidy(ctx, http.MethodDelete, l.own())
+	return l.cleanUp(ctx, http.MethodDelete, l.own())
 }
 
-// findLost goes through the lakehouse's sessions, which come in pages and include those that have ended.
+// findLost looks up the session's id by its name. The lakehouse's session list is paginated, and includes ended
+// sessions.
 func (l *livySession) findLost(ctx context.Context) error {
 	for seen := 0; ; {
 		var page struct {
@@ -166,7 +168,8 @@ func (l *livySession) findLost(ctx context.Context) error {
 			l.ticket.Session = page.Items[i].ID
 			return nil
 		}
-		if seen += len(page.Items); len(page.Items) == 0 || seen >= page.TotalCountOfMatchedItems {
+		seen += len(page.Items)
+		if len(page.Items) == 0 || seen >= page.TotalCountOfMatchedItems {
 			return nil
 		}
 	}

@@ -19,8 +19,8 @@ type Source struct {
 	Item, Schema, Table string
 }
 
-// DirectLakeSources reads a model's definition, which takes write permission on it. With an error, it still gives
-// the sources that it could make out.
+// DirectLakeSources returns the tables that a model reads through Direct Lake. It requires write permission on the
+// model. With an error, it still returns the sources that it could parse.
 func (c *Client) DirectLakeSources(ctx context.Context, model Item) ([]Source, error) {
 	parts, err := c.definition(ctx, model, "?format=TMSL")
 	if err != nil {
@@ -34,7 +34,7 @@ func (c *Client) DirectLakeSources(ctx context.Context, model Item) ([]Source, e
 	return nil, errors.New("its definition has no model.bim")
 }
 
-// lines is a text, which TMSL may split into an array.
+// lines is a string that TMSL may store as an array of lines.
 type lines string
 
 func (l *lines) UnmarshalJSON(content []byte) error {

@@ -9,10 +9,10 @@ import (
 	"slices"
 )
 
-// RefreshModel moves a Direct Lake model on to the latest version of its tables.
+// RefreshModel refreshes a Direct Lake model, so that it reads the latest version of its tables.
 func (c *Client) RefreshModel(ctx context.Context, model Item) error {
 	refreshes := "/groups/" + url.PathEscape(model.WorkspaceID) + "/datasets/" + url.PathEscape(model.ID) + "/refreshes"
-	return c.powerBI.patiently(ctx, func() error {
+	return c.powerBI.retryWhileBusy(ctx, func() error {
 		started, err := c.powerBI.start(ctx, refreshes, map[string]string{"type": "full"}, nil)
 		if err != nil {
 			return err
@@ -30,7 +30,7 @@ func (c *Client) RefreshModel(ctx context.Context, model Item) error {
 		})
 		switch {
 		case ctx.Err() != nil:
-			return interrupted(ctx, "the refresh", c.powerBI.tidy(ctx, http.MethodDelete, refreshes+"/"+id))
+			return interrupted(ctx, "the refresh", c.powerBI.cleanUp(ctx, http.MethodDelete, refreshes+"/"+id))
 		case err != nil || state.Status == "Completed":
 			return err
 		}
@@ -54,7 +54,7 @@ func (c *Client) RefreshSQLEndpoint(ctx context.Context, lakehouse Lakehouse) er
 			Error             Error
 		}
 	}
-	err := c.fabric.operate(ctx, endpoint.under("sqlEndpoints")+"/refreshMetadata", struct{}{}, &reply)
+	err := c.fabric.operate(ctx, endpoint.pathIn("sqlEndpoints")+"/refreshMetadata", struct{}{}, &reply)
 	for _, table := range reply.Value {
 		if table.Status == "Failure" {
 			err = errors.Join(err, fmt.Errorf("%s: %w", table.TableName, &table.Error))

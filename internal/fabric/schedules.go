@@ -15,12 +15,12 @@ type Schedule struct {
 	Configuration Timing `json:"configuration"`
 }
 
-// Timing says when. Despite its name, the type Cron is a plain interval.
+// Timing is a schedule's recurrence. Despite its name, the type Cron is a plain interval.
 type Timing struct {
 	Type  string `json:"type"`
 	Start string `json:"startDateTime"`
 	End   string `json:"endDateTime"`
-	// Zone is named as Windows does.
+	// Zone is a Windows time zone name.
 	Zone     string    `json:"localTimeZoneId"`
 	Minutes  int       `json:"interval,omitempty"`
 	Times    []string  `json:"times,omitempty"`
@@ -35,10 +35,13 @@ type MonthDay struct {
 	Day  int    `json:"dayOfMonth"`
 }
 
-// Recurs reports whether two timings are the same but for their start and end.
+// Recurs reports whether two timings are equal, ignoring their start and end.
 func (t Timing) Recurs(other Timing) bool {
 	pattern := func(t Timing) Timing {
-		t.Start, t.End, t.Times, t.Weekdays = "", "", slices.Sorted(slices.Values(t.Times)), slices.Sorted(slices.Values(t.Weekdays))
+		t.Start = ""
+		t.End = ""
+		t.Times = slices.Sorted(slices.Values(t.Times))
+		t.Weekdays = slices.Sorted(slices.Values(t.Weekdays))
 		return t
 	}
 	return reflect.DeepEqual(pattern(t), pattern(other))
@@ -46,27 +49,27 @@ func (t Timing) Recurs(other Timing) bool {
 
 func (i Item) schedules() string {
 	if i.Type == DataPipeline {
-		return i.under("dataPipelines") + "/jobs/execute/schedules"
+		return i.pathIn("dataPipelines") + "/jobs/execute/schedules"
 	}
-	return i.under("items") + "/jobs/RunNotebook/schedules"
+	return i.pathIn("items") + "/jobs/RunNotebook/schedules"
 }
 
-// Schedules lists those of a notebook or a pipeline.
+// Schedules returns the schedules of a notebook or a pipeline.
 func (c *Client) Schedules(ctx context.Context, item Item) ([]Schedule, error) {
 	return list[Schedule](ctx, c, item.schedules())
 }
 
-// CreateSchedule gives the new one's id.
+// CreateSchedule creates an enabled schedule and returns its id.
 func (c *Client) CreateSchedule(ctx context.Context, item Item, timing Timing) (string, error) {
 	var created Schedule
-	err := c.fabric.patiently(ctx, func() error {
+	err := c.fabric.retryWhileBusy(ctx, func() error {
 		_, err := c.fabric.start(ctx, item.schedules(), Schedule{Enabled: true, Configuration: timing}, &created)
 		return err
 	})
 	return created.ID, err
 }
 
-// UpdateSchedule replaces the one with that id.
+// UpdateSchedule replaces the schedule that has the same id.
 func (c *Client) UpdateSchedule(ctx context.Context, item Item, schedule Schedule) error {
 	path := item.schedules() + "/" + url.PathEscape(schedule.ID)
 	schedule.ID = ""
@@ -74,7 +77,7 @@ func (c *Client) UpdateSchedule(ctx context.Context, item Item, schedule Schedul
 	return err
 }
 
-// DeleteSchedule is no error if the schedule is gone.
+// DeleteSchedule deletes a schedule. It succeeds if the schedule does not exist.
 func (c *Client) DeleteSchedule(ctx context.Context, item Item, id string) error {
-	return c.fabric.tidy(ctx, http.MethodDelete, item.schedules()+"/"+url.PathEscape(id))
+	return c.fabric.cleanUp(ctx, http.MethodDelete, item.schedules()+"/"+url.PathEscape(id))
 }

@@ -6,32 +6,32 @@ import (
 	"net/url"
 )
 
-// Workspaces lists those in which the caller has a role.
+// Workspaces returns the workspaces in which the caller has a role.
 func (c *Client) Workspaces(ctx context.Context) ([]Workspace, error) {
 	return list[Workspace](ctx, c, "/workspaces")
 }
 
-// SparkSessions lists a workspace's as Fabric spells them, which is also how users save them.
+// SparkSessions returns a workspace's Spark sessions as raw JSON, the same form in which users save them to files.
 func (c *Client) SparkSessions(ctx context.Context, workspaceID string) ([]json.RawMessage, error) {
 	return list[json.RawMessage](ctx, c, inWorkspace(workspaceID)+"/spark/livySessions")
 }
 
-// PoolName points to a pool. Its type is Workspace or Capacity.
+// PoolName identifies a pool. Type is "Workspace" or "Capacity".
 type PoolName struct{ ID, Name, Type string }
 
-// SparkSettings are a workspace's.
+// SparkSettings holds a workspace's Spark settings.
 type SparkSettings struct {
 	HighConcurrency struct{ NotebookInteractiveRunEnabled, NotebookPipelineRunEnabled bool }
 	Pool            struct {
 		DefaultPool PoolName
 		StarterPool struct{ MaxNodeCount int64 }
 	}
-	// Environment is the default one. Its name is empty if there is none.
+	// Environment is the default environment. Its name is empty if there is none.
 	Environment struct{ Name, RuntimeVersion string }
 	Job         struct{ ConservativeJobAdmissionEnabled bool }
 }
 
-// SparkSettings reads a workspace's.
+// SparkSettings returns a workspace's Spark settings.
 func (c *Client) SparkSettings(ctx context.Context, workspaceID string) (settings SparkSettings, err error) {
 	err = c.fabric.get(ctx, inWorkspace(workspaceID)+"/spark/settings", &settings)
 	return settings, err
@@ -46,7 +46,7 @@ func (c *Client) JobBurstIsOff(ctx context.Context, capacityID string) (bool, er
 	return settings.JobBurstSupport == "Disabled", err
 }
 
-// Pool is a custom one.
+// Pool is a custom Spark pool.
 type Pool struct {
 	PoolName
 	NodeSize  string

@@ -19,7 +19,7 @@ type SparkRun struct {
 	SubmittedDateTime string
 }
 
-// SparkRuns lists a workspace's.
+// SparkRuns returns a workspace's current and past Spark sessions.
 func (c *Client) SparkRuns(ctx context.Context, workspaceID string) ([]SparkRun, error) {
 	return list[SparkRun](ctx, c, inWorkspace(workspaceID)+"/spark/livySessions")
 }
@@ -31,7 +31,7 @@ func (c *Client) EventLog(ctx context.Context, run SparkRun, to io.Writer) error
 		return fmt.Errorf("the API gives no event log for an item of the type %q", run.ItemType)
 	}
 	request, err := runtime.NewRequest(ctx, http.MethodGet, fmt.Sprintf("%s%s/livySessions/%s/applications/%s/%d/logs",
-		c.fabric.base, Item{ID: run.Item.ItemID, WorkspaceID: run.Item.WorkspaceID}.under(collection),
+		c.fabric.base, Item{ID: run.Item.ItemID, WorkspaceID: run.Item.WorkspaceID}.pathIn(collection),
 		url.PathEscape(run.LivyID), url.PathEscape(run.SparkApplicationID), max(run.AttemptNumber, 1)))
 	if err != nil {
 		return err

@@ -7,29 +7,29 @@ import (
 	"net/http"
 )
 
-// ErrUntraced marks work of which Fabric can say nothing: it was never started, or has been forgotten.
+// ErrUntraced means that Fabric has no record of the work: it never started, or the record has expired.
 var ErrUntraced = errors.New("it is not known whether Fabric did the work")
 
-// Ticket is what it takes for another process to find work in Fabric again. It is stored as JSON.
+// Ticket identifies work in Fabric, so that another process can resume waiting for it. It is stored as JSON.
 type Ticket struct {
 	Workspace string `json:"workspace"`
 	Lakehouse string `json:"lakehouse"`
-	// Job is the id of a maintenance job, once Fabric has named it.
+	// Job is the id of a maintenance job, once Fabric has assigned it.
 	Job string `json:"job,omitempty"`
 	// SessionName is set for work in Livy, and Statement once the last statement has been sent.
 	SessionName string `json:"session_name,omitempty"`
 	Session     string `json:"session,omitempty"`
 	Statement   *int   `json:"statement,omitempty"`
-	// Over says that nothing is left running.
+	// Over is set once nothing is left running.
 	Over bool `json:"over,omitempty"`
 }
 
-type keeperKey struct{}
+type ticketSaverKey struct{}
 
-// WithTickets has keep told of the ticket of any work that is run under the context: before the work is asked for, and
-// whenever more is known. An error from that first call keeps the work from starting.
+// WithTickets returns a context under which keep is called with the ticket of any work: once before the work is
+// requested, and again whenever the ticket changes. If the first call fails, the work is not started.
 func WithTickets(ctx context.Context, keep func(Ticket) error) context.Context {
-	return context.WithValue(ctx, keeperKey{}, keep)
+	return context.WithValue(ctx, ticketSaverKey{}, keep)
 }
 
 func ticketIn(lakehouse Item) Ticket {
@@ -38,17 +38,17 @@ func ticketIn(lakehouse Item) Ticket {
 
 func (t Ticket) item() Item { return Item{ID: t.Lakehouse, WorkspaceID: t.Workspace} }
 
-func (t Ticket) issue(ctx context.Context) error {
-	if keep, wanted := ctx.Value(keeperKey{}).(func(Ticket) error); wanted {
+func (t Ticket) save(ctx context.Context) error {
+	if keep, wanted := ctx.Value(ticketSaverKey{}).(func(Ticket) error); wanted {
 		return keep(t)
 	}
 	return nil
 }
 
-// amend ignores a failure, since the ticket as first issued also leads to the work.
-func (t Ticket) amend(ctx context.Context) { _ = t.issue(ctx) }
+// trySave saves an updated ticket. It ignores errors, since the first saved ticket is enough to find the work.
+func (t Ticket) trySave(ctx context.Context) { _ = t.save(ctx) }
 
-// Resume follows the work of a ticket to its end, as Maintain or RunSQL would have. It starts nothing.
+// Resume waits for a ticket's work to finish, as Maintain or RunSQL would have. It starts no new work.
 func (c *Client) Resume(ctx context.Context, ticket Ticket) error {
 	if ticket.SessionName != "" {
 		return c.resumeSession(ctx, ticket)
@@ -59,33 +59,34 @@ func (c *Client) Resume(ctx context.Context, ticket Ticket) error {
 	return c.followJob(ctx, ticket, &http.Response{})
 }
 
-func (t Ticket) instances() string { return t.item().under("items") + "/jobs/instances" }
+func (t Ticket) instances() string { return t.item().pathIn("items") + "/jobs/instances" }
 
 func isGone(err error) bool {
 	answer, ok := errors.AsType[*Error](err)
 	return ok && answer.Status == http.StatusNotFound
 }
 
-// awaitMaintenance waits for all of a lakehouse's maintenance jobs, since the list does not say which table each is for.
-// Any of them may be somebody else's, so none is cancelled.
+// awaitMaintenance waits for all of a lakehouse's maintenance jobs, since the list does not show which table each is
+// for. It cancels none, because they may be somebody else's.
 func (c *Client) awaitMaintenance(ctx context.Context, ticket Ticket) error {
 	jobs, err := list[jobInstance](ctx, c, ticket.instances())
 	for i := 0; err == nil && i < len(jobs); i++ {
-		if job := jobs[i]; job.JobType == "TableMaintenance" && !job.over() {
-			_, err = poll(ctx, c.fabric, &http.Response{}, ticket.instances()+"/"+job.ID, (*jobInstance).over)
+		if job := jobs[i]; job.JobType == "TableMaintenance" && !job.finished() {
+			_, err = poll(ctx, c.fabric, &http.Response{}, ticket.instances()+"/"+job.ID, (*jobInstance).finished)
 		}
 	}
 	if err != nil && !isGone(err) {
 		return fmt.Errorf("look for a job that may be running in Fabric: %w", err)
 	}
 	ticket.Over = true
-	ticket.amend(ctx)
+	ticket.trySave(ctx)
 	return ErrUntraced
 }
 
-// resumeSession only closes a session that had not yet been sent its last statement.
+// resumeSession waits for a session's last statement, if that was sent, and closes the session.
 func (c *Client) resumeSession(ctx context.Context, ticket Ticket) error {
-	session, err := newLivySession(c.fabric, ticket), ErrUntraced
+	session := newLivySession(c.fabric, ticket)
+	err := ErrUntraced
 	if ticket.Statement != nil && !isGone(c.fabric.get(ctx, session.statementPath(*ticket.Statement), nil)) {
 		err = session.follow(ctx, &http.Response{}, *ticket.Statement)
 	}

@@ -17,12 +17,13 @@ import (
 const (
 	// busyRetries spans about ten minutes at the default pace.
 	busyRetries = 16
-	// slowestPace is how many times the first pause a back-off grows to.
-	slowestPace = 120
-	// slowestPoll keeps the end of a long job from going unnoticed for long.
-	slowestPoll = 30
-	// lostPolls is how many in a row may fail, each after its own retries, before the work counts as lost.
-	lostPolls = 4
+	// maxBackOffFactor caps the back-off, as a multiple of the initial pause.
+	maxBackOffFactor = 120
+	// maxPollFactor caps the polling interval in the same way, so that the end of a long job is noticed soon.
+	maxPollFactor = 30
+	// maxFailedPolls is how many consecutive polls may fail, each after its own retries, before the work counts as
+	// lost.
+	maxFailedPolls = 4
 )
 
 func sleep(ctx context.Context, span time.Duration) error {
@@ -33,12 +34,12 @@ func sleep(ctx context.Context, span time.Duration) error {
 	return ctx.Err()
 }
 
-// patiently repeats an attempt for as long as it is turned away.
-func (s service) patiently(ctx context.Context, attempt func() error) error {
-	for tries, pause := 0, s.pace; ; tries, pause = tries+1, min(2*pause, slowestPace*s.pace) {
+// retryWhileBusy calls attempt, and retries with back-off while the service is busy.
+func (s service) retryWhileBusy(ctx context.Context, attempt func() error) error {
+	for tries, pause := 0, s.pace; ; tries, pause = tries+1, min(2*pause, maxBackOffFactor*s.pace) {
 		err := attempt()
 		answer, ok := errors.AsType[*Error](err)
-		if !ok || !answer.busy() || tries == busyRetries || answer.retryAfter > longestRetryAfter {
+		if !ok || !answer.busy() || tries == busyRetries || answer.retryAfter > maxRetryAfter {
 			return err
 		}
 		if err := sleep(ctx, cmp.Or(answer.retryAfter, pause)); err != nil {
@@ -47,24 +48,27 @@ func (s service) patiently(ctx context.Context, attempt func() error) error {
 	}
 }
 
-// poll reads the state of what a response has started until that is over.
-func poll[State any](ctx context.Context, s service, started *http.Response, path string, over func(*State) bool) (*State, error) {
-	asked, failures := web.RetryAfter(started.Header), 0
-	for pause := s.pace / 4; ; pause = min(2*pause, slowestPoll*s.pace) {
-		if err := sleep(ctx, cmp.Or(min(asked, longestRetryAfter), pause)); err != nil {
+// poll fetches the state at path until finished returns true, and returns that state. started is the response that
+// began the work.
+func poll[State any](ctx context.Context, s service, started *http.Response, path string, finished func(*State) bool) (*State, error) {
+	asked := web.RetryAfter(started.Header)
+	failures := 0
+	for pause := s.pace / 4; ; pause = min(2*pause, maxPollFactor*s.pace) {
+		if err := sleep(ctx, cmp.Or(min(asked, maxRetryAfter), pause)); err != nil {
 			return nil, err
 		}
 		state := new(State)
 		switch response, err := s.call(ctx, http.MethodGet, path, nil, state); {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case err == nil && over(state):
+		case err == nil && finished(state):
 			return state, nil
 		case err == nil:
-			asked, failures = web.RetryAfter(response.Header), 0
-		case failures == lostPolls: // The error is not wrapped: a poll that is throttled must not pass for work that was turned away.
+			asked = web.RetryAfter(response.Header)
+			failures = 0
+		case failures == maxFailedPolls: // Not wrapped, so that a throttled poll is not mistaken for rejected work and retried.
 			return nil, fmt.Errorf("lost track of it: %s", err.Error())
-		default: // Even a 404 can pass, just after the start.
+		default: // Even a 404 can be temporary just after the start.
 			failures++
 			if answer, ok := errors.AsType[*Error](err); ok {
 				asked = answer.retryAfter
@@ -73,7 +77,7 @@ func poll[State any](ctx context.Context, s service, started *http.Response, pat
 	}
 }
 
-// startedID gives the id of what a response has started.
+// startedID returns the id of the work that a response started, from header or else from Location.
 func startedID(response *http.Response, header string) (string, error) {
 	id := response.Header.Get(header)
 	if location, err := url.Parse(response.Header.Get("Location")); err == nil && id == "" {
@@ -85,7 +89,7 @@ func startedID(response *http.Response, header string) (string, error) {
 	return id, nil
 }
 
-// operate runs a long-running operation that is harmless to repeat.
+// operate runs a long-running operation that is safe to retry.
 func (s service) operate(ctx context.Context, path string, body, reply any) error {
 	response, err := s.call(ctx, http.MethodPost, path, body, nil)
 	if err != nil {
@@ -94,7 +98,8 @@ func (s service) operate(ctx context.Context, path string, body, reply any) erro
 	return s.result(ctx, response, reply)
 }
 
-// result waits for what a response has started. Reply is nil for an operation that has no result to fetch.
+// result waits for the operation that a response started, and decodes its result into reply. Pass nil if it has no
+// result.
 func (s service) result(ctx context.Context, response *http.Response, reply any) error {
 	if response.StatusCode != http.StatusAccepted {
 		return decode(response, reply)
@@ -106,7 +111,7 @@ func (s service) result(ctx context.Context, response *http.Response, reply any)
 	return s.get(ctx, "/operations/"+id+"/result", reply)
 }
 
-// await follows the operation that a response has started until it succeeds, and gives its id.
+// await waits for the operation that a response started to succeed, and returns its id.
 func (s service) await(ctx context.Context, response *http.Response) (string, error) {
 	id, err := startedID(response, "x-ms-operation-id")
 	if err != nil {

@@ -189,5 +189,5 @@ func TestATableThatWasCheckedWithoutFabricIsSoonDueAgain(t *testing.T) {
 	fabric.Set(fabrictest.Setup{Faults: []fabrictest.Fault{{On: "^GET /v1/workspaces", Status: 403, Always: true}}})
 	r.open("state.db", inLakehouse+"defaults: {engine: fabric}")
 	r.expect("steps", r.runOnce(state.BySchedule).StepsDone, int64(0))
-	r.expect("due", time.Until(r.table("orders").DueAt.Time) <= outageRest, true)
+	r.expect("due", time.Until(r.table("orders").DueAt.Time) <= outageRetryDelay, true)
 }

@@ -15,14 +15,14 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// logEnd is what one listing tells of a log. It is zero for a log that has no commit or cannot be listed.
+// logEnd identifies the end of a log, from one listing. It is zero if the log has no commit or cannot be listed.
 type logEnd struct {
 	state.Mark
 	lastCommit time.Time
 }
 
-// readLogEnd lists a log from a version on. Sizes and times count too, since a table that was made anew can reach the
-// same version.
+// readLogEnd lists a log from the given version and returns its end. The digest includes file sizes and times, because
+// a table that was recreated can reach the same version.
 func readLogEnd(ctx context.Context, table delta.Table, from int64, settings string) (end logEnd) {
 	prefix := func(version int64) string { return fmt.Sprintf("%020d", version) }
 	var last []storage.Entry
@@ -32,7 +32,8 @@ func readLogEnd(ctx context.Context, table delta.Table, from int64, settings str
 		}
 		digits, isJSON := strings.CutSuffix(entry.Name, ".json")
 		if version, err := strconv.ParseInt(digits, 10, 64); isJSON && err == nil && digits == prefix(version) && version >= end.Version {
-			end.Version, end.lastCommit = version, entry.Modified
+			end.Version = version
+			end.lastCommit = entry.Modified
 			last = slices.DeleteFunc(last, func(earlier storage.Entry) bool { return earlier.Name < digits })
 		}
 		if entry.Kind != storage.KindFolder && entry.Name > prefix(end.Version) {

@@ -18,7 +18,7 @@ import (
 // discovered gives a run that has found its tables and not yet attended to them.
 func (r *rig) discovered() *pass {
 	p := &pass{
-		Service: r.Service, runner: r.config.Runner, acts: true,
+		Service: r.Service, runner: r.config.Runner, applies: true,
 		known: map[string]*state.Table{}, due: map[string]*visit{}, jobs: map[string]fabricengine.InFlight{},
 	}
 	p.progress.Run = must(r.store.Begin(state.BySchedule, state.At(time.Now())))
@@ -54,7 +54,7 @@ func TestAPanicInListingALogIsThatTablesError(t *testing.T) {
 			v.target.Store = &panicsOnce{Store: v.target.Store}
 		}
 	}
-	r.check(p.attend(r.Context()))
+	r.check(p.checkAndRepair(r.Context()))
 	r.expectPanic(r.table("bad").Error)
 	r.expect("files of the other table", r.files("lake/good"), int64(1))
 }

@@ -19,20 +19,22 @@ import (
 	"github.com/laketune/laketune/internal/units"
 )
 
-// pass is one run: find what has changed or come due, pick up jobs, check, plan, repair, and check again.
+// pass is one run of the service. It finds the tables that changed or are due, resumes Fabric jobs, checks, plans,
+// repairs, and checks again.
 type pass struct {
 	*Service
 	runner run.Runner
-	// acts is false for a run that only checks and plans.
-	acts bool
-	// known holds every table of the state, and due those that this run attends to, by location.
+	// applies is false for a run that only checks and plans.
+	applies bool
+	// known holds every table in the state, and due holds the tables that this run processes. Both are keyed by
+	// location.
 	known map[string]*state.Table
 	due   map[string]*visit
 	// progress and events hold what has not yet been saved.
 	progress state.Progress
 	events   []event
 
-	// mu guards jobs, which leads from a table's location to its last job in Fabric.
+	// mu guards jobs, which maps a table's location to its last Fabric job.
 	mu   sync.Mutex
 	jobs map[string]fabric.InFlight
 }
@@ -41,23 +43,24 @@ type pass struct {
 type visit struct {
 	*state.Table
 	target target.Table
-	// end is read before the check, so that no commit can slip between the two unnoticed.
+	// end is read before the check, so that a commit between the two is noticed by the next run.
 	end logEnd
-	// rests says that the table is backing off.
-	rests bool
+	// inBackOff is set while the table waits to be retried after a failure.
+	inBackOff bool
 }
 
-// pass reports whether work is left that waits for a maintenance window.
-func (s *Service) pass(ctx context.Context, cause state.Cause, acts bool) (awaitsWindow bool, err error) {
+// pass performs one run, and reports whether any work is still waiting for a maintenance window.
+func (s *Service) pass(ctx context.Context, cause state.Cause, applies bool) (awaitsWindow bool, err error) {
 	p := &pass{
-		Service: s, runner: s.config.Runner, acts: acts,
+		Service: s, runner: s.config.Runner, applies: applies,
 		known: map[string]*state.Table{}, due: map[string]*visit{}, jobs: map[string]fabric.InFlight{},
 	}
 	p.runner.Engines.Fabric.Journal = p.journal
-	if p.progress.Run, err = s.store.Begin(cause, state.At(time.Now())); err != nil {
+	p.progress.Run, err = s.store.Begin(cause, state.At(time.Now()))
+	if err != nil {
 		return false, err
 	}
-	for _, stage := range []func(context.Context) error{p.load, p.discover, p.resume, p.attend} {
+	for _, stage := range []func(context.Context) error{p.load, p.discover, p.resume, p.checkAndRepair} {
 		if ctx.Err() != nil {
 			break
 		}
@@ -89,17 +92,18 @@ func (p *pass) load(context.Context) error {
 	return err
 }
 
-// isDue reports whether a table needs a check even if its log is as it was.
+// isDue reports whether a table needs a check even if its log is unchanged.
 func (p *pass) isDue(table *state.Table) bool {
 	_, hasJob := p.jobs[table.Location]
 	return hasJob || !p.progress.Run.StartedAt.Before(table.DueAt.Time) || table.Failures > 0 && p.progress.Run.Cause == state.ByRequest
 }
 
-// discover lists the log of a known table in place of the search's own look at it.
+// discover finds the tables that are due, and forgets those that are gone. For a known table, one listing of its log
+// replaces the usual inspection.
 func (p *pass) discover(ctx context.Context) (err error) {
 	var unchanged sync.Map
 	targets := p.config.Targets
-	targets.Directory = &target.Directory{} // It would remember a workspace, or a failure to reach it, for ever.
+	targets.Directory = &target.Directory{} // Start afresh, since a Directory caches workspaces and failures for ever.
 	targets.Unchanged = func(ctx context.Context, folder target.Table) bool {
 		table := p.known[folder.Location]
 		if table == nil || table.Mark.Digest == "" || p.isDue(table) ||
@@ -115,18 +119,22 @@ func (p *pass) discover(ctx context.Context) (err error) {
 			p.config.Log(warning)
 		}
 	}
-	missing, complete := maps.Clone(p.known), true
+	missing := maps.Clone(p.known)
+	complete := true
 	for _, found := range p.runner.Policy.Narrow(all) {
 		delete(missing, found.Location)
 		complete = complete && found.Err == nil
 		if _, is := unchanged.Load(found.Location); is {
 			p.progress.Run.TablesUnchanged++
-		} else if p.due[found.Location], err = p.visit(found); err != nil {
+			continue
+		}
+		p.due[found.Location], err = p.visit(found)
+		if err != nil {
 			return err
 		}
 	}
-	for location, table := range missing { // It may lie in a folder that could not be searched.
-		if ctx.Err() == nil && (complete || time.Since(table.CheckedAt.Time) > longestAbsence) {
+	for location, table := range missing { // A table may only be in a folder that could not be searched.
+		if ctx.Err() == nil && (complete || time.Since(table.CheckedAt.Time) > maxAbsence) {
 			p.progress.Gone = append(p.progress.Gone, table.ID)
 			delete(p.known, location)
 		}
@@ -134,7 +142,7 @@ func (p *pass) discover(ctx context.Context) (err error) {
 	return nil
 }
 
-const longestAbsence = 30 * day
+const maxAbsence = 30 * day
 
 func (p *pass) visit(found target.Table) (_ *visit, err error) {
 	table := p.known[found.Location]
@@ -145,22 +153,24 @@ func (p *pass) visit(found target.Table) (_ *visit, err error) {
 		table.Findings, err = p.store.Findings(table.ID)
 	}
 	table.Name = found.Name
-	rests := p.progress.Run.StartedAt.Before(table.RetryAt.Time) && p.progress.Run.Cause != state.ByRequest
-	return &visit{Table: table, target: found, rests: rests}, err
+	inBackOff := p.progress.Run.StartedAt.Before(table.RetryAt.Time) && p.progress.Run.Cause != state.ByRequest
+	return &visit{Table: table, target: found, inBackOff: inBackOff}, err
 }
 
-// listers is how many logs are listed at once, however few the cores: a listing mostly waits.
-const listers = 32
+// maxListers is how many logs are listed at once. It does not depend on the CPU count, since a listing mostly waits.
+const maxListers = 32
 
-func (p *pass) attend(ctx context.Context) error {
+// checkAndRepair checks the tables that are due, plans their repairs, and runs them.
+func (p *pass) checkAndRepair(ctx context.Context) error {
 	visits := slices.Collect(maps.Values(p.due))
 	var listing bug.Group
-	listing.SetLimit(listers)
+	listing.SetLimit(maxListers)
 	for _, v := range visits {
 		listing.Go(func() error {
 			defer bug.Catch(&v.target.Err)
 			if v.target.Err == nil {
-				if v.end = readLogEnd(ctx, v.target.Table, v.Mark.Version, p.config.Settings); v.end.Digest == "" {
+				v.end = readLogEnd(ctx, v.target.Table, v.Mark.Version, p.config.Settings)
+				if v.end.Digest == "" {
 					v.end = readLogEnd(ctx, v.target.Table, 0, p.config.Settings) // It may have been replaced by a shorter one.
 				}
 			}
@@ -173,14 +183,14 @@ func (p *pass) attend(ctx context.Context) error {
 		return nil
 	}
 	for _, table := range checked.Tables {
-		p.noteCheck(p.due[table.Location], table)
+		p.recordCheck(p.due[table.Location], table)
 	}
 	planned := p.plan(ctx, checked)
-	if ctx.Err() != nil { // The next run must find these tables due, and their findings new.
+	if ctx.Err() != nil { // Save nothing, so that the next run finds these tables due and reports their findings.
 		p.events = nil
 		return nil
 	}
-	p.notePlan(planned)
+	p.recordPlan(planned)
 	p.progress.Run.TablesChecked = int64(len(visits))
 	if err := p.save(visits...); err != nil {
 		return err
@@ -200,7 +210,7 @@ func (p *pass) check(ctx context.Context, visits []*visit) run.CheckResult {
 	return p.runner.Check(ctx, tables, run.CheckOptions{Choices: run.ForAll(policy.Choices{})})
 }
 
-// save writes the run as it stands, with some tables and the steps and events since the last time.
+// save stores the run's current state, the given tables, and the steps and events since the last save.
 func (p *pass) save(visits ...*visit) (err error) {
 	for _, v := range visits {
 		p.progress.Tables = append(p.progress.Tables, v.Table)
@@ -211,18 +221,20 @@ func (p *pass) save(visits ...*visit) (err error) {
 	if err == nil {
 		err = p.store.Save(p.progress)
 	}
-	p.progress, p.events = state.Progress{Run: p.progress.Run}, nil
+	p.progress = state.Progress{Run: p.progress.Run}
+	p.events = nil
 	return err
 }
 
 func (p *pass) finish(ctx context.Context) error {
 	if p.config.RefreshSQLEndpoints && ctx.Err() == nil {
 		if _, err := p.runner.Engines.Readers.SQLEndpoints(ctx); err != nil && ctx.Err() == nil {
-			p.noteError(state.TableError{Error: (&run.Problem{Err: err}).String()})
+			p.recordError(state.TableError{Error: (&run.Problem{Err: err}).String()})
 		}
 	}
 	ran := &p.progress.Run
-	switch ran.FinishedAt = state.At(time.Now()); {
+	ran.FinishedAt = state.At(time.Now())
+	switch {
 	case ctx.Err() != nil:
 		ran.Status = state.Interrupted
 	case ran.Failures > 0:

@@ -13,31 +13,44 @@ import (
 	"github.com/laketune/laketune/internal/server/state"
 )
 
-// noteCheck takes in the first check of a run.
-func (p *pass) noteCheck(v *visit, checked run.CheckedTable) {
-	v.Mark, v.Waiting = v.end.Mark, []state.Waiting{}
-	if checked.Error != nil { // The findings stay, so that they are not new when the table can be read again.
-		v.Health, v.Error, v.CheckedAt = "error", new(checked.Error.String()), state.At(time.Now())
-		v.Version, v.Files, v.Bytes, v.Rows, v.DeletedRows = nil, nil, nil, nil, nil
+// recordCheck records the result of a table's first check in a run.
+func (p *pass) recordCheck(v *visit, checked run.CheckedTable) {
+	v.Mark = v.end.Mark
+	v.Waiting = []state.Waiting{}
+	if checked.Error != nil { // Keep the findings, so that they are not reported as new once the table is readable.
+		v.Health = "error"
+		v.Error = new(checked.Error.String())
+		v.CheckedAt = state.At(time.Now())
+		v.Version = nil
+		v.Files = nil
+		v.Bytes = nil
+		v.Rows = nil
+		v.DeletedRows = nil
 		p.failTable(v, *v.Error)
 		return
 	}
-	if v.Error = nil; v.Failure == nil {
-		v.recover()
+	v.Error = nil
+	if v.Failure == nil {
+		v.clearFailures()
 	}
-	p.noteFindings(v, checked)
+	p.recordFindings(v, checked)
 	v.DueAt = state.At(nextCheck(p.progress.Run.StartedAt.Time, v.end.lastCommit, checked.Profile))
 	if _, unreached := v.target.Lakehouse(); v.target.InOneLake() && v.target.Owner() == "" && cmp.Or(unreached, v.target.CheckWritable()) != nil {
-		v.dueBy(time.Now().Add(outageRest)) // The check lacked what Fabric knows, and its steps have no engine.
+		v.dueBy(time.Now().Add(outageRetryDelay)) // Without Fabric's API the check was incomplete, and its steps have no engine.
 	}
 	if v.FutileVOrder != v.stamp() {
 		v.FutileVOrder = ""
 	}
 }
 
-func (p *pass) noteFindings(v *visit, checked run.CheckedTable) {
-	v.Version, v.Files, v.Bytes, v.Rows, v.DeletedRows = checked.Version, checked.Files, checked.Bytes, checked.Rows, checked.DeletedRows
-	v.Health, v.CheckedAt = cmp.Or(finding.Worst(checked.Findings).String(), "healthy"), state.At(time.Now())
+func (p *pass) recordFindings(v *visit, checked run.CheckedTable) {
+	v.Version = checked.Version
+	v.Files = checked.Files
+	v.Bytes = checked.Bytes
+	v.Rows = checked.Rows
+	v.DeletedRows = checked.DeletedRows
+	v.Health = cmp.Or(finding.Worst(checked.Findings).String(), "healthy")
+	v.CheckedAt = state.At(time.Now())
 	earlier := v.Findings
 	v.Findings = nil
 	for _, found := range checked.Findings {
@@ -46,7 +59,7 @@ func (p *pass) noteFindings(v *visit, checked run.CheckedTable) {
 			Evidence: map[string]json.RawMessage{}, Since: v.CheckedAt,
 		}
 		for name, figure := range found.Evidence {
-			kept.Evidence[name], _ = json.Marshal(figure) // One that is not a number becomes null.
+			kept.Evidence[name], _ = json.Marshal(figure) // NaN and infinity become null.
 		}
 		if i := slices.IndexFunc(earlier, func(old state.Finding) bool { return old.Check == kept.Check && old.Severity == kept.Severity }); i >= 0 {
 			kept.Since = earlier[i].Since
@@ -57,22 +70,22 @@ func (p *pass) noteFindings(v *visit, checked run.CheckedTable) {
 	}
 }
 
-// stamp stands for a table as it was when it was last checked.
+// stamp returns a fingerprint of the table as of its last check.
 func (v *visit) stamp() string { return stamp(*v.Version, *v.Bytes) }
 
 func stamp(version, bytes int64) string { return fmt.Sprint(version, " ", bytes) }
 
-// dueBy brings the table's next check forward.
+// dueBy moves the table's next check to moment, if that is earlier.
 func (v *visit) dueBy(moment time.Time) {
 	if moment.Before(v.DueAt.Time) {
 		v.DueAt = state.At(moment)
 	}
 }
 
-// failTable takes in a failure that belongs to no step. While the table is backing off, that is no news.
+// failTable records a failure that belongs to no step. It is not reported again while the table is backing off.
 func (p *pass) failTable(v *visit, message string) {
-	if !v.rests {
-		p.noteError(state.TableError{Table: v.Name, Location: v.Location, Error: message})
+	if !v.inBackOff {
+		p.recordError(state.TableError{Table: v.Name, Location: v.Location, Error: message})
 		p.backOff(v)
 	}
 	v.DueAt = v.RetryAt
@@ -81,22 +94,27 @@ func (p *pass) failTable(v *visit, message string) {
 func (p *pass) backOff(v *visit) {
 	v.Failures++
 	v.RetryAt = state.At(nextAttempt(p.runner.Policy.Calendar, p.progress.Run.StartedAt.Time, v.Failures))
-	v.DueAt, v.rests = v.RetryAt, true
+	v.DueAt, v.inBackOff = v.RetryAt, true
 }
 
-func (v *visit) recover() { v.Failures, v.Failure, v.RetryAt, v.rests = 0, nil, state.Time{}, false }
+func (v *visit) clearFailures() {
+	v.Failures = 0
+	v.Failure = nil
+	v.RetryAt = state.Time{}
+	v.inBackOff = false
+}
 
-// keptErrors bounds a run's record when a whole store is out of reach.
-const keptErrors = 20
+// maxRecordedErrors limits the size of a run's record when a whole store is unreachable.
+const maxRecordedErrors = 20
 
-func (p *pass) noteError(failure state.TableError) {
-	if ran := &p.progress.Run; len(ran.Errors) < keptErrors {
+func (p *pass) recordError(failure state.TableError) {
+	if ran := &p.progress.Run; len(ran.Errors) < maxRecordedErrors {
 		ran.Errors = append(ran.Errors, failure)
 	}
-	p.noteFailure(event{Table: failure.Table, Location: failure.Location, Message: failure.Error})
+	p.recordFailure(event{Table: failure.Table, Location: failure.Location, Message: failure.Error})
 }
 
-func (p *pass) noteFailure(failure event) {
+func (p *pass) recordFailure(failure event) {
 	failure.Kind = failed
 	p.progress.Run.Failures++
 	p.events = append(p.events, failure)

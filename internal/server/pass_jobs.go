@@ -19,13 +19,15 @@ func (p *pass) journal(job fabric.InFlight) error {
 	return nil
 }
 
-// resume follows the jobs that were left in Fabric to their end. It comes before the check, which then sees their work.
+// resume waits for the Fabric jobs of earlier runs to finish. It runs before the check, so that the check sees their
+// changes.
 func (p *pass) resume(ctx context.Context) error {
 	var visits []*visit
 	var jobs []fabric.InFlight
 	for location, job := range p.jobs {
-		if v := p.due[location]; v != nil && v.target.Err == nil && !v.rests {
-			visits, jobs = append(visits, v), append(jobs, job)
+		if v := p.due[location]; v != nil && v.target.Err == nil && !v.inBackOff {
+			visits = append(visits, v)
+			jobs = append(jobs, job)
 		}
 	}
 	if len(visits) == 0 {
@@ -41,7 +43,7 @@ func (p *pass) resume(ctx context.Context) error {
 		if step := steps[i]; isVOrder(step.Step) && step.HadNoEffect() {
 			v.FutileVOrder = stamp(step.After.Version, step.After.Bytes)
 		}
-		p.noteSteps(v, steps[i:i+1])
+		p.recordSteps(v, steps[i:i+1])
 	}
 	return p.save(visits...)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// Why a step that could run has not.
+// These are the reasons for which the service holds a step that could otherwise run.
 var (
 	futile        = action.NoEffect.Because("the last V-Order had no effect, so it waits until the table changes")
 	jobUnsettled  = action.JobRunning.Because("an earlier job may still be running in Fabric")
@@ -25,9 +25,10 @@ var (
 	overBudget    = action.OverBudget.Because("the budget had no room for it")
 )
 
-const underWay = "it has not finished"
+const unfinished = "it has not finished"
 
-// plan holds steps for a closed window itself, and last, so that it can tell which wait for nothing else.
+// plan returns the plan for the checked tables. It applies the maintenance window itself, after all other holds, so
+// that it can tell which steps wait only for the window.
 func (p *pass) plan(ctx context.Context, checked run.CheckResult) run.PlanResult {
 	_, open := p.runner.Policy.InWindow(time.Now())
 	planner := p.runner
@@ -45,9 +46,9 @@ func (p *pass) plan(ctx context.Context, checked run.CheckResult) run.PlanResult
 			return futile
 		case unsettled[step.Location]:
 			return jobUnsettled
-		case v.rests:
+		case v.inBackOff:
 			return backingOff
-		case !p.acts:
+		case !p.applies:
 			return notScheduled
 		case !open:
 			return outsideWindow
@@ -58,31 +59,31 @@ func (p *pass) plan(ctx context.Context, checked run.CheckResult) run.PlanResult
 
 func isVOrder(step plan.Step) bool { return step.VOrder && step.Action.Rewrites }
 
-// waiting returns the record of a step that has not run. The detail, unless empty, says why.
+// waiting returns the record of a step that has not run. If detail is not empty, it is used as the reason.
 func waiting(step plan.Step, detail string) state.Waiting {
 	work := state.Waiting{Action: step.Action.Name, Reason: cmp.Or(detail, step.Held, step.Remark()), Code: step.HeldCode}
-	if step.HeldCode == action.NeedsConsent { // No flag of the service gives consent.
+	if step.HeldCode == action.NeedsConsent { // serve has no --allow flag.
 		work.Reason = "needs allow: [" + step.Action.Name + "] in the policy"
 	}
 	return work
 }
 
-// notePlan makes each table due when its work can next be done. Work that only a change of the table or of the
-// settings can free does not count.
-func (p *pass) notePlan(planned run.PlanResult) {
-	owed := map[string]bool{}
+// recordPlan records the waiting steps, and makes each table due when its work can next run. Work that is held until
+// the table or the settings change does not make it due.
+func (p *pass) recordPlan(planned run.PlanResult) {
+	hasPendingWork := map[string]bool{}
 	wait := func(step plan.Step, detail string, until time.Time) {
 		v := p.due[step.Location]
 		v.Waiting = append(v.Waiting, waiting(step, detail))
 		if !until.IsZero() {
-			owed[v.Location] = true
+			hasPendingWork[v.Location] = true
 			v.dueBy(until)
 		}
 	}
 	now := p.progress.Run.StartedAt.Time
 	for _, step := range planned.Steps {
 		if step.Runs() {
-			wait(step, underWay, now)
+			wait(step, unfinished, now)
 			continue
 		}
 		var until time.Time
@@ -102,19 +103,20 @@ func (p *pass) notePlan(planned run.PlanResult) {
 	}
 	for _, failure := range planned.Errors {
 		if v := p.due[failure.Location]; v.Error == nil {
-			v.Failure, owed[v.Location] = new(failure.Error.String()), true
+			v.Failure = new(failure.Error.String())
+			hasPendingWork[v.Location] = true
 			p.failTable(v, *v.Failure)
 		}
 	}
 	for location, v := range p.due {
-		if _, hasJob := p.jobs[location]; !owed[location] && !hasJob && v.Error == nil {
-			v.recover()
+		if _, hasJob := p.jobs[location]; !hasPendingWork[location] && !hasJob && v.Error == nil {
+			v.clearFailures()
 		}
 	}
 }
 
-// repair leaves a table due, and with its old mark: other writers may have committed meanwhile, and only the next
-// run's plan can say whether that calls for more.
+// repair runs the plan and checks the repaired tables again. It leaves each table due and keeps its old mark, because
+// other writers may have committed meanwhile and the next run must examine that.
 func (p *pass) repair(ctx context.Context, planned run.PlanResult) error {
 	planned.Saved.Tables = slices.DeleteFunc(planned.Saved.Tables, func(table plan.Table) bool {
 		return !slices.ContainsFunc(table.Steps, plan.Step.Runs)
@@ -134,17 +136,18 @@ func (p *pass) repair(ctx context.Context, planned run.PlanResult) error {
 		v := p.due[checked.Location]
 		v.Waiting = slices.DeleteFunc(v.Waiting, func(work state.Waiting) bool { return work.Code != action.OverBudget })
 		if checked.Error == nil { // Otherwise the next run reports it.
-			p.noteFindings(v, checked)
+			p.recordFindings(v, checked)
 		}
 		if v.FutileVOrder != "" || slices.ContainsFunc(steps[v.Location], func(step run.FixedStep) bool { return wasFutile(step, checked) }) {
-			v.FutileVOrder = v.stamp() // Our other steps are no change that could help it.
+			v.FutileVOrder = v.stamp() // Our own other steps do not count as a change to the table.
 		}
-		p.noteSteps(v, steps[v.Location])
+		p.recordSteps(v, steps[v.Location])
 	}
 	return p.save(visits...)
 }
 
-// wasFutile is also true of a step that passed for done, if the same rows still call for it.
+// wasFutile reports whether a V-Order step had no effect, or reported success although the same rows still need
+// V-Order.
 func wasFutile(step run.FixedStep, after run.CheckedTable) bool {
 	persists := slices.ContainsFunc(after.Findings, func(found finding.Finding) bool {
 		return found.Repair != nil && found.Repair.VOrder.Level == action.RequiresVOrder
@@ -152,9 +155,11 @@ func wasFutile(step run.FixedStep, after run.CheckedTable) bool {
 	return isVOrder(step.Step) && (step.HadNoEffect() || step.Status == run.Done && persists && reflect.DeepEqual(step.Before.Rows, after.Rows))
 }
 
-// noteSteps records what was attempted on a table. What was not is waiting.
-func (p *pass) noteSteps(v *visit, steps []run.FixedStep) {
-	ran, anyDone, anyFailed := &p.progress.Run, false, false
+// recordSteps records the steps that were attempted on a table, and marks the rest as waiting.
+func (p *pass) recordSteps(v *visit, steps []run.FixedStep) {
+	ran := &p.progress.Run
+	anyDone := false
+	anyFailed := false
 	for _, step := range steps {
 		if step.Deferred != nil {
 			v.Waiting = append(v.Waiting, state.Waiting{Action: step.Action.Name, Reason: step.Deferred.String(), Code: action.ActiveWriter})
@@ -171,13 +176,15 @@ func (p *pass) noteSteps(v *visit, steps []run.FixedStep) {
 			Status: step.Status, Detail: step.Detail, Before: step.Before, After: step.After, Deleted: step.Deleted,
 		}
 		if step.Error != nil {
-			if kept.Error = new(step.Error.String()); !step.Error.Interrupted() {
+			kept.Error = new(step.Error.String())
+			if !step.Error.Interrupted() {
 				v.Failure, anyFailed = kept.Error, true
-				p.noteFailure(event{Table: v.Name, Location: v.Location, Action: step.Action.Name, Message: *kept.Error})
+				p.recordFailure(event{Table: v.Name, Location: v.Location, Action: step.Action.Name, Message: *kept.Error})
 			}
 		}
 		if step.Status == run.Done {
-			ran.StepsDone, anyDone = ran.StepsDone+1, true
+			ran.StepsDone++
+			anyDone = true
 		}
 		if step.Action.Rewrites && step.After != nil {
 			ran.FilesSaved += max(0, step.Before.Files-step.After.Files)
@@ -194,6 +201,6 @@ func (p *pass) noteSteps(v *visit, steps []run.FixedStep) {
 	if anyFailed {
 		p.backOff(v)
 	} else if anyDone {
-		v.recover()
+		v.clearFailures()
 	}
 }

@@ -1,4 +1,4 @@
-// Package server checks and repairs tables on a policy's schedule, and keeps a record of it.
+// Package server checks and repairs tables on a policy's schedule, and records the results.
 package server
 
 import (
@@ -13,13 +13,14 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// Config says what a service does.
+// Config configures a Service.
 type Config struct {
 	// Runner must have Engines, and a Policy with targets and a schedule.
 	Runner  run.Runner
 	Targets target.Options
 	Fix     run.FixOptions
-	// Settings stands for all that could change a diagnosis or a plan. With other settings, no table counts as unchanged.
+	// Settings encodes everything that could affect a diagnosis or a plan. When it changes, every table is checked
+	// again.
 	Settings            string
 	RefreshSQLEndpoints bool
 	// Webhook is a secret URL, or is empty.
@@ -27,7 +28,7 @@ type Config struct {
 	Log     func(message string)
 }
 
-// Service makes one run at a time.
+// Service runs maintenance on a schedule, one run at a time.
 type Service struct {
 	config Config
 	store  *state.Store
@@ -41,7 +42,7 @@ type Service struct {
 // Activity is what a service is doing, and what it will do next.
 type Activity struct {
 	Running bool `json:"running"`
-	// Queued says that a run has been asked for and has not begun.
+	// Queued is set when a run has been requested but has not started.
 	Queued bool `json:"queued"`
 	// NextRunAt is null during the first run.
 	NextRunAt  state.Time `json:"next_run_at"`
@@ -50,7 +51,7 @@ type Activity struct {
 	WindowOpen bool       `json:"window_open"`
 }
 
-// New gives a service that does nothing until it is told to Serve.
+// New returns a Service. It does nothing until Serve is called.
 func New(config Config, store *state.Store) *Service {
 	policy := config.Runner.Policy
 	config.Settings = fmt.Sprintf("%x", sha256.Sum256([]byte(config.Settings))) // It goes into the digest of every log.
@@ -60,7 +61,7 @@ func New(config Config, store *state.Store) *Service {
 	}
 }
 
-// Activity gives the present one.
+// Activity returns the service's current activity.
 func (s *Service) Activity() (now Activity) {
 	s.update(func(activity *Activity) { now = *activity })
 	_, now.WindowOpen = s.config.Runner.Policy.InWindow(time.Now())
@@ -73,7 +74,7 @@ func (s *Service) update(change func(*Activity)) {
 	change(&s.activity)
 }
 
-// Request asks for a run as soon as none is going. Requests that wait together share a run.
+// Request queues a run, which starts as soon as no other is in progress. Pending requests share one run.
 func (s *Service) Request() {
 	s.update(func(activity *Activity) {
 		if !activity.Queued {
@@ -83,7 +84,7 @@ func (s *Service) Request() {
 	})
 }
 
-// Serve makes runs until ctx ends. It fails only if the state cannot be kept.
+// Serve performs runs until ctx is cancelled. It fails only if the state cannot be read or saved.
 func (s *Service) Serve(ctx context.Context) error {
 	if err := s.serve(ctx); err != nil {
 		return fmt.Errorf("keep the state: %w", err)
@@ -93,12 +94,13 @@ func (s *Service) Serve(ctx context.Context) error {
 
 func (s *Service) serve(ctx context.Context) error {
 	calendar := s.config.Runner.Policy.Calendar
-	owed, err := s.store.NextRun()
+	storedNext, err := s.store.NextRun()
 	if err != nil {
 		return err
 	}
-	// A start changes tables only if a run was missed or cut short, since it may come at any time of day.
-	scheduled := owed.Time
+	// The process may start at any time of day, so the first run changes tables only if a scheduled run was missed or
+	// interrupted.
+	scheduled := storedNext.Time
 	if scheduled.IsZero() && calendar.Schedule.Every > 0 {
 		scheduled = time.Now()
 	} else if next := calendar.NextRun(time.Now()); scheduled.IsZero() || next.Before(scheduled) ||
@@ -124,9 +126,10 @@ func (s *Service) serve(ctx context.Context) error {
 		if err := s.store.SetNextRun(state.At(scheduled)); err != nil {
 			return err
 		}
-		next, earliest := scheduled, time.Now()
-		if rested := started.Add(shortestRest); cause == state.ByWindow && rested.After(earliest) { // Work that still waits is out of reach.
-			earliest = rested
+		next := scheduled
+		earliest := time.Now()
+		if retryAt := started.Add(minCheckInterval); cause == state.ByWindow && retryAt.After(earliest) { // Do not spin on work that still could not run.
+			earliest = retryAt
 		}
 		cause = state.BySchedule
 		if opens := calendar.NextWindow(earliest); awaitsWindow && opens.Before(next) {
@@ -139,16 +142,16 @@ func (s *Service) serve(ctx context.Context) error {
 	return nil
 }
 
-// longestSleep keeps a timer, which stands still while the machine is suspended, from missing its moment by much.
-const longestSleep = time.Minute
+// maxSleep caps each timer. Timers stop while the machine is suspended, so a long one could fire very late.
+const maxSleep = time.Minute
 
-// idle waits for a moment, and reports whether a request came first.
+// idle waits until the given time, and reports whether a request arrived first.
 func (s *Service) idle(ctx context.Context, until time.Time) (requested bool) {
 	s.update(func(activity *Activity) { activity.Running, activity.NextRunAt = false, state.At(until) })
 	for until = until.Round(0); !requested && ctx.Err() == nil && time.Now().Before(until); {
 		select {
 		case <-ctx.Done():
-		case <-time.After(min(time.Until(until), longestSleep)):
+		case <-time.After(min(time.Until(until), maxSleep)):
 		case <-s.wake:
 			requested = true
 		}

@@ -21,12 +21,12 @@ const (
 	failed          = "failure"
 	criticalFinding = "critical_finding"
 
-	// eventsPerNotice keeps a message within what chat services take.
+	// eventsPerNotice keeps a message within the size limits of chat services.
 	eventsPerNotice = 20
-	webhookTime     = 10 * time.Second
+	webhookTimeout  = 10 * time.Second
 )
 
-// event is something that the webhook is told of.
+// event is one entry of a webhook message.
 type event struct {
 	Kind     string `json:"kind"`
 	Table    string `json:"table"`
@@ -36,7 +36,8 @@ type event struct {
 	Message  string `json:"message"`
 }
 
-// notice keeps names out of its text, which chat services read as markup.
+// notice returns the JSON body of a webhook message. Its "text" field has no table names, because chat services
+// interpret it as markup.
 func notice(runID int64, events []event) ([]byte, error) {
 	counts := map[string]int{}
 	for _, event := range events {
@@ -56,7 +57,8 @@ func notice(runID int64, events []event) ([]byte, error) {
 	})
 }
 
-// deliver sends the notices in order, and leaves them for the next run from the first that may succeed later.
+// deliver sends the pending notices in order. It stops at the first failure that may be temporary, and leaves the rest
+// for the next run.
 func (s *Service) deliver(ctx context.Context) error {
 	if s.config.Webhook == "" {
 		return nil
@@ -77,9 +79,10 @@ func (s *Service) deliver(ctx context.Context) error {
 	return err
 }
 
-// post words its own errors, since those of the library, and the answer's body, can quote the address.
+// post sends a notice and returns the HTTP status. It builds its own error messages, because the library's errors and
+// the response body can contain the secret URL.
 func post(ctx context.Context, address string, body []byte) (status int, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, webhookTime)
+	ctx, cancel := context.WithTimeout(ctx, webhookTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
@@ -95,7 +98,8 @@ func post(ctx context.Context, address string, body []byte) (status int, _ error
 	case err != nil:
 		return 0, errors.New("it gave no answer")
 	}
-	if response.Body.Close(); response.StatusCode/100 != 2 {
+	response.Body.Close()
+	if response.StatusCode/100 != 2 {
 		return response.StatusCode, fmt.Errorf("it answered HTTP %d", response.StatusCode)
 	}
 	return response.StatusCode, nil

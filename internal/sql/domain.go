@@ -36,7 +36,7 @@ func domainOf(kind delta.Kind) *domain {
 	}
 }
 
-// commonDomain gives the domain in which Spark compares values of two others, or nil if there is none.
+// commonDomain returns the domain in which Spark compares values of a and b, or nil if there is none.
 func commonDomain(a, b *domain) *domain {
 	if a == nil && b == nil {
 		return texts

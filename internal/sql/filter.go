@@ -29,8 +29,8 @@ type (
 	columns   []delta.Field
 )
 
-// Filter ties the predicate to a table's partition columns. The result reports whether a file with the given
-// partition values is selected.
+// Filter binds the predicate to a table's partition columns. It returns a function that reports whether a file with the
+// given partition values matches.
 func (p *Predicate) Filter(partitionColumns []delta.Field) (func(map[string]*string) bool, error) {
 	bound, err := p.root.bind(partitionColumns)
 	if err != nil {
@@ -39,7 +39,8 @@ func (p *Predicate) Filter(partitionColumns []delta.Field) (func(map[string]*str
 	return func(values partition) bool { return bound(values) == yes }, nil
 }
 
-// resolve gives a column its domain, and its physical name as its text.
+// resolve returns a column operand with its domain set and its physical name as its text. A literal is returned
+// unchanged.
 func (c columns) resolve(o operand) (operand, error) {
 	if !o.isColumn {
 		return o, nil
@@ -58,8 +59,8 @@ func (c columns) resolve(o operand) (operand, error) {
 		QuoteName(o.text), strings.Join(names, ", "))
 }
 
-// reader gives the value of a resolved operand in a domain: nil for NULL, and for a partition value
-// that the domain cannot hold, as with Spark's try_cast.
+// reader returns a function that reads a resolved operand's value in a domain. The value is nil for NULL, and for a
+// partition value that does not parse in the domain, as with Spark's try_cast.
 func (o operand) reader(in *domain) (func(partition) *delta.Value, error) {
 	if o.isColumn {
 		return func(values partition) *delta.Value {
@@ -89,12 +90,13 @@ func (c columns) textReader(o operand) (func(partition) *delta.Value, error) {
 	return resolved.reader(texts)
 }
 
-// bindAll joins terms, of which any one that gives the decisive truth settles the whole.
+// bindAll returns the test for an AND or an OR of terms. Any term that evaluates to decisive determines the result.
 func bindAll(terms []condition, c columns, decisive truth) (test, error) {
 	tests := make([]test, len(terms))
 	for i, term := range terms {
 		var err error
-		if tests[i], err = term.bind(c); err != nil {
+		tests[i], err = term.bind(c)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -137,7 +139,7 @@ func (b bare) bind(c columns) (test, error) {
 	return comparison{b.subject, "=", operand{text: "true", domain: booleans}}.bind(c)
 }
 
-// operators say which orders of two values satisfy each comparison.
+// operators maps each comparison operator to a test on the result of a three-way comparison.
 var operators = map[string]func(order int) bool{
 	"=":   func(order int) bool { return order == 0 },
 	"==":  func(order int) bool { return order == 0 },

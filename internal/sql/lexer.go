@@ -12,10 +12,10 @@ import (
 	"github.com/laketune/laketune/internal/jsonscan"
 )
 
-// Error is a fault in SQL that the user wrote.
+// Error is a mistake in SQL that the user wrote.
 type Error struct {
 	message string
-	// line is zero where the text has just one, or the fault has no place in it.
+	// line is zero if the text has only one line, or the error has no position.
 	line int
 }
 
@@ -31,7 +31,7 @@ func (e *Error) Error() string {
 
 func errorf(format string, args ...any) error { return &Error{message: fmt.Sprintf(format, args...)} }
 
-// errorAt is an error at an offset in the source.
+// errorAt returns an Error for an offset in the source.
 func errorAt(source string, offset int, message string) error {
 	if !strings.Contains(strings.TrimSpace(source), "\n") {
 		return &Error{message: message}
@@ -88,13 +88,17 @@ func lex(source string) ([]token, error) {
 		if err != nil {
 			return nil, errorAt(source, offset, err.Error())
 		}
-		next.start, next.end = offset, offset+length
-		tokens, offset, end = append(tokens, next), next.end, next.end
+		next.start = offset
+		next.end = offset + length
+		tokens = append(tokens, next)
+		offset = next.end
+		end = next.end
 	}
 	return append(tokens, token{start: end, end: end}), nil
 }
 
-// commentLength measures the bracketed comment that starts text, if a whole one does. In Spark they nest.
+// commentLength returns the length of the complete /* */ comment at the start of text, or 0. In Spark these comments
+// nest.
 func commentLength(text string) int {
 	if !strings.HasPrefix(text, "/*") {
 		return 0
@@ -104,7 +108,8 @@ func commentLength(text string) int {
 		case "/*":
 			i, depth = i+1, depth+1
 		case "*/":
-			if i, depth = i+1, depth-1; depth == 0 {
+			i, depth = i+1, depth-1
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -113,7 +118,7 @@ func commentLength(text string) int {
 }
 
 func lexToken(text string, touchesName bool) (next token, length int, err error) {
-	if touchesName && text[0] == '.' { // dbo.2024_sales holds no fraction.
+	if touchesName && text[0] == '.' { // The dot in dbo.2024_sales does not start a number.
 		return token{kind: symbolToken, text: "."}, 1, nil
 	}
 	word := wordPattern.FindString(text)
@@ -143,11 +148,10 @@ func lexToken(text string, touchesName bool) (next token, length int, err error)
 	}
 }
 
-// escapes lists the characters that do not stand for themselves after a backslash.
-// Wildcards keep their backslash, for LIKE.
+// escapes maps the character after a backslash to its replacement. Wildcards keep their backslash, for LIKE.
 var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't': "\t", 'Z': "\x1a", '%': `\%`, '_': `\_`}
 
-// codePattern matches a character that is given by its number: a surrogate pair, in hexadecimal, or in octal.
+// codePattern matches a numeric character escape: a surrogate pair, hexadecimal or octal.
 var codePattern = regexp.MustCompile(`^\\(?:u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|[01][0-7]{2})`)
 
 func characterOf(code string) string {
@@ -185,5 +189,5 @@ func lexQuoted(text string, kind tokenKind) (token, int, error) {
 	return token{}, 0, errorf("a %c is never closed", quote)
 }
 
-// QuoteName spells a name or a path so that Spark reads it as one name, whatever it holds.
+// QuoteName returns a name or a path in backquotes, so that Spark reads it as one identifier.
 func QuoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

@@ -11,7 +11,7 @@ import (
 type parser struct {
 	source string
 	tokens []token
-	// consumed is the offset at which the last token that was read ends.
+	// consumed is the end offset of the last token read.
 	consumed int
 	depth    int
 	err      error
@@ -39,7 +39,8 @@ func (p *parser) peek() token { return p.tokens[0] }
 func (p *parser) next() token {
 	current := p.peek()
 	if current.kind != endToken {
-		p.tokens, p.consumed = p.tokens[1:], current.end
+		p.tokens = p.tokens[1:]
+		p.consumed = current.end
 	}
 	return current
 }
@@ -60,7 +61,7 @@ func (p *parser) expect(text string) {
 	}
 }
 
-// take consumes the next token, which must be of one of the kinds.
+// take consumes the next token, which must be of one of the kinds, and returns its text.
 func (p *parser) take(expected string, kinds ...tokenKind) string {
 	if !slices.Contains(kinds, p.peek().kind) {
 		p.fail("expected %s but found %s", expected, p.peek())
@@ -77,7 +78,7 @@ func (p *parser) list(item func()) {
 	p.expect(")")
 }
 
-// since gives the source from an offset to the end of the last token that was read.
+// since returns the source from start to the end of the last token read.
 func (p *parser) since(start int) string { return p.source[start:max(start, p.consumed)] }
 
 func (p *parser) fail(format string, args ...any) {

@@ -5,7 +5,7 @@ import "strings"
 // MaxNesting is how deep brackets and NOT may nest in a predicate.
 const MaxNesting = 100
 
-// Predicate is a parsed WHERE clause, not yet tied to a table.
+// Predicate is a parsed WHERE clause, not yet bound to a table.
 type Predicate struct {
 	text string
 	root condition
@@ -20,10 +20,10 @@ func (p *parser) predicate() *Predicate {
 	return &Predicate{p.since(start), root}
 }
 
-// String gives the predicate as it was written.
+// String returns the predicate as it was written.
 func (p *Predicate) String() string { return p.text }
 
-// A condition is a node of a predicate. IN and BETWEEN are spelled out as comparisons.
+// A condition is a node of a predicate. IN and BETWEEN are expanded into comparisons.
 type condition interface {
 	bind(columns) (test, error)
 }
@@ -84,7 +84,7 @@ func (p *parser) term() condition {
 	}
 }
 
-// testOf reads what follows the operand that a condition is about.
+// testOf parses the rest of a condition, after its first operand.
 func (p *parser) testOf(subject operand) condition {
 	if next := p.peek(); next.kind == symbolToken && operators[next.text] != nil {
 		return comparison{subject, p.next().text, p.operand()}
@@ -113,7 +113,7 @@ func (p *parser) testOf(subject operand) condition {
 // bare is an operand that stands as a condition by itself, as a boolean column may.
 type bare struct{ subject operand }
 
-// membership reads IN, BETWEEN or LIKE, and gives nil if none comes next.
+// membership parses IN, BETWEEN or LIKE. It returns nil if none comes next.
 func (p *parser) membership(subject operand) condition {
 	switch {
 	case p.accept("IN"):

@@ -8,7 +8,7 @@ import (
 	"github.com/laketune/laketune/internal/delta"
 )
 
-// QuoteText spells a string literal, on one line, so that every version of Spark reads the same text.
+// QuoteText returns a one-line string literal that every version of Spark parses as text.
 func QuoteText(text string) string {
 	var quoted strings.Builder
 	for _, r := range text {
@@ -24,13 +24,14 @@ func QuoteText(text string) string {
 	return "'" + quoted.String() + "'"
 }
 
-// NoSubstitution keeps Spark from replacing ${...}, which it does even within quotes.
+// NoSubstitution is the statement that stops Spark from expanding ${...}, which it does even inside quotes.
 const NoSubstitution = "SET spark.sql.variable.substitute = false"
 
-// Substitutes reports whether Spark would change some statements unless NoSubstitution comes first.
+// Substitutes reports whether Spark would expand a variable in statements unless NoSubstitution runs first.
 func Substitutes(statements string) bool { return strings.Contains(statements, "${") }
 
-// Advice gives a text that holds statements for the user to run, with NoSubstitution ahead of them if they need it.
+// Advice returns text, which holds statements for the user to run, prefixed with an instruction to run NoSubstitution
+// if they need it.
 func Advice(text string) string {
 	if Substitutes(text) {
 		return "First run " + NoSubstitution + ", or Spark will change a name. " + text
@@ -38,7 +39,7 @@ func Advice(text string) string {
 	return text
 }
 
-// QuotePath spells the path of a nested column.
+// QuotePath returns the quoted, dotted path of a nested column.
 func QuotePath(path []string) string {
 	names := make([]string, len(path))
 	for i, name := range path {
@@ -47,9 +48,9 @@ func QuotePath(path []string) string {
 	return strings.Join(names, ".")
 }
 
-// Quoted spells the predicate for Spark: without its comments, and with its columns and strings quoted anew.
+// Quoted returns the predicate as Spark SQL, with comments removed and its columns and strings requoted.
 func (p *Predicate) Quoted(partitionColumns []delta.Field) string {
-	tokens, _ := lex(p.text) // It has been read before.
+	tokens, _ := lex(p.text) // The text has already been parsed.
 	var words []string
 	for i, token := range tokens[:len(tokens)-1] {
 		word := p.text[token.start:token.end]
@@ -70,7 +71,8 @@ func isKeyword(word string) bool {
 	return strings.Contains(" AND OR NOT IS IN BETWEEN LIKE NULL TRUE FALSE ", " "+strings.ToUpper(word)+" ")
 }
 
-// InPartitions spells the condition that selects some partitions, given their values as the log holds them.
+// InPartitions returns a condition that selects the given partitions. The values are in the log's form, keyed by
+// physical name.
 func InPartitions(partitionColumns []delta.Field, partitions []map[string]*string) string {
 	conditions := make([]string, len(partitions))
 	for i, values := range partitions {

@@ -50,7 +50,7 @@ type (
 	Unsupported struct{ Clause string }
 )
 
-// MaxScriptBytes is the longest script that is read.
+// MaxScriptBytes is the maximum size of a script.
 const MaxScriptBytes = 1 << 20
 
 // ParseScript reads one or more statements, separated by semicolons.
@@ -79,7 +79,7 @@ func (p *parser) script() (statements []Statement) {
 	return statements
 }
 
-// atEnd reports whether the statement is over.
+// atEnd reports whether the parser is at the end of a statement.
 func (p *parser) atEnd() bool {
 	next := p.peek()
 	return next.kind == endToken || next.kind == symbolToken && next.text == ";"
@@ -140,7 +140,8 @@ func (p *parser) name(expected string) (parts []string) {
 	return parts
 }
 
-// clauses reads clauses in any order, each at most once. A clause's rule reads what follows its first word.
+// clauses parses clauses in any order, each at most once. rules maps a clause's first word to the function that parses
+// the rest.
 func (p *parser) clauses(rules map[string]func()) {
 	for p.peek().kind == wordToken {
 		word := strings.ToUpper(p.peek().text)
@@ -205,7 +206,8 @@ func (p *parser) vacuum() any {
 		"DRY":    func() { p.expect("RUN"); command.DryRun = true },
 		"RETAIN": func() { command.Retain = new(p.hours()) },
 	}
-	if p.clauses(rules); p.accept("USING") {
+	p.clauses(rules)
+	if p.accept("USING") {
 		return p.unsupported("USING INVENTORY")
 	}
 	return command
@@ -214,7 +216,7 @@ func (p *parser) vacuum() any {
 func (p *parser) hours() time.Duration {
 	text := p.take("a number of hours", numberToken)
 	hours, err := time.ParseDuration(text + "h")
-	// A type suffix, which the token has lost, would turn 7d into 7 hours.
+	// Reject a type suffix. The lexer drops it, so 7d would be read as 7 hours.
 	if err != nil || !strings.HasSuffix(p.since(0), text) {
 		p.fail("RETAIN needs a plain number of hours, such as 168")
 	}
@@ -227,7 +229,8 @@ func (p *parser) hours() time.Duration {
 func (p *parser) history() (command History) {
 	if p.accept("LIMIT") {
 		var err error
-		if command.Limit, err = strconv.Atoi(p.take("a number", numberToken)); err != nil || command.Limit == 0 {
+		command.Limit, err = strconv.Atoi(p.take("a number", numberToken))
+		if err != nil || command.Limit == 0 {
 			p.fail("LIMIT needs a whole number above zero")
 		}
 	}
@@ -238,7 +241,8 @@ func (p *parser) alter() any {
 	var command Alter
 	switch {
 	case p.accept("CLUSTER"):
-		if p.expect("BY"); p.accept("NONE") {
+		p.expect("BY")
+		if p.accept("NONE") {
 			return ClusterBy{}
 		} else if p.accept("AUTO") {
 			return p.unsupported("CLUSTER BY AUTO")
@@ -250,7 +254,8 @@ func (p *parser) alter() any {
 		p.list(func() { p.property(command.Set) })
 	case p.accept("UNSET"):
 		p.expect("TBLPROPERTIES")
-		if command.IfExists = p.accept("IF"); command.IfExists {
+		command.IfExists = p.accept("IF")
+		if command.IfExists {
 			p.expect("EXISTS")
 		}
 		p.list(func() { command.Unset = append(command.Unset, p.propertyKey()) })
@@ -287,7 +292,7 @@ func (p *parser) propertyKey() string {
 	return strings.Join(p.name("a property"), ".")
 }
 
-// unsupported passes over the rest of the statement.
+// unsupported skips the rest of the statement.
 func (p *parser) unsupported(clause string) Unsupported {
 	for !p.atEnd() {
 		p.next()

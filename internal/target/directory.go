@@ -15,14 +15,14 @@ import (
 	"github.com/laketune/laketune/internal/onelake"
 )
 
-// Directory remembers, for one run, what Fabric's API says of workspaces, and which shallow clones there are.
-// Its zero value is ready, and safe for concurrent use.
+// Directory caches workspace lookups and shallow clone searches for one run. The zero value is ready to use, and is
+// safe for concurrent use.
 type Directory struct {
 	workspaces    memo[*workspace]
 	neighbourhood neighbourhood
 }
 
-// memo works out a value once for each key.
+// memo computes a value once for each key.
 type memo[Value any] struct{ calls sync.Map }
 
 func (m *memo[Value]) get(key string, find func() (Value, error)) (Value, error) {
@@ -30,7 +30,7 @@ func (m *memo[Value]) get(key string, find func() (Value, error)) (Value, error)
 	return call.(func() (Value, error))()
 }
 
-// workspace asks for all but its items only when that is needed.
+// workspace is a Fabric workspace and its items. Shortcuts, capacity and models are fetched on first use.
 type workspace struct {
 	fabric.Workspace
 	client     *fabric.Client
@@ -45,10 +45,12 @@ type workspace struct {
 func (d *Directory) workspace(ctx context.Context, signIn *auth.Credential, nameOrID string) (*workspace, error) {
 	return d.workspaces.get(strings.ToLower(nameOrID), func() (_ *workspace, err error) {
 		w := &workspace{}
-		if w.client, err = fabric.FromEnvironment(cmp.Or(signIn, &auth.Credential{})); err != nil {
+		w.client, err = fabric.FromEnvironment(cmp.Or(signIn, &auth.Credential{}))
+		if err != nil {
 			return nil, err
 		}
-		if w.Workspace, err = w.client.Workspace(ctx, nameOrID); err != nil {
+		w.Workspace, err = w.client.Workspace(ctx, nameOrID)
+		if err != nil {
 			return nil, err
 		}
 		var group bug.Group

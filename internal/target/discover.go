@@ -19,13 +19,13 @@ import (
 
 const (
 	logFolder = "_delta_log"
-	// deepestTable is a table in a schema. Looking no deeper also ends a circle of shortcuts.
-	deepestTable = 2
+	// maxTableDepth is the depth below Tables of a table in a schema. The limit also stops cycles of shortcuts.
+	maxTableDepth = 2
 )
 
-// Discover finds the tables at or under each location, in the order of their names. It does not look inside tables,
-// hidden folders or links, but for the shortcuts among an item's Tables. A location without tables, or a folder that
-// cannot be listed, gives a Table with Err.
+// Discover returns the tables at or under each location, sorted by name within each location. It does not descend into
+// tables, hidden folders or links, except for shortcuts under an item's Tables folder. A location without tables, or a
+// folder that cannot be listed, is returned as a Table with Err set.
 func (o Options) Discover(ctx context.Context, locations ...string) []Table {
 	o.Directory = cmp.Or(o.Directory, &Directory{})
 	var tables []Table
@@ -46,7 +46,7 @@ func (o Options) Discover(ctx context.Context, locations ...string) []Table {
 	if err != nil {
 		return []Table{{Name: redact(locations[0]), Location: redact(locations[0]), Err: err}}
 	}
-	nameApart(tables)
+	disambiguateNames(tables)
 	return tables
 }
 
@@ -56,7 +56,7 @@ func (o Options) under(ctx context.Context, location string) []Table {
 		return []Table{{Name: redact(location), Location: redact(location), Err: err}}
 	}
 	tables := o.search(ctx, top)
-	for _, table := range tables { // Those that a filter leaves out may be clones too.
+	for _, table := range tables { // Even tables that a filter excludes may be shallow clones.
 		o.Directory.remember(table)
 	}
 	if len(tables) == 0 {
@@ -67,7 +67,7 @@ func (o Options) under(ctx context.Context, location string) []Table {
 	return tables
 }
 
-// search looks at a level of folders at a time.
+// search returns the tables at or under top, searching breadth first.
 func (o Options) search(ctx context.Context, top Table) (tables []Table) {
 	for level, isTop := []Table{top}, true; len(level) > 0; isTop = false {
 		var next []Table
@@ -82,7 +82,8 @@ func (o Options) search(ctx context.Context, top Table) (tables []Table) {
 				}
 				mu.Lock()
 				defer mu.Unlock()
-				if next = append(next, children...); isTable || folder.Err != nil {
+				next = append(next, children...)
+				if isTable || folder.Err != nil {
 					tables = append(tables, folder)
 				}
 				return nil
@@ -94,16 +95,17 @@ func (o Options) search(ctx context.Context, top Table) (tables []Table) {
 	return tables
 }
 
-// examine tells a table from a folder to look further in. A panic is that folder's error.
+// examine reports whether a folder is a table, and otherwise returns its subfolders. A panic is returned as an error.
 func (o Options) examine(ctx context.Context, folder Table, isTop bool) (children []Table, isTable bool, err error) {
 	defer bug.Catch(&err)
 	if o.Unchanged != nil && o.Unchanged(ctx, folder) {
 		if folder.home != nil {
-			folder.home.doubt = errNotLookedAt
+			folder.home.inspectErr = errNotInspected
 		}
 		return nil, true, nil
 	}
-	if children, err = folder.children(ctx, isTop); !errors.Is(err, errIsTable) {
+	children, err = folder.children(ctx, isTop)
+	if !errors.Is(err, errIsTable) {
 		return children, false, err
 	}
 	folder.inspect(ctx)
@@ -112,9 +114,11 @@ func (o Options) examine(ctx context.Context, folder Table, isTop bool) (childre
 
 var errIsTable = errors.New("the folder is a table")
 
-// children gives the folders to look in next.
+// children returns the subfolders to search next, or errIsTable if the folder is a table.
 func (t Table) children(ctx context.Context, isTop bool) (children []Table, err error) {
-	below, depth, inTables := t.Name, 0, false
+	below := t.Name
+	depth := 0
+	inTables := false
 	if isTop {
 		below = ""
 	}
@@ -122,10 +126,11 @@ func (t Table) children(ctx context.Context, isTop bool) (children []Table, err 
 		switch parts, ok := h.belowTables(); {
 		case h.address.Item == "":
 			return t.items(ctx)
-		case h.address.Path == "": // Files can hold any number of folders, and is searched only if it is named.
+		case h.address.Path == "": // Files can hold any number of folders, so it is searched only if the location names it.
 			return t.child(tablesFolder, below).children(ctx, isTop)
 		default:
-			depth, inTables = len(parts), ok
+			depth = len(parts)
+			inTables = ok
 		}
 	}
 	if (!inTables || depth > 0) && hasLog(ctx, t) {
@@ -137,7 +142,7 @@ func (t Table) children(ctx context.Context, isTop bool) (children []Table, err 
 			return nil, err
 		case entry.Name == logFolder: // Reading the table will say what is wrong with its log.
 			return nil, errIsTable
-		case strings.HasPrefix(entry.Name, ".") || inTables && depth >= deepestTable:
+		case strings.HasPrefix(entry.Name, ".") || inTables && depth >= maxTableDepth:
 		case entry.Kind == storage.KindFolder || entry.Kind == storage.KindLink && inTables:
 			child := t.child(entry.Name, path.Join(below, entry.Name))
 			if entry.Kind == storage.KindLink {
@@ -149,16 +154,19 @@ func (t Table) children(ctx context.Context, isTop bool) (children []Table, err 
 	return children, nil
 }
 
-// items gives the items of a workspace that can hold tables: those that Fabric's API lists, or else OneLake.
+// items returns the items of a workspace that can hold tables. It uses Fabric's API if available, and otherwise lists
+// OneLake.
 func (t Table) items(ctx context.Context) (children []Table, err error) {
 	add := func(folder string, item fabric.Item) {
 		child := t.child(folder, item.DisplayName)
-		child.home.address.Item, child.home.address.Path, child.home.item = folder, "", item
+		child.home.address.Item = folder
+		child.home.address.Path = ""
+		child.home.item = item
 		children = append(children, child)
 	}
 	if w := t.home.workspace; w != nil {
 		for _, item := range w.items {
-			if holdsTables(item.Type) && onelake.IsID(t.home.address.Workspace) { // OneLake takes two ids or two names.
+			if holdsTables(item.Type) && onelake.IsID(t.home.address.Workspace) { // The workspace and the item must both be ids, or both be names.
 				add(item.ID, item)
 			} else if holdsTables(item.Type) {
 				add(item.DisplayName+"."+item.Type, item)
@@ -178,7 +186,8 @@ func (t Table) items(ctx context.Context) (children []Table, err error) {
 	return children, nil
 }
 
-// hasLog saves listing a table's own folder, which can hold a million files.
+// hasLog reports whether a folder has a non-empty _delta_log. This avoids listing the table's folder, which can hold a
+// million files.
 func hasLog(ctx context.Context, folder Table) bool {
 	for _, err := range folder.Store.List(ctx, path.Join(folder.Root, logFolder), storage.ListOptions{NamesOnly: true}) {
 		return err == nil
@@ -186,8 +195,8 @@ func hasLog(ctx context.Context, folder Table) bool {
 	return false
 }
 
-// nameApart names tables by their location where two targets would give them the same name.
-func nameApart(tables []Table) {
+// disambiguateNames replaces each name that several tables share with the table's location.
+func disambiguateNames(tables []Table) {
 	uses := map[string]int{}
 	for _, table := range tables {
 		uses[table.Name]++

@@ -8,22 +8,23 @@ import (
 	"strings"
 )
 
-// defaultSchema is how SQL names the schema of a lakehouse that has none.
+// defaultSchema is the schema name that SQL uses for a lakehouse without schemas.
 const defaultSchema = "dbo"
 
-// Filter narrows the tables that are discovered.
+// Filter selects among the discovered tables.
 type Filter struct {
 	Include, Exclude Patterns
 }
 
-// Patterns are names, with * and ? as wildcards, in any letter case. Each stands for a table, a schema or an item,
-// or for several of these in a row with dots or slashes between them.
+// Patterns is a list of case-insensitive names, with * and ? as wildcards. Each matches a table, a schema or an item,
+// or a sequence of these separated by dots or slashes.
 type Patterns []string
 
-// Set adds a list of patterns with commas between them.
+// Set adds a comma-separated list of patterns.
 func (p *Patterns) Set(list string) error {
 	for pattern := range strings.SplitSeq(list, ",") {
-		if pattern = strings.Trim(pattern, "/ \t\r\n"); pattern == "" { // An unset shell variable must not pass for a filter.
+		pattern = strings.Trim(pattern, "/ \t\r\n")
+		if pattern == "" { // Probably an unset shell variable.
 			return errors.New("a name is empty")
 		}
 		if _, err := path.Match(pattern, ""); err != nil {
@@ -34,10 +35,11 @@ func (p *Patterns) Set(list string) error {
 	return nil
 }
 
-// IsSet reports whether the filter can leave anything out.
+// IsSet reports whether the filter has any pattern.
 func (f Filter) IsSet() bool { return len(f.Include)+len(f.Exclude) > 0 }
 
-// apply fails on a plain name that matches nothing: a misspelt exclusion would let a table be written.
+// apply returns the tables that pass the filter. It fails if a name without wildcards matches nothing, because a
+// misspelt exclusion would let a table be written.
 func (f Filter) apply(tables []Table) ([]Table, error) {
 	if !f.IsSet() {
 		return tables, nil
@@ -45,7 +47,7 @@ func (f Filter) apply(tables []Table) ([]Table, error) {
 	used := map[string]bool{}
 	var kept []Table
 	for _, table := range tables {
-		ways := table.spellings()
+		ways := table.nameVariants()
 		matches := func(patterns Patterns) (some bool) {
 			for _, pattern := range patterns {
 				if table.isNamed(pattern, ways) {
@@ -54,8 +56,9 @@ func (f Filter) apply(tables []Table) ([]Table, error) {
 			}
 			return some
 		}
-		// A folder that could not be searched may hold what is to be included.
-		included, excluded := matches(f.Include) || f.Include == nil || table.Err != nil, matches(f.Exclude)
+		// A folder that could not be searched may contain included tables.
+		included := matches(f.Include) || f.Include == nil || table.Err != nil
+		excluded := matches(f.Exclude)
 		if included && !excluded {
 			kept = append(kept, table)
 		}
@@ -74,13 +77,13 @@ func (f Filter) apply(tables []Table) ([]Table, error) {
 	return kept, nil
 }
 
-// spellings gives the ways to name a table, each in parts.
-func (t Table) spellings() [][]string {
+// nameVariants returns the names by which a pattern can refer to the table, each split into parts.
+func (t Table) nameVariants() [][]string {
 	parts := strings.Split(t.Name, "/")
-	ways := [][]string{parts, short(parts)}
+	ways := [][]string{parts, shortParts(parts)}
 	if h := t.home; h != nil {
-		whole := strings.Split(t.spelled(), "/")[2:]
-		ways = append(ways, whole, short(whole), short(append([]string{h.item.ID}, strings.Split(h.address.Path, "/")...)))
+		whole := strings.Split(t.namedRoot(), "/")[2:]
+		ways = append(ways, whole, shortParts(whole), shortParts(append([]string{h.item.ID}, strings.Split(h.address.Path, "/")...)))
 		if below, inTables := h.belowTables(); inTables && len(below) == 1 {
 			ways = append(ways, []string{h.item.DisplayName, defaultSchema, below[0]})
 		}
@@ -88,8 +91,8 @@ func (t Table) spellings() [][]string {
 	return ways
 }
 
-// occurs reports whether a pattern matches some parts in a row. A dot may be a separator, or part of a name.
-func occurs(pattern string, parts []string) bool {
+// matchesParts reports whether a pattern matches consecutive parts. A dot may be a separator or part of a name.
+func matchesParts(pattern string, parts []string) bool {
 	pattern = strings.ToLower(pattern)
 	for _, wanted := range [][]string{strings.Split(pattern, "/"), strings.Split(pattern, ".")} {
 		for from := 0; from+len(wanted) <= len(parts); from++ {
@@ -104,8 +107,8 @@ func occurs(pattern string, parts []string) bool {
 	return false
 }
 
-// short leaves out the folder Tables and the types of items.
-func short(parts []string) (kept []string) {
+// shortParts returns parts without the Tables folder and without item type suffixes.
+func shortParts(parts []string) (kept []string) {
 	for i, part := range parts {
 		if i == len(parts)-1 || part != tablesFolder {
 			kept = append(kept, suffixPattern.ReplaceAllString(part, ""))

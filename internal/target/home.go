@@ -24,24 +24,24 @@ import (
 const tablesFolder = "Tables"
 
 var (
-	errNotLookedAt = errors.New("the table's item has not been looked at")
-	errSigned      = errors.New("a URL with a SAS reaches only OneLake")
+	errNotInspected = errors.New("the table's item has not been looked at")
+	errSigned       = errors.New("a URL with a SAS reaches only OneLake")
 )
 
-// home is what is known of a place in OneLake.
+// home is what is known about a location in OneLake.
 type home struct {
 	address onelake.Address
-	// workspace is nil if Fabric's API is out of reach, and unreached says why.
+	// workspace is nil if Fabric's API is unreachable, and apiErr is then the reason.
 	workspace *workspace
-	unreached error
-	// item has only what the address tells, without a workspace.
+	apiErr    error
+	// If workspace is nil, item holds only what the address shows.
 	item           fabric.Item
 	shortcut, view bool
-	// doubt says what could not be found out that a write depends on.
-	doubt error
+	// inspectErr is set if it could not be determined whether the table may be written.
+	inspectErr error
 }
 
-// locate is One, and also finds out the item in OneLake and whether the way to the place leads through a shortcut.
+// locate is like One, but in OneLake it also looks up the item and whether the path passes through a shortcut.
 func (o Options) locate(ctx context.Context, location string) (Table, error) {
 	table, err := o.One(location)
 	if err != nil || table.home == nil {
@@ -56,11 +56,11 @@ func (o Options) findHome(ctx context.Context, table Table, location string) (er
 	var linked bug.Group
 	linked.Go(func() error { return table.findShortcutAbove(ctx) })
 	if parts, _ := web.Split(location); strings.Contains("&"+parts.Query, "&sig=") {
-		h.unreached = errSigned
+		h.apiErr = errSigned
 	} else {
-		h.workspace, h.unreached = cmp.Or(o.Directory, &Directory{}).workspace(ctx, o.SignIn, h.address.Workspace)
+		h.workspace, h.apiErr = cmp.Or(o.Directory, &Directory{}).workspace(ctx, o.SignIn, h.address.Workspace)
 	}
-	h.doubt = linked.Wait()
+	h.inspectErr = linked.Wait()
 	h.item = fabric.Item{DisplayName: h.address.ItemName(), Type: h.address.Type}
 	if h.workspace != nil && h.address.Item != "" {
 		h.item, err = h.workspace.item(h.address)
@@ -68,7 +68,7 @@ func (o Options) findHome(ctx context.Context, table Table, location string) (er
 	return cmp.Or(ctx.Err(), err)
 }
 
-// findShortcutAbove lists each folder from Tables or Files down to the place.
+// findShortcutAbove marks the table as a shortcut if it, or any parent folder below Tables or Files, is one.
 func (t Table) findShortcutAbove(ctx context.Context) error {
 	for name, depth := t.Root, strings.Count(t.home.address.Path, "/"); depth > 0; name, depth = path.Dir(name), depth-1 {
 		for entry, err := range t.Store.List(ctx, path.Dir(name), storage.ListOptions{NamesOnly: true}) {
@@ -84,34 +84,37 @@ func (t Table) findShortcutAbove(ctx context.Context) error {
 	return nil
 }
 
-// inspect finds out the rest of what decides whether a table may be written.
+// inspect looks up the remaining facts that decide whether a table may be written.
 func (t Table) inspect(ctx context.Context) {
 	h := t.home
 	if h == nil || t.Err != nil || t.Owner() != "" {
 		return
 	}
 	if h.item.Type == "" {
-		h.doubt = fmt.Errorf("the item's type cannot be told from its id (%w): name it in the URL, as in NAME.Lakehouse",
-			cmp.Or(h.unreached, errors.New("the URL is that of a workspace")))
+		h.inspectErr = fmt.Errorf("the item's type cannot be told from its id (%w): name it in the URL, as in NAME.Lakehouse",
+			cmp.Or(h.apiErr, errors.New("the URL is that of a workspace")))
 		return
 	}
 	if w := h.workspace; w != nil {
-		// This takes a scope that a notebook's token can lack. OneLake's listing has shown the shortcuts too.
+		// This call needs a scope that a notebook's token may lack. Its error is ignored, since OneLake's listing also
+		// shows shortcuts.
 		known, _ := w.shortcuts.get(h.item.ID, func() ([]fabric.Shortcut, error) { return w.client.Shortcuts(ctx, h.item) })
 		h.shortcut = slices.ContainsFunc(known, func(s fabric.Shortcut) bool {
 			return strings.HasPrefix(strings.ToLower("/"+h.address.Path+"/"), strings.ToLower(path.Join("/", s.Path, s.Name)+"/"))
 		})
 	}
 	var err error
-	if h.view, err = t.isView(ctx); err != nil && h.doubt == nil {
-		h.doubt = fmt.Errorf("it cannot be told whether the table is a materialized lake view: %w", err)
+	h.view, err = t.isView(ctx)
+	if err != nil && h.inspectErr == nil {
+		h.inspectErr = fmt.Errorf("it cannot be told whether the table is a materialized lake view: %w", err)
 	}
 }
 
-// maxCatalogRecord is far more than the columns of any table take.
+// maxCatalogRecord limits the size of a catalog record. It is far more than any table's schema needs.
 const maxCatalogRecord = 32 << 20
 
-// isView reads the record that Fabric's catalog keeps in a table's folder. Despite its name it may be plain JSON.
+// isView reports whether the table is a materialized lake view, from the catalog record in its folder. Despite its .gz
+// name, the record may be plain JSON.
 func (t Table) isView(ctx context.Context) (bool, error) {
 	content, err := t.Store.Read(ctx, path.Join(t.Root, "_metadata", "table.json.gz"), nil)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -133,7 +136,7 @@ func (t Table) isView(ctx context.Context) (bool, error) {
 	return record.ViewText != "" || len(record.SourceEntities) > 0, nil
 }
 
-// belowTables gives the folders between an item's Tables and the place, or false if it lies elsewhere.
+// belowTables returns the path's parts below the item's Tables folder, and false if the path is not under Tables.
 func (h *home) belowTables() ([]string, bool) {
 	parts := strings.Split(h.address.Path, "/")
 	return parts[1:], strings.EqualFold(parts[0], tablesFolder)
@@ -143,27 +146,30 @@ func (h *home) belowTables() ([]string, bool) {
 type Lakehouse struct {
 	fabric.Lakehouse
 	Client *fabric.Client
-	// Table is empty for a table that the lakehouse's catalog cannot name, and Schema also if it has no schemas.
+	// Table is empty if the table is not in the lakehouse's catalog. Schema is empty in that case too, or if the
+	// lakehouse has no schemas.
 	Schema, Table string
 }
 
-// Lakehouse gives the lakehouse that holds the table, or says why Fabric cannot be asked to work on it.
+// Lakehouse returns the lakehouse that holds the table, or an error that explains why Fabric cannot run jobs on it.
 func (t Table) Lakehouse() (Lakehouse, error) {
 	h := t.home
 	switch {
 	case h == nil:
 		return Lakehouse{}, errors.New("the table is not in OneLake")
 	case h.workspace == nil:
-		return Lakehouse{}, fmt.Errorf("the Fabric API is out of reach: %w", cmp.Or(h.unreached, errNotLookedAt))
+		return Lakehouse{}, fmt.Errorf("the Fabric API is out of reach: %w", cmp.Or(h.apiErr, errNotInspected))
 	}
 	found, ok := h.workspace.lakehouse(h.item.ID)
 	if !ok {
 		return Lakehouse{}, errors.New("the table is not in a lakehouse")
 	}
-	lakehouse, hasSchemas := Lakehouse{Lakehouse: found, Client: h.workspace.client}, found.Properties.DefaultSchema != ""
+	lakehouse := Lakehouse{Lakehouse: found, Client: h.workspace.client}
+	hasSchemas := found.Properties.DefaultSchema != ""
 	switch parts, inTables := h.belowTables(); {
 	case inTables && hasSchemas && len(parts) == 2:
-		lakehouse.Schema, lakehouse.Table = parts[0], parts[1]
+		lakehouse.Schema = parts[0]
+		lakehouse.Table = parts[1]
 	case inTables && !hasSchemas && len(parts) == 1:
 		lakehouse.Table = parts[0]
 	}
@@ -173,8 +179,8 @@ func (t Table) Lakehouse() (Lakehouse, error) {
 // InOneLake reports whether the table was given by a OneLake URL.
 func (t Table) InOneLake() bool { return t.home != nil }
 
-// spelled is the table's Root with names in place of ids.
-func (t Table) spelled() string {
+// namedRoot returns the table's Root with names in place of ids.
+func (t Table) namedRoot() string {
 	h := t.home
 	if h == nil || h.workspace == nil {
 		return t.Root

@@ -8,49 +8,55 @@ import (
 	"strings"
 )
 
-// Matcher gives the test of whether a pattern stands for the table, however the user came to it: the table goes by its
-// name under some folders, if it lies there. A pattern of several parts may also start above that name.
+// Matcher returns a function that reports whether a pattern matches the table. If the table is under one of folders,
+// its name relative to that folder is used, so the result does not depend on how the user addressed it. A pattern with
+// several parts may also start above that name.
 func (t Table) Matcher(folders []Table) func(pattern string) bool {
 	if name, root := t.placeUnder(folders); name != "" {
-		if t.Name = name; t.home == nil {
+		t.Name = name
+		if t.home == nil {
 			t.Root = root
 		}
-	} else if t.Name == t.Location && t.Root != "" { // Two targets gave it the same name. The folders above are not its own.
+	} else if t.Name == t.Location && t.Root != "" { // The name was replaced by the location to make it unique.
 		t.Name = path.Base(t.Root)
 	}
-	ways, whole := t.spellings(), strings.Split(t.Root, "/")
+	ways := t.nameVariants()
+	whole := strings.Split(t.Root, "/")
 	own := strings.Split(t.Name, "/")
 	return func(pattern string) bool {
 		above := max(strings.Count(pattern, "/"), strings.Count(pattern, "."))
 		reaches := func(whole, own []string) bool {
 			from := max(0, len(whole)-len(own)-above)
-			return occurs(pattern, whole[from:]) && !occurs(pattern, whole[from:max(from, len(whole)-len(own))])
+			return matchesParts(pattern, whole[from:]) && !matchesParts(pattern, whole[from:max(from, len(whole)-len(own))])
 		}
-		return t.isNamed(pattern, ways) || above > 0 && (reaches(whole, own) || reaches(short(whole), short(own)))
+		return t.isNamed(pattern, ways) || above > 0 && (reaches(whole, own) || reaches(shortParts(whole), shortParts(own)))
 	}
 }
 
-// IsUnder reports whether the table is one of some folders, or lies in one.
+// IsUnder reports whether the table is at or under one of folders.
 func (t Table) IsUnder(folders []Table) bool {
 	name, _ := t.placeUnder(folders)
 	return name != ""
 }
 
-// placeUnder gives the Name and Root that the table has when it is found from the outermost of some folders that hold it.
+// placeUnder returns the Name and Root that the table would have if discovered from the outermost of folders that
+// contains it. Both are empty if none does.
 func (t Table) placeUnder(folders []Table) (name, root string) {
-	spellers := []func(Table) string{Table.unescaped}
+	normalizers := []func(Table) string{Table.unescaped}
 	if t.Store != nil && !t.Store.Remote() {
-		spellers = append(spellers, Table.withoutLinks)
+		normalizers = append(normalizers, Table.withoutLinks)
 	}
-	for _, spell := range spellers {
-		place := filepath.ToSlash(spell(t))
+	for _, normalize := range normalizers {
+		place := filepath.ToSlash(normalize(t))
 		for _, folder := range folders {
-			above := filepath.ToSlash(spell(folder))
+			above := filepath.ToSlash(normalize(folder))
 			below, under := strings.CutPrefix(place, strings.TrimSuffix(above, "/")+"/")
 			if place == above && name == "" {
-				name, root = path.Base(folder.Root), folder.Root
+				name = path.Base(folder.Root)
+				root = folder.Root
 			} else if under && len(below) >= len(name) {
-				name, root = below, path.Join(folder.Root, below)
+				name = below
+				root = path.Join(folder.Root, below)
 			}
 		}
 		if name != "" {
@@ -75,5 +81,5 @@ func (t Table) withoutLinks() string {
 }
 
 func (t Table) isNamed(pattern string, ways [][]string) bool {
-	return pattern == strings.Trim(t.Location, "/") || slices.ContainsFunc(ways, func(way []string) bool { return occurs(pattern, way) })
+	return pattern == strings.Trim(t.Location, "/") || slices.ContainsFunc(ways, func(way []string) bool { return matchesParts(pattern, way) })
 }

@@ -14,7 +14,7 @@ type Catalog struct {
 	tables []Table
 }
 
-// Catalog lists the tables under a location.
+// Catalog returns a catalog of the tables under a location.
 func (o Options) Catalog(ctx context.Context, location string) (*Catalog, error) {
 	top, err := o.locate(ctx, location)
 	if err != nil {
@@ -27,15 +27,15 @@ func (o Options) Catalog(ctx context.Context, location string) (*Catalog, error)
 	return &Catalog{top, tables}, nil
 }
 
-// Find gives the table that a dotted name stands for, in any letter case. The name must spell the whole way down
-// from the catalog's folder, and may start above it. A qualifier that matches no folder is never ignored: the
-// statement may be meant for another lakehouse.
+// Find returns the table with a qualified name, ignoring case. The name must cover the whole path below the catalog's
+// folder, and may start above it. A qualifier that matches no folder is an error, since the statement may be meant for
+// another lakehouse.
 func (c *Catalog) Find(name []string) (Table, error) {
 	wanted := significant(name)
 	var found []Table
 	for _, table := range c.tables {
-		whole := significant(strings.Split(table.spelled(), "/"))
-		below := significant(strings.Split(strings.TrimPrefix(table.spelled(), c.top.spelled()+"/"), "/"))
+		whole := significant(strings.Split(table.namedRoot(), "/"))
+		below := significant(strings.Split(strings.TrimPrefix(table.namedRoot(), c.top.namedRoot()+"/"), "/"))
 		if table.Root == c.top.Root {
 			below = nil
 		}
@@ -57,11 +57,11 @@ func (c *Catalog) Find(name []string) (Table, error) {
 var (
 	// impliedPattern matches the folders and qualifiers that a name may leave out.
 	impliedPattern = regexp.MustCompile(`^(?i:tables|dbo|default|spark_catalog)$`)
-	// suffixPattern matches what Fabric and Spark add to the name of a folder that holds tables.
+	// suffixPattern matches the suffixes that Fabric and Spark add to the name of a folder that holds tables.
 	suffixPattern = regexp.MustCompile(`(?i)\.(lakehouse|warehouse|mirrored[a-z]*|db)$`)
 )
 
-// significant gives the parts of a name or a path that tell tables apart.
+// significant returns the parts of a name or a path, without implied qualifiers and folder suffixes.
 func significant(parts []string) (kept []string) {
 	last := len(parts) - 1
 	for _, part := range parts[:last] {

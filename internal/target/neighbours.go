@@ -25,16 +25,17 @@ const (
 	neighbourReaders = 8
 )
 
-// place is a folder to look in for clones.
+// place is a folder to search for shallow clones.
 type place struct {
 	Table
-	// depth is how many levels below it tables are looked for.
+	// depth is how many levels below the folder are searched.
 	depth int
-	// inLakehouse says that it is a table or a schema, and linked that a link or a shortcut leads to it.
+	// inLakehouse is set for a table or a schema of a lakehouse. linked is set if the folder is reached through a link
+	// or a shortcut.
 	inLakehouse, linked bool
 }
 
-// neighbourhood remembers the run's targets, and what was found around them.
+// neighbourhood holds the run's targets and caches the searches around them.
 type neighbourhood struct {
 	mu      sync.Mutex
 	targets []Table
@@ -44,7 +45,7 @@ type neighbourhood struct {
 	searches memo[[]delta.Neighbour]
 }
 
-// remember makes a table one of the run's targets.
+// remember adds a table to the run's targets.
 func (d *Directory) remember(table Table) {
 	if d == nil || table.Store == nil {
 		return
@@ -61,15 +62,16 @@ func (d *Directory) remember(table Table) {
 	}
 }
 
-// Neighbours returns the shallow clones among the run's targets, in the table's lakehouse, beside the table and in the
-// given folders of it, with the places there that could not be read. Each is read once for all who share a Directory.
+// Neighbours returns the shallow clones that may use the table's files, and the places that could not be read. It
+// searches the run's targets, the table's lakehouse, its parent folder and the given subfolders. Results are cached in
+// the Directory.
 func (t Table) Neighbours(ctx context.Context, nested ...string) []delta.Neighbour {
 	n := &cmp.Or(t.directory, &Directory{}).neighbourhood
 	found := slices.Clone(n.amongTargets(ctx, t.Cache))
-	places := enclosures(t.Store, t.Root)
+	places := searchPlaces(t.Store, t.Root)
 	realLog := t.realLog()
 	if realRoot, err := local.Name(realLog); realLog != "" && err == nil && realRoot != t.Root {
-		places = append(places, enclosures(t.Store, realRoot)...)
+		places = append(places, searchPlaces(t.Store, realRoot)...)
 	}
 	for _, folder := range nested {
 		places = append(places, place{Table: t.child(folder, folder)})
@@ -99,7 +101,7 @@ func (n *neighbourhood) amongTargets(ctx context.Context, cache *delta.CommitCac
 		for i, table := range targets {
 			places[i] = place{Table: table, linked: table.home != nil && table.home.shortcut}
 			if table.Err != nil { // It is a folder that discovery could not search.
-				places[i].depth = deepestTable
+				places[i].depth = maxTableDepth
 			}
 		}
 		return n.search(ctx, places, cache), nil
@@ -107,8 +109,8 @@ func (n *neighbourhood) amongTargets(ctx context.Context, cache *delta.CommitCac
 	return found
 }
 
-// enclosures returns the folder that holds a table, and the Tables and Files of its lakehouse, if it is in one.
-func enclosures(store storage.Store, root string) []place {
+// searchPlaces returns the folder that holds a table, and the Tables and Files of its lakehouse, if it is in one.
+func searchPlaces(store storage.Store, root string) []place {
 	parent := path.Dir(root)
 	if parent == root {
 		return nil
@@ -119,13 +121,13 @@ func enclosures(store storage.Store, root string) []place {
 		if !strings.EqualFold(name, tablesFolder) && name != filesFolder {
 			continue
 		}
-		places := []place{{Table: at(store, folder, ""), depth: deepestTable}}
+		places := []place{{Table: at(store, folder, ""), depth: maxTableDepth}}
 		other := filesFolder
 		if name == filesFolder {
 			other = tablesFolder
 		}
-		places = append(places, place{Table: at(store, path.Join(path.Dir(folder), other), ""), depth: deepestTable})
-		if depth > deepestTable {
+		places = append(places, place{Table: at(store, path.Join(path.Dir(folder), other), ""), depth: maxTableDepth})
+		if depth > maxTableDepth {
 			places = append(places, beside)
 		}
 		return places
@@ -133,7 +135,7 @@ func enclosures(store storage.Store, root string) []place {
 	return []place{beside}
 }
 
-// search looks at a level of places at a time.
+// search returns the neighbours at or under the given places, searching breadth first.
 func (n *neighbourhood) search(ctx context.Context, level []place, cache *delta.CommitCache) (found []delta.Neighbour) {
 	for len(level) > 0 {
 		var next []place
@@ -144,7 +146,7 @@ func (n *neighbourhood) search(ctx context.Context, level []place, cache *delta.
 			where.Cache = cache
 			group.Go(func() error {
 				borrowed, below, err := n.examine(ctx, where)
-				neighbour, matters := where.judge(ctx, borrowed, err)
+				neighbour, matters := where.asNeighbour(ctx, borrowed, err)
 				mu.Lock()
 				defer mu.Unlock()
 				next = append(next, below...)
@@ -162,7 +164,8 @@ func (n *neighbourhood) search(ctx context.Context, level []place, cache *delta.
 	return found
 }
 
-// examine returns what a table borrows, or else the places in a folder. A panic is that place's error.
+// examine returns the files that a table borrows from others or, for a plain folder, its subfolders. A panic is
+// returned as an error.
 func (n *neighbourhood) examine(ctx context.Context, where place) (borrowed *delta.PathSet, below []place, err error) {
 	defer bug.Catch(&err)
 	borrowed, err = n.borrowed.get(where.Location, func() (*delta.PathSet, error) {
@@ -187,8 +190,8 @@ func (n *neighbourhood) examine(ctx context.Context, where place) (borrowed *del
 	return nil, below, nil
 }
 
-// judge returns what came of examining a place, and false if a vacuum need not know of it.
-func (p place) judge(ctx context.Context, borrowed *delta.PathSet, err error) (delta.Neighbour, bool) {
+// asNeighbour converts the result of examine to a Neighbour. It returns false if the place is irrelevant to a vacuum.
+func (p place) asNeighbour(ctx context.Context, borrowed *delta.PathSet, err error) (delta.Neighbour, bool) {
 	if err == nil && (borrowed == nil || borrowed.IsEmpty()) {
 		return delta.Neighbour{}, false
 	}
@@ -204,7 +207,7 @@ func (p place) judge(ctx context.Context, borrowed *delta.PathSet, err error) (d
 	return found, !errors.Is(err, fs.ErrNotExist)
 }
 
-// showsLog reports whether a folder can be seen to be a table, even if its log is closed.
+// showsLog reports whether the folder's listing has a _delta_log, even if the log itself is unreadable.
 func (p place) showsLog(ctx context.Context) bool {
 	for entry, err := range p.Store.List(ctx, p.Root, storage.ListOptions{NamesOnly: true}) {
 		if err != nil || entry.Name == logFolder {

@@ -9,15 +9,15 @@ import (
 
 const defaultMount = "/lakehouse/default"
 
-// Unmounted gives the OneLake URL for a notebook's path into its default lakehouse, whose address the Python package
-// puts in LAKETUNE_DEFAULT_LAKEHOUSE. Any other location stays as it is.
+// Unmounted returns the OneLake URL for a path in a notebook's default lakehouse, whose address the Python package puts
+// in LAKETUNE_DEFAULT_LAKEHOUSE. Any other location is returned unchanged.
 func Unmounted(location string) string {
 	lakehouse := os.Getenv("LAKETUNE_DEFAULT_LAKEHOUSE")
 	if lakehouse == "" {
 		return location
 	}
 	name := location
-	if first, _, _ := strings.Cut(location, "/"); first == tablesFolder || first == "Files" { // As Spark spells it there.
+	if first, _, _ := strings.Cut(location, "/"); first == tablesFolder || first == "Files" { // Spark resolves these against the default lakehouse.
 		name = defaultMount + "/" + location
 	} else if uri, err := url.Parse(location); err == nil && uri.Scheme == "file" && uri.Host == "" && !strings.ContainsAny(location, "?#") {
 		name = uri.Path

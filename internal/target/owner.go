@@ -10,7 +10,7 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// Owner is what else than the user decides on a table's files. It is empty for a table that is the user's to maintain.
+// Owner is the service or item that manages a table's files. It is empty if the user maintains the table.
 type Owner string
 
 // The owners.
@@ -20,14 +20,14 @@ const (
 	Eventhouse Owner = "eventhouse"
 	Shortcut   Owner = "shortcut"
 	LakeView   Owner = "materialized lake view"
-	// OtherItem is any item that is not a lakehouse, and none of the above.
+	// OtherItem is any other item that is not a lakehouse.
 	OtherItem Owner = "item"
 )
 
-// Compacts reports whether the owner is a service with published targets of its own.
+// Compacts reports whether the owner compacts its tables itself, to published targets.
 func (o Owner) Compacts() bool { return o == Warehouse || o == Mirroring }
 
-// Advice says what to do about the files of a table that has an owner.
+// Advice returns the remedy for a finding on a table that has this owner.
 func (o Owner) Advice() string {
 	switch o {
 	case Warehouse:
@@ -42,11 +42,12 @@ func (o Owner) Advice() string {
 	return "Only the " + string(o) + " that holds this table may write it. Look at its settings in Fabric"
 }
 
-// itemPattern finds the folder of a Fabric item above a table that has been copied or mounted.
+// itemPattern matches a Fabric item's folder in the path of a copied or mounted table.
 var itemPattern = regexp.MustCompile(`(?i)[^/]\.(warehouse|mirrored[a-z]*|kqldatabase|eventhouse)/`)
 
 func ownerOf(itemType string) Owner {
-	switch itemType = strings.ToLower(itemType); {
+	itemType = strings.ToLower(itemType)
+	switch {
 	case itemType == "" || strings.EqualFold(itemType, onelake.Lakehouse):
 		return ""
 	case strings.HasPrefix(itemType, "warehouse"):
@@ -59,7 +60,7 @@ func ownerOf(itemType string) Owner {
 	return OtherItem
 }
 
-// Owner tells who maintains the table.
+// Owner returns the table's owner, or "" if the user maintains it.
 func (t Table) Owner() Owner {
 	switch h := t.home; {
 	case h == nil:
@@ -76,7 +77,8 @@ func (t Table) Owner() Owner {
 	}
 }
 
-// realLog gives the folder that holds a local table's log once links are followed, or nothing.
+// realLog returns the folder that holds a local table's log, with symbolic links resolved. It returns "" for a remote
+// table.
 func (t Table) realLog() string {
 	if t.Store == nil || t.Store.Remote() {
 		return ""
@@ -85,7 +87,7 @@ func (t Table) realLog() string {
 	return filepath.ToSlash(filepath.Dir(resolved))
 }
 
-// CheckWritable refuses a table whose log only its owner may write, or of which that cannot be told.
+// CheckWritable returns a refusal if the table has an owner, or if that could not be determined.
 func (t Table) CheckWritable() error {
 	switch owner := t.Owner(); {
 	case owner == Shortcut:
@@ -96,13 +98,14 @@ func (t Table) CheckWritable() error {
 		return refusal.New("this table is in a %s, and in OneLake only a lakehouse's tables are written", t.home.item.Type)
 	case owner != "":
 		return refusal.New("Fabric's %s service maintains this table, and nothing else may write to it", owner)
-	case t.home != nil && t.home.doubt != nil:
-		return refusal.New("nothing is written, since %v", t.home.doubt)
+	case t.home != nil && t.home.inspectErr != nil:
+		return refusal.New("nothing is written, since %v", t.home.inspectErr)
 	}
 	return nil
 }
 
-// CheckDelegable is CheckWritable for a write that will not pass through the table's store, and so not meet its guards.
+// CheckDelegable is like CheckWritable, for a write by another engine. Such a write bypasses the table's store, so this
+// also applies the store's own restrictions.
 func (t Table) CheckDelegable() error {
 	if err := t.CheckWritable(); err != nil {
 		return err

@@ -62,8 +62,8 @@ func TestAPanicInOneLakeStopsWrites(t *testing.T) {
 		return table, options.findHome(t.Context(), table, location)
 	}
 	table, err := findHome(func() (*workspace, error) { return nil, errors.New("out of reach") })
-	if err != nil || !errors.Is(table.home.doubt, bug.ErrPanic) || table.CheckWritable() == nil {
-		t.Errorf("in the search for a shortcut: got %v, with the doubt %v", err, table.home.doubt)
+	if err != nil || !errors.Is(table.home.inspectErr, bug.ErrPanic) || table.CheckWritable() == nil {
+		t.Errorf("in the search for a shortcut: got %v, with the doubt %v", err, table.home.inspectErr)
 	}
 	if _, err := findHome(func() (*workspace, error) { panic("asking") }); !errors.Is(err, bug.ErrPanic) {
 		t.Errorf("in asking for the workspace: got %v", err)

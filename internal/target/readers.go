@@ -13,10 +13,10 @@ import (
 	"github.com/laketune/laketune/internal/policy"
 )
 
-// definitionReaders is how many definitions of models are fetched at once.
+// definitionReaders is how many model definitions are fetched at once.
 const definitionReaders = 8
 
-// model is a semantic model. With an error, its sources are those that could be made out.
+// model is a semantic model. If err is set, sources may be incomplete.
 type model struct {
 	fabric.Item
 	sources []fabric.Source
@@ -42,15 +42,15 @@ func (w *workspace) readModels(ctx context.Context) (models []model) {
 	return models
 }
 
-// DirectLakeModels gives the models in the table's own workspace that read it by Direct Lake. Unless the note is
-// empty, there may be more.
+// DirectLakeModels returns the models in the table's workspace that read it through Direct Lake. A non-empty note
+// explains why the list may be incomplete.
 func (t Table) DirectLakeModels(ctx context.Context) (models []fabric.Item, note string) {
 	h := t.home
 	if h == nil {
 		return nil, ""
 	}
 	if h.workspace == nil {
-		return nil, fmt.Sprintf("Which Direct Lake models read this table is unknown, since Fabric's API is out of reach: %v.", h.unreached)
+		return nil, fmt.Sprintf("Which Direct Lake models read this table is unknown, since Fabric's API is out of reach: %v.", h.apiErr)
 	}
 	all, _ := h.workspace.models.get("", func() ([]model, error) { return h.workspace.readModels(ctx), nil })
 	var unread []model
@@ -79,16 +79,18 @@ func (h *home) isSource(source fabric.Source) bool {
 		slices.EqualFunc(parts, []string{cmp.Or(source.Schema, defaultSchema), source.Table}, strings.EqualFold)
 }
 
-// Complete fills in what the user left open from what Fabric knows: the SKU, and Direct Lake as the consumer.
-// The notes say what was found, and what could not be found out.
+// Complete returns choices with the SKU and the Direct Lake consumer filled in from Fabric, where the user left them
+// unset. The notes describe what was found and what could not be determined.
 func (t Table) Complete(ctx context.Context, choices policy.Choices) (_ policy.Choices, notes []string) {
 	if t.home == nil {
 		return choices, nil
 	}
-	if choices = choices.Named(); choices.Consumer == "" {
+	choices = choices.Named()
+	if choices.Consumer == "" {
 		models, note := t.DirectLakeModels(ctx)
 		if len(models) > 0 {
-			choices.Consumer, choices.ConsumerFound = policy.DirectLake, true
+			choices.Consumer = policy.DirectLake
+			choices.ConsumerFound = true
 			note = "The semantic model " + models[0].DisplayName + " reads this table by Direct Lake."
 		}
 		if note != "" {
@@ -97,7 +99,8 @@ func (t Table) Complete(ctx context.Context, choices policy.Choices) (_ policy.C
 	}
 	if choices.SKU == "" && t.home.workspace != nil {
 		var err error
-		if choices.SKU, err = t.home.workspace.sku(ctx); err != nil && choices.Consumer == policy.DirectLake {
+		choices.SKU, err = t.home.workspace.sku(ctx)
+		if err != nil && choices.Consumer == policy.DirectLake {
 			notes = append(notes, fmt.Sprintf("The capacity's limits are unknown, so give --sku: %v.", err))
 		}
 	}

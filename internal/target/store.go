@@ -21,24 +21,24 @@ import (
 	"github.com/laketune/laketune/internal/web"
 )
 
-// Access says how stores are opened.
+// Access holds the options for opening stores.
 type Access struct {
 	// ReadOnly makes the store refuse every write.
 	ReadOnly bool
-	// SignIn gives the tokens for OneLake and Azure. Nil follows the environment.
+	// SignIn provides the tokens for OneLake and Azure. If it is nil, the environment is used.
 	SignIn *auth.Credential
-	// S3WritersAreSafe is the user's word that no other writer on S3 overwrites commits.
+	// S3WritersAreSafe is the user's confirmation that no other writer on S3 overwrites commits.
 	S3WritersAreSafe bool
 }
 
-// urlPattern wants two letters, since C://data is a path.
+// urlPattern matches a URL scheme. It requires two letters, since C://data is a Windows path.
 var urlPattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://|^(?i:file):/`)
 
-// Open gives the store that holds a URL or a local path, and its name there. It makes no request.
+// Open returns the store for a URL or a local path, and the location's name in that store. It makes no request.
 func (a Access) Open(location string) (store storage.Store, name string, err error) {
 	location = Unmounted(location)
 	switch scheme := urlPattern.FindStringSubmatch(strings.TrimSpace(location)); {
-	case location == "": // An unset shell variable must not stand for the current folder.
+	case location == "": // An unset shell variable must not mean the current folder.
 		err = errors.New("the path is empty")
 	case scheme == nil:
 		store = local.New()
@@ -54,7 +54,8 @@ func (a Access) Open(location string) (store storage.Store, name string, err err
 	return store, name, err
 }
 
-// localName keeps a mistyped URL's secret from becoming a table's name, which is printed.
+// localName returns the store name of a local path. It rejects a mistyped URL with a secret in it, which would
+// otherwise be printed as the table's name.
 func localName(location string) (string, error) {
 	if shown := redact(location); shown != location {
 		if _, err := os.Stat(location); err != nil {

@@ -1,4 +1,4 @@
-// Package target leads from what the user typed to the tables there, and says whether they may be written.
+// Package target resolves the locations that the user gives to tables, and decides whether they may be written.
 package target
 
 import (
@@ -13,33 +13,34 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// Table is a place where a table should be.
+// Table is a location that is expected to hold a Delta table.
 type Table struct {
 	delta.Table
 	// Name is the path below the target, or the folder's own name if the table is the target.
 	Name     string
 	Location string
-	// Err says why the place could not be searched. With it, only Name and Location are set.
+	// Err is set if the location could not be searched. Only Name and Location are then valid.
 	Err error
 
 	// home is nil outside OneLake.
 	home *home
-	// directory is that of the options by which the table was found, and may be nil.
+	// directory is the Directory of the Options that found the table. It may be nil.
 	directory *Directory
 }
 
-// Options say how tables are found.
+// Options controls how tables are found.
 type Options struct {
 	Access
 	Filter
-	// Directory may be nil, and then Fabric is asked anew for each location, and clones are looked for anew each time.
+	// Directory caches Fabric lookups and clone searches. If it is nil, nothing is cached.
 	Directory *Directory
-	// Unchanged, unless nil, is asked first about each folder, by several goroutines. One that it vouches for is taken
-	// for a table without a look at it, and so cannot be written in OneLake.
+	// Unchanged, if not nil, is called first for each folder, possibly concurrently. If it returns true, the folder is
+	// treated as a table without being inspected, and so cannot be written if it is in OneLake.
 	Unchanged func(context.Context, Table) bool
 }
 
-// One gives the table at a location, without reading anything. In OneLake it cannot be written: see Resolve.
+// One returns the table at a location, without any I/O. A OneLake table from One cannot be written; use Resolve for
+// that.
 func (o Options) One(location string) (Table, error) {
 	location = Unmounted(location)
 	store, root, err := o.Open(location)
@@ -55,15 +56,16 @@ func (o Options) One(location string) (Table, error) {
 		if path.Base(address.Path) == logFolder {
 			address.Path = path.Dir(address.Path)
 		}
-		table.home = &home{address: address, doubt: errNotLookedAt}
+		table.home = &home{address: address, inspectErr: errNotInspected}
 	}
 	return table, nil
 }
 
-// Resolve is One, and also finds out what a table in OneLake belongs to.
+// Resolve is like One, but also looks up the item and the owner of a table in OneLake.
 func (o Options) Resolve(ctx context.Context, location string) (table Table, err error) {
 	defer bug.Catch(&err)
-	if table, err = o.locate(ctx, location); err == nil {
+	table, err = o.locate(ctx, location)
+	if err == nil {
 		table.inspect(ctx)
 		o.Directory.remember(table)
 	}
@@ -74,7 +76,7 @@ func at(store storage.Store, root, name string) Table {
 	return Table{Table: delta.Table{Store: store, Root: root}, Name: name, Location: store.Location(root)}
 }
 
-// child gives a folder in this one.
+// child returns a subfolder as a Table with the given name.
 func (t Table) child(folder, name string) Table {
 	child := at(t.Store, path.Join(t.Root, folder), name)
 	child.directory = t.directory
@@ -85,10 +87,12 @@ func (t Table) child(folder, name string) Table {
 	return child
 }
 
-// SparkPath spells the table's folder for Hadoop, which decodes nothing and takes no https URL for OneLake.
+// SparkPath returns the table's location as a Hadoop path. Hadoop does not decode escapes, and does not accept https
+// URLs for OneLake.
 func (t Table) SparkPath() string {
 	if h := t.home; h != nil {
-		workspace, item := cmp.Or(h.item.WorkspaceID, h.address.Workspace), cmp.Or(h.item.ID, h.address.Item)
+		workspace := cmp.Or(h.item.WorkspaceID, h.address.Workspace)
+		item := cmp.Or(h.item.ID, h.address.Item)
 		return "abfss://" + workspace + "@" + cmp.Or(h.address.Host, onelake.GlobalHost) + path.Join("/", item, h.address.Path)
 	}
 	location := t.Table.Location()

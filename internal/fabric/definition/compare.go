@@ -9,17 +9,18 @@ import (
 	"github.com/laketune/laketune/internal/fabric"
 )
 
-// Holds reports whether a definition has a part. Fabric may have laid it out anew since, and added fields of its own.
+// Holds reports whether a definition contains the wanted part. It ignores formatting and any fields that Fabric has
+// added.
 func Holds(parts []fabric.Part, wanted fabric.Part) bool {
 	return slices.ContainsFunc(parts, func(part fabric.Part) bool {
-		return part.Path == wanted.Path && covers(meaning(string(part.Payload)), meaning(string(wanted.Payload)))
+		return part.Path == wanted.Path && covers(parseContent(string(part.Payload)), parseContent(string(wanted.Payload)))
 	})
 }
 
 var metadataLines = regexp.MustCompile(`(?m)(^# META .*\n?)+`)
 
-// meaning is the value of some JSON, or else a notebook's metadata and the texts between them.
-func meaning(content string) (value any) {
+// parseContent returns the value of a JSON document or, for a notebook, its text sections and metadata blocks.
+func parseContent(content string) (value any) {
 	if json.Unmarshal([]byte(content), &value) == nil {
 		return value
 	}
@@ -29,7 +30,7 @@ func meaning(content string) (value any) {
 		pieces = append(pieces, strings.TrimSpace(text))
 	}
 	for _, lines := range metadataLines.FindAllString(content, -1) {
-		pieces = append(pieces, meaning(strings.ReplaceAll("\n"+lines, "\n# META ", " ")))
+		pieces = append(pieces, parseContent(strings.ReplaceAll("\n"+lines, "\n# META ", " ")))
 	}
 	return pieces
 }

@@ -1,5 +1,5 @@
-// Package definition spells the notebooks, the pipeline and the schedule that maintain a lakehouse inside Fabric, for
-// its API and for Git. It does no I/O.
+// Package definition generates the notebooks, the pipeline and the schedule that maintain a lakehouse inside Fabric, in
+// the formats of its API and of Git. It does no I/O.
 package definition
 
 import (
@@ -24,7 +24,7 @@ const (
 	Pipeline Role = "pipeline"
 )
 
-// Roles lists an item after those that it refers to.
+// Roles lists every role in dependency order.
 var Roles = []Role{Fix, Maintain, Diagnose, Pipeline}
 
 var purposes = map[Role]string{
@@ -34,28 +34,29 @@ var purposes = map[Role]string{
 	Pipeline: "Checks each table's health, and optimizes those with an anomaly.",
 }
 
-// Folder is where the Python notebook finds its wheel and its policy, in the lakehouse.
+// Folder is the lakehouse folder that holds the Python notebook's wheel and policy.
 const Folder = "Files/laketune"
 
-// Table is named as its lakehouse's catalog has it. Schema is empty if the lakehouse has none.
+// Table is a table's name in the lakehouse's catalog. Schema is empty if the lakehouse has no schemas.
 type Table struct {
 	Schema, Name string
-	// NeverVacuum keeps the PySpark notebook's vacuum from it.
+	// NeverVacuum excludes the table from the PySpark notebook's vacuum.
 	NeverVacuum bool
 }
 
-// Suite is what the items are made from.
+// Suite holds the inputs from which the items are generated.
 type Suite struct {
 	// Lakehouse has no id if the items are to be attached to it later.
 	Lakehouse fabric.Lakehouse
 	Tables    []Table
 	// Wheel is the name of a file in Folder.
 	Wheel string
-	// Connection is the id of one to the SQL analytics endpoint. Without it the pipeline names the endpoint itself.
+	// Connection is the id of a connection to the SQL analytics endpoint. If it is empty, the pipeline refers to the
+	// endpoint directly.
 	Connection string
 }
 
-// Type is that of the role's item.
+// Type returns the Fabric item type for the role.
 func (r Role) Type() string {
 	if r == Pipeline {
 		return fabric.DataPipeline
@@ -63,33 +64,33 @@ func (r Role) Type() string {
 	return fabric.Notebook
 }
 
-// unusual matches what the name of an item or of a folder might not hold.
-var unusual = regexp.MustCompile(`[^\pL\pN_-]`)
+// unsafeInName matches the characters that may not be allowed in an item or folder name.
+var unsafeInName = regexp.MustCompile(`[^\pL\pN_-]`)
 
-// Name is that of the role's item. It holds the lakehouse's, since a workspace can have several.
+// Name returns the name of the role's item. It includes the lakehouse's name, since a workspace can have several.
 func (s Suite) Name(role Role) string {
-	return strings.TrimSuffix("laketune_"+string(role)+"_"+unusual.ReplaceAllString(s.Lakehouse.DisplayName, "_"), "_")
+	return strings.TrimSuffix("laketune_"+string(role)+"_"+unsafeInName.ReplaceAllString(s.Lakehouse.DisplayName, "_"), "_")
 }
 
-// Description is that of a deployed item, and marks it as one.
+// Description returns the description of a deployed item, including the mark that Made looks for.
 func (s Suite) Description(role Role) string {
 	return purposes[role] + " laketune fabric deploy overwrites this item, and laketune fabric remove deletes it, " +
 		"while this mark is here: " + s.mark(role, s.Name(role))
 }
 
-// Made reports whether an item was deployed for this lakehouse in a role. The mark covers the item's own name, so
-// that a copy is the user's, and so is an item that they have renamed.
+// Made reports whether an item was deployed for this lakehouse and role. The mark depends on the item's name, so a
+// copied or renamed item counts as the user's.
 func (s Suite) Made(role Role, item fabric.Item) bool {
 	return item.Type == role.Type() && strings.Contains(item.Description, s.mark(role, item.DisplayName))
 }
 
-// mark is stored in workspaces, and so can never be worked out in another way.
+// mark returns the ownership mark for an item. Marks are stored in workspaces, so the formula must never change.
 func (s Suite) mark(role Role, name string) string {
 	sum := sha256.Sum256([]byte(strings.ToLower(s.Lakehouse.ID) + "/" + string(role) + "/" + name))
 	return fmt.Sprintf("laketune-v1-%x", sum[:8])
 }
 
-// Content is the part that defines the role's item. Only the pipeline needs to know where the Maintain notebook is.
+// Content returns the definition of the role's item. maintain is the Maintain notebook, which only the pipeline uses.
 func (s Suite) Content(role Role, maintain fabric.Item) fabric.Part {
 	if role == Pipeline {
 		return fabric.Part{Path: "pipeline-content.json", Payload: indented(s.pipeline(maintain))}
@@ -97,7 +98,7 @@ func (s Suite) Content(role Role, maintain fabric.Item) fabric.Part {
 	return fabric.Part{Path: "notebook-content.py", Payload: s.notebook(role)}
 }
 
-// object is one of JSON.
+// object is a JSON object.
 type object = map[string]any
 
 func indented(value any) []byte {
@@ -105,6 +106,6 @@ func indented(value any) []byte {
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(value) // It holds only what JSON can.
+	_ = encoder.Encode(value) // The value always has a JSON encoding.
 	return text.Bytes()
 }

@@ -14,12 +14,14 @@ import (
 //go:embed notebooks/*.py
 var notebooks embed.FS
 
-// notebook spells one in Fabric's own source format.
+// notebook returns the role's notebook in Fabric's source format.
 func (s Suite) notebook(role Role) []byte {
 	source, _ := notebooks.ReadFile("notebooks/" + string(role) + ".py")
-	kernel, group := object{"name": "synapse_pyspark"}, "synapse_pyspark"
+	kernel := object{"name": "synapse_pyspark"}
+	group := "synapse_pyspark"
 	if role == Fix {
-		kernel, group = object{"name": "jupyter", "jupyter_kernel_name": "python3.11"}, "jupyter_python"
+		kernel = object{"name": "jupyter", "jupyter_kernel_name": "python3.11"}
+		group = "jupyter_python"
 	}
 	dependencies := object{}
 	if lakehouse := s.Lakehouse; lakehouse.ID != "" {
@@ -54,7 +56,8 @@ func (s Suite) notebook(role Role) []byte {
 	return text
 }
 
-// withValues fills in a cell of parameters. Go's escapes for a text in ASCII mean the same in Python.
+// withValues returns a parameters cell with the suite's values filled in. Go's ASCII string escapes are valid in Python
+// too.
 func (s Suite) withValues(cell string) string {
 	tables, _ := json.Marshal(s.pairs(func(name string) string { return name }))
 	guarded := Suite{Tables: slices.DeleteFunc(slices.Clone(s.Tables), func(table Table) bool { return !table.NeverVacuum })}
@@ -73,11 +76,11 @@ func (s Suite) withValues(cell string) string {
 	return strings.Join(lines, "\n")
 }
 
-// pairs keeps each schema apart from its table, so that a dot in either needs no parsing.
-func (s Suite) pairs(spell func(string) string) [][2]string {
+// pairs returns the tables as [schema, name] pairs, so that a dot in either needs no parsing.
+func (s Suite) pairs(format func(string) string) [][2]string {
 	pairs := make([][2]string, len(s.Tables))
 	for i, table := range s.Tables {
-		pairs[i] = [2]string{spell(table.Schema), spell(table.Name)}
+		pairs[i] = [2]string{format(table.Schema), format(table.Name)}
 	}
 	return pairs
 }

@@ -9,22 +9,24 @@ import (
 
 const (
 	checkActivity = "Check table health"
-	// The pipeline goes over pairs of a schema and a table. No name is ever part of an expression's text.
+	// The pipeline loops over [schema, table] pairs. Names are never embedded in the text of an expression.
 	eachPair = "if(empty(pipeline().parameters.table_name), pipeline().parameters.tables, " +
 		"createArray(createArray(pipeline().parameters.schema_name, pipeline().parameters.table_name)))"
-	schemaOfPair, tableOfPair = "item()[0]", "item()[1]"
-	lakehouseParameter        = "pipeline().parameters.lakehouse_name"
+	schemaOfPair       = "item()[0]"
+	tableOfPair        = "item()[1]"
+	lakehouseParameter = "pipeline().parameters.lakehouse_name"
 )
 
 func expression(text string) object { return object{"value": "@" + text, "type": "Expression"} }
 
 var startsExpression = regexp.MustCompile(`^@|@\{`)
 
-// literal keeps a value from being taken for an expression.
+// literal escapes text so that the pipeline does not evaluate it as an expression.
 func literal(text string) string { return startsExpression.ReplaceAllString(text, "@$0") }
 
-// healthQuery is the expression for the T-SQL. The procedure takes the name as a string, in which quotes are doubled.
-// Microsoft shows it only with bare names, so a name gets brackets only if it has a dot or what a URL would escape.
+// healthQuery returns the expression that builds the T-SQL health query. The procedure takes the table name as a
+// string, in which quotes are doubled. Microsoft documents only bare names, so a name is bracketed only if it has a dot
+// or a character that a URL would escape.
 func healthQuery() string {
 	identifier := func(name string) string {
 		return fmt.Sprintf("if(and(equals(uriComponent(%[1]s), %[1]s), not(contains(%[1]s, '.'))), %[1]s, "+
@@ -56,12 +58,14 @@ func (s Suite) check() object {
 	properties := object{
 		"scripts": []object{{"type": "Query", "text": expression(healthQuery())}}, "scriptBlockExecutionTimeout": "02:00:00",
 	}
-	script, endpoint := retrying(2, activity(checkActivity, "Script", properties)), s.Lakehouse.Properties.SQLEndpointProperties
+	script := retrying(2, activity(checkActivity, "Script", properties))
+	endpoint := s.Lakehouse.Properties.SQLEndpointProperties
 	switch {
 	case s.Connection != "":
-		script["externalReferences"], properties["database"] = object{"connection": s.Connection}, expression(lakehouseParameter)
+		script["externalReferences"] = object{"connection": s.Connection}
+		properties["database"] = expression(lakehouseParameter)
 	case s.Connected():
-		script["linkedService"] = object{"name": unusual.ReplaceAllString(s.Lakehouse.DisplayName, "_"), "properties": object{
+		script["linkedService"] = object{"name": unsafeInName.ReplaceAllString(s.Lakehouse.DisplayName, "_"), "properties": object{
 			"type": "DataWarehouse", "annotations": []string{},
 			"typeProperties": object{"endpoint": endpoint.ConnectionString, "artifactId": endpoint.ID, "workspaceId": s.Lakehouse.WorkspaceID},
 		}}
@@ -95,7 +99,7 @@ func (s Suite) pipeline(maintain fabric.Item) object {
 			"lakehouse_name": text(s.Lakehouse.DisplayName), "schema_name": text(only.Schema), "table_name": text(only.Name),
 			"tables": object{"type": "array", "defaultValue": s.pairs(literal)},
 		},
-		// One at a time, since each OPTIMIZE takes a Spark session, of which a small capacity has few.
+		// Run sequentially, since each OPTIMIZE needs a Spark session and a small capacity has few.
 		"activities": []object{activity("For each table", "ForEach", object{
 			"items": expression(eachPair), "isSequential": true, "activities": []object{s.check(), act},
 		})},

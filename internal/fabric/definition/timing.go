@@ -12,30 +12,34 @@ import (
 
 // Fabric's limits on a schedule.
 const (
-	mostTimes   = 100
-	mostMinutes = 5_270_400
+	maxTimesPerDay     = 100
+	maxIntervalMinutes = 5_270_400
 )
 
-// headStart keeps a schedule's start from being past when it arrives, which would start a run at once.
+// headStart delays a schedule's start. If the start were already past when Fabric receives it, a run would begin at
+// once.
 const headStart = 5 * time.Minute
 
-// Timing gives Fabric's form of a calendar's schedule, or says why it has none.
+// Timing converts a calendar's schedule to Fabric's form. It fails if Fabric cannot express the schedule.
 func Timing(calendar policy.Calendar, now time.Time) (fabric.Timing, error) {
-	start, every, cron := now.Add(headStart), calendar.Schedule.Every, calendar.Schedule.Recurrence()
+	start := now.Add(headStart)
+	every := calendar.Schedule.Every
+	cron := calendar.Schedule.Recurrence()
 	timing := fabric.Timing{Type: "Daily", End: "2099-12-31T00:00:00Z", Zone: "UTC"}
 	daily := cron.EveryMonth && cron.Weekdays == nil && cron.MonthDays == nil
-	if daily && len(cron.Times) > mostTimes {
+	if daily && len(cron.Times) > maxTimesPerDay {
 		every = evenGap(cron.Times)
 	}
 	switch {
-	case every%time.Minute != 0 || every > mostMinutes*time.Minute:
+	case every%time.Minute != 0 || every > maxIntervalMinutes*time.Minute:
 		return timing, errors.New("an interval in Fabric is whole minutes, up to ten years")
 	case every > 0:
-		timing.Type, timing.Minutes = "Cron", int(every/time.Minute)
+		timing.Type = "Cron"
+		timing.Minutes = int(every / time.Minute)
 		timing.Start = calendar.NextRun(start).UTC().Truncate(time.Minute).Format(time.RFC3339)
 		return timing, nil
-	case len(cron.Times) > mostTimes:
-		return timing, fmt.Errorf("a schedule in Fabric has at most %d times a day, unless it is an interval", mostTimes)
+	case len(cron.Times) > maxTimesPerDay:
+		return timing, fmt.Errorf("a schedule in Fabric has at most %d times a day, unless it is an interval", maxTimesPerDay)
 	case daily:
 	case cron.EveryMonth && cron.MonthDays == nil:
 		timing.Type = "Weekly"
@@ -43,7 +47,9 @@ func Timing(calendar policy.Calendar, now time.Time) (fabric.Timing, error) {
 			timing.Weekdays = append(timing.Weekdays, time.Weekday(day).String())
 		}
 	case cron.EveryMonth && cron.Weekdays == nil && len(cron.MonthDays) == 1:
-		timing.Type, timing.Months, timing.Day = "Monthly", 1, &fabric.MonthDay{Type: "DayOfMonth", Day: cron.MonthDays[0]}
+		timing.Type = "Monthly"
+		timing.Months = 1
+		timing.Day = &fabric.MonthDay{Type: "DayOfMonth", Day: cron.MonthDays[0]}
 	default:
 		return timing, errors.New("a schedule in Fabric is an interval, or times on every day, on some weekdays or on one day of every month")
 	}
@@ -56,7 +62,8 @@ func Timing(calendar policy.Calendar, now time.Time) (fabric.Timing, error) {
 	return timing, err
 }
 
-// CheckWindows says why a calendar's schedule does not suit an item. Only the Python notebook knows the windows.
+// CheckWindows returns an error if the role's item would run outside the calendar's windows, or never inside them. Only
+// the Python notebook checks the windows itself.
 func CheckWindows(calendar policy.Calendar, role Role, now time.Time) error {
 	switch inside, outside := calendar.RunsByWindow(now.Add(headStart)); {
 	case outside.IsZero():
@@ -69,7 +76,7 @@ func CheckWindows(calendar policy.Calendar, role Role, now time.Time) error {
 	return nil
 }
 
-// evenGap is zero unless some times divide the day evenly.
+// evenGap returns the interval between times if they divide the day evenly, and zero otherwise.
 func evenGap(times []time.Duration) time.Duration {
 	gap := 24 * time.Hour / time.Duration(len(times))
 	for i, clock := range times {

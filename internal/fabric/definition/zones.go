@@ -8,7 +8,8 @@ import (
 
 type zoneNames struct{ iana, windows string }
 
-// zones has one for each usual set of rules. Any other zone goes by the first whose clocks show the same.
+// zones maps one IANA zone for each common set of rules to its Windows name. Any other zone uses the first entry with
+// the same offsets.
 var zones = []zoneNames{
 	{"UTC", "UTC"},
 	{"Europe/London", "GMT Standard Time"},
@@ -74,7 +75,7 @@ var zones = []zoneNames{
 	{"Pacific/Honolulu", "Hawaiian Standard Time"},
 }
 
-// windowsZone names a zone as Fabric's scheduler does.
+// windowsZone returns the Windows name of a time zone, which Fabric's scheduler requires.
 func windowsZone(zone *time.Location, now time.Time) (string, error) {
 	at := slices.IndexFunc(zones, func(known zoneNames) bool { return known.iana == zone.String() })
 	if at < 0 {

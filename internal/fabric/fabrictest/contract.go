@@ -19,7 +19,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// contract is Microsoft's descriptions of its APIs, which are in Swagger 2.
+// contract holds Microsoft's Swagger 2 descriptions of its APIs.
 type contract struct {
 	mu         sync.Mutex
 	compiler   *jsonschema.Compiler
@@ -76,7 +76,8 @@ func object(value any) map[string]any {
 	return fields
 }
 
-// loader forgives a byte order mark, and the one reference that misspells its folder.
+// loader loads API descriptions. It tolerates a byte order mark, and one reference whose folder name has the wrong
+// case.
 type loader struct{}
 
 func (loader) Load(location string) (any, error) {
@@ -91,7 +92,7 @@ func (loader) Load(location string) (any, error) {
 	return jsonschema.UnmarshalJSON(bytes.NewReader(bytes.TrimPrefix(content, []byte("\ufeff"))))
 }
 
-// lookahead is a pattern that starts with one, which Go's lack.
+// lookahead emulates a pattern that starts with a lookahead, which Go's regexp does not support.
 type lookahead struct {
 	*regexp.Regexp
 	ahead *regexp.Regexp
@@ -126,7 +127,8 @@ func (c *contract) checkRequest(request *http.Request, body []byte) error {
 	if err != nil {
 		return err
 	}
-	query, inPath := request.URL.Query(), op.route.FindStringSubmatch(request.URL.Path)
+	query := request.URL.Query()
+	inPath := op.route.FindStringSubmatch(request.URL.Path)
 	if query.Get("beta") != op.beta {
 		err = fmt.Errorf("beta must be %q", op.beta)
 	}
@@ -140,15 +142,18 @@ func (c *contract) checkRequest(request *http.Request, body []byte) error {
 		given := false
 		switch parameter["in"] {
 		case "path":
-			if given = true; parameter["format"] == "uuid" && !idPattern.MatchString(inPath[op.route.SubexpIndex(name)]) {
+			given = true
+			if parameter["format"] == "uuid" && !idPattern.MatchString(inPath[op.route.SubexpIndex(name)]) {
 				err = errors.Join(err, fmt.Errorf("%s is not an id", name))
 			}
 		case "query":
 			given = query.Has(name)
 			query.Del(name)
 		case "body":
-			if given = len(body) > 0; given {
-				err, body = errors.Join(err, c.checkJSON(fmt.Sprintf("%s/parameters/%d/schema", op.at, i), body)), nil
+			given = len(body) > 0
+			if given {
+				err = errors.Join(err, c.checkJSON(fmt.Sprintf("%s/parameters/%d/schema", op.at, i), body))
+				body = nil
 			}
 		}
 		if !given && parameter["required"] == true {
@@ -166,7 +171,8 @@ func (c *contract) checkResponse(method, path string, status int, body []byte) e
 	if err != nil {
 		return err
 	}
-	responses, key := object(op.description["responses"]), strconv.Itoa(status)
+	responses := object(op.description["responses"])
+	key := strconv.Itoa(status)
 	if responses[key] == nil && status >= http.StatusMultipleChoices {
 		key = "default"
 	}
@@ -195,19 +201,21 @@ func (c *contract) checkJSON(at string, body []byte) error {
 	return errors.Join(schema.Validate(value), c.undeclared(schema, value))
 }
 
-// discriminators name the field that tells which of a definition's subtypes a value is, and how those end their names.
+// discriminators holds, for each polymorphic definition, the field that selects the subtype and the suffix of the
+// subtypes' names.
 var discriminators = map[string]struct{ field, suffix string }{
 	"ScheduleConfig": {"type", "ScheduleConfig"}, "MonthlyOccurrence": {"occurrenceType", ""},
 }
 
-// undeclared finds a misspelt or misplaced field, which a schema by itself allows.
+// undeclared returns an error for each field that the schema does not declare. Validation alone would allow them.
 func (c *contract) undeclared(schema *jsonschema.Schema, value any) (err error) {
 	for schema.Ref != nil {
 		schema = schema.Ref
 	}
 	if file, name := path.Split(schema.Location); discriminators[name].field != "" {
 		by := discriminators[name]
-		if schema, err = c.compiler.Compile(fmt.Sprint(file, object(value)[by.field], by.suffix)); err != nil {
+		schema, err = c.compiler.Compile(fmt.Sprint(file, object(value)[by.field], by.suffix))
+		if err != nil {
 			return err
 		}
 		err = schema.Validate(value)

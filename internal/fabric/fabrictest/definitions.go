@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 )
 
-// An item's folder holds its content under the part's own name, and these.
+// An item's folder holds its content, in a file named after the part, and these entries.
 const (
 	descriptionFile = ".description"
 	schedulesFolder = "schedules"
@@ -35,7 +35,7 @@ type definedItem struct {
 	}
 }
 
-// define lays the content out anew, as Fabric does.
+// define stores an item's content, reformatted as Fabric would do.
 func (f *Fabric) define(folder string, item definedItem) error {
 	parts := item.Definition.Parts
 	if len(parts) != 1 || parts[0].Path != contentFiles[path.Ext(folder)] {
@@ -54,7 +54,8 @@ func (f *Fabric) define(folder string, item definedItem) error {
 	return errors.Join(os.MkdirAll(f.inItem(folder), 0o755), os.WriteFile(f.inItem(folder, parts[0].Path), content, 0o644))
 }
 
-// routeDefinitions answers at once for a pipeline, and by an operation for a notebook.
+// routeDefinitions adds the routes that create, update and delete items. Pipelines get an immediate response, and
+// notebooks a long-running operation.
 func (f *Fabric) routeDefinitions() {
 	f.handle("POST "+inWorkspace+"/items", func(w http.ResponseWriter, r *http.Request, _ string) {
 		var item definedItem
@@ -66,10 +67,13 @@ func (f *Fabric) routeDefinitions() {
 			fail(w, http.StatusBadRequest, "InvalidInput", "The description is too long")
 		} else if err := f.define(folder, item); err != nil {
 			fail(w, http.StatusBadRequest, "CorruptedPayload", err.Error())
-		} else if _ = os.WriteFile(f.inItem(folder, descriptionFile), []byte(item.Description), 0o644); item.Type == "Notebook" {
-			f.operate(w, r, http.StatusCreated, f.item(folder))
 		} else {
-			reply(w, http.StatusCreated, f.item(folder))
+			_ = os.WriteFile(f.inItem(folder, descriptionFile), []byte(item.Description), 0o644)
+			if item.Type == "Notebook" {
+				f.operate(w, r, http.StatusCreated, f.item(folder))
+			} else {
+				reply(w, http.StatusCreated, f.item(folder))
+			}
 		}
 	})
 	f.handle("POST "+inWorkspace+"/items/{item}/updateDefinition", func(w http.ResponseWriter, r *http.Request, folder string) {
@@ -86,7 +90,7 @@ func (f *Fabric) routeDefinitions() {
 	})
 }
 
-func (f *Fabric) giveDefinition(w http.ResponseWriter, r *http.Request, folder string) {
+func (f *Fabric) serveDefinition(w http.ResponseWriter, r *http.Request, folder string) {
 	name := contentFiles[path.Ext(folder)]
 	content, _ := os.ReadFile(f.inItem(folder, name))
 	f.operate(w, r, http.StatusOK, fields{"definition": fields{"parts": []fields{
@@ -95,7 +99,8 @@ func (f *Fabric) giveDefinition(w http.ResponseWriter, r *http.Request, folder s
 	}}})
 }
 
-// routeSchedules keeps each in a file, whose name is or gives its id.
+// routeSchedules adds the schedule routes. Each schedule is stored in a file, and its id is the file's name or is
+// derived from it.
 func (f *Fabric) routeSchedules() {
 	for _, schedules := range []string{
 		inWorkspace + "/items/{item}/jobs/RunNotebook/schedules", inWorkspace + "/dataPipelines/{item}/jobs/execute/schedules",
@@ -106,7 +111,8 @@ func (f *Fabric) routeSchedules() {
 				var schedule fields
 				content, _ := os.ReadFile(f.inItem(folder, schedulesFolder, entry.Name()))
 				_ = json.Unmarshal(content, &schedule)
-				if schedule["id"] = entry.Name(); !idPattern.MatchString(entry.Name()) {
+				schedule["id"] = entry.Name()
+				if !idPattern.MatchString(entry.Name()) {
 					schedule["id"] = ID(entry.Name())
 				}
 				all = append(all, schedule)

@@ -14,7 +14,7 @@ const (
 	computeFile   = "compute.json"
 	librariesFile = "libraries.json"
 	draftPrefix   = "draft-"
-	// stateFile holds the states that the next reads of the environment give. The last one stays.
+	// stateFile holds the publish states that successive reads of the environment return. The last one repeats.
 	stateFile = "states.json"
 )
 
@@ -43,8 +43,10 @@ func (f *Fabric) routeEnvironments() {
 		}
 	}
 	f.handle("GET "+environment, func(w http.ResponseWriter, _ *http.Request, folder string) {
-		states, body := []string{"Success"}, f.item(folder)
-		if f.load(&states, Workspace, folder, stateFile); len(states) > 1 {
+		states := []string{"Success"}
+		body := f.item(folder)
+		f.load(&states, Workspace, folder, stateFile)
+		if len(states) > 1 {
 			f.save(states[1:], folder, stateFile)
 		}
 		body["properties"] = fields{"publishDetails": fields{"state": states[0]}}
@@ -58,7 +60,7 @@ func (f *Fabric) routeEnvironments() {
 			f.save(f.part(folder, draftPrefix, computeFile), folder, computeFile)
 		}
 		f.save([]string{"Running", end}, folder, stateFile)
-		// The description allows both answers. Here it is the libraries that make for an operation.
+		// The API description allows both responses. Here, an environment with libraries gets a long-running operation.
 		if started := (fields{"publishDetails": fields{"state": "Running"}}); len(f.part(folder, "", librariesFile)) > 0 {
 			f.operate(w, r, http.StatusOK, started)
 		} else {
@@ -71,7 +73,8 @@ func (f *Fabric) routeEnvironments() {
 func (f *Fabric) stage(w http.ResponseWriter, r *http.Request, folder string) {
 	var request fields
 	_ = json.NewDecoder(r.Body).Decode(&request) // The contract has checked it.
-	draft, properties := f.part(folder, draftPrefix, computeFile), map[string]any{}
+	draft := f.part(folder, draftPrefix, computeFile)
+	properties := map[string]any{}
 	for _, source := range []fields{draft, request} {
 		list, _ := source["sparkProperties"].([]any)
 		for _, property := range list {

@@ -1,5 +1,6 @@
-// Package fabrictest imitates Fabric's APIs over a folder, which it also serves as OneLake. It fails the test on any
-// request or response that departs from Microsoft's descriptions. Those leave out Power BI and Livy's list of sessions.
+// Package fabrictest is a fake of Fabric's APIs, backed by a folder that it also serves as OneLake. It fails the test
+// on any request or response that violates Microsoft's API descriptions, which do not cover Power BI or Livy's session
+// list.
 package fabrictest
 
 import (
@@ -23,36 +24,38 @@ import (
 	"github.com/laketune/laketune/internal/testenv"
 )
 
-// Workspace is the one that there is. Each folder NAME.TYPE in its folder is an item, and each link a shortcut.
+// Workspace is the name of the fake workspace. Each NAME.TYPE folder in it is an item, and each symbolic link is a
+// shortcut.
 const Workspace = "Contoso"
 
-// ID gives the id of the workspace, or of an item by its folder.
+// ID returns the id of the workspace, or of the item with the given folder name.
 func ID(name string) string { return uuid.NewSHA1(uuid.Nil, []byte(name)).String() }
 
 var idPattern = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
-// Setup is what the folder cannot say. A test script spells it as JSON.
+// Setup holds the configuration that the folder cannot express. Test scripts give it as JSON.
 type Setup struct {
 	// SKU is F64 unless set.
 	SKU string
 	// WithSchemas names the lakehouses that have schemas.
 	WithSchemas []string
-	// Shortcuts are known to the API alone, as ITEM.TYPE/PATH.
+	// Shortcuts lists, as ITEM.TYPE/PATH, shortcuts that only the API reports.
 	Shortcuts []string
-	// Outcomes are those of the next jobs, statements and refreshes. The rest succeed.
+	// Outcomes holds the outcomes of the next jobs, statements and refreshes. Later ones succeed.
 	Outcomes []Outcome
 	Faults   []Fault
 	// PollAfter is the Retry-After of a job that has started.
 	PollAfter string
 }
 
-// Fault answers the first request that matches in place of the service.
+// Fault replaces the response to the first matching request with an error.
 type Fault struct {
 	// On is a regular expression for METHOD PATH.
 	On               string
 	Status           int
 	Code, RetryAfter string
-	// Always keeps the fault. Late lets the service act first, so that only its answer is lost.
+	// Always applies the fault to every matching request. Late carries out the request first, so that only the response
+	// is lost.
 	Always, Late bool
 }
 
@@ -63,7 +66,7 @@ type Call struct {
 	At   time.Time
 }
 
-// Fabric is safe for concurrent use.
+// Fabric is a running fake. It is safe for concurrent use.
 type Fabric struct {
 	// API and OneLake are the values for LAKETUNE_FABRIC_ENDPOINT and LAKETUNE_ONELAKE_ENDPOINT.
 	API, OneLake string
@@ -90,11 +93,13 @@ var (
 	reading        sync.Once
 )
 
-// Serve starts a Fabric whose workspace is in dir/Contoso. A token must hold the host of its scope.
+// Serve starts a Fabric whose workspace is in dir/Contoso. It accepts any token that contains the host of the API's
+// scope.
 func Serve(t testing.TB, dir string) *Fabric {
 	folder := testenv.Shared(t, "openapi")
 	var err error
-	if reading.Do(func() { sharedContract, err = readContract(folder) }); sharedContract == nil {
+	reading.Do(func() { sharedContract, err = readContract(folder) })
+	if sharedContract == nil {
 		t.Fatalf("read the API's descriptions: %v", err)
 	}
 	if err := os.MkdirAll(filepath.Join(dir, Workspace), 0o755); err != nil {
@@ -126,14 +131,16 @@ func Serve(t testing.TB, dir string) *Fabric {
 	return f
 }
 
-// Set replaces the setup, and forgets the calls so far.
+// Set replaces the setup and clears the recorded calls.
 func (f *Fabric) Set(setup Setup) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.setup, f.calls, f.mostJobs = setup, nil, 0
+	f.setup = setup
+	f.calls = nil
+	f.mostJobs = 0
 }
 
-// Calls gives those whose text matches a regular expression.
+// Calls returns the recorded calls whose text matches a regular expression.
 func (f *Fabric) Calls(pattern string) (calls []Call) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -163,7 +170,9 @@ func (f *Fabric) byNames(oneLake http.Handler) http.HandlerFunc {
 		if query.Has("directory") {
 			query.Set("directory", idPattern.ReplaceAllStringFunc(query.Get("directory"), named))
 		}
-		r.URL.Path, r.URL.RawPath, r.URL.RawQuery = idPattern.ReplaceAllStringFunc(r.URL.Path, named), "", query.Encode()
+		r.URL.Path = idPattern.ReplaceAllStringFunc(r.URL.Path, named)
+		r.URL.RawPath = ""
+		r.URL.RawQuery = query.Encode()
 		oneLake.ServeHTTP(w, r)
 	}
 }
@@ -171,7 +180,8 @@ func (f *Fabric) byNames(oneLake http.Handler) http.HandlerFunc {
 func (f *Fabric) serve(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	line, audience := r.Method+" "+r.URL.Path, "api.fabric.microsoft.com"
+	line := r.Method + " " + r.URL.Path
+	audience := "api.fabric.microsoft.com"
 	described := strings.HasPrefix(r.URL.Path, "/v1/")
 	if !described {
 		audience = "analysis.windows.net"

@@ -25,7 +25,7 @@ func (f *Fabric) folders() (names []string) {
 	return names
 }
 
-// folderOf is empty for an id that is no item's.
+// folderOf returns the folder of the item with the given id, or "" if there is none.
 func (f *Fabric) folderOf(id string) string {
 	for _, folder := range f.folders() {
 		if ID(folder) == id {
@@ -52,7 +52,7 @@ func (f *Fabric) hasSchemas(folder string) bool {
 	return slices.Contains(f.setup.WithSchemas, strings.TrimSuffix(folder, ".Lakehouse"))
 }
 
-// handle gives a handler the folder of the item that the path names, if it names one.
+// handle adds a route. The handler receives the folder of the item in the path, if any.
 func (f *Fabric) handle(pattern string, handler func(w http.ResponseWriter, r *http.Request, folder string)) {
 	f.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		switch workspace, folder := r.PathValue("workspace"), f.folderOf(r.PathValue("item")); {
@@ -66,11 +66,12 @@ func (f *Fabric) handle(pattern string, handler func(w http.ResponseWriter, r *h
 	})
 }
 
-// list gives pages of two, with tokens that need escaping.
+// list adds a list route with two entries per page, and continuation tokens that need escaping.
 func (f *Fabric) list(pattern string, all func(folder string) []fields) {
 	const tokenFormat, pageSize = "+RID:%d#==", 2
 	f.handle("GET "+pattern, func(w http.ResponseWriter, r *http.Request, folder string) {
-		values, from := append([]fields{}, all(folder)...), 0
+		values := append([]fields{}, all(folder)...)
+		from := 0
 		if token := r.URL.Query().Get("continuationToken"); token != "" {
 			if _, err := fmt.Sscanf(token, tokenFormat, &from); err != nil {
 				fail(w, http.StatusBadRequest, "InvalidParameter", "The continuation token is not valid")
@@ -100,7 +101,8 @@ func (f *Fabric) routeItems() {
 	})
 	f.list(inWorkspace+"/items", func(string) (items []fields) {
 		for _, folder := range f.folders() {
-			if items = append(items, f.item(folder)); path.Ext(folder) == ".Lakehouse" {
+			items = append(items, f.item(folder))
+			if path.Ext(folder) == ".Lakehouse" {
 				items = append(items, f.item(endpointOf(folder)))
 			}
 		}
@@ -116,7 +118,8 @@ func (f *Fabric) routeItems() {
 			if f.hasSchemas(folder) {
 				properties["defaultSchema"] = "dbo"
 			}
-			if lakehouse["properties"] = properties; lakehouse["type"] == "Lakehouse" {
+			lakehouse["properties"] = properties
+			if lakehouse["type"] == "Lakehouse" {
 				lakehouses = append(lakehouses, lakehouse)
 			}
 		}

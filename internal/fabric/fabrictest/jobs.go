@@ -14,10 +14,10 @@ import (
 	"github.com/laketune/laketune/internal/sql"
 )
 
-// Outcome is how some work goes.
+// Outcome is the simulated result of a job, a statement or a refresh.
 type Outcome string
 
-// The outcomes that are not plain success. The last three report success all the same.
+// The outcomes other than plain success. The last three still report success.
 const (
 	Failed       Outcome = "failed"
 	Deduped      Outcome = "deduped"
@@ -30,7 +30,8 @@ const (
 
 func (f *Fabric) nextOutcome() (next Outcome) {
 	if len(f.setup.Outcomes) > 0 {
-		next, f.setup.Outcomes = f.setup.Outcomes[0], f.setup.Outcomes[1:]
+		next = f.setup.Outcomes[0]
+		f.setup.Outcomes = f.setup.Outcomes[1:]
 	}
 	return next
 }
@@ -43,7 +44,7 @@ type job struct {
 
 func (j *job) active() bool { return j.status == "NotStarted" || j.status == "InProgress" }
 
-// MostJobs gives the most maintenance jobs that were active at once.
+// MostJobs returns the peak number of concurrent maintenance jobs.
 func (f *Fabric) MostJobs() int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -96,7 +97,8 @@ func (f *Fabric) startJob(w http.ResponseWriter, r *http.Request, folder string)
 		fail(w, http.StatusBadRequest, "BadRequest", "A schema is for lakehouses that have schemas")
 		return
 	}
-	started, active := &job{status: "NotStarted"}, 1
+	started := &job{status: "NotStarted"}
+	active := 1
 	started.table = filepath.Join(f.dir, Workspace, folder, "Tables", asked.SchemaName, asked.TableName)
 	for _, other := range f.jobs {
 		if other.active() && other.table == started.table {
@@ -132,11 +134,13 @@ func (j *job) advance() {
 	case j.outcome == Deduped:
 		j.status = "Deduped"
 	case j.outcome == NoCapacity:
-		j.status, j.failure = "Failed", fields{"errorCode": "JobFailed", "message": "HTTP Response code 430: [TooManyRequestsForCapacity]"}
+		j.status = "Failed"
+		j.failure = fields{"errorCode": "JobFailed", "message": "HTTP Response code 430: [TooManyRequestsForCapacity]"}
 	default:
 		j.status = "Completed"
 		if err := j.do(); err != nil {
-			j.status, j.failure = "Failed", fields{"errorCode": "JobFailed", "message": err.Error()}
+			j.status = "Failed"
+			j.failure = fields{"errorCode": "JobFailed", "message": err.Error()}
 		}
 	}
 }

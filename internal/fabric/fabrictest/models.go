@@ -11,11 +11,12 @@ import (
 	"github.com/google/uuid"
 )
 
-// routeModels takes a model's definition from the model.bim in its folder. One without is closed to the caller.
+// routeModels adds the routes for semantic models and refreshes. A model's definition is the model.bim in its folder;
+// without one, access is denied.
 func (f *Fabric) routeModels() {
 	f.handle("POST "+inWorkspace+"/items/{item}/getDefinition", func(w http.ResponseWriter, r *http.Request, folder string) {
 		if contentFiles[filepath.Ext(folder)] != "" {
-			f.giveDefinition(w, r, folder)
+			f.serveDefinition(w, r, folder)
 			return
 		}
 		content, err := os.ReadFile(f.inItem(folder, "model.bim"))
@@ -72,7 +73,8 @@ func (f *Fabric) routeModels() {
 	f.handle("DELETE "+refreshes+"/{id}", func(http.ResponseWriter, *http.Request, string) {})
 }
 
-// operate answers as a long-running operation. Its result must be what the call could have given at once, with a status.
+// operate responds with a long-running operation. result is validated as if it were an immediate response with the
+// given status.
 func (f *Fabric) operate(w http.ResponseWriter, r *http.Request, status int, result fields) {
 	id := uuid.NewString()
 	if result != nil {

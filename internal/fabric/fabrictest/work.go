@@ -17,7 +17,7 @@ import (
 	"github.com/laketune/laketune/internal/storage/local"
 )
 
-// work is done by laketune's own engine. It sorts nothing, and its V-Order is only the tag.
+// work is a simulated Fabric job, run by laketune's own engine. It does not sort, and its V-Order only sets the tag.
 type work struct {
 	table   string
 	command any
@@ -34,7 +34,8 @@ func (w work) do() error {
 	case w.outcome == DoesNothing || err != nil:
 		return err
 	}
-	ctx, table := context.Background(), delta.Table{Store: local.New(), Root: root}
+	ctx := context.Background()
+	table := delta.Table{Store: local.New(), Root: root}
 	switch command := w.command.(type) {
 	case sql.Optimize:
 		err = w.optimize(ctx, table, command)
@@ -46,7 +47,7 @@ func (w work) do() error {
 	return err
 }
 
-// optimize leaves a partition's only file alone, V-Ordered or not, as Fabric may.
+// optimize compacts the table. Like Fabric, it may skip a partition with a single file even if that is not V-Ordered.
 func (w work) optimize(ctx context.Context, table delta.Table, command sql.Optimize) error {
 	snapshot, err := table.Snapshot(ctx)
 	matches := func(map[string]*string) bool { return true }
@@ -89,7 +90,8 @@ var (
 
 func (w work) amend(commit string, vOrder bool) error {
 	content, err := os.ReadFile(commit)
-	switch content = tagsPattern.ReplaceAll(content, nil); {
+	content = tagsPattern.ReplaceAll(content, nil)
+	switch {
 	case err != nil:
 		return err
 	case w.outcome == LosesNewFile:

@@ -16,7 +16,7 @@ import (
 type status struct {
 	Version string `json:"version"`
 	server.Activity
-	// LastRun is the latest that is over, or nil.
+	// LastRun is the latest finished run, or nil.
 	LastRun        *state.Run       `json:"last_run"`
 	Tables         map[string]int64 `json:"tables"`
 	Findings       map[string]int64 `json:"findings"`
@@ -26,13 +26,16 @@ type status struct {
 }
 
 func (s *site) status(*http.Request) (status, error) {
-	now := status{Version: version.Number, Activity: s.service.Activity()} // First, so that an idle service's last run is in the state.
+	now := status{Version: version.Number, Activity: s.service.Activity()} // Read first, so that if the service is idle its last run is already stored.
 	runs, runsErr := s.store.Runs(2, 0)
 	census, censusErr := s.store.Census()
 	totals, totalsErr := s.store.Totals()
 	jobs, jobsErr := s.store.Jobs()
 	notices, noticesErr := s.store.Notices()
-	now.Tables, now.Findings, now.Totals, now.WebhookBacklog = census.Tables, census.Findings, totals, len(notices)
+	now.Tables = census.Tables
+	now.Findings = census.Findings
+	now.Totals = totals
+	now.WebhookBacklog = len(notices)
 	for i := range runs {
 		if now.LastRun == nil && runs[i].Status != state.Running {
 			now.LastRun = &runs[i]
@@ -46,7 +49,7 @@ func (s *site) status(*http.Request) (status, error) {
 	return now, errors.Join(runsErr, censusErr, totalsErr, jobsErr, noticesErr)
 }
 
-// request takes no parameters yet. Ignoring one would run more than the caller had in mind.
+// request queues a run. It rejects any parameters, since ignoring one could run more than the caller intended.
 func (s *site) request(r *http.Request) (status, error) {
 	if body, _ := io.ReadAll(io.LimitReader(r.Body, 16)); r.URL.RawQuery != "" || !slices.Contains([]string{"", "{}"}, string(bytes.TrimSpace(body))) {
 		return status{}, badRequest{errors.New("a run takes no parameters: send no query, and no body or {}")}
@@ -57,11 +60,11 @@ func (s *site) request(r *http.Request) (status, error) {
 
 type tableList struct {
 	Tables []state.Table `json:"tables"`
-	Stretch
+	Paging
 }
 
 func (s *site) tables(r *http.Request) (list tableList, err error) {
-	list.Tables, list.Stretch, err = stretchOf(r, s.store.Tables)
+	list.Tables, list.Paging, err = paginate(r, s.store.Tables)
 	return list, err
 }
 
@@ -74,7 +77,8 @@ type tableDetail struct {
 const stepsOfTable = 100
 
 func (s *site) table(r *http.Request) (detail tableDetail, err error) {
-	if detail.Table, err = s.store.Table(r.PathValue("id")); err == nil {
+	detail.Table, err = s.store.Table(r.PathValue("id"))
+	if err == nil {
 		detail.Trend, err = s.store.Trend(detail.ID)
 	}
 	if err == nil {
@@ -85,11 +89,11 @@ func (s *site) table(r *http.Request) (detail tableDetail, err error) {
 
 type runList struct {
 	Runs []state.Run `json:"runs"`
-	Stretch
+	Paging
 }
 
 func (s *site) runs(r *http.Request) (list runList, err error) {
-	list.Runs, list.Stretch, err = stretchOf(r, s.store.Runs)
+	list.Runs, list.Paging, err = paginate(r, s.store.Runs)
 	return list, err
 }
 
@@ -103,7 +107,8 @@ func (s *site) run(r *http.Request) (detail runDetail, err error) {
 	if err != nil {
 		return detail, state.ErrNotFound
 	}
-	if detail.Run, err = s.store.Run(id); err == nil {
+	detail.Run, err = s.store.Run(id)
+	if err == nil {
 		detail.Steps, err = s.store.StepsOfRun(id)
 	}
 	return detail, err

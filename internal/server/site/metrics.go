@@ -11,7 +11,7 @@ import (
 	"github.com/laketune/laketune/internal/server/state"
 )
 
-// exposition writes Prometheus's text format. Its client library would cost every command time to start.
+// exposition writes the Prometheus text format. Importing the client library would slow the start of every command.
 type exposition struct {
 	*bufio.Writer
 	name string
@@ -23,7 +23,7 @@ func (e *exposition) family(name, kind, help string) *exposition {
 	return e
 }
 
-// sample takes the names and the values of labels in turn.
+// sample writes one sample. labels alternates names and values.
 func (e *exposition) sample(value any, labels ...string) {
 	var pairs []string
 	for pair := range slices.Chunk(labels, 2) {
@@ -64,7 +64,7 @@ func (s *site) metrics(w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	out := &exposition{Writer: bufio.NewWriter(w)}
-	defer func() { _ = out.Flush() }() // The client has gone.
+	defer func() { _ = out.Flush() }() // An error means that the client has disconnected.
 	out.family("build_info", "gauge", "Always 1.").sample(1, "version", now.Version)
 	out.family("running", "gauge", "1 during a run.").sample(bit(now.Running))
 	if !now.NextRunAt.IsZero() {

@@ -20,7 +20,7 @@ var templates embed.FS
 
 type pages struct{ *template.Template }
 
-// newPages adds to the parts of the reports, whose look they share.
+// newPages returns the dashboard's templates. They extend those of the reports, to share their style.
 func newPages(zone *time.Location) pages {
 	moment := func(at state.Time) string { return at.In(zone).Format("2006-01-02 15:04:05 MST") }
 	return pages{template.Must(report.Templates().Funcs(template.FuncMap{
@@ -59,7 +59,7 @@ func checkNames(findings []state.Finding) string {
 	return strings.Join(names, ", ")
 }
 
-// view is what a page's template is given.
+// view is the data passed to a page's template.
 type view struct {
 	Activity server.Activity
 	Body     any
@@ -80,7 +80,7 @@ func page[Body any](s *site, name string, read func(*http.Request) (Body, error)
 			w.Header().Set("Refresh", "3")
 		}
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = text.WriteTo(w) // The client has gone.
+		_, _ = text.WriteTo(w) // An error means that the client has disconnected.
 		return nil
 	}
 }
@@ -102,7 +102,8 @@ const runsOnOverview = 5
 
 func (s *site) overview(r *http.Request) (all overview, err error) {
 	all.Trends = map[string][]state.Sample{}
-	if all.Status, err = s.status(r); err == nil {
+	all.Status, err = s.status(r)
+	if err == nil {
 		all.tableList, err = s.tables(r)
 	}
 	for i := 0; err == nil && i < len(all.Tables); i++ {

@@ -1,4 +1,4 @@
-// Package site is the service's face on HTTP: a dashboard, a JSON API, metrics and a health probe.
+// Package site serves the HTTP interface of the service: a dashboard, a JSON API, metrics and a health probe.
 package site
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/laketune/laketune/internal/server/state"
 )
 
-// Service is what the site needs of one beside its state.
+// Service is the part of server.Service that the site uses.
 type Service interface {
 	Activity() server.Activity
 	Request()
@@ -26,7 +26,8 @@ type site struct {
 	pages   pages
 }
 
-// New gives the handler of all routes. With an empty token it is fit only for loopback. Pages show times in the zone.
+// New returns the handler for all routes. With an empty token it must be served only on loopback. Pages show times in
+// zone.
 func New(service Service, store *state.Store, token string, zone *time.Location) http.Handler {
 	s := &site{service, store, newPages(zone)}
 	routes := http.NewServeMux()
@@ -72,7 +73,7 @@ func fail(w http.ResponseWriter, r *http.Request, status int, message string) {
 func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = report.WriteJSON(w, body) // The client has gone.
+	_ = report.WriteJSON(w, body) // An error means that the client has disconnected.
 }
 
 func api[Body any](status int, read func(*http.Request) (Body, error)) func(http.ResponseWriter, *http.Request) error {
@@ -87,7 +88,7 @@ func api[Body any](status int, read func(*http.Request) (Body, error)) func(http
 
 const healthPath = "/healthz"
 
-// health says nothing of the tables: restarting the service would not cure them.
+// health reports whether the state is readable. It ignores the tables' health, which a restart would not improve.
 func (s *site) health(w http.ResponseWriter, _ *http.Request) error {
 	if _, err := s.store.Totals(); err != nil {
 		http.Error(w, "the state cannot be read", http.StatusServiceUnavailable)
@@ -102,30 +103,34 @@ const (
 	maxLimit     = 1000
 )
 
-// Stretch is a part of a list.
-type Stretch struct {
+// Paging describes one page of a list.
+type Paging struct {
 	Limit  int `json:"-"`
 	Offset int `json:"-"`
 	// NextOffset is null at the end of the list.
 	NextOffset *int `json:"next_offset"`
 }
 
-func stretchOf[T any](r *http.Request, list func(limit, offset int) ([]T, error)) ([]T, Stretch, error) {
-	stretch, query := Stretch{Limit: defaultLimit}, r.URL.Query()
+func paginate[T any](r *http.Request, list func(limit, offset int) ([]T, error)) ([]T, Paging, error) {
+	paging := Paging{Limit: defaultLimit}
+	query := r.URL.Query()
 	var err error
 	if query.Has("limit") {
-		if stretch.Limit, err = strconv.Atoi(query.Get("limit")); err != nil || stretch.Limit < 1 || stretch.Limit > maxLimit {
-			return nil, stretch, badRequest{fmt.Errorf("limit must be a whole number from 1 to %d", maxLimit)}
+		paging.Limit, err = strconv.Atoi(query.Get("limit"))
+		if err != nil || paging.Limit < 1 || paging.Limit > maxLimit {
+			return nil, paging, badRequest{fmt.Errorf("limit must be a whole number from 1 to %d", maxLimit)}
 		}
 	}
 	if query.Has("offset") {
-		if stretch.Offset, err = strconv.Atoi(query.Get("offset")); err != nil || stretch.Offset < 0 {
-			return nil, stretch, badRequest{errors.New("offset must be a whole number, and not negative")}
+		paging.Offset, err = strconv.Atoi(query.Get("offset"))
+		if err != nil || paging.Offset < 0 {
+			return nil, paging, badRequest{errors.New("offset must be a whole number, and not negative")}
 		}
 	}
-	items, err := list(stretch.Limit+1, stretch.Offset)
-	if len(items) > stretch.Limit {
-		items, stretch.NextOffset = items[:stretch.Limit], new(stretch.Offset+stretch.Limit)
+	items, err := list(paging.Limit+1, paging.Offset)
+	if len(items) > paging.Limit {
+		items = items[:paging.Limit]
+		paging.NextOffset = new(paging.Offset + paging.Limit)
 	}
-	return items, stretch, err
+	return items, paging, err
 }

@@ -156,7 +156,7 @@ func TestNamesStayText(t *testing.T) {
 	}
 }
 
-func TestListsComeInStretches(t *testing.T) {
+func TestListsComeInPages(t *testing.T) {
 	site, _ := newSite(t, "")
 	var healths []string
 	for offset := new(0); offset != nil; {

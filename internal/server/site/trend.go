@@ -14,9 +14,9 @@ const plotWidth, plotHeight = 300.0, 100.0
 
 // measure is a figure that a trend follows.
 type measure struct {
-	title string
-	of    func(state.Sample) int64
-	spell func(int64) string
+	title  string
+	of     func(state.Sample) int64
+	format func(int64) string
 }
 
 var (
@@ -31,7 +31,8 @@ type trend struct {
 
 type point struct{ X, Y, Label string }
 
-// trendOf gives each sample the same width: on an axis of time, the moment between a check and its repair would vanish.
+// trendOf returns a chart in which every sample has the same width. On a time axis, the interval between a check and
+// its repair would be too narrow to see.
 func trendOf(samples []state.Sample, figure measure, zone *time.Location) trend {
 	if len(samples) == 0 {
 		return trend{}
@@ -41,7 +42,7 @@ func trendOf(samples []state.Sample, figure measure, zone *time.Location) trend 
 	for _, sample := range samples {
 		most = max(most, figure.of(sample))
 	}
-	chart := trend{Title: figure.title, Most: figure.spell(most), First: minute(samples[0]), Last: minute(samples[len(samples)-1])}
+	chart := trend{Title: figure.title, Most: figure.format(most), First: minute(samples[0]), Last: minute(samples[len(samples)-1])}
 	var line strings.Builder
 	for i, sample := range samples {
 		step := plotWidth / float64(len(samples))
@@ -50,7 +51,7 @@ func trendOf(samples []state.Sample, figure measure, zone *time.Location) trend 
 			line.WriteString("M0 " + y)
 		}
 		fmt.Fprintf(&line, "V%sH%.1f", y, step*float64(i+1))
-		label := fmt.Sprintf("Version %d, %s: %s", sample.Version, minute(sample), figure.spell(figure.of(sample)))
+		label := fmt.Sprintf("Version %d, %s: %s", sample.Version, minute(sample), figure.format(figure.of(sample)))
 		chart.Points = append(chart.Points, point{fmt.Sprintf("%.1f", step*(float64(i)+0.5)), y, label})
 	}
 	chart.Line = line.String()

@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// Time is kept to the millisecond. Its zero value is null, in the file and in JSON.
+// Time is a time with millisecond precision. Its zero value is stored and marshalled as null.
 type Time struct{ time.Time }
 
-// At gives a moment as it would be read back.
+// At returns moment as a Time: in UTC, truncated to the millisecond.
 func At(moment time.Time) Time { return Time{moment.Truncate(time.Millisecond).UTC()} }
 
 // Value implements driver.Valuer.
@@ -25,7 +25,8 @@ func (t Time) Value() (driver.Value, error) {
 func (t *Time) Scan(value any) error {
 	var millis sql.NullInt64
 	err := millis.Scan(value)
-	if *t = (Time{}); millis.Valid {
+	*t = (Time{})
+	if millis.Valid {
 		*t = At(time.UnixMilli(millis.Int64))
 	}
 	return err
@@ -39,7 +40,7 @@ func (t Time) MarshalJSON() ([]byte, error) {
 	return t.Time.MarshalJSON()
 }
 
-// asJSON keeps what a pointer points to in one column.
+// asJSON stores the value behind a pointer as JSON in one column.
 type asJSON struct{ pointer any }
 
 func (j asJSON) Value() (driver.Value, error) {

@@ -20,7 +20,7 @@ const (
 	ByRequest  Cause = "request"
 )
 
-// Status is how a run stands.
+// Status is the state of a run.
 type Status string
 
 // The statuses.
@@ -42,11 +42,11 @@ type Run struct {
 	TablesChecked   int64 `json:"tables_checked"`
 	TablesUnchanged int64 `json:"tables_unchanged"`
 	Sums
-	// Errors holds the first of the failures that belong to no step.
+	// Errors holds the first few failures that belong to no step.
 	Errors []TableError `json:"errors"`
 }
 
-// Sums is what came of one run, or of all.
+// Sums holds the counters of one run, or of all runs.
 type Sums struct {
 	StepsDone int64 `json:"steps_done"`
 	Failures  int64 `json:"failures"`
@@ -55,14 +55,14 @@ type Sums struct {
 	BytesDeleted int64 `json:"bytes_deleted"`
 }
 
-// TableError says what went wrong with a table.
+// TableError is a failure on one table.
 type TableError struct {
 	Table    string `json:"table"`
 	Location string `json:"location"`
 	Error    string `json:"error"`
 }
 
-// Step is one that was attempted. It is stored as JSON, whose fields mean what they do in that of fix.
+// Step records an attempted step. It is stored as JSON, and its fields have the same meaning as in the output of fix.
 type Step struct {
 	RunID    int64         `json:"run_id"`
 	Time     Time          `json:"time"`
@@ -94,7 +94,7 @@ func (r *Run) columns() []any {
 		r.Sums.columns(), []any{asJSON{&r.Errors}})
 }
 
-// Begin gives a new run.
+// Begin records a new run and returns it. It also prunes old records.
 func (s *Store) Begin(cause Cause, at Time) (Run, error) {
 	begun := Run{Cause: cause, Status: Running, StartedAt: at, Errors: []TableError{}}
 	return begun, s.inTransaction(func(tx *sql.Tx) error {
@@ -108,18 +108,18 @@ func (s *Store) Begin(cause Cause, at Time) (Run, error) {
 	})
 }
 
-// Progress is how a run stands, and what it has brought since it was last saved.
+// Progress is a run's current state, and its changes since it was last saved.
 type Progress struct {
 	Run    Run
 	Tables []*Table
 	Steps  []Step
-	// Gone holds the ids of the tables to forget, and Settled those of the tables whose job is over.
+	// Gone holds the ids of the tables to delete. Settled holds the ids of the tables whose Fabric job has finished.
 	Gone, Settled []string
 	// Notice is for the webhook, or is empty.
 	Notice []byte
 }
 
-// Save writes all of it or nothing.
+// Save stores progress in one transaction.
 func (s *Store) Save(progress Progress) error {
 	return s.inTransaction(func(tx *sql.Tx) (err error) {
 		exec := func(statement string, args ...any) {
@@ -150,11 +150,11 @@ func (s *Store) Save(progress Progress) error {
 	})
 }
 
-// limits say how many of each are kept. Runs in which nothing happened have a limit of their own, so that a brisk
+// limits holds how many records of each kind are kept. Runs that did nothing have their own limit, so that a frequent
 // schedule does not push out the others.
 type limits struct{ runs, idleRuns, steps, notices int }
 
-var usualLimits = limits{runs: 1000, idleRuns: 100, steps: 50_000, notices: 100}
+var defaultLimits = limits{runs: 1000, idleRuns: 100, steps: 50_000, notices: 100}
 
 func (l limits) prune(tx *sql.Tx) error {
 	const idle = `steps_done + failures = 0 AND id NOT IN (SELECT run_id FROM steps)`
@@ -171,35 +171,35 @@ func (l limits) prune(tx *sql.Tx) error {
 	return nil
 }
 
-// Runs gives a stretch of them, newest first.
+// Runs returns a page of runs, newest first.
 func (s *Store) Runs(limit, offset int) ([]Run, error) {
 	return collect(s, (*Run).columns, `SELECT `+runColumns+` FROM runs ORDER BY id DESC LIMIT ? OFFSET ?`, limit, offset)
 }
 
-// Run gives one by its id.
+// Run returns the run with the given id, or ErrNotFound.
 func (s *Store) Run(id int64) (Run, error) {
 	return first(collect(s, (*Run).columns, `SELECT `+runColumns+` FROM runs WHERE id = ?`, id))
 }
 
 func (s *Step) columns() []any { return []any{asJSON{s}} }
 
-// StepsOfRun gives them in their order.
+// StepsOfRun returns a run's steps, in order.
 func (s *Store) StepsOfRun(id int64) ([]Step, error) {
 	return collect(s, (*Step).columns, `SELECT step FROM steps WHERE run_id = ? ORDER BY id`, id)
 }
 
-// StepsOfTable gives the latest, newest first.
+// StepsOfTable returns a table's latest steps, newest first.
 func (s *Store) StepsOfTable(id string, limit int) ([]Step, error) {
 	return collect(s, (*Step).columns, `SELECT step FROM steps WHERE table_id = ? ORDER BY id DESC LIMIT ?`, id, limit)
 }
 
-// Totals sums all the runs that there have been, kept or not.
+// Totals holds the counters summed over all runs, including pruned ones.
 type Totals struct {
 	Runs int64 `json:"runs"`
 	Sums
 }
 
-// Totals gives them.
+// Totals returns the counters summed over all runs.
 func (s *Store) Totals() (Totals, error) {
 	return first(collect(s, func(t *Totals) []any { return append(t.columns(), &t.Runs) },
 		`SELECT steps_done, failures, files_saved, bytes_deleted, runs FROM service`))

@@ -1,6 +1,6 @@
-// Package state keeps what the service knows in one SQLite file. Its types are also the JSON of the HTTP API.
+// Package state stores the service's state in one SQLite file. Its types are also the JSON of the HTTP API.
 //
-// Its calls take no context: each is brief, and what has happened must be written down even during a shutdown.
+// Its methods take no context, because each is brief and results must be saved even during a shutdown.
 package state
 
 import (
@@ -20,22 +20,22 @@ import (
 //go:embed schema.sql
 var firstSchema string
 
-// migrations leads from each version of the schema to the next. A released one must never change.
+// migrations holds the SQL that upgrades each schema version to the next. A released migration must never change.
 var migrations = []string{firstSchema}
 
-// applicationID spells LKTN in the file's header.
+// applicationID is "LKTN" in ASCII. It identifies our files in the SQLite header.
 const applicationID = 0x4c4b544e
 
-// ErrNotFound is the answer about a table or a run that is not, or no longer, kept.
+// ErrNotFound is returned for a table or a run that is not stored.
 var ErrNotFound = errors.New("not found")
 
-// Store is safe for concurrent use.
+// Store is an open state file. It is safe for concurrent use.
 type Store struct {
 	db     *sql.DB
 	limits limits
 }
 
-// Open creates or upgrades the file, and holds it against other processes until Close or the end of this one.
+// Open opens the state file, creating or upgrading it if needed. The file is locked until Close or the process exits.
 func Open(name string) (*Store, error) {
 	store, err := open(name)
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok && failure.Code()&0xff == sqlite3.SQLITE_BUSY {
@@ -52,7 +52,7 @@ func open(name string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	// SQLite would let everyone read it, and would not say why it cannot be made.
+	// Create the file here, because SQLite would make it world-readable and would not say why creating it failed.
 	if file, err := os.OpenFile(name, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
 		file.Close()
 	} else if !errors.Is(err, os.ErrExist) {
@@ -66,9 +66,10 @@ func open(name string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(1) // The lock is the connection's.
-	store := &Store{db, usualLimits}
-	if err = store.inTransaction(migrate); err == nil { // Only now, since it changes the file, which might not have been ours.
+	db.SetMaxOpenConns(1) // The exclusive lock belongs to the connection.
+	store := &Store{db, defaultLimits}
+	err = store.inTransaction(migrate)
+	if err == nil { // Enabling WAL modifies the file, so it waits until migrate has confirmed that the file is ours.
 		_, err = db.Exec(`PRAGMA journal_mode = wal; PRAGMA journal_size_limit = 4194304`)
 	}
 	if err != nil {
@@ -93,13 +94,13 @@ func migrate(tx *sql.Tx) error {
 	}
 	_, err = tx.Exec(strings.Join(migrations[version:], "\n") +
 		fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, len(migrations)))
-	if err == nil { // With the lock held, no run is still going.
+	if err == nil { // We hold the lock, so no run can still be in progress.
 		_, err = tx.Exec(`UPDATE runs SET status = ? WHERE status = ?`, Interrupted, Running)
 	}
 	return err
 }
 
-// Close lets go of the file.
+// Close closes and unlocks the file.
 func (s *Store) Close() error { return s.db.Close() }
 
 func (s *Store) inTransaction(work func(*sql.Tx) error) error {
@@ -113,7 +114,7 @@ func (s *Store) inTransaction(work func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// collect gives a value for each row of a query. Columns says where in the value each column goes.
+// collect runs a query and returns a T for each row. columns returns the scan destinations within a T.
 func collect[T any](s *Store, columns func(*T) []any, query string, args ...any) ([]T, error) {
 	rows, err := s.db.Query(query, args...)
 	if err != nil {

@@ -13,10 +13,10 @@ import (
 	"github.com/laketune/laketune/internal/finding"
 )
 
-// Healths lists the words that sum a table up, worst first.
+// Healths lists the values of Table.Health, worst first.
 var Healths = []string{"error", "critical", "warning", "info", "healthy"}
 
-// Table is what was last found out about a table.
+// Table is the last known state of a table.
 type Table struct {
 	ID          string `json:"id"`
 	Name        string `json:"name"`
@@ -30,27 +30,28 @@ type Table struct {
 	// Error says why the table could not be read, and Failure why its last repair failed.
 	Error   *string `json:"error"`
 	Failure *string `json:"failure"`
-	// Failures counts the attempts in a row that came to either. Scheduled runs make none before RetryAt.
+	// Failures counts the consecutive attempts that ended in an Error or a Failure. Scheduled runs do not retry before
+	// RetryAt.
 	Failures  int  `json:"consecutive_failures"`
 	RetryAt   Time `json:"retry_at"`
 	CheckedAt Time `json:"checked_at"`
-	// DueAt is from when on the table is checked again even if it is unchanged.
+	// DueAt is when the table must be checked again even if it is unchanged.
 	DueAt    Time      `json:"due_at"`
 	Waiting  []Waiting `json:"waiting"`
 	Findings []Finding `json:"findings"`
 
 	Mark Mark `json:"-"`
-	// FutileVOrder stands for the table as it was left by a V-Order that had no effect.
+	// FutileVOrder is the table's fingerprint after a V-Order that had no effect, or is empty.
 	FutileVOrder string `json:"-"`
 }
 
-// Mark stands for the end of a log: the latest version, and what its listing shows from there on.
+// Mark identifies the end of a log: the latest version, and a digest of the listing from that version on.
 type Mark struct {
 	Version int64
 	Digest  string
 }
 
-// Waiting is work that a table calls for and that has not been done.
+// Waiting is work that a table needs and that has not been done.
 type Waiting struct {
 	Action string `json:"action"`
 	Reason string `json:"reason"`
@@ -58,7 +59,7 @@ type Waiting struct {
 	Code action.HoldCode `json:"held_code,omitempty"`
 }
 
-// Finding is that of a check, and since when the table has had it at this severity.
+// Finding is a stored finding. Since is when the table first had it at this severity.
 type Finding struct {
 	Check    string                     `json:"check"`
 	Severity string                     `json:"severity"`
@@ -76,7 +77,7 @@ type Sample struct {
 	Bytes   int64 `json:"bytes"`
 }
 
-// TableID gives the id of the table at a location.
+// TableID returns the id of the table at a location.
 func TableID(location string) string {
 	sum := sha256.Sum256([]byte(location))
 	return hex.EncodeToString(sum[:8])
@@ -98,18 +99,18 @@ func (f *Finding) columns() []any {
 	return []any{&f.Check, &f.Severity, &f.Message, asJSON{&f.Evidence}, &f.Remedy, &f.Since}
 }
 
-// AllTables gives every table, without its findings.
+// AllTables returns every table, without its findings.
 func (s *Store) AllTables() ([]Table, error) {
 	return collect(s, (*Table).columns, `SELECT `+tableColumns+` FROM tables`)
 }
 
-// Tables gives a stretch of the tables, worst first.
+// Tables returns a page of tables with their findings, worst first.
 func (s *Store) Tables(limit, offset int) ([]Table, error) {
 	return s.withFindings(collect(s, (*Table).columns,
 		`SELECT `+tableColumns+` FROM tables ORDER BY urgency, files DESC, name, id LIMIT ? OFFSET ?`, limit, offset))
 }
 
-// Table gives one by its id.
+// Table returns the table with the given id, or ErrNotFound.
 func (s *Store) Table(id string) (Table, error) {
 	return first(s.withFindings(collect(s, (*Table).columns, `SELECT `+tableColumns+` FROM tables WHERE id = ?`, id)))
 }
@@ -121,12 +122,12 @@ func (s *Store) withFindings(tables []Table, err error) ([]Table, error) {
 	return tables, err
 }
 
-// Findings gives those of a table.
+// Findings returns the findings of the table with the given id.
 func (s *Store) Findings(id string) ([]Finding, error) {
 	return collect(s, (*Finding).columns, `SELECT `+findingColumns+` FROM findings WHERE table_id = ? ORDER BY position`, id)
 }
 
-// Trend gives a table's samples, oldest first.
+// Trend returns a table's samples, oldest first.
 func (s *Store) Trend(id string) ([]Sample, error) {
 	return collect(s, func(p *Sample) []any { return []any{&p.Time, &p.Version, &p.Files, &p.Bytes} },
 		`SELECT taken_at, version, files, bytes FROM samples WHERE table_id = ? ORDER BY id`, id)
@@ -137,7 +138,7 @@ type Census struct {
 	Tables, Findings map[string]int64
 }
 
-// Census has a count, if only zero, for each health and severity.
+// Census returns the counts. Every health and severity has an entry, even if it is zero.
 func (s *Store) Census() (Census, error) {
 	census := Census{map[string]int64{}, map[string]int64{}}
 	for _, health := range Healths {
@@ -163,13 +164,14 @@ func (s *Store) Census() (Census, error) {
 	return census, err
 }
 
-// A trend keeps its latest samples, and of the earlier ones the last of each day.
+// A trend keeps its latest samples, and the last sample of each earlier day within trendSpan.
 const (
 	recentSamples = 100
 	trendSpan     = 90 * 24 * time.Hour
 )
 
-// saveTable is an upsert, because replacing the row would delete what refers to it.
+// saveTable stores a table and its findings. It upserts, because replacing the row would delete the rows that refer to
+// it.
 func saveTable(tx *sql.Tx, table *Table) error {
 	values := append(table.columns(), slices.Index(Healths, table.Health))
 	places := "(?" + strings.Repeat(", ?", len(values)-1) + ")"
