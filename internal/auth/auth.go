@@ -11,7 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 )
 
-// The scopes that tokens are asked for.
+// The OAuth scopes that tokens are requested for.
 const (
 	StorageScope = "https://storage.azure.com/.default"
 	FabricScope  = "https://api.fabric.microsoft.com/.default"
@@ -19,10 +19,10 @@ const (
 )
 
 const (
-	// refreshMargin is how long before its end a token is replaced.
+	// refreshMargin is how long before expiry a token is replaced.
 	refreshMargin = 5 * time.Minute
-	// pause keeps parallel requests from each repeating a sign-in that has just been tried.
-	pause = 5 * time.Second
+	// minSignInInterval keeps parallel requests from each repeating a sign-in that has just been tried.
+	minSignInInterval = 5 * time.Second
 )
 
 // Credential is an azcore.TokenCredential that signs in on first use, keeps a token for each scope, and replaces it
@@ -37,20 +37,20 @@ type Credential struct {
 	// Prompt shows the user what to do for a device code.
 	Prompt func(message string)
 
-	transport policy.Transporter // nil but in tests
+	transport policy.Transporter // Set only in tests.
 	mu        sync.Mutex
 	source    azcore.TokenCredential
 	tokens    map[string]*attempt
 }
 
-// attempt is the state of one scope.
+// attempt is the latest sign-in for one scope, and its last valid token.
 type attempt struct {
 	token azcore.AccessToken
 	err   error
 	at    time.Time
 }
 
-// GetToken gives a token that has not expired, or an *Error.
+// GetToken returns an unexpired token, or an *Error.
 func (c *Credential) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -63,12 +63,14 @@ func (c *Credential) GetToken(ctx context.Context, options policy.TokenRequestOp
 		last = &attempt{}
 		c.tokens[key] = last
 	}
-	if time.Until(last.token.ExpiresOn) < refreshMargin && time.Since(last.at) > pause {
+	if time.Until(last.token.ExpiresOn) < refreshMargin && time.Since(last.at) > minSignInInterval {
 		token, err := c.fetch(ctx, options)
 		if ctx.Err() != nil {
 			return azcore.AccessToken{}, ctx.Err()
 		}
-		if last.err, last.at = err, time.Now(); err == nil {
+		last.err = err
+		last.at = time.Now()
+		if err == nil {
 			last.token = token
 			last.token.ExpiresOn = token.ExpiresOn.Round(0) // The monotonic clock stops while a laptop sleeps.
 		}
@@ -79,7 +81,7 @@ func (c *Credential) GetToken(ctx context.Context, options policy.TokenRequestOp
 	return last.token, nil
 }
 
-// Used reports whether a token has been asked for.
+// Used reports whether a token has been requested.
 func (c *Credential) Used() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -103,7 +105,8 @@ func (c *Credential) fetch(ctx context.Context, options policy.TokenRequestOptio
 		}
 		c.source = source
 	}
-	if token, err = c.source.GetToken(ctx, options); err != nil {
+	token, err = c.source.GetToken(ctx, options)
+	if err != nil {
 		return token, failure(method, err)
 	}
 	return token, nil

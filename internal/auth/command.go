@@ -17,12 +17,12 @@ import (
 
 const (
 	commandTimeout = 2 * time.Minute
-	// assumedLife is that of a token which does not tell its own.
-	assumedLife = refreshMargin + time.Minute
+	// assumedLifetime is used for a token that does not state its expiry.
+	assumedLifetime = refreshMargin + time.Minute
 )
 
-// tokenCommand is a shell command that prints a token, bare or in the JSON of az account get-access-token.
-// Neither the command nor its output is ever quoted, since either may hold a secret.
+// tokenCommand is a shell command that prints a token, either bare or in the JSON of az account get-access-token.
+// Errors never include the command or its output, since either may hold a secret.
 type tokenCommand string
 
 var bearerPattern = regexp.MustCompile(`^[\w.~+/-]+=*$`)
@@ -33,7 +33,8 @@ func (c tokenCommand) GetToken(ctx context.Context, options policy.TokenRequestO
 	}
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	scope, audience := strings.Join(options.Scopes, " "), "pbi"
+	scope := strings.Join(options.Scopes, " ")
+	audience := "pbi"
 	if scope == StorageScope {
 		audience = "storage"
 	}
@@ -59,7 +60,7 @@ func parseToken(output string) (azcore.AccessToken, error) {
 		return azcore.AccessToken{}, errors.New("the command printed something other than one token")
 	}
 	stated, _ := printed.ExpiresOn.Int64()
-	expires := time.Unix(cmp.Or(ClaimsOf(printed.AccessToken).Expires, stated, time.Now().Add(assumedLife).Unix()), 0)
+	expires := time.Unix(cmp.Or(ClaimsOf(printed.AccessToken).Expires, stated, time.Now().Add(assumedLifetime).Unix()), 0)
 	if time.Until(expires) <= 0 {
 		return azcore.AccessToken{}, fmt.Errorf("the token expired at %s", expires.UTC().Format(time.RFC3339))
 	}

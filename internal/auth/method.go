@@ -31,7 +31,7 @@ const (
 	Command          Method = "command"
 )
 
-// Methods lists what a user may ask for.
+// Methods lists the methods that a user may select.
 var Methods = []Method{Auto, CLI, Browser, DeviceCode, ServicePrincipal, ManagedIdentity, WorkloadIdentity, Command}
 
 func (c *Credential) asked() Method {
@@ -42,10 +42,11 @@ func (c *Credential) command() string {
 	return cmp.Or(c.TokenCommand, os.Getenv("LAKETUNE_TOKEN_COMMAND"))
 }
 
-// Named reports whether the user chose a method, which then beats any storage key in the environment.
+// Named reports whether the user chose a method explicitly. It then takes precedence over a storage key in the
+// environment.
 func (c *Credential) Named() bool { return c.asked() != Auto }
 
-// Chosen gives the method in use. Auto takes the first that the environment has set up, and never falls back to
+// Chosen returns the method in use. Auto selects the first one that the environment configures, and never falls back to
 // another identity. It neither opens a browser nor probes for a metadata service.
 func (c *Credential) Chosen() (Method, error) {
 	switch asked := c.asked(); {
@@ -78,7 +79,8 @@ func (c *Credential) newSource(method Method) (azcore.TokenCredential, error) {
 	if c.transport == nil {
 		client.Transport = web.Client()
 	}
-	tenant, clientID := cmp.Or(c.Tenant, os.Getenv("AZURE_TENANT_ID")), os.Getenv("AZURE_CLIENT_ID")
+	tenant := cmp.Or(c.Tenant, os.Getenv("AZURE_TENANT_ID"))
+	clientID := os.Getenv("AZURE_CLIENT_ID")
 	switch method {
 	case CLI:
 		return azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{TenantID: tenant})
@@ -114,7 +116,8 @@ func (c *Credential) promptForCode(_ context.Context, code azidentity.DeviceCode
 }
 
 func servicePrincipal(tenant, clientID string, client azcore.ClientOptions) (azcore.TokenCredential, error) {
-	secret, certificatePath := os.Getenv("AZURE_CLIENT_SECRET"), os.Getenv("AZURE_CLIENT_CERTIFICATE_PATH")
+	secret := os.Getenv("AZURE_CLIENT_SECRET")
+	certificatePath := os.Getenv("AZURE_CLIENT_CERTIFICATE_PATH")
 	if tenant == "" || clientID == "" || secret+certificatePath == "" {
 		return nil, errors.New("a variable is not set")
 	}

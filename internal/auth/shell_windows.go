@@ -6,7 +6,8 @@ import (
 	"syscall"
 )
 
-// shell passes the line whole, because cmd.exe does not undo the quoting that Go gives arguments.
+// shell returns a command that runs line in cmd.exe. It sets the raw command line, because cmd.exe does not undo Go's
+// quoting of arguments.
 func shell(ctx context.Context, line string) *exec.Cmd {
 	command := exec.CommandContext(ctx, "cmd.exe")
 	command.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /s /c "` + line + `"`}

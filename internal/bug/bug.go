@@ -1,5 +1,5 @@
-// Package bug turns a panic into an error, so that a fault that one table provokes does not end the work on the others.
-// A panic can be caught only in its own goroutine, so all parallel work on a table goes through a Group or defers Catch.
+// Package bug turns panics into errors, so that a bug triggered by one table does not stop the work on the others. A
+// panic can be recovered only in its own goroutine, so all parallel work on a table uses a Group or defers Catch.
 package bug
 
 import (
@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// ErrPanic marks an error that was a panic.
+// ErrPanic is wrapped by every error that came from a panic.
 var ErrPanic = errors.New("a bug in laketune")
 
 // Catch, when deferred, stores a panic in err.
@@ -24,7 +24,7 @@ func Catch(err *error) {
 	}
 }
 
-// origin names the line that panicked.
+// origin returns the file and line that panicked.
 func origin() string {
 	const aboveCatch = 3
 	var callers [16]uintptr
@@ -36,7 +36,7 @@ func origin() string {
 	}
 }
 
-// Call gives the error of some work, or its panic.
+// Call runs work and returns its error, or its panic as an error.
 func Call(work func() error) (err error) {
 	defer Catch(&err)
 	return work()
@@ -48,7 +48,7 @@ type Group struct {
 	attached *errgroup.Group // to a context
 }
 
-// WithContext also gives a context that ends with the group's first error, or with Wait.
+// WithContext returns a Group and a context that is cancelled by the group's first error, or when Wait returns.
 func WithContext(ctx context.Context) (*Group, context.Context) {
 	group, ctx := errgroup.WithContext(ctx)
 	return &Group{attached: group}, ctx
@@ -56,11 +56,11 @@ func WithContext(ctx context.Context) (*Group, context.Context) {
 
 func (g *Group) group() *errgroup.Group { return cmp.Or(g.attached, &g.own) }
 
-// SetLimit makes Go wait while so many pieces of work are running.
+// SetLimit limits the number of functions that run at once. Go blocks while the limit is reached.
 func (g *Group) SetLimit(n int) { g.group().SetLimit(n) }
 
-// Go starts a piece of work.
+// Go runs work in a new goroutine.
 func (g *Group) Go(work func() error) { g.group().Go(func() error { return Call(work) }) }
 
-// Wait gives the first error once all the work has ended.
+// Wait waits for all the work to finish, and returns the first error.
 func (g *Group) Wait() error { return g.group().Wait() }

@@ -1,4 +1,4 @@
-// Package demo builds a small lakehouse with the ailments of a real one.
+// Package demo builds a small lakehouse with the typical problems of a real one.
 package demo
 
 import (
@@ -41,11 +41,12 @@ func Build(ctx context.Context, store storage.Store, folder string) error {
 	return group.Wait()
 }
 
-// stagers is how many commits have their files written at once. They mostly wait for the disk.
-const stagers = 16
+// parallelCommits is how many commits have their files written at once. They mostly wait for the disk.
+const parallelCommits = 16
 
 func (r recipe) build(ctx context.Context, table delta.Table) error {
-	last, metadata := time.Now().Add(-r.idle), r.metadata()
+	last := time.Now().Add(-r.idle)
+	metadata := r.metadata()
 	metadata.CreatedTime = new(last.Add(-time.Duration(r.commits) * r.every).UnixMilli())
 	snapshot, err := table.Create(ctx, r.protocol(), metadata)
 	if err != nil {
@@ -53,7 +54,7 @@ func (r recipe) build(ctx context.Context, table delta.Table) error {
 	}
 	transactions := make([]delta.Transaction, r.commits)
 	var group errgroup.Group
-	group.SetLimit(stagers)
+	group.SetLimit(parallelCommits)
 	for i := range transactions {
 		group.Go(func() (err error) {
 			transactions[i], err = r.stage(ctx, snapshot, i, last.Add(-time.Duration(r.commits-1-i)*r.every))
@@ -65,8 +66,10 @@ func (r recipe) build(ctx context.Context, table delta.Table) error {
 	}
 	for i, transaction := range transactions {
 		if r.overwrites && i > 0 {
-			transaction.Parameters["mode"], transaction.Removes = "Overwrite", transactions[i-1].Adds
-			if snapshot, err = table.Snapshot(ctx); err != nil {
+			transaction.Parameters["mode"] = "Overwrite"
+			transaction.Removes = transactions[i-1].Adds
+			snapshot, err = table.Snapshot(ctx)
+			if err != nil {
 				return err
 			}
 		}
@@ -94,8 +97,10 @@ func (r recipe) stage(ctx context.Context, snapshot *delta.Snapshot, commit int,
 		files[i] = r.file(commit*r.filesEach+i, random)
 	}
 	transaction, err := rewrite.Stage(ctx, snapshot, files)
-	if transaction.Time = at; r.streams {
-		transaction.Operation, transaction.Parameters = "STREAMING UPDATE", map[string]string{"outputMode": "Append"}
+	transaction.Time = at
+	if r.streams {
+		transaction.Operation = "STREAMING UPDATE"
+		transaction.Parameters = map[string]string{"outputMode": "Append"}
 	}
 	for _, file := range transaction.Adds {
 		file.ModificationTime = at.UnixMilli()
@@ -132,7 +137,8 @@ func (r recipe) deleteRows(ctx context.Context, table delta.Table, files []*delt
 	transaction := delta.Transaction{Operation: "DELETE", Removes: files, DataChange: true, Time: at}
 	for _, file := range files {
 		marked := file.Clone()
-		if marked.DeletionVector, err = table.WriteDeletionVector(ctx, rows); err != nil {
+		marked.DeletionVector, err = table.WriteDeletionVector(ctx, rows)
+		if err != nil {
 			return err
 		}
 		transaction.Adds = append(transaction.Adds, marked)
@@ -141,8 +147,8 @@ func (r recipe) deleteRows(ctx context.Context, table delta.Table, files []*delt
 	return err
 }
 
-// backdate gives data and log files the times of their commits, since vacuum and log clean-up go by those too.
-// Only a disk allows that.
+// backdate sets the modification times of data and log files to those of their commits, since vacuum and log clean-up
+// use them too. It does nothing on a remote store.
 func backdate(ctx context.Context, table delta.Table, transactions []delta.Transaction) error {
 	if !filepath.IsAbs(table.Location()) {
 		return nil
@@ -183,7 +189,8 @@ func (r recipe) protocol() delta.Protocol {
 }
 
 func (r recipe) metadata() delta.Metadata {
-	metadata, columns := delta.Metadata{Configuration: r.properties}, r.columns
+	metadata := delta.Metadata{Configuration: r.properties}
+	columns := r.columns
 	if r.regions != nil {
 		metadata.PartitionColumns = []string{"region"}
 		columns = append([]column{{name: "region", kind: "string"}}, columns...)

@@ -19,7 +19,7 @@ type recipe struct {
 	streams bool
 	// overwrites makes each commit replace the one before it.
 	overwrites bool
-	// deletedShare of the rows are hidden by deletion vectors at the end.
+	// deletedShare is the share of the rows that a final commit deletes with deletion vectors.
 	deletedShare float64
 }
 

@@ -1,4 +1,4 @@
-// Package doctor tests the way to a target, from the sign-in to the commit, and says what is missing.
+// Package doctor tests access to a target, from sign-in to commit, and reports what is missing.
 package doctor
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/laketune/laketune/internal/target"
 )
 
-// Status is how a test went.
+// Status is the outcome of a test.
 type Status string
 
 // The statuses. A warning is about something that only some commands need.
@@ -30,7 +30,7 @@ const (
 	Skipped Status = "skipped"
 )
 
-// Test is one thing that was tried.
+// Test is the result of one test.
 type Test struct {
 	Name    string `json:"name"`
 	Status  Status `json:"status"`
@@ -43,13 +43,13 @@ type Result struct {
 	Tests    []Test `json:"tests"`
 }
 
-// Has reports whether any test ended so.
+// Has reports whether any test ended with the given status.
 func (r Result) Has(status Status) bool {
 	return slices.ContainsFunc(r.Tests, func(test Test) bool { return test.Status == status })
 }
 
-// note records a test, and reports whether it passed.
-func (r *Result) note(name, message string, err error) bool {
+// record adds the result of a test, and reports whether it passed.
+func (r *Result) record(name, message string, err error) bool {
 	test := Test{name, Passed, message}
 	if refusal.Is(err) {
 		test = Test{name, Refused, err.Error()}
@@ -62,8 +62,8 @@ func (r *Result) note(name, message string, err error) bool {
 
 func (r *Result) warn(name, message string) { r.Tests = append(r.Tests, Test{name, Warning, message}) }
 
-// Examine stops at a failure that the later tests would only repeat. It changes nothing without writeTest.
-// Narrow chooses among the tables that it finds.
+// Examine tests access to a location, and stops at a failure that later tests would only repeat. It writes nothing
+// unless writeTest is set. narrow filters the tables that it finds.
 func Examine(
 	ctx context.Context, options target.Options, location string, writeTest bool, narrow func([]target.Table) []target.Table,
 ) (Result, error) {
@@ -74,7 +74,7 @@ func Examine(
 	}
 	result := Result{Location: store.Location(name)}
 	listing := list(ctx, store, name)
-	if options.SignIn.Used() && !result.signIn(ctx, options.SignIn) || !result.note("list", "the folder can be listed", listing) {
+	if options.SignIn.Used() && !result.signIn(ctx, options.SignIn) || !result.record("list", "the folder can be listed", listing) {
 		return result, ctx.Err()
 	}
 	if _, err := onelake.Parse(target.Unmounted(location)); err == nil && options.SignIn.Used() {
@@ -100,21 +100,21 @@ func list(ctx context.Context, store storage.Store, folder string) (err error) {
 	return err
 }
 
-// read tries the log and a data file of the first table.
+// read tests reading the log and one data file of the first table.
 func (r *Result) read(ctx context.Context, tables []target.Table) {
 	table := tables[max(slices.IndexFunc(tables, func(table target.Table) bool { return table.Err == nil }), 0)]
 	if table.Err != nil {
-		r.note("read", "", table.Err)
+		r.record("read", "", table.Err)
 		return
 	}
 	started := time.Now()
 	snapshot, err := table.Snapshot(ctx)
 	took := time.Since(started).Round(time.Millisecond)
 	if err != nil {
-		r.note("read", "", err)
+		r.record("read", "", err)
 		return
 	}
-	r.note("read", fmt.Sprintf("version %d of %s was read in %s", snapshot.Version, table.Name, took), openAnyFile(ctx, snapshot))
+	r.record("read", fmt.Sprintf("version %d of %s was read in %s", snapshot.Version, table.Name, took), openAnyFile(ctx, snapshot))
 }
 
 func openAnyFile(ctx context.Context, snapshot *delta.Snapshot) error {

@@ -16,21 +16,21 @@ var storageAudiences = []string{"https://storage.azure.com", "e406a681-f3d4-42a8
 func (r *Result) signIn(ctx context.Context, signIn *auth.Credential) bool {
 	token, err := signIn.Token(ctx, auth.StorageScope)
 	if err != nil {
-		return r.note("sign-in", "", err)
+		return r.record("sign-in", "", err)
 	}
 	claims := auth.ClaimsOf(token.Token)
 	if claims.Audience != "" && !slices.Contains(storageAudiences, strings.TrimSuffix(claims.Audience, "/")) {
-		return r.note("sign-in", "", fmt.Errorf("the token is for %s: storage needs one for %s", claims.Audience, auth.StorageScope))
+		return r.record("sign-in", "", fmt.Errorf("the token is for %s: storage needs one for %s", claims.Audience, auth.StorageScope))
 	}
 	method, _ := signIn.Chosen()
 	message := "signed in by " + string(method)
 	if identity := claims.Identity(); identity != "" {
 		message += fmt.Sprintf(" as %s in tenant %s, for %s more", identity, claims.Tenant, time.Until(token.ExpiresOn).Round(time.Minute))
 	}
-	return r.note("sign-in", message, nil)
+	return r.record("sign-in", message, nil)
 }
 
-// neededScopes gives, for each use of Fabric's API, the delegated scopes of which any one allows it.
+// neededScopes lists, for each use of Fabric's API, the delegated scopes that allow it. Any one is enough.
 var neededScopes = []struct {
 	use   string
 	anyOf []string
@@ -61,5 +61,5 @@ func (r *Result) fabricScopes(ctx context.Context, signIn *auth.Credential) bool
 		r.warn(name, "the token lacks "+strings.Join(lacking, ", ")+": grant the application these scopes, or use --auth cli")
 		return true
 	}
-	return r.note(name, "there is a token for Fabric's API, and no scope limits it", nil)
+	return r.record(name, "there is a token for Fabric's API, and no scope limits it", nil)
 }

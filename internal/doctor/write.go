@@ -24,7 +24,8 @@ const (
 	cleanUpTimeout = 30 * time.Second
 )
 
-// scratch is a folder inside a table, where commits will go. Every Delta reader passes over a name such as its own.
+// scratch is a temporary folder inside a table, used to test writes. Delta readers ignore it because its name starts
+// with an underscore.
 type scratch struct {
 	store  storage.Store
 	folder string
@@ -34,15 +35,15 @@ type scratch struct {
 func (r *Result) write(ctx context.Context, tables []target.Table) {
 	table := tables[max(slices.IndexFunc(tables, func(table target.Table) bool { return writable(table) == nil }), 0)]
 	if err := writable(table); err != nil {
-		r.note("write", "", err)
+		r.record("write", "", err)
 		return
 	}
 	s := &scratch{store: table.Store, folder: path.Join(table.Root, "_laketune_doctor_"+rand.Text()[:8])}
-	if r.note("write", "a file was uploaded in parts to "+table.Name+", and read back", s.upload(ctx)) {
-		r.note("commit race", fmt.Sprintf("%d writers raced for each of %d commits, and exactly one won", writers, rounds), s.race(ctx))
+	if r.record("write", "a file was uploaded in parts to "+table.Name+", and read back", s.upload(ctx)) {
+		r.record("commit race", fmt.Sprintf("%d writers raced for each of %d commits, and exactly one won", writers, rounds), s.race(ctx))
 	}
 	if len(s.names) > 0 {
-		r.note("delete", "the scratch folder was removed", s.remove(ctx))
+		r.record("delete", "the scratch folder was removed", s.remove(ctx))
 	}
 }
 
@@ -54,7 +55,8 @@ func writable(table target.Table) error {
 }
 
 func (s *scratch) upload(ctx context.Context) error {
-	name, content := path.Join(s.folder, "upload"), make([]byte, object.PartSize+1)
+	name := path.Join(s.folder, "upload")
+	content := make([]byte, object.PartSize+1)
 	_, _ = rand.Read(content)
 	upload, err := s.store.Create(ctx, name)
 	if err != nil {
@@ -86,7 +88,8 @@ func (s *scratch) race(ctx context.Context) error {
 	for round := range rounds {
 		name := path.Join(s.folder, fmt.Sprintf("%020d.json", round))
 		s.names = append(s.names, name)
-		outcomes, errs := make([]storage.Outcome, writers), make([]error, writers)
+		outcomes := make([]storage.Outcome, writers)
+		errs := make([]error, writers)
 		var racing sync.WaitGroup
 		for i := range writers {
 			racing.Go(func() { outcomes[i], errs[i] = s.store.PutIfAbsent(ctx, name, bytes.NewReader([]byte{byte(i)})) })
@@ -97,7 +100,7 @@ func (s *scratch) race(ctx context.Context) error {
 				return err
 			}
 		}
-		// There is none if the winner's answer was lost, and its retry met its own file.
+		// There may be no winner, if the winner's response was lost and its retry found its own file.
 		winner := slices.Index(outcomes, storage.Created)
 		if slices.Contains(outcomes[winner+1:], storage.Created) {
 			return errors.New("several writers were told that the same commit was theirs: do not change tables in this store")

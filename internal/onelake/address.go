@@ -1,4 +1,4 @@
-// Package onelake reads and writes the addresses of Microsoft OneLake. It does no I/O.
+// Package onelake parses and formats Microsoft OneLake addresses. It does no I/O.
 package onelake
 
 import (
@@ -16,7 +16,7 @@ import (
 // GlobalHost serves every workspace that is not behind a private link.
 const GlobalHost = "onelake.dfs.fabric.microsoft.com"
 
-// Item types, as Fabric's API spells them.
+// Item types, as named in Fabric's API.
 const (
 	Lakehouse        = "Lakehouse"
 	Warehouse        = "Warehouse"
@@ -25,7 +25,7 @@ const (
 	SQLEndpoint = "SQLEndpoint"
 )
 
-// ErrElsewhere marks a location that is neither in OneLake nor in Fabric's portal.
+// ErrElsewhere is returned for a location that is neither in OneLake nor in Fabric's portal.
 var ErrElsewhere = errors.New("not a OneLake address")
 
 // Address is a workspace, an item, or a place in an item. It holds no secret.
@@ -37,7 +37,7 @@ type Address struct {
 	// Item is the item's folder: an id in lower case, or a name with its type, as in "Sales.Lakehouse".
 	// It is empty for a whole workspace.
 	Item string
-	// Type is the item's type where its suffix or a portal link tells it, and otherwise empty.
+	// Type is the item's type if its suffix or a portal link shows it, and otherwise empty.
 	Type string
 	// Path is below the item, as in "Tables/dbo/orders".
 	Path string
@@ -49,7 +49,7 @@ var (
 	publicPattern = regexp.MustCompile(`^((?:[a-z0-9]+-)?onelake)\.(?:dfs|blob)\.fabric\.microsoft\.com$`)
 	// privatePattern matches the host of a workspace's private link, which starts with its id.
 	privatePattern = regexp.MustCompile(`^([0-9a-f]{32}\.z[0-9a-f]{2})\.(?:dfs|blob|onelake)\.fabric\.microsoft\.com$`)
-	// plainPattern matches the workspaces that an ABFS URL can carry.
+	// plainPattern matches the workspace names that are valid in an ABFS URL.
 	plainPattern = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 	portalHosts = []string{"app.fabric.microsoft.com", "app.powerbi.com"}
@@ -59,11 +59,11 @@ var (
 	}
 )
 
-// IsID reports whether a workspace or an item is given by its id.
+// IsID reports whether text is a GUID, as opposed to a name.
 func IsID(text string) bool { return idPattern.MatchString(text) }
 
-// Parse reads a DFS, Blob or ABFS URL, or a link from the portal. Anything else gives ErrElsewhere,
-// the mount in a notebook included: that is a local path.
+// Parse parses a DFS, Blob or ABFS URL, or a link from the portal. For anything else it returns ErrElsewhere, including
+// a notebook's mount, which is a local path.
 func Parse(text string) (Address, error) {
 	location, err := web.Split(text)
 	if err != nil && (dfsHost(location) != "" || isPortal(location)) {
@@ -72,7 +72,7 @@ func Parse(text string) (Address, error) {
 	return At(location)
 }
 
-// At is Parse for a URL that is in parts.
+// At is like Parse, for a URL that has already been split.
 func At(location web.Location) (Address, error) {
 	host := dfsHost(location)
 	switch {
@@ -81,7 +81,8 @@ func At(location web.Location) (Address, error) {
 	case host == "":
 		return Address{}, ErrElsewhere
 	}
-	workspace, inside := location.User, location.Path
+	workspace := location.User
+	inside := location.Path
 	switch location.Scheme {
 	case "abfs", "abfss", "wasbs":
 	case "https":
@@ -98,12 +99,14 @@ func At(location web.Location) (Address, error) {
 	if address.Item == "" || IsID(address.Item) {
 		return address, nil
 	}
-	if address.Type = strings.TrimPrefix(path.Ext(address.Item), "."); address.Type == "" {
+	address.Type = strings.TrimPrefix(path.Ext(address.Item), ".")
+	if address.Type == "" {
 		return Address{}, fmt.Errorf("the item %s needs its type in a OneLake URL, as in %[1]s.Lakehouse", address.Item)
 	}
 	for _, known := range portalTypes {
 		if strings.EqualFold(known, address.Type) {
-			address.Item, address.Type = address.ItemName()+"."+known, known
+			address.Item = address.ItemName() + "." + known
+			address.Type = known
 		}
 	}
 	return address, nil
@@ -133,7 +136,8 @@ func lowerID(text string) string {
 	return text
 }
 
-// fromPortal never widens a link to some other item into its whole workspace.
+// fromPortal returns the address for the path of a portal link. A link to an unsupported item is an error, and never
+// means the whole workspace.
 func fromPortal(parts []string) (Address, error) {
 	if len(parts) < 2 || parts[0] != "groups" {
 		return Address{}, errors.New("the portal link names no workspace: open the workspace or the lakehouse, and copy its link")
@@ -145,29 +149,30 @@ func fromPortal(parts []string) (Address, error) {
 	if len(parts) == 2 || parts[2] == "list" {
 		return address, nil
 	}
-	if address.Type = portalTypes[strings.ToLower(parts[2])]; address.Type == "" || len(parts) < 4 || !IsID(parts[3]) {
+	address.Type = portalTypes[strings.ToLower(parts[2])]
+	if address.Type == "" || len(parts) < 4 || !IsID(parts[3]) {
 		return Address{}, errors.New("the portal link is not that of a workspace, lakehouse, warehouse or mirrored database: open one, and copy its link")
 	}
 	address.Item = lowerID(parts[3])
 	return address, nil
 }
 
-// ItemName gives the item's name without its type, or its id.
+// ItemName returns the item's name without its type, or its id.
 func (a Address) ItemName() string { return strings.TrimSuffix(a.Item, path.Ext(a.Item)) }
 
-// Join gives the address of something below an item.
+// Join returns the address with elements appended to its path.
 func (a Address) Join(elements ...string) Address {
 	a.Path = path.Join(a.Path, path.Join(elements...))
 	return a
 }
 
-// DFSEndpoint is the URL of the Data Lake API.
+// DFSEndpoint returns the URL of the Data Lake API.
 func (a Address) DFSEndpoint() string { return "https://" + cmp.Or(a.Host, GlobalHost) }
 
-// BlobEndpoint is the URL of the Blob API, which reaches the same data.
+// BlobEndpoint returns the URL of the Blob API, which serves the same data.
 func (a Address) BlobEndpoint() string { return strings.Replace(a.DFSEndpoint(), ".dfs.", ".blob.", 1) }
 
-// String gives the ABFS URL that Spark takes, or the https one where ABFS cannot carry the workspace's name.
+// String returns the ABFS URL that Spark accepts, or the https URL if the workspace's name is not valid in ABFS.
 func (a Address) String() string {
 	if !plainPattern.MatchString(a.Workspace) {
 		return a.DFSEndpoint() + web.Escape(path.Join("/", a.Workspace, a.Item, a.Path))

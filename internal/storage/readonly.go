@@ -7,15 +7,16 @@ import (
 	"github.com/laketune/laketune/internal/refusal"
 )
 
-// ReadOnly wraps a store so that every write and delete is a refusal.
+// ReadOnly wraps a store so that every write and delete returns a refusal.
 func ReadOnly(store Store) Store {
 	return Refusing(store, func(location string) error { return refusal.New("read-only mode forbids changing %s", location) })
 }
 
-// Refusing wraps a store so that every write and delete gives an error about its location.
+// Refusing wraps a store so that every write and delete returns the error that why builds from its location.
 func Refusing(store Store, why func(location string) error) Store { return readOnly{store, why} }
 
-// Refusal gives the error with which a wrapped store would meet a write, or nil.
+// Refusal returns the error that a write to name would get from a ReadOnly or Refusing store. It returns nil for other
+// stores.
 func Refusal(store Store, name string) error {
 	if wrapped, ok := store.(readOnly); ok {
 		return wrapped.refuse(name)

@@ -1,4 +1,4 @@
-// Package storage is the one interface through which laketune touches tables.
+// Package storage defines the interface through which laketune reads and writes tables.
 package storage
 
 import (
@@ -9,27 +9,28 @@ import (
 	"time"
 )
 
-// Store is a file system or a container. Names are full, slash-separated, decoded paths within it.
-// A missing file or folder gives an error that matches fs.ErrNotExist. All methods are safe for concurrent use.
+// Store is a file system or a container. Names are full, slash-separated, decoded paths within it. A missing file or
+// folder returns an error that matches fs.ErrNotExist. All methods are safe for concurrent use.
 type Store interface {
-	// Location spells a name as the user would type it.
+	// Location formats a name as the path or URL that a user would type.
 	Location(name string) string
-	// Resolve gives the name that an absolute URI has in this store, or false if it lies elsewhere.
+	// Resolve returns the name of an absolute URI in this store, or false if the URI is in another store.
 	Resolve(uri *url.URL) (string, bool)
 	// Remote reports whether each read costs a network round trip.
 	Remote() bool
-	// ClockLag is how far the store's clock has been seen to be behind this machine's. It is zero until the store has
-	// dated something, and makes no request.
+	// ClockLag returns how far the store's clock has been observed to be behind this machine's. It makes no request,
+	// and is zero until the store has reported a time.
 	ClockLag() time.Duration
 
-	// Read fetches a whole file, into buf if it is large enough. It refuses one that is larger than the memory budget.
+	// Read returns a whole file, in buf if that is large enough. It refuses a file that is larger than the memory
+	// budget.
 	Read(ctx context.Context, name string, buf []byte) ([]byte, error)
-	// Open prepares ranged reads of a file.
+	// Open opens a file for ranged reads.
 	Open(ctx context.Context, name string) (File, error)
 	// List streams the entries directly in a folder, in no particular order. The first error ends it.
 	List(ctx context.Context, folder string, options ListOptions) iter.Seq2[Entry, error]
 
-	// Create starts a file under a name that no other writer will choose.
+	// Create starts a new file. The caller must choose a name that no other writer will use.
 	Create(ctx context.Context, name string) (Upload, error)
 	// PutIfAbsent publishes a file atomically and durably unless the name is taken.
 	// With an error the outcome is Unknown, or Absent if the store is sure that nothing was published.
@@ -58,22 +59,24 @@ type Upload interface {
 	Abort() error
 }
 
-// Drafter is a Store that can take a file before it has its name, which saves copying a large one for PutIfAbsent.
+// Drafter is a Store that can write a file before publishing it under its name. This avoids copying a large file for
+// PutIfAbsent.
 type Drafter interface {
 	Draft(ctx context.Context, name string) (Draft, error)
 }
 
-// Draft is a file that no other reader can find yet. Once written, it may be read concurrently. It must be released.
+// Draft is a file that is not yet visible to other readers. Once written, it may be read concurrently. It must be
+// released.
 type Draft interface {
 	io.Writer
 	io.ReaderAt
 	Size() int64
-	// Publish ends the reading, and gives the file its name as PutIfAbsent would.
+	// Publish makes the file visible under its name, as PutIfAbsent would. The draft cannot be read afterwards.
 	Publish(ctx context.Context) (Outcome, error)
 	Release()
 }
 
-// ListOptions narrow a listing.
+// ListOptions controls a listing.
 type ListOptions struct {
 	// After skips names that sort at or before it.
 	After string
@@ -89,7 +92,7 @@ type Entry struct {
 	Modified time.Time
 }
 
-// Kind tells files from folders and from links, which a listing never follows.
+// Kind is the type of an entry: file, folder or link. A listing never follows links.
 type Kind uint8
 
 // The kinds of entry.
@@ -99,8 +102,8 @@ const (
 	KindLink
 )
 
-// Outcome is the answer to PutIfAbsent. After Exists or Unknown the file may still be the caller's own,
-// because a retry can collide with its first attempt.
+// Outcome is the result of PutIfAbsent. After Exists or Unknown the file may still be the caller's own, because a retry
+// can collide with its first attempt.
 type Outcome uint8
 
 // The outcomes.

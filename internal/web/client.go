@@ -1,4 +1,4 @@
-// Package web holds what every call to a service shares: one HTTP client, and the rules that keep secrets in.
+// Package web holds the shared HTTP client, URL parsing, and the redaction of secrets.
 package web
 
 import (
@@ -17,33 +17,39 @@ import (
 )
 
 const (
-	// connections bounds the calls in flight to one host. All are kept, so that the next burst need not dial again.
-	connections = 256
-	// stallTime is how long a call may go without moving a byte before it counts as broken.
+	// maxConnections limits the connections to one host. Idle ones are all kept, so that the next burst need not dial
+	// again.
+	maxConnections = 256
+	// stallTime is how long a request may go without transferring a byte before it is aborted.
 	stallTime = 2 * time.Minute
 )
 
-// Client follows no redirect, so a credential reaches only the host that it was sent to.
+// Client returns the shared HTTP client. It follows no redirects, so a credential reaches only the host that it was
+// sent to.
 var Client = sync.OnceValue(func() *http.Client { return newClient(stallTime, nil) })
 
-// ClientTrusting is a Client that trusts other authorities than the system's.
+// ClientTrusting is like Client, but trusts the given certificate authorities instead of the system's.
 func ClientTrusting(roots *x509.CertPool) *http.Client { return newClient(stallTime, roots) }
 
 func newClient(stall time.Duration, roots *x509.CertPool) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost, transport.MaxConnsPerHost = 0, connections, connections
-	// Ending a stalled call ends only its stream, and without a ping each retry would take the same dead connection.
+	transport.MaxIdleConns = 0
+	transport.MaxIdleConnsPerHost = maxConnections
+	transport.MaxConnsPerHost = maxConnections
+	// Aborting a stalled request closes only its HTTP/2 stream. Without pings, each retry would reuse the same dead
+	// connection.
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: stall / 4, PingTimeout: stall / 4}
-	transport.DisableCompression = true // Ranges and sizes are those of the stored bytes.
-	transport.ReadBufferSize, transport.WriteBufferSize = 32<<10, 32<<10
+	transport.DisableCompression = true // Ranges and sizes must refer to the stored bytes.
+	transport.ReadBufferSize = 32 << 10
+	transport.WriteBufferSize = 32 << 10
 	return &http.Client{
 		Transport:     watchdog{transport, stall},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
 
-// watchdog ends a call that has stalled. A limit on the whole call would also end a slow, healthy transfer.
+// watchdog aborts a request that has stalled. An overall timeout would also abort a slow but healthy transfer.
 type watchdog struct {
 	next  http.RoundTripper
 	stall time.Duration
@@ -68,7 +74,7 @@ func (w watchdog) RoundTrip(request *http.Request) (*http.Response, error) {
 		end()
 		return nil, err
 	}
-	response.Body = answerBody{watchedBody{response.Body, moved, end}}
+	response.Body = responseBody{watchedBody{response.Body, moved, end}}
 	return response, nil
 }
 
@@ -87,10 +93,10 @@ func (b watchedBody) Close() error {
 	return b.ReadCloser.Close()
 }
 
-// answerBody reports every failure as the network's, which a stall or HTTP/2's reset of a stream by itself is not.
-type answerBody struct{ io.ReadCloser }
+// responseBody wraps every read failure as a net.Error, so that stalls and HTTP/2 stream resets are retried too.
+type responseBody struct{ io.ReadCloser }
 
-func (b answerBody) Read(buf []byte) (int, error) {
+func (b responseBody) Read(buf []byte) (int, error) {
 	n, err := b.ReadCloser.Read(buf)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.As(err, new(net.Error)) {
 		err = &net.OpError{Op: "read", Err: err}
@@ -98,7 +104,8 @@ func (b answerBody) Read(buf []byte) (int, error) {
 	return n, err
 }
 
-// CheckPrivate refuses an endpoint on the way to which others could read a bearer token.
+// CheckPrivate returns an error unless the endpoint uses https or is on loopback, so that a bearer token cannot be
+// intercepted.
 func CheckPrivate(endpoint string) error {
 	parsed, err := url.Parse(endpoint)
 	if err != nil || parsed.Host == "" {
@@ -111,7 +118,7 @@ func CheckPrivate(endpoint string) error {
 	return nil
 }
 
-// UnknownHost reports whether a call failed because its host has no address, which no retry will change.
+// UnknownHost reports whether a request failed because its host name does not exist, which a retry will not fix.
 func UnknownHost(err error) bool {
 	lookup, ok := errors.AsType[*net.DNSError](err)
 	return ok && lookup.IsNotFound

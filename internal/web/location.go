@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// Location is a storage URL as people paste it. Unlike url.Parse, Split takes spaces and stray percent signs.
+// Location is a parsed storage URL.
 type Location struct {
 	Scheme string // in lower case
 	User   string // decoded; in Hadoop's URLs, the container
@@ -19,7 +19,8 @@ type Location struct {
 	Query  string // may hold a signature
 }
 
-// Split takes a URL apart. Its error never holds a secret.
+// Split parses a storage URL. Unlike url.Parse, it accepts the spaces and stray percent signs of pasted URLs. Its
+// errors never hold a secret.
 func Split(text string) (Location, error) {
 	scheme, rest, isURL := strings.Cut(strings.TrimSpace(text), "://")
 	rest, _, hasFragment := strings.Cut(rest, "#")
@@ -27,7 +28,8 @@ func Split(text string) (Location, error) {
 	authority, folder, _ := strings.Cut(rest, "/")
 	location := Location{Scheme: strings.ToLower(scheme), Host: authority, Query: query}
 	if at := strings.LastIndex(authority, "@"); at >= 0 {
-		location.User, location.Host = unescape(authority[:at]), authority[at+1:]
+		location.User = unescape(authority[:at])
+		location.Host = authority[at+1:]
 	}
 	folder = unescape(folder)
 	location.Path = path.Clean("/" + folder)[1:]
@@ -44,7 +46,7 @@ func Split(text string) (Location, error) {
 	return location, nil
 }
 
-// Of gives the parts of a URI that has been parsed already.
+// Of converts a parsed URI to a Location.
 func Of(uri *url.URL) Location {
 	return Location{Scheme: uri.Scheme, User: uri.User.Username(), Host: uri.Host, Path: path.Clean("/" + uri.Path)[1:]}
 }
@@ -56,7 +58,8 @@ func unescape(text string) string {
 	return text
 }
 
-// Escape spells a path so that Split reads it back, and leaves the rest legible.
+// Escape percent-encodes whitespace, %, ? and # in a path, so that Split parses it back. Other characters stay
+// readable.
 func Escape(name string) string {
 	var escaped strings.Builder
 	for name != "" {

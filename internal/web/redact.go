@@ -9,7 +9,8 @@ var (
 	jwtPattern      = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*`)
 )
 
-// Redact drops from a text the queries and passwords of URLs, and whatever looks like a signature or a token.
+// Redact returns text without the queries and passwords of URLs, and without anything that looks like a signature or a
+// token.
 func Redact(text string) string {
 	text = queryPattern.ReplaceAllString(text, "$1")
 	text = passwordPattern.ReplaceAllString(text, "://$1@")

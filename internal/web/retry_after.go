@@ -7,10 +7,11 @@ import (
 	"time"
 )
 
-// RetryAfter gives the pause that an answer asks for, as seconds, as a date or in Azure's milliseconds. It may be zero.
+// RetryAfter returns the delay that a response requests, in seconds, as a date or in Azure's millisecond headers. It is
+// zero if there is none.
 func RetryAfter(header http.Header) time.Duration {
 	count := func(text string) time.Duration {
-		number, _ := strconv.ParseUint(text, 10, 31) // Too large a one is clamped.
+		number, _ := strconv.ParseUint(text, 10, 31) // An overflow is clamped.
 		return time.Duration(number)
 	}
 	if precise := count(cmp.Or(header.Get("Retry-After-Ms"), header.Get("X-Ms-Retry-After-Ms"))); precise > 0 {

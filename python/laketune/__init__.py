@@ -38,7 +38,7 @@ from laketune._result import Result
 
 __version__ = _metadata.version("laketune")
 
-# Not set and spark: `import *` would hide Python's own, and a notebook's session.
+# set and spark are left out, since `import *` would shadow the built-in set and a notebook's Spark session.
 __all__ = [
     "Error",
     "FailedError",

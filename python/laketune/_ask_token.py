@@ -1,4 +1,4 @@
-"""The binary's token command inside Fabric: prints the token that the notebook gives through a socket."""
+"""The binary's token command inside Fabric: prints the token that the notebook serves over a socket."""
 
 import os
 import socket

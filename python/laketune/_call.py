@@ -1,4 +1,4 @@
-"""From Python's arguments to a command line, and from its end to a result or an exception."""
+"""Converts Python arguments to a command line, and the command's outcome to a result or an exception."""
 
 import json
 import os
@@ -9,9 +9,9 @@ from laketune._errors import Interrupted, error_for
 from laketune._process import Ended, execute
 from laketune._result import Result
 
-# These can hold a secret, and other users of a machine can read a command line.
+# These can hold secrets, so they are passed in the environment: other users can read a command line.
 BY_VARIABLE = {"spark_url": "LAKETUNE_SPARK_URL", "token_command": "LAKETUNE_TOKEN_COMMAND"}
-# An empty list gives no flag, and without one of these the command would do more and not less.
+# These must not be empty: an empty list produces no flag, so the command would act on everything.
 NARROWING = ("include", "change", "table")
 
 

@@ -1,4 +1,4 @@
-"""A function for each command that gives a result."""
+"""A function for each command that returns a result."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class SparkSession(Protocol):
-    """PySpark's, classic or Connect."""
+    """A PySpark session, classic or Connect."""
 
     @property
     def version(self) -> str: ...
@@ -31,7 +31,7 @@ def demo(folder: Location | None = None, **options: Unpack[_options.Demo]) -> Re
 
 
 def check(*targets: Locations, **options: Unpack[_options.Check]) -> Result:
-    """Finds out what slows tables down. A target is a table, or anything that holds tables."""
+    """Diagnoses problems in tables. A target is a table, or anything that holds tables."""
     return call("check", targets, options)
 
 
@@ -41,7 +41,7 @@ def plan(*targets: Locations, **options: Unpack[_options.Plan]) -> Result:
 
 
 def fix(*targets: Locations, **options: Unpack[_options.Fix]) -> Result:
-    """Checks tables, then repairs those that need it. Without `yes=True`, work to do raises UsageError instead."""
+    """Checks tables, then repairs those that need it. Raises UsageError if there is work and no `yes=True`."""
     return call("fix", targets, options)
 
 
@@ -71,22 +71,22 @@ def set(table: Location, properties: Mapping[str, str | int] | None = None, **op
 
 
 def describe(table: Location, **options: Unpack[_options.Common]) -> Result:
-    """A table's size, columns, features and properties."""
+    """Returns a table's size, columns, features and properties."""
     return call("describe", [table], options)
 
 
 def history(table: Location, **options: Unpack[_options.History]) -> Result:
-    """A table's commits, newest first."""
+    """Returns a table's commits, newest first."""
     return call("history", [table], options)
 
 
 def metrics(table: Location, **options: Unpack[_options.Common]) -> Result:
-    """The row of Fabric's sp_get_table_health_metrics."""
+    """Returns the row of Fabric's sp_get_table_health_metrics."""
     return call("metrics", [table], options)
 
 
 def sql(statement: str | None = None, **options: Unpack[_options.Sql]) -> Result:
-    """Runs maintenance statements as Spark SQL spells them."""
+    """Runs maintenance statements in Spark SQL syntax."""
     return call("sql", _given(statement), options)
 
 
@@ -118,7 +118,7 @@ def capacity(*sources: Locations, **options: Unpack[_options.Capacity]) -> Resul
 
 
 def triage(*targets: Locations, **options: Unpack[_options.Triage]) -> Result:
-    """Goes from `symptom=`, or an error's text there, to its likeliest cause."""
+    """Finds the likeliest cause of `symptom=`, which is a symptom's name or the text of an error."""
     return call("triage", targets, options)
 
 
@@ -143,7 +143,7 @@ def fabric_export(folder: Location, **options: Unpack[_options.FabricExport]) ->
 
 
 def fabric_deploy(lakehouse: Location, **options: Unpack[_options.FabricDeploy]) -> Result:
-    """Creates or updates those items beside a lakehouse."""
+    """Creates or updates the maintenance notebooks and pipeline in a lakehouse's workspace."""
     return call("fabric deploy", [lakehouse], options)
 
 

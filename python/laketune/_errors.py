@@ -4,9 +4,9 @@ from laketune._result import Result
 
 
 class Error(Exception):
-    """A command ended with a status other than 0. The message is what it said on stderr.
+    """A command ended with a status other than 0. The message is its stderr.
 
-    `result` is what it still reported, such as the tables that were finished, or None. `output` is that as text.
+    `result` is any partial result, such as the tables that were finished, or None. `output` is the raw stdout.
     """
 
     def __init__(self, message: str, status: int = 1, output: str = "", result: Result | None = None) -> None:
@@ -31,7 +31,7 @@ class RefusedError(Error):
 
 
 class Interrupted(KeyboardInterrupt):
-    """The user stopped a command. `result` has what it had finished, or is None. `output` is that as text."""
+    """The user stopped a command. `result` is any partial result, or None. `output` is the raw stdout."""
 
     def __init__(self, message: str, output: str = "", result: Result | None = None) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""Lends the binary a Fabric notebook's identity and default lakehouse."""
+"""Passes a Fabric notebook's identity and default lakehouse to the binary."""
 
 import importlib
 import os
@@ -13,25 +13,25 @@ from typing import Any
 
 ASK = Path(__file__).with_name("_ask_token.py")
 AUDIENCES = ("storage", "pbi")
-PATIENCE_SECONDS = 10
+TIMEOUT_SECONDS = 10
 
 
 class Notebook:
-    """Only the notebook's own process can get tokens, so the binary's token command asks it through a socket."""
+    """Serves tokens to the binary's token command over a socket, since only the notebook's process can get them."""
 
     def __init__(self, utilities: Any, listener: socket.socket) -> None:
         self._utilities, self._listener = utilities, listener
-        # Why a token was not given, by its audience.
+        # The reason for each failed token request, by audience.
         self.failures: dict[str, str] = {}
 
     def variables(self, given: Mapping[str, str]) -> dict[str, str]:
-        """What the binary needs beside the variables given, which are the user's and win."""
+        """Returns the environment variables to add for the binary. Those that the user has set take precedence."""
         found = {}
         context = self._utilities.runtime.context
         if lakehouse := context.get("defaultLakehouseId"):
             workspace = context.get("defaultLakehouseWorkspaceId") or context.get("currentWorkspaceId")
             found["LAKETUNE_DEFAULT_LAKEHOUSE"] = f"abfss://{workspace}@onelake.dfs.fabric.microsoft.com/{lakehouse}"
-        # Whoever has set up a service principal does not want the work done as the notebook's owner.
+        # A configured service principal takes precedence over the notebook's identity.
         if not given.get("AZURE_CLIENT_SECRET") and not given.get("AZURE_CLIENT_CERTIFICATE_PATH"):
             ask = [sys.executable, "-I", "-S", str(ASK), self._listener.getsockname()]
             found["LAKETUNE_TOKEN_COMMAND"] = shlex.join(ask)
@@ -40,7 +40,7 @@ class Notebook:
     def answer(self) -> None:
         """Serves one request for a token, if one is waiting."""
         with suppress(OSError), self._listener.accept()[0] as connection:
-            connection.settimeout(PATIENCE_SECONDS)
+            connection.settimeout(TIMEOUT_SECONDS)
             with connection.makefile(encoding="ascii") as request:
                 audience = request.readline().strip()
             if audience in AUDIENCES:
@@ -58,10 +58,10 @@ class Notebook:
 
 @contextmanager
 def notebook() -> Iterator[Notebook | None]:
-    """Gives None outside Fabric."""
+    """Yields the current Fabric notebook, or None outside Fabric."""
     try:
         utilities = importlib.import_module("notebookutils")
-        # The package of this name on PyPI only serves editors, and its context is empty.
+        # The package of this name on PyPI is only a stub for editors, and its context is empty.
         inside = os.name == "posix" and bool(utilities.runtime.context.get("currentWorkspaceId"))
     except (ImportError, AttributeError):
         inside = False

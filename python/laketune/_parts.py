@@ -1,4 +1,4 @@
-"""Lays a command's JSON out as tables."""
+"""Splits a command's JSON into tables."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -47,9 +47,9 @@ SHOWN = {
         "after.tables": ["name", "files", "bytes", "rows"],
     },
 }
-# Where findings belong to something: its list, its field that names it, and the column for that name.
+# For commands whose findings are nested: the parent list, the parent's name field, and the column to put it in.
 OWNERS = {"check": ("tables", "name", "table"), "spark": ("applications", "id", "application")}
-# Objects whose keys vary from row to row stay whole.
+# Objects whose keys vary from row to row are not flattened.
 WHOLE = {"evidence", "properties", "properties_before", "parameters", "metrics"}
 
 

@@ -15,7 +15,7 @@ from laketune import _fabric
 
 BINARY = Path(__file__).with_name("bin") / ("laketune.exe" if sys.platform == "win32" else "laketune")
 POLL_SECONDS = 0.05
-LAST_WORDS_SECONDS = 1
+STDERR_DELAY_SECONDS = 1
 
 # Ctrl-C may or may not have reached the binary as well. A second one would kill it, which these signals do not.
 if sys.platform == "win32":
@@ -33,7 +33,10 @@ class Ended(NamedTuple):
 
 
 def execute(arguments: Sequence[str], variables: Mapping[str, str], stdin: str = "") -> Ended:
-    """Files stand in for pipes, which would fill while we fetch a token, and lose text to an interrupt."""
+    """Runs the binary and returns its outcome.
+
+    It uses files instead of pipes, which could fill up while we fetch a token and lose text on an interrupt.
+    """
     environment = {**os.environ, **variables}
     with (
         _fabric.notebook() as notebook,
@@ -53,16 +56,16 @@ def execute(arguments: Sequence[str], variables: Mapping[str, str], stdin: str =
             if said := decoder.decode(unshown.read()):
                 print(said, end="", file=sys.stderr, flush=True)
 
-        def attend() -> None:
-            # A device code cannot wait for the end. The last words of a failure go into its exception instead.
-            if time.time() - log.stat().st_mtime > LAST_WORDS_SECONDS:
+        def poll() -> None:
+            # Show prompts such as a device code while running. The delay leaves a final error for the exception.
+            if time.time() - log.stat().st_mtime > STDERR_DELAY_SECONDS:
                 show_messages()
             if notebook:
                 notebook.answer()
 
         streams = {"stdin": source, "stdout": output, "stderr": messages}
         process = subprocess.Popen([BINARY, *arguments], env=environment, creationflags=CREATION_FLAGS, **streams)  # type: ignore[call-overload]
-        interrupted = _see_through(process, attend)
+        interrupted = _wait_for(process, poll)
         if process.returncode == 0:
             show_messages()
         said = [log.read_text("utf-8", "replace").strip(), *(notebook.failures.values() if notebook else ())]
@@ -70,8 +73,8 @@ def execute(arguments: Sequence[str], variables: Mapping[str, str], stdin: str =
         return Ended(process.returncode, output.read().decode("utf-8", "replace"), "\n".join(said).strip(), interrupted)
 
 
-def _see_through(process: "subprocess.Popen[bytes]", attend: Callable[[], None]) -> bool:
-    """Reports whether there was an interrupt. After the first the binary tidies up, and a second kills it."""
+def _wait_for(process: "subprocess.Popen[bytes]", poll: Callable[[], None]) -> bool:
+    """Waits for the process and returns whether it was interrupted. One interrupt stops it cleanly; two kill it."""
 
     def wait() -> None:
         while True:
@@ -79,7 +82,7 @@ def _see_through(process: "subprocess.Popen[bytes]", attend: Callable[[], None])
                 process.wait(POLL_SECONDS)
                 return
             except subprocess.TimeoutExpired:
-                attend()
+                poll()
 
     try:
         wait()

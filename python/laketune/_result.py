@@ -20,7 +20,7 @@ class Result(dict[str, Any]):
         self.command = command
 
     def to_pandas(self, part: str | None = None) -> "pandas.DataFrame":
-        """One list of the result, such as "tables", or else its main one. Nested fields get dotted names."""
+        """Returns one list of the result, such as "tables", or else its main one. Nested fields get dotted names."""
         import pandas
 
         parts = parts_of(self.command, self)
@@ -34,7 +34,7 @@ class Result(dict[str, Any]):
         return json.dumps(self, indent=2)
 
     def to_html(self) -> str:
-        """A page with the tables that a notebook shows, and all of their rows."""
+        """Returns an HTML page with the tables that a notebook shows, including all of their rows."""
         return _render.page(self.command, parts_of(self.command, self))
 
     def _repr_html_(self) -> str:
@@ -45,7 +45,7 @@ class Result(dict[str, Any]):
 
 
 def _dtype(values: list[Any]) -> str:
-    """Left to itself, pandas rounds whole numbers beside a null to floats."""
+    """Returns a nullable dtype for the values. By default pandas converts integers to floats if any is null."""
     kinds = {type(value) for value in values if value is not None}
     for dtype, holds in DTYPES.items():
         if kinds and kinds <= holds:

@@ -17,17 +17,17 @@ import (
 	"github.com/laketune/laketune/internal/web"
 )
 
-// Schemes are those of Azure's URLs, beside https.
+// Schemes lists the URL schemes of Azure Storage, apart from https.
 var Schemes = []string{"abfss", "abfs", "wasbs", "wasb", "az"}
 
-// hostPattern is the only kind of host in a URL to which a credential is sent.
+// hostPattern matches storage account hosts. No credential is sent to any other host named in a URL.
 var hostPattern = regexp.MustCompile(`^([a-z0-9]+)((?:\.z\d+)?)\.(?:blob|dfs)\.` +
 	`(core\.windows\.net|core\.usgovcloudapi\.net|core\.chinacloudapi\.cn|storage\.azure\.net)(?::443)?$`)
 
-// IsHost reports whether a host is that of a storage account.
+// IsHost reports whether host belongs to a storage account.
 func IsHost(host string) bool { return hostPattern.MatchString(strings.ToLower(host)) }
 
-// place is what a URL says. Only the environment knows the account of one such as az://container/key.
+// place is a parsed storage URL. For az://container/key the account is empty, and comes from the environment.
 type place struct{ account, endpoint, container, key string }
 
 func placeOf(location web.Location) (at place, ok bool) {
@@ -43,7 +43,7 @@ func placeOf(location web.Location) (at place, ok bool) {
 	return at, at.container != ""
 }
 
-// Open gives the store for a container of a storage account, and the name of the location in it.
+// Open returns the store for a container of a storage account, and the location's name in it.
 func Open(location web.Location, signIn *auth.Credential) (storage.Store, string, error) {
 	at, ok := placeOf(location)
 	if !ok {
@@ -64,14 +64,14 @@ func Open(location web.Location, signIn *auth.Credential) (storage.Store, string
 		return nil, "", refusal.New("the storage endpoint is OneLake's, whose shortcuts and items an %s:// URL hides: "+
 			"write abfss://%s@%s/%s", location.Scheme, at.container, onelake.GlobalHost, at.key)
 	}
-	way := access{sas: sasIn(location.Query)}
-	if way.sas == "" && !signIn.Named() {
-		way = access{sas: strings.TrimPrefix(settings.sas, "?"), account: account, key: settings.key}
+	credentials := access{sas: sasIn(location.Query)}
+	if credentials.sas == "" && !signIn.Named() {
+		credentials = access{sas: strings.TrimPrefix(settings.sas, "?"), account: account, key: settings.key}
 	}
-	if way.sas == "" && way.key == "" {
-		way.signIn = signIn
+	if credentials.sas == "" && credentials.key == "" {
+		credentials.signIn = signIn
 	}
-	client, err := way.open(strings.TrimSuffix(endpoint, "/") + "/" + url.PathEscape(at.container))
+	client, err := credentials.open(strings.TrimSuffix(endpoint, "/") + "/" + url.PathEscape(at.container))
 	if err != nil {
 		return nil, "", err
 	}
@@ -83,7 +83,7 @@ func Open(location web.Location, signIn *auth.Credential) (storage.Store, string
 			return there.key, ok && sameAccount && there.container == at.container
 		},
 	}
-	advice := way.advice("reading needs the role Storage Blob Data Reader, and changing tables Storage Blob Data Contributor",
+	advice := credentials.advice("reading needs the role Storage Blob Data Reader, and changing tables Storage Blob Data Contributor",
 		"the account has no container "+at.container+": check the URL")
 	return object.New(blobs{client, advice}, options), options.Name(at.key), nil
 }
@@ -98,29 +98,29 @@ func topOf(location web.Location, at place) string {
 	return location.Scheme + "://" + at.container + "@" + location.Host
 }
 
-// accountSettings are what the variables of the Azure CLI and of delta-rs say.
+// accountSettings holds the environment variables that the Azure CLI and delta-rs use.
 type accountSettings struct{ account, endpoint, key, sas string }
 
-// areFor is false if the settings are for another account, whose key must not go to this one, or have an endpoint
-// that nothing ties to this one, whose credentials must not go there.
+// areFor reports whether the settings apply to account. This keeps another account's key from being sent to this
+// account, and this account's credentials from being sent to an unrelated endpoint.
 func (s accountSettings) areFor(account string) bool {
 	named := s.account
 	if endpoint, _ := web.Split(s.endpoint); named == "" && IsHost(endpoint.Host) {
 		named, _, _ = strings.Cut(endpoint.Host, ".")
 	} else if named == "" {
-		named = endpoint.Path // as in an emulator's
+		named = endpoint.Path // An emulator has the account in its path.
 	}
 	return named == "" && s.endpoint == "" || strings.EqualFold(named, account)
 }
 
 func environment() accountSettings {
-	connection := variable("AZURE_STORAGE_CONNECTION_STRING")
+	connection := firstEnv("AZURE_STORAGE_CONNECTION_STRING")
 	if connection == "" {
 		return accountSettings{
-			account:  variable("AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_ACCOUNT_NAME"),
-			endpoint: variable("AZURE_STORAGE_SERVICE_ENDPOINT", "AZURE_STORAGE_ENDPOINT"),
-			key:      variable("AZURE_STORAGE_KEY", "AZURE_STORAGE_ACCOUNT_KEY"),
-			sas:      variable("AZURE_STORAGE_SAS_TOKEN"),
+			account:  firstEnv("AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_ACCOUNT_NAME"),
+			endpoint: firstEnv("AZURE_STORAGE_SERVICE_ENDPOINT", "AZURE_STORAGE_ENDPOINT"),
+			key:      firstEnv("AZURE_STORAGE_KEY", "AZURE_STORAGE_ACCOUNT_KEY"),
+			sas:      firstEnv("AZURE_STORAGE_SAS_TOKEN"),
 		}
 	}
 	fields := map[string]string{}
@@ -135,8 +135,9 @@ func environment() accountSettings {
 	return settings
 }
 
-// variable gives the first that is set, without the quotes or the line end that a file of variables can leave on it.
-func variable(names ...string) string {
+// firstEnv returns the first of the environment variables that is set, without the quotes or line ending that an env
+// file can leave on it.
+func firstEnv(names ...string) string {
 	for _, name := range names {
 		if text := strings.Trim(os.Getenv(name), "\"' \r\n"); text != "" {
 			return text

@@ -1,4 +1,4 @@
-// Package azure is the store for Azure Blob Storage, ADLS Gen2 and OneLake.
+// Package azure implements storage.Store for Azure Blob Storage, ADLS Gen2 and OneLake.
 package azure
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/laketune/laketune/internal/storage/object"
 )
 
-// blobs is a container, through the Blob API, which accounts with a hierarchical namespace serve too.
+// blobs accesses a container through the Blob API, which accounts with a hierarchical namespace also support.
 type blobs struct {
 	client *container.Client
 	advice advice
@@ -42,7 +42,8 @@ func (b blobs) Get(ctx context.Context, key string, offset, length int64) (objec
 	return object.Body{ReadCloser: got.Body, Length: value(cmp.Or(got.ContentLength, new(int64(-1)))), ContentRange: value(got.ContentRange)}, nil
 }
 
-// List does not pass on where to start: some servers answer startFrom with nothing, which looks like no new commits.
+// List implements object.Bucket. It ignores the start key, because some servers answer startFrom with an empty listing,
+// which would look like no new commits.
 func (b blobs) List(ctx context.Context, prefix, _, token string) (page object.Page, err error) {
 	options := &container.ListBlobsHierarchyOptions{Include: container.ListBlobsInclude{Metadata: true}}
 	if prefix != "" {
@@ -59,7 +60,8 @@ func (b blobs) List(ctx context.Context, prefix, _, token string) (page object.P
 	if segment == nil {
 		return page, object.ErrNoListing
 	}
-	page.Next, page.Date = value(got.NextMarker), value(got.Date)
+	page.Next = value(got.NextMarker)
+	page.Date = value(got.Date)
 	for _, folder := range segment.BlobPrefixes {
 		name := strings.TrimSuffix(strings.TrimPrefix(value(folder.Name), prefix), "/")
 		modified := value(value(folder.Properties).LastModified)
@@ -71,7 +73,7 @@ func (b blobs) List(ctx context.Context, prefix, _, token string) (page object.P
 			Name: strings.TrimPrefix(value(item.Name), prefix),
 			Size: value(properties.ContentLength), Modified: value(properties.LastModified),
 		}
-		if marksFolder(item.Metadata) {
+		if isFolderMarker(item.Metadata) {
 			entry.Kind = storage.KindFolder
 		}
 		page.Entries = append(page.Entries, entry)
@@ -79,8 +81,8 @@ func (b blobs) List(ctx context.Context, prefix, _, token string) (page object.P
 	return page, nil
 }
 
-// marksFolder tells the empty blob that stands for a folder, in a hierarchical namespace or under Hadoop's WASB.
-func marksFolder(metadata map[string]*string) bool {
+// isFolderMarker reports whether a blob represents a folder, in a hierarchical namespace or under Hadoop's WASB.
+func isFolderMarker(metadata map[string]*string) bool {
 	for name, text := range metadata {
 		if strings.EqualFold(name, "hdi_isfolder") && strings.EqualFold(value(text), "true") {
 			return true
@@ -136,5 +138,5 @@ func (b blocks) Complete(ctx context.Context, count int) error {
 	return b.advice.explain(err)
 }
 
-// Abort has nothing to call: Azure discards uncommitted blocks after a week.
+// Abort does nothing: Azure discards uncommitted blocks after a week.
 func (blocks) Abort(context.Context) error { return nil }

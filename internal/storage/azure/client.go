@@ -14,20 +14,20 @@ import (
 	"github.com/laketune/laketune/internal/web"
 )
 
-// apiVersion is older than the SDK's, which OneLake and the sovereign clouds may not have yet.
+// apiVersion is older than the SDK's default, which OneLake and the sovereign clouds may not support yet.
 const apiVersion = "2023-11-03"
 
-// access is one way into a container: a SAS, an account key or a sign-in.
+// access is the credential for a container: a SAS, an account key or a sign-in.
 type access struct {
 	sas          string
 	account, key string
 	signIn       *auth.Credential
 }
 
-// Do sends a request with the token. The SDK's own policy would let the server name the token's audience.
+// Do sends a request with a bearer token. The SDK's own policy would let the server choose the token's audience.
 func (a access) Do(request *policy.Request) (*http.Response, error) {
 	raw := request.Raw()
-	raw.Header["x-ms-version"] = []string{apiVersion} //nolint:staticcheck // The SDK spells it so.
+	raw.Header["x-ms-version"] = []string{apiVersion} //nolint:staticcheck // The SDK uses this non-canonical key.
 	raw.URL.RawPath = strings.ReplaceAll(raw.URL.RawPath, "%2F", "/")
 	if a.signIn != nil {
 		token, err := a.signIn.Token(raw.Context(), auth.StorageScope)
@@ -47,7 +47,7 @@ func (a access) clientOptions() azcore.ClientOptions {
 
 func (a access) open(containerURL string) (*container.Client, error) {
 	options := &container.ClientOptions{ClientOptions: a.clientOptions()}
-	if a.key != "" { // It only signs, and is never sent.
+	if a.key != "" { // The key only signs requests, and is never sent.
 		key, err := container.NewSharedKeyCredential(a.account, a.key)
 		if err != nil {
 			return nil, errors.New("the storage account's key is not base64: copy it again from Access keys in the portal")
@@ -63,7 +63,7 @@ func (a access) open(containerURL string) (*container.Client, error) {
 	return container.NewClientWithNoCredential(containerURL, options)
 }
 
-// advice gives the cause and the next step for each way of being turned away.
+// advice holds the messages, each with a cause and a next step, for authentication and authorization failures.
 type advice struct{ unknown, denied, noContainer string }
 
 func (a access) advice(role, noContainer string) advice {
@@ -92,7 +92,8 @@ func (a advice) explain(err error) error {
 	answer := object.Answer(failed.RawResponse, failed.ErrorCode, "")
 	switch code := failed.ErrorCode; {
 	case code == "ContainerNotFound" || code == "FilesystemNotFound" || code == "WorkspaceNotFound":
-		answer.Fault, answer.Detail = object.Rejected, a.noContainer
+		answer.Fault = object.Rejected
+		answer.Detail = a.noContainer
 	case code == "FriendlyNameSupportDisabled":
 		answer.Detail = "OneLake does not take these names: give both the workspace and the item by id, or both by name"
 	case code == "AuthorizationFailure":
@@ -105,7 +106,7 @@ func (a advice) explain(err error) error {
 	return answer
 }
 
-// sasIn gives a URL's query if it is a shared access signature.
+// sasIn returns a URL's query if it is a shared access signature, and "" otherwise.
 func sasIn(query string) string {
 	if strings.Contains("&"+query, "&sig=") {
 		return query

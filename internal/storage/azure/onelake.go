@@ -20,8 +20,8 @@ import (
 	"github.com/laketune/laketune/internal/web"
 )
 
-// workspace moves bytes with the Blob API. It lists and deletes with the DFS API, which alone shows shortcuts and
-// takes the word that a delete is not recursive.
+// workspace is a OneLake workspace. It reads and writes through the Blob API. It lists and deletes through the DFS API,
+// because only that shows shortcuts and supports a non-recursive delete.
 type workspace struct {
 	blobs
 	dfs       runtime.Pipeline
@@ -29,18 +29,19 @@ type workspace struct {
 	shortcuts shortcuts
 }
 
-// OpenOneLake gives the store for a workspace, and the name of the address in it: /WORKSPACE/ITEM/PATH.
-// The query is that of the user's URL, and may be a SAS.
+// OpenOneLake returns the store for a workspace, and the address's name in it: /WORKSPACE/ITEM/PATH. query comes from
+// the user's URL, and may be a SAS.
 func OpenOneLake(address onelake.Address, query string, signIn *auth.Credential) (storage.Store, string, error) {
 	if address.Type == onelake.SQLEndpoint {
 		return nil, "", errors.New("the link is that of a SQL analytics endpoint, which holds no files: copy the link of its lakehouse")
 	}
-	way := access{sas: sasIn(query)}
-	if way.sas == "" {
-		way.signIn = signIn
+	credentials := access{sas: sasIn(query)}
+	if credentials.sas == "" {
+		credentials.signIn = signIn
 	}
-	endpoint, inside := strings.TrimSuffix(variable("LAKETUNE_ONELAKE_ENDPOINT"), "/"), "/"+url.PathEscape(address.Workspace)
-	client, err := way.open(cmp.Or(endpoint, address.BlobEndpoint()) + inside)
+	endpoint := strings.TrimSuffix(firstEnv("LAKETUNE_ONELAKE_ENDPOINT"), "/")
+	inside := "/" + url.PathEscape(address.Workspace)
+	client, err := credentials.open(cmp.Or(endpoint, address.BlobEndpoint()) + inside)
 	if err != nil {
 		return nil, "", err
 	}
@@ -48,12 +49,12 @@ func OpenOneLake(address onelake.Address, query string, signIn *auth.Credential)
 	if err != nil {
 		return nil, "", errors.New("LAKETUNE_ONELAKE_ENDPOINT is not a URL")
 	}
-	dfsURL.RawQuery = way.sas
-	advice := way.advice("reading needs the workspace role Contributor or the item's permission ReadAll, and changing tables needs Contributor",
+	dfsURL.RawQuery = credentials.sas
+	advice := credentials.advice("reading needs the workspace role Contributor or the item's permission ReadAll, and changing tables needs Contributor",
 		"there is no workspace "+address.Workspace+" that this identity can see: check the URL and --tenant")
 	w := &workspace{
 		blobs: blobs{client, advice}, dfsURL: *dfsURL,
-		dfs: runtime.NewPipeline("laketune", "", runtime.PipelineOptions{}, new(way.clientOptions())),
+		dfs: runtime.NewPipeline("laketune", "", runtime.PipelineOptions{}, new(credentials.clientOptions())),
 	}
 	options := object.Options{
 		Top: "/" + address.Workspace,
@@ -68,7 +69,8 @@ func OpenOneLake(address onelake.Address, query string, signIn *auth.Credential)
 	return object.New(w, options), options.Name(path.Join(address.Item, address.Path)), nil
 }
 
-// resolve cannot match a name with an id, so such a URL counts as being in another store.
+// resolve returns the key of a location in the same workspace as own. It cannot match a name with an id, so such a
+// location counts as being in another store.
 func resolve(own onelake.Address, location web.Location) (string, bool) {
 	other, err := onelake.At(location)
 	if strings.EqualFold(other.Item, own.Item) {
@@ -82,7 +84,7 @@ func (w *workspace) call(ctx context.Context, method, key string, query url.Valu
 	if key != "" {
 		to.Path, to.RawPath = to.Path+"/"+key, ""
 	}
-	// A plus is a space only to some servers.
+	// Not every server decodes a plus as a space.
 	to.RawQuery = strings.Trim(strings.ReplaceAll(query.Encode(), "+", "%20")+"&"+to.RawQuery, "&")
 	request, err := runtime.NewRequest(ctx, method, to.String())
 	if err != nil {
@@ -95,11 +97,11 @@ func (w *workspace) call(ctx context.Context, method, key string, query url.Valu
 	return response, err
 }
 
-// loose is a number or a boolean, which the DFS API may or may not put in quotes.
-type loose string
+// quotedOrBare is a number or a boolean, which the DFS API may or may not put in quotes.
+type quotedOrBare string
 
-func (l *loose) UnmarshalJSON(text []byte) error {
-	*l = loose(strings.ToLower(strings.Trim(string(text), `"`)))
+func (l *quotedOrBare) UnmarshalJSON(text []byte) error {
+	*l = quotedOrBare(strings.ToLower(strings.Trim(string(text), `"`)))
 	return nil
 }
 
@@ -120,7 +122,7 @@ func (w *workspace) List(ctx context.Context, prefix, _, token string) (page obj
 		ContinuationToken string
 		Paths             []struct {
 			Name, LastModified                     string
-			ContentLength, IsDirectory, IsShortcut loose
+			ContentLength, IsDirectory, IsShortcut quotedOrBare
 		}
 	}
 	if err := runtime.UnmarshalAsJSON(response, &listed); err != nil {

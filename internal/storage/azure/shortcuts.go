@@ -17,7 +17,7 @@ import (
 	"github.com/laketune/laketune/internal/storage/object"
 )
 
-// shortcuts remembers what is known of a workspace's shortcuts. A change made through one lands at its target.
+// shortcuts caches which paths in a workspace are shortcuts. A write through a shortcut would change its target.
 type shortcuts struct {
 	kinds  sync.Map // from the key of each folder and link that a listing showed to its kind
 	listed sync.Map // of folders that were listed to the end
@@ -36,8 +36,8 @@ func (s *shortcuts) learn(folder string, page object.Page) {
 	}
 }
 
-// refuseShortcuts looks at every folder from below Tables or Files down to a key. It asks about each folder even if a
-// listing showed it as plain, so that either of OneLake's two signals is enough.
+// refuseShortcuts returns a refusal if key, or any parent folder below Tables or Files, is a shortcut. It queries each
+// folder even if a listing showed it as plain, so that either of OneLake's two signals is enough.
 func (w *workspace) refuseShortcuts(ctx context.Context, key string, change object.Change) error {
 	if _, listed := w.shortcuts.listed.Load(path.Dir(key)); listed || change != object.Deleting {
 		if _, isFolder := w.shortcuts.kinds.Load(key); !isFolder {
@@ -74,7 +74,7 @@ func (w *workspace) isShortcut(ctx context.Context, key string) (bool, error) {
 			w.shortcuts.asked.Store(key, strings.EqualFold(response.Header.Get("x-ms-onelake-shortcut-path"), "true"))
 			return nil, nil
 		})
-		// The call may have been that of another caller, who gave up.
+		// The shared call may have been cancelled by another caller. If so, try again.
 		if err != nil && (ctx.Err() != nil || !errors.Is(err, context.Canceled)) {
 			return false, err
 		}

@@ -83,17 +83,17 @@ func (b *bucket) Put(ctx context.Context, key string, content *io.SectionReader,
 	if ifAbsent {
 		to += "&ifGenerationMatch=0"
 	}
-	_, err := finish(b.call(ctx, http.MethodPost, to, content, "Content-Type", "application/octet-stream"))
+	_, err := drain(b.call(ctx, http.MethodPost, to, content, "Content-Type", "application/octet-stream"))
 	return err
 }
 
 func (b *bucket) Delete(ctx context.Context, key string) error {
-	_, err := finish(b.call(ctx, http.MethodDelete, b.objectURL(key), nil))
+	_, err := drain(b.call(ctx, http.MethodDelete, b.objectURL(key), nil))
 	return err
 }
 
 func (b *bucket) StartParts(ctx context.Context, key string) (object.Parts, error) {
-	response, err := finish(b.call(ctx, http.MethodPost, b.uploadURL(key, "resumable"), nil))
+	response, err := drain(b.call(ctx, http.MethodPost, b.uploadURL(key, "resumable"), nil))
 	if err != nil {
 		return nil, err
 	}
@@ -112,18 +112,19 @@ type resumable struct {
 
 func (r resumable) Put(ctx context.Context, part object.Part) error {
 	first := int64(part.Index) * object.PartSize
-	last, size := first+int64(len(part.Data))-1, "*"
+	last := first + int64(len(part.Data)) - 1
+	size := "*"
 	if part.Last {
 		size = strconv.FormatInt(last+1, 10)
 	}
-	response, err := finish(r.call(ctx, http.MethodPut, r.session, object.Section(part.Data),
+	response, err := drain(r.call(ctx, http.MethodPut, r.session, object.Section(part.Data),
 		"Content-Range", fmt.Sprintf("bytes %d-%d/%s", first, last, size)))
 	if err != nil || response.StatusCode != statusIncomplete {
 		return err
 	}
-	// The store ignores the bytes that it has already, so the whole part can be sent again.
+	// The store ignores bytes that it already has, so the whole part can be sent again.
 	if part.Last || response.Header.Get("Range") != object.Range(0, last+1) {
-		return &object.Error{Fault: object.Passing, Status: statusIncomplete, Detail: "the store kept only some of a part"}
+		return &object.Error{Fault: object.Transient, Status: statusIncomplete, Detail: "the store kept only some of a part"}
 	}
 	return nil
 }
@@ -131,7 +132,7 @@ func (r resumable) Put(ctx context.Context, part object.Part) error {
 func (resumable) Complete(context.Context, int) error { return nil }
 
 func (r resumable) Abort(ctx context.Context) error {
-	_, err := finish(r.call(ctx, http.MethodDelete, r.session, nil))
+	_, err := drain(r.call(ctx, http.MethodDelete, r.session, nil))
 	if answer, ok := errors.AsType[*object.Error](err); ok && answer.Status == statusCancelled {
 		return nil
 	}

@@ -1,5 +1,5 @@
-// Package gcs is the store for Google Cloud Storage. It signs in with Google's library and makes its few calls on the
-// JSON API itself, because Google's storage clients bring gRPC and OpenTelemetry into every start of the program.
+// Package gcs implements storage.Store for Google Cloud Storage. It authenticates with Google's library but calls the
+// JSON API directly, because Google's storage clients would add gRPC and OpenTelemetry to every start of the program.
 package gcs
 
 import (
@@ -22,18 +22,18 @@ import (
 	"github.com/laketune/laketune/internal/web"
 )
 
-// Scheme is that of GCS's URLs.
+// Scheme is the URL scheme of GCS.
 const Scheme = "gs"
 
 const scope = "https://www.googleapis.com/auth/devstorage.read_write"
 
 type bucket struct {
 	endpoint, name string
-	// tokens is nil for an emulator, which is sent none.
+	// tokens is nil for an emulator, which needs no credentials.
 	tokens func() (oauth2.TokenSource, error)
 }
 
-// Open gives the store for a bucket, reached with the application default credentials, and the location's name in it.
+// Open returns the store for a bucket, and the location's name in it. It uses the application default credentials.
 func Open(location web.Location) (storage.Store, string, error) {
 	if location.User != "" {
 		return nil, "", errors.New("a GCS URL is gs://BUCKET/PATH, with credentials in the environment")
@@ -42,7 +42,8 @@ func Open(location web.Location) (storage.Store, string, error) {
 	if emulator := strings.TrimSuffix(os.Getenv("STORAGE_EMULATOR_HOST"), "/"); strings.Contains(emulator, "://") {
 		b.endpoint, b.tokens = emulator, nil
 	} else if emulator != "" {
-		b.endpoint, b.tokens = "http://"+emulator, nil
+		b.endpoint = "http://" + emulator
+		b.tokens = nil
 	}
 	options := object.Options{
 		Location: func(key string) string { return Scheme + "://" + b.name + "/" + web.Escape(key) },
@@ -68,8 +69,8 @@ func (b *bucket) authorize(request *http.Request) error {
 		token, err = source.Token()
 	}
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		// The library tries once, and a long run asks for a token every hour.
-		if answer := object.Answer(refused.Response, "", "Google's sign-in service is failing"); answer.Fault == object.Passing {
+		// Make temporary failures retryable. The library does not retry, and a long run needs a new token every hour.
+		if answer := object.Answer(refused.Response, "", "Google's sign-in service is failing"); answer.Fault == object.Transient {
 			return answer
 		}
 	}
@@ -82,14 +83,16 @@ func (b *bucket) authorize(request *http.Request) error {
 	return nil
 }
 
-// call gives a response whose body the caller closes. The content may be nil, and headers come in pairs.
+// call sends a request and returns the response, whose body the caller must close. content may be nil. headers
+// alternates names and values.
 func (b *bucket) call(ctx context.Context, method, url string, content *io.SectionReader, headers ...string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, url, nil)
 	if err != nil {
 		return nil, err
 	}
 	if content != nil && content.Size() > 0 {
-		request.Body, request.ContentLength = io.NopCloser(content), content.Size()
+		request.Body = io.NopCloser(content)
+		request.ContentLength = content.Size()
 	}
 	for i := 0; i < len(headers); i += 2 {
 		if headers[i+1] != "" {
@@ -111,8 +114,8 @@ func (b *bucket) call(ctx context.Context, method, url string, content *io.Secti
 	return nil, b.explain(response)
 }
 
-// finish reads a response to its end, which keeps its connection.
-func finish(response *http.Response, err error) (*http.Response, error) {
+// drain reads and closes a response's body, so that the connection can be reused.
+func drain(response *http.Response, err error) (*http.Response, error) {
 	if err == nil {
 		_, _ = io.Copy(io.Discard, response.Body)
 		_ = response.Body.Close()
@@ -121,13 +124,14 @@ func finish(response *http.Response, err error) (*http.Response, error) {
 }
 
 func (b *bucket) explain(response *http.Response) error {
-	var said struct{ Error struct{ Message string } }
+	var body struct{ Error struct{ Message string } }
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
-	_ = json.Unmarshal(text, &said) // Downloads answer in plain text.
-	answer := object.Answer(response, "", said.Error.Message)
+	_ = json.Unmarshal(text, &body) // Downloads answer in plain text.
+	answer := object.Answer(response, "", body.Error.Message)
 	switch {
 	case answer.Fault == object.Missing && strings.Contains(string(text), "bucket does not exist"):
-		answer.Fault, answer.Detail = object.Rejected, "there is no bucket "+b.name+": check the URL"
+		answer.Fault = object.Rejected
+		answer.Detail = "there is no bucket " + b.name + ": check the URL"
 	case answer.Status == http.StatusUnauthorized:
 		answer.Detail = "the sign-in has expired: run gcloud auth application-default login"
 	case answer.Fault == object.Denied:

@@ -62,7 +62,7 @@ func TestATroubledSignInServiceIsTriedAgain(t *testing.T) {
 		failure := &oauth2.RetrieveError{Response: &http.Response{StatusCode: status}}
 		b := &bucket{endpoint: "http://127.0.0.1:1", tokens: func() (oauth2.TokenSource, error) { return failingTokens{failure}, nil }}
 		answer, ok := errors.AsType[*object.Error](b.Delete(t.Context(), "key"))
-		if passing := ok && answer.Fault == object.Passing; passing != want {
+		if passing := ok && answer.Fault == object.Transient; passing != want {
 			t.Errorf("HTTP %d gave %v", status, answer)
 		}
 	}

@@ -8,16 +8,17 @@ import (
 )
 
 const (
-	// logFolder makes its parent a table.
+	// logFolder is the subfolder that marks a table.
 	logFolder = "_delta_log"
-	// sampledEntries is how many entries of a folder are looked at, and comparedEntries how many of one kind are compared.
+	// sampledEntries is how many entries of a folder are read, and comparedEntries how many files or folders are
+	// compared.
 	sampledEntries  = 64
 	comparedEntries = 8
 	// searchedFolders bounds the search for a file below one folder.
 	searchedFolders = 32
 )
 
-// model is an existing file or folder whose owner, group and permissions a new one takes.
+// model is an existing file or folder from which a new one copies its owner, group and permissions.
 type model struct {
 	info fs.FileInfo
 	acl  accessList
@@ -37,8 +38,8 @@ func tableAround(folder string) string {
 	}
 }
 
-// modelForFile returns the model for a new file in a folder: a file beside it, or else the nearest one in the table.
-// It returns nil outside a table, where the umask decides.
+// modelForFile returns the model for a new file in a folder: a sibling file, or else the nearest file in the table. It
+// returns nil outside a table, where the umask applies.
 func modelForFile(folder string) *model {
 	table := tableAround(folder)
 	if table == "" {
@@ -89,7 +90,7 @@ func sample(folder string) (files, folders []string) {
 		return nil, nil
 	}
 	defer opened.Close()
-	entries, _ := opened.ReadDir(sampledEntries) // Whatever could be read will do.
+	entries, _ := opened.ReadDir(sampledEntries) // A partial sample is good enough.
 	for _, entry := range entries {
 		switch {
 		case strings.HasPrefix(entry.Name(), "."):
@@ -102,14 +103,14 @@ func sample(folder string) (files, folders []string) {
 	return files, folders
 }
 
-// access is what decides who may use a file, apart from an ACL.
+// access is a file's owner, group and mode.
 type access struct {
 	user, group int
 	mode        fs.FileMode
 }
 
-// typical returns the entry with the commonest access, and the less open one in a tie. Entries of the folder's owner
-// come first, since the others may be what an earlier job under another account left.
+// typical returns the entry with the most common access, or the more restrictive one in a tie. It prefers entries that
+// belong to the folder's owner, since the others may have been left by a job under another account.
 func typical(folder string, names []string) *model {
 	if len(names) == 0 {
 		return nil
@@ -142,10 +143,10 @@ func typical(folder string, names []string) *model {
 	return &model{best, readACL(filepath.Join(folder, best.Name()))}
 }
 
-// superuser often makes a folder for others to fill, and can use their files anyway.
+// superuser is root's uid. Root often creates a folder for others to fill, and can access their files anyway.
 const superuser = 0
 
-// createLike makes a file with a model's access. Until it has that, only its maker can open it.
+// createLike creates a file with a model's access. Until that is applied, only the creator can open it.
 func createLike(osPath string, like *model) (*os.File, error) {
 	const flags = os.O_RDWR | os.O_CREATE | os.O_EXCL
 	if like == nil {

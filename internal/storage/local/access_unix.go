@@ -10,11 +10,11 @@ import (
 	"github.com/laketune/laketune/internal/refusal"
 )
 
-// openOwnFolder follows no link that someone has put in the new folder's place.
+// openOwnFolder holds the flags for opening a new folder without following a link that someone has put in its place.
 const openOwnFolder = syscall.O_RDONLY | syscall.O_DIRECTORY | syscall.O_NOFOLLOW
 
-// takesModels says that new files get their access from their maker, unless it is set for them.
-const takesModels = true
+// copiesAccess is true because on Unix a new file gets its creator's owner and umask unless they are set explicitly.
+const copiesAccess = true
 
 func accessOf(info fs.FileInfo) access {
 	stat := info.Sys().(*syscall.Stat_t)
@@ -25,8 +25,8 @@ func accessOf(info fs.FileInfo) access {
 	return access{int(stat.Uid), int(stat.Gid), mode}
 }
 
-// applyTo gives a new file or folder the model's owner, group, mode and ACL. Where this account may not give it away,
-// an ACL stands in for the owner and the group.
+// applyTo sets the model's owner, group, mode and ACL on a new file or folder. If this account may not change the owner
+// or the group, it grants them access through an ACL instead.
 func (m *model) applyTo(file *os.File) error {
 	wanted := accessOf(m.info)
 	got, err := takeOwnership(file, wanted)
@@ -34,7 +34,7 @@ func (m *model) applyTo(file *os.File) error {
 		return err
 	}
 	mode := wanted.mode | got.mode&fs.ModeSetgid
-	if got.group != wanted.group { // Another group gets no more than everyone does.
+	if got.group != wanted.group { // A different group gets no more access than everyone else.
 		mode &^= 0o070 &^ (mode & 0o007 << 3)
 	}
 	if got.mode != mode {
@@ -63,22 +63,25 @@ func takeOwnership(file *os.File, wanted access) (access, error) {
 	switch {
 	case got.user == wanted.user && got.group == wanted.group:
 	case file.Chown(wanted.user, wanted.group) == nil:
-		got.user, got.group = wanted.user, wanted.group
+		got.user = wanted.user
+		got.group = wanted.group
 	case file.Chown(-1, wanted.group) == nil:
 		got.group = wanted.group
 	}
 	return got, nil
 }
 
-// modeSuffices reports whether the model's owner and group can use a new entry that belongs to others. The owner is
-// taken to be in the model's group.
+// modeSuffices reports whether the mode alone lets the model's owner and group use a new entry that belongs to someone
+// else. It assumes that the owner is in the model's group.
 func (m *model) modeSuffices(got access) bool {
 	wanted := accessOf(m.info)
 	used := fs.FileMode(0o4) // No writer changes a file once it is written.
 	if m.info.IsDir() {
 		used = 0o7
 	}
-	owner, group, others := wanted.mode>>6&used, wanted.mode>>3&used, wanted.mode&used
+	owner := wanted.mode >> 6 & used
+	group := wanted.mode >> 3 & used
+	others := wanted.mode & used
 	if got.group != wanted.group {
 		if group&^others != 0 {
 			return false
@@ -91,6 +94,7 @@ func (m *model) modeSuffices(got access) bool {
 // AreDistinct reports whether two files are certainly not the same. Files on different devices may be one file
 // under two mounts.
 func AreDistinct(a, b fs.FileInfo) bool {
-	first, second := a.Sys().(*syscall.Stat_t), b.Sys().(*syscall.Stat_t)
+	first := a.Sys().(*syscall.Stat_t)
+	second := b.Sys().(*syscall.Stat_t)
 	return first.Dev == second.Dev && first.Ino != second.Ino
 }

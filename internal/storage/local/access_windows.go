@@ -7,8 +7,8 @@ import (
 
 const openOwnFolder = os.O_RDONLY
 
-// takesModels is false, since a new file inherits its folder's ACL.
-const takesModels = false
+// copiesAccess is false, since a new file inherits its folder's ACL.
+const copiesAccess = false
 
 type accessList []byte
 
@@ -18,5 +18,6 @@ func accessOf(fs.FileInfo) access { return access{} }
 
 func (*model) applyTo(*os.File) error { return nil }
 
-// AreDistinct reports whether two files are certainly not the same, which a mapped drive can always hide.
+// AreDistinct reports whether two files are certainly not the same. On Windows it is always false, because a mapped
+// drive can give one file two identities.
 func AreDistinct(_, _ fs.FileInfo) bool { return false }

@@ -23,19 +23,21 @@ const (
 	aclOthers
 )
 
-// aclNoID is the ID of an entry that names nobody.
+// aclNoID is the ID of an entry that refers to no particular user or group.
 const aclNoID = ^uint32(0)
 
-// accessList is nil for a file that has only its mode.
+// accessList is a POSIX access ACL. It is nil for a file that has only its mode.
 type accessList []aclEntry
 
-// movedTo returns the list under which a file with the owner and group of to is as open as one with this list and the
-// access of from.
+// movedTo returns an ACL for a file with the owner and group in to. It grants the same access as l does on a file with
+// the owner, group and mode in from.
 func (l accessList) movedTo(from, to access) accessList {
 	if l != nil && from.user == to.user && from.group == to.group {
 		return l
 	}
-	owner, mask, others := uint16(from.mode>>6&7), uint16(from.mode>>3&7), uint16(from.mode&7)
+	owner := uint16(from.mode >> 6 & 7)
+	mask := uint16(from.mode >> 3 & 7)
+	others := uint16(from.mode & 7)
 	group := mask
 	moved := accessList{{aclOwner, owner, aclNoID}, {aclOthers, others, aclNoID}}
 	for _, entry := range l {

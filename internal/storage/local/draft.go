@@ -13,7 +13,7 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// draft is written under a hidden name beside its destination.
+// draft is a file that is written under a hidden name next to its destination.
 type draft struct {
 	store       *store
 	file        *os.File
@@ -67,7 +67,7 @@ func (d *draft) Publish(ctx context.Context) (storage.Outcome, error) {
 	case err == nil:
 		err = d.store.syncEntry(d.destination)
 	}
-	if err != nil { // a network file system can fail a link that it made
+	if err != nil { // A network file system can report an error for a link that it did create.
 		return storage.Unknown, err
 	}
 	return storage.Created, nil

@@ -7,7 +7,7 @@ import (
 
 // Imitate implements storage.Imitator. Folders that exist already stay as they are.
 func (s *store) Imitate(name, like string) {
-	if !takesModels {
+	if !copiesAccess {
 		return
 	}
 	s.mu.Lock()

@@ -1,4 +1,4 @@
-// Package local is the store for the machine's own file system.
+// Package local implements storage.Store for the local file system.
 package local
 
 import (
@@ -17,13 +17,13 @@ import (
 
 type store struct {
 	mu sync.Mutex
-	// newFolders were made by this store, and their entries in their parents are not durable yet.
+	// newFolders holds the folders that this store created and whose directory entries are not yet synced.
 	newFolders map[string]bool
 	// models holds the model for new files in each folder that has been written to.
 	models map[string]*model
 	// folderModels holds the models that Imitate has set for folders that are yet to be made.
 	folderModels map[string]*model
-	// now is this machine's clock, and clockLag the most by which a new file's time has been behind it.
+	// now is this machine's clock. clockLag is the furthest that a new file's time has been behind it.
 	now      func() time.Time
 	clockLag time.Duration
 }
@@ -126,6 +126,7 @@ func describe(found fs.DirEntry, namesOnly bool) (storage.Entry, error) {
 	if err != nil {
 		return entry, err
 	}
-	entry.Size, entry.Modified = info.Size(), info.ModTime()
+	entry.Size = info.Size()
+	entry.Modified = info.ModTime()
 	return entry, nil
 }

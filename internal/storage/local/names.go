@@ -8,13 +8,14 @@ import (
 	"strings"
 )
 
-// Name gives the store's name for an operating system path, which may be relative.
+// Name returns the store's name for an operating system path, which may be relative.
 func Name(osPath string) (string, error) {
 	absolute, err := filepath.Abs(osPath)
 	return nameOf(absolute), err
 }
 
-// nameOf keeps the backslashes of a volume such as \\server\share, since path.Join would make one slash of two.
+// nameOf returns the store's name for an absolute path. It keeps the backslashes of a volume such as \\server\share,
+// since path.Join would collapse two slashes into one.
 func nameOf(osPath string) string {
 	volume := filepath.VolumeName(osPath)
 	below := path.Clean("/" + filepath.ToSlash(osPath[len(volume):]))
@@ -24,7 +25,8 @@ func nameOf(osPath string) string {
 	return volume + below
 }
 
-// osPathOf restores the slash that package path drops from C:/, since C: alone is the drive's current folder.
+// osPathOf returns the operating system path for a name. It restores the slash that package path drops from C:/, since
+// C: alone means the drive's current folder.
 func osPathOf(name string) string {
 	if name != "" && name == filepath.VolumeName(name) {
 		name += "/"

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// errNoHardLinks is ERROR_INVALID_FUNCTION, which is how FAT answers CreateHardLink.
+// errNoHardLinks is ERROR_INVALID_FUNCTION, the error from CreateHardLink on FAT.
 const errNoHardLinks = syscall.Errno(1)
 
 const openToRead = os.O_RDONLY

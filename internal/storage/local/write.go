@@ -12,10 +12,10 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// fabricMount is where a Fabric notebook sees its lakehouse. The mount caches, so a commit through it is not atomic.
+// fabricMount is where a Fabric notebook mounts its lakehouse. The mount caches, so a commit through it is not atomic.
 var fabricMount = "/lakehouse/"
 
-// writablePath gives the operating system's path for a name that may be changed.
+// writablePath returns the operating system path for a name, or a refusal if it is under fabricMount.
 func writablePath(ctx context.Context, name string) (string, error) {
 	osPath := filepath.Clean(osPathOf(name))
 	if strings.HasPrefix(osPath, fabricMount) {
@@ -37,8 +37,8 @@ func (s *store) Create(ctx context.Context, name string) (storage.Upload, error)
 	return &upload{File: created, store: s}, nil
 }
 
-// create makes a file, and the folders above it, as open as their neighbours in the table are, whatever the umask.
-// It holds the lock so that nothing half made is taken for a model.
+// create creates a file and any missing parent folders, with the same access as their neighbours in the table,
+// regardless of the umask. It holds the lock so that a half-created entry is never used as a model.
 func (s *store) create(osPath string) (*os.File, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -46,7 +46,7 @@ func (s *store) create(osPath string) (*os.File, error) {
 	if err := s.makeFolders(folder); err != nil {
 		return nil, err
 	}
-	if takesModels && s.models[folder] == nil {
+	if copiesAccess && s.models[folder] == nil {
 		s.models[folder] = modelForFile(folder)
 	}
 	before := s.now()
@@ -70,7 +70,7 @@ func (s *store) makeFolders(folder string) error {
 		return err
 	}
 	like := s.folderModels[folder]
-	if takesModels && like == nil {
+	if copiesAccess && like == nil {
 		like = modelForFolder(parent)
 	}
 	s.newFolders[folder] = true
@@ -81,7 +81,7 @@ func (s *store) makeFolders(folder string) error {
 	return err
 }
 
-// syncEntry makes a file's name durable, with those of the folders that were made to hold it.
+// syncEntry makes a file's directory entry durable, along with those of any folders that were created to hold it.
 func (s *store) syncEntry(osPath string) error {
 	folder := filepath.Dir(osPath)
 	if err := syncFolder(folder); err != nil {
@@ -133,10 +133,10 @@ func (*store) Delete(ctx context.Context, name string) error {
 	return removeChecksum(osPath)
 }
 
-// removeChecksum drops the checksum that Hadoop keeps beside a file, since a stale one makes Spark retry its reads.
+// removeChecksum deletes the .crc file that Hadoop keeps next to a file, since a stale one makes Spark retry its reads.
 func removeChecksum(osPath string) error { return removeIfPresent(sibling(osPath, ".crc")) }
 
-// sibling names a hidden file beside another.
+// sibling returns the path of a hidden file next to osPath.
 func sibling(osPath, suffix string) string {
 	folder, base := filepath.Split(osPath)
 	return folder + "." + base + suffix

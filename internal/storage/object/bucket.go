@@ -1,5 +1,5 @@
-// Package object makes a storage.Store of any object store. The vendors' packages give it single calls, and it adds
-// what they have in common: retries, folders, ranged reads, uploads in parts, and messages.
+// Package object implements storage.Store on top of any object store. Each vendor's package provides single calls as a
+// Bucket, and this package adds retries, folders, ranged reads, multipart uploads and error messages.
 package object
 
 import (
@@ -11,31 +11,34 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// Bucket makes one attempt at each call. An answer that is not a success is an *Error. Keys have no leading slash.
+// Bucket is a vendor's API. Each method makes one attempt, and returns an *Error for an unsuccessful response. Keys
+// have no leading slash.
 type Bucket interface {
 	// Get streams a range of an object, or all of it if length is 0.
 	Get(ctx context.Context, key string, offset, length int64) (Body, error)
-	// List gives the page at a token, or the first, of the names directly under a prefix, which is empty or ends in a
-	// slash. It may skip the keys that sort before from.
+	// List returns one page of the names directly under prefix, which is empty or ends in a slash. An empty token
+	// selects the first page. List may skip the keys that sort before from.
 	List(ctx context.Context, prefix, from, token string) (Page, error)
-	// Put writes a whole object atomically. With ifAbsent, an existing one gives an Error whose Fault is Taken.
+	// Put writes a whole object atomically. If ifAbsent is set and the object exists, it returns an *Error with the
+	// Fault Taken.
 	Put(ctx context.Context, key string, content *io.SectionReader, ifAbsent bool) error
-	// StartParts begins an object that is not visible until it is complete.
+	// StartParts starts a multipart upload. The object is not visible until the upload is complete.
 	StartParts(ctx context.Context, key string) (Parts, error)
 	// Delete removes one object, or an empty folder. It never removes what is in a folder.
 	Delete(ctx context.Context, key string) error
 }
 
-// Body is the answer to Get.
+// Body is the response to Get.
 type Body struct {
 	io.ReadCloser
-	// Length is that of the body, or negative if the server did not say.
+	// Length is the body's size in bytes, or negative if it is unknown.
 	Length int64
-	// ContentRange is the header of that name, which the answer to a range has.
+	// ContentRange is the Content-Range header of a ranged response.
 	ContentRange string
 }
 
-// ErrNoListing is for a success that holds none, such as a proxy's page. An empty folder would say that no commit is newer.
+// ErrNoListing is returned for a successful response that is not a listing, such as a proxy's page. Treating it as an
+// empty folder would hide newer commits.
 var ErrNoListing = errors.New("the answer is not a listing: check the endpoint and any proxy")
 
 // Page is part of a listing.
@@ -44,11 +47,11 @@ type Page struct {
 	Entries []storage.Entry
 	// Next is empty on the last page.
 	Next string
-	// Date is the server's time, or zero if it did not say.
+	// Date is the server's time, or zero if it is unknown.
 	Date time.Time
 }
 
-// Parts is an object being uploaded. Any call may be repeated.
+// Parts is a multipart upload in progress. Every method is safe to retry.
 type Parts interface {
 	Put(ctx context.Context, part Part) error
 	// Complete publishes the object, once all of its parts have been put.
@@ -63,5 +66,6 @@ type Part struct {
 	Last  bool
 }
 
-// PartSize is above S3's minimum and a multiple of what GCS asks for. S3's 10,000 parts make a file of 60 GB.
+// PartSize is above S3's minimum and a multiple of GCS's chunk size. With S3's limit of 10,000 parts, it allows files
+// of 60 GB.
 const PartSize = 6 << 20

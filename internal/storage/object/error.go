@@ -17,31 +17,31 @@ import (
 	"github.com/laketune/laketune/internal/web"
 )
 
-// Fault is what an answer means for the caller.
+// Fault classifies an unsuccessful response.
 type Fault uint8
 
 // The faults.
 const (
 	Rejected Fault = iota
-	// Missing is for an object. A missing bucket is a wrong URL, and so is Rejected.
+	// Missing means that the object does not exist. A missing bucket means a wrong URL, and is Rejected.
 	Missing
 	Denied
 	Taken
-	// Passing faults are worth another attempt.
-	Passing
+	// Transient faults are worth retrying.
+	Transient
 )
 
-// Error is a store's answer.
+// Error is an unsuccessful response from a store.
 type Error struct {
 	Fault  Fault
 	Status int
 	Code   string
-	// Detail is the cause and the next step, or else the store's own words.
+	// Detail is the cause and the next step, or else the store's own message.
 	Detail     string
 	retryAfter time.Duration
 }
 
-// Answer classifies a response by its status alone. The vendor's package may know better.
+// Answer returns the Error for a response, classified by its status alone. The vendor's package may refine it.
 func Answer(response *http.Response, code, message string) *Error {
 	message, _, _ = strings.Cut(strings.TrimSpace(message), "\n")
 	e := &Error{Status: response.StatusCode, Code: code, Detail: strings.TrimRight(message, ".\r")}
@@ -54,7 +54,7 @@ func Answer(response *http.Response, code, message string) *Error {
 		e.Fault = Taken
 	case status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
 		status >= http.StatusInternalServerError && status != http.StatusNotImplemented:
-		e.Fault = Passing
+		e.Fault = Transient
 	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
 		e.Detail = "the store redirects elsewhere, and credentials never follow: check the URL and the endpoint"
 	}
@@ -72,20 +72,20 @@ func (e *Error) Is(target error) bool {
 	return target == fs.ErrNotExist && e.Fault == Missing || target == fs.ErrPermission && e.Fault == Denied
 }
 
-func answerIn(err error) *Error {
+func asResponseError(err error) *Error {
 	answer, _ := errors.AsType[*Error](err)
 	return answer
 }
 
-// isBroken tells a connection that failed, after which nobody knows what the store did.
+// isBroken reports whether the connection failed, in which case it is unknown what the store did.
 func isBroken(err error) bool {
-	return errors.As(err, new(net.Error)) || errors.As(err, new(cutShort)) || errors.Is(err, io.ErrUnexpectedEOF)
+	return errors.As(err, new(net.Error)) || errors.As(err, new(truncatedBody)) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// cutShort is any failure to read a body to its end.
-type cutShort struct{ error }
+// truncatedBody wraps any failure to read a body to its end.
+type truncatedBody struct{ error }
 
-func (c cutShort) Unwrap() error { return c.error }
+func (c truncatedBody) Unwrap() error { return c.error }
 
 func isWrongHost(err error) bool {
 	return web.UnknownHost(err) || errors.As(err, new(*tls.CertificateVerificationError))

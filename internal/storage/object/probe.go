@@ -9,8 +9,9 @@ import (
 	"github.com/laketune/laketune/internal/refusal"
 )
 
-// ProveConditionalPut gives a guard for a store that might ignore the condition of a put, and so overwrite another
-// writer's commit without a word. Before the first commit it puts a scratch object twice.
+// ProveConditionalPut returns a guard for a store that might ignore the condition of a put, and so silently overwrite
+// another writer's commit. Before the first commit, the guard puts a scratch object twice and checks that the second
+// put fails.
 func ProveConditionalPut(bucket Bucket) func(context.Context, string, Change) error {
 	var mu sync.Mutex
 	proven := false
@@ -24,7 +25,7 @@ func ProveConditionalPut(bucket Bucket) func(context.Context, string, Change) er
 		defer func() { _ = bucket.Delete(ctx, scratch) }() // Readers ignore such a name.
 		for range 2 {
 			err := bucket.Put(ctx, scratch, Section([]byte{0}), true)
-			if answer := answerIn(err); answer != nil && answer.Fault == Taken {
+			if answer := asResponseError(err); answer != nil && answer.Fault == Taken {
 				proven = true
 				return nil
 			}

@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// headBytes come with the call that opens a file, which is then the only one for a small file.
+	// headBytes is how much Open fetches, so that a small file needs only one request.
 	headBytes = 128 << 10
-	// A long read is spread over connections, since each has a limit of its own.
+	// A long read is split over several connections, since the bandwidth of each is limited.
 	stripeBytes = 2 << 20
 	stripes     = 8
-	// believedBytes is the most that is set aside for a body on the word of its header.
-	believedBytes = 256 << 20
+	// maxPreallocation is the largest buffer that is allocated up front from a Content-Length header.
+	maxPreallocation = 256 << 20
 )
 
 func (s *store) Read(ctx context.Context, name string, buf []byte) ([]byte, error) {
@@ -42,8 +42,9 @@ func (s *store) Read(ctx context.Context, name string, buf []byte) ([]byte, erro
 
 func (b Body) readAll(buf []byte) (_ []byte, err error) {
 	defer b.Close()
-	if b.Length < 0 || b.Length > max(believedBytes, int64(cap(buf))) {
-		if buf, err = io.ReadAll(b); err == nil && int64(len(buf)) < b.Length {
+	if b.Length < 0 || b.Length > max(maxPreallocation, int64(cap(buf))) {
+		buf, err = io.ReadAll(b)
+		if err == nil && int64(len(buf)) < b.Length {
 			err = io.ErrUnexpectedEOF
 		}
 	} else {
@@ -51,14 +52,16 @@ func (b Body) readAll(buf []byte) (_ []byte, err error) {
 		_, err = io.ReadFull(b, buf)
 	}
 	if err != nil {
-		return nil, cutShort{err}
+		return nil, truncatedBody{err}
 	}
 	return buf, nil
 }
 
-// sizeFrom gives the size of the whole object, and checks that the body starts where it was asked to.
+// sizeFrom returns the size of the whole object, after checking that the body starts at offset.
 func (b Body) sizeFrom(offset int64) (int64, error) {
-	first, last, size := int64(0), int64(0), b.Length
+	first := int64(0)
+	last := int64(0)
+	size := b.Length
 	if b.ContentRange != "" && b.Length != 0 {
 		if _, err := fmt.Sscanf(b.ContentRange, "bytes %d-%d/%d", &first, &last, &size); err != nil {
 			size = -1
@@ -83,7 +86,7 @@ func (s *store) Open(ctx context.Context, name string) (storage.File, error) {
 	f := &file{ctx: ctx, store: s, name: name}
 	err := s.retry(ctx, name, func(key string) error {
 		body, err := s.bucket.Get(ctx, key, 0, headBytes)
-		if answer := answerIn(err); answer != nil && answer.Status == http.StatusRequestedRangeNotSatisfiable {
+		if answer := asResponseError(err); answer != nil && answer.Status == http.StatusRequestedRangeNotSatisfiable {
 			return nil // An empty file has no range.
 		}
 		if err == nil {
@@ -141,7 +144,7 @@ func (f *file) fetch(ctx context.Context, buf []byte, offset int64) error {
 	})
 }
 
-// Range spells the Range header for the arguments of Bucket.Get. It is empty for a whole object.
+// Range returns the Range header for the arguments of Bucket.Get, or "" for a whole object.
 func Range(offset, length int64) string {
 	if length == 0 {
 		return ""

@@ -7,16 +7,16 @@ import (
 )
 
 const (
-	// maxAttempts, with the pauses doubling, rides out about half a minute of trouble.
+	// maxAttempts, with exponential back-off, covers an outage of about half a minute.
 	maxAttempts = 10
-	// strangerAttempts is for a store that has never answered, whose address is more likely wrong.
-	strangerAttempts = 3
-	firstPause       = 100 * time.Millisecond
-	longestPause     = 15 * time.Second
-	longestRequested = time.Minute
+	// firstContactAttempts applies to a store that has never responded, since its address is probably wrong.
+	firstContactAttempts = 3
+	firstPause           = 100 * time.Millisecond
+	maxPause             = 15 * time.Second
+	maxRetryAfter        = time.Minute
 )
 
-// retry repeats a call that was throttled or whose connection broke. Every call on a bucket is safe to repeat.
+// retry runs call, and repeats it if it was throttled or the connection broke. Every Bucket call is safe to repeat.
 func (s *store) retry(ctx context.Context, name string, call func(key string) error) error {
 	key, err := s.key(name)
 	if err != nil {
@@ -24,7 +24,7 @@ func (s *store) retry(ctx context.Context, name string, call func(key string) er
 	}
 	for attempt := 1; ; attempt++ {
 		err := call(key)
-		answer := answerIn(err)
+		answer := asResponseError(err)
 		if err == nil || answer != nil {
 			s.answered.Store(true)
 		}
@@ -36,10 +36,10 @@ func (s *store) retry(ctx context.Context, name string, call func(key string) er
 		case attempt >= s.attemptsFor(err):
 			return describe(s.Location(name), err, attempt)
 		}
-		pause := min(firstPause<<(attempt-1), longestPause)
+		pause := min(firstPause<<(attempt-1), maxPause)
 		pause = pause/2 + rand.N(pause/2+1)
 		if answer != nil {
-			pause = max(pause, min(answer.retryAfter, longestRequested))
+			pause = max(pause, min(answer.retryAfter, maxRetryAfter))
 		}
 		select {
 		case <-ctx.Done():
@@ -50,8 +50,8 @@ func (s *store) retry(ctx context.Context, name string, call func(key string) er
 }
 
 func (s *store) attemptsFor(err error) int {
-	switch answer := answerIn(err); {
-	case answer != nil && answer.Fault == Passing:
+	switch answer := asResponseError(err); {
+	case answer != nil && answer.Fault == Transient:
 		return maxAttempts
 	case answer != nil || !isBroken(err):
 		return 1
@@ -60,5 +60,5 @@ func (s *store) attemptsFor(err error) int {
 	case isWrongHost(err):
 		return 1
 	}
-	return strangerAttempts
+	return firstContactAttempts
 }

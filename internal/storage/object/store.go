@@ -18,13 +18,13 @@ import (
 	"github.com/laketune/laketune/internal/web"
 )
 
-// Options say how a bucket is named, and what it needs beyond the usual.
+// Options holds a bucket's naming rules and special requirements.
 type Options struct {
-	// Top is the name of the bucket's top folder: empty, or a slash and more. A name is Top, a slash and the key.
+	// Top is the name of the bucket's top folder. It is empty or starts with a slash. A name is Top + "/" + key.
 	Top string
-	// Location spells a key as a URL.
+	// Location formats a key as a URL.
 	Location func(key string) string
-	// Resolve gives the key that a URL has in this bucket.
+	// Resolve returns the key for a URL, and false if the URL is not in this bucket.
 	Resolve func(web.Location) (key string, ok bool)
 	// PartsInOrder sends an upload's parts one after the other.
 	PartsInOrder bool
@@ -32,7 +32,7 @@ type Options struct {
 	Guard func(ctx context.Context, key string, change Change) error
 }
 
-// Change is what is about to be done to a key.
+// Change is the kind of modification that a Guard is asked about.
 type Change uint8
 
 // The changes.
@@ -49,12 +49,12 @@ type store struct {
 	clockLag atomic.Int64
 }
 
-// New gives the store over a bucket.
+// New returns a store backed by bucket.
 func New(bucket Bucket, options Options) storage.Store {
 	return &store{bucket: bucket, options: options}
 }
 
-// Name gives the name that a key has in the store.
+// Name returns the store's name for a key.
 func (o Options) Name(key string) string { return path.Join("/", o.Top, key) }
 
 func (s *store) key(name string) (string, error) {
@@ -75,7 +75,7 @@ func (s *store) Location(name string) string {
 
 func (s *store) Resolve(uri *url.URL) (string, bool) {
 	location := web.Of(uri)
-	key, ok := location.Path, true // Hadoop takes a path without a scheme to be in the table's own bucket.
+	key, ok := location.Path, true // Hadoop resolves a path without a scheme against the table's own bucket.
 	if uri.Scheme != "" || uri.Host != "" {
 		key, ok = s.options.Resolve(location)
 	}
@@ -124,7 +124,7 @@ func (s *store) list(ctx context.Context, folder, after string, yield func(stora
 		}
 		for _, entry := range page.Entries {
 			exists = true
-			// Names with dots for folders would lead out of this one.
+			// Skip "." and "..", which would lead out of this folder.
 			if entry.Name <= after || entry.Name == "." || entry.Name == ".." {
 				continue
 			}
@@ -164,12 +164,12 @@ func (s *store) PutIfAbsent(ctx context.Context, name string, content io.ReadSee
 	failed := storage.Absent
 	err = s.retry(ctx, name, func(key string) error {
 		err := s.bucket.Put(ctx, key, io.NewSectionReader(whole, 0, whole.Size()), true)
-		if answer := answerIn(err); answer == nil || answer.Fault == Passing {
+		if answer := asResponseError(err); answer == nil || answer.Fault == Transient {
 			failed = storage.Unknown
 		}
 		return err
 	})
-	if answer := answerIn(err); answer != nil && answer.Fault == Taken {
+	if answer := asResponseError(err); answer != nil && answer.Fault == Taken {
 		return storage.Exists, nil
 	}
 	if err != nil {
@@ -178,7 +178,8 @@ func (s *store) PutIfAbsent(ctx context.Context, name string, content io.ReadSee
 	return storage.Created, nil
 }
 
-// sectionOf lets each attempt read on its own, since the transport may still be reading for the one before.
+// sectionOf returns content as a SectionReader. Each attempt needs its own read position, since the transport may still
+// be reading for the previous one.
 func sectionOf(content io.ReadSeeker) (*io.SectionReader, error) {
 	if source, ok := content.(io.ReaderAt); ok {
 		size, err := content.Seek(0, io.SeekEnd)
@@ -188,7 +189,7 @@ func sectionOf(content io.ReadSeeker) (*io.SectionReader, error) {
 	return Section(data), err
 }
 
-// Section gives bytes in the form that Bucket.Put takes.
+// Section returns data in the form that Bucket.Put takes.
 func Section(data []byte) *io.SectionReader {
 	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 }
@@ -218,7 +219,7 @@ func (s *store) delete(ctx context.Context, name string) error {
 			return errors.New("the top folder cannot be deleted")
 		}
 		err := s.bucket.Delete(ctx, key)
-		if again && errors.Is(err, fs.ErrNotExist) { // Only the first answer was lost.
+		if again && errors.Is(err, fs.ErrNotExist) { // An earlier attempt succeeded, but its response was lost.
 			return nil
 		}
 		again = true

@@ -48,7 +48,7 @@ func TestOutcomesOfAConditionalPut(t *testing.T) {
 		"denied":                  {[]error{status(403)}, storage.Absent, 1},
 		"answer lost, denied":     {[]error{broken, status(403)}, storage.Unknown, 2},
 		"failing":                 {[]error{status(500)}, storage.Unknown, maxAttempts},
-		"never there":             {[]error{broken}, storage.Unknown, strangerAttempts},
+		"never there":             {[]error{broken}, storage.Unknown, firstContactAttempts},
 		"there once and not more": {[]error{status(503), broken}, storage.Unknown, maxAttempts},
 	} {
 		synctest.Test(t, func(t *testing.T) {

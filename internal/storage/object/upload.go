@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// partsInFlight is for the whole process. Beside those, each upload holds only the part that it is filling.
+	// partsInFlight limits the parts being sent by the whole process. In addition, each upload holds the part that it
+	// is filling.
 	partsInFlight = 6
 	abortTimeout  = 15 * time.Second
 )
@@ -22,7 +23,7 @@ var (
 	partBuffers = sync.Pool{New: func() any { return new([PartSize]byte) }}
 )
 
-// upload sends a small file with one call, and the parts of a large one while the next is written.
+// upload sends a small file in one request. It sends each part of a large file while the next is being written.
 type upload struct {
 	ctx   context.Context
 	store *store
@@ -134,7 +135,7 @@ func (u *upload) Finish() error {
 
 func (*upload) Sync() error { return nil }
 
-// Abort outlives the upload's context, whose end is the usual reason for it.
+// Abort discards the upload. It ignores cancellation of the upload's context, which is the usual reason for aborting.
 func (u *upload) Abort() error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
 	defer cancel()
@@ -149,7 +150,9 @@ func (u *upload) Abort() error {
 	if u.published {
 		deleting = u.store.delete(ctx, u.name)
 	}
-	u.filling, u.parts, u.published = nil, nil, false
+	u.filling = nil
+	u.parts = nil
+	u.published = false
 	return errors.Join(unlessMissing(aborting), unlessMissing(deleting))
 }
 

@@ -21,8 +21,8 @@ import (
 
 const pageSize = 5000
 
-// Blobs serves the folders in dir as containers with a hierarchical namespace, through as much of the Blob API as
-// laketune and delta-rs use. It asks for no credentials, and costs far less than Azurite.
+// Blobs returns a handler that serves the folders in dir as containers with a hierarchical namespace. It implements the
+// parts of the Blob API that laketune and delta-rs use, needs no credentials, and is much cheaper to run than Azurite.
 func Blobs(dir string) http.Handler { return &blobs{dir: dir} }
 
 type blobs struct {
@@ -86,8 +86,9 @@ func get(w http.ResponseWriter, r *http.Request, file string) error {
 }
 
 func (b *blobs) put(w http.ResponseWriter, r *http.Request, file string) error {
-	content, err := make([]byte, max(r.ContentLength, 0)), error(nil)
-	if _, err = io.ReadFull(r.Body, content); err != nil {
+	content := make([]byte, max(r.ContentLength, 0))
+	_, err := io.ReadFull(r.Body, content)
+	if err != nil {
 		return err
 	}
 	switch query := r.URL.Query(); query.Get("comp") {
@@ -173,7 +174,7 @@ func list(w http.ResponseWriter, r *http.Request, container string) error {
 	return xml.NewEncoder(w).Encode(page)
 }
 
-// namesUnder takes a prefix that is a whole folder.
+// namesUnder returns the names under prefix, which must be a whole folder.
 func namesUnder(container, prefix string, deep bool) (names []string) {
 	entries, _ := os.ReadDir(filepath.Join(container, prefix))
 	for _, entry := range entries {

@@ -1,4 +1,4 @@
-// Package onelaketest imitates OneLake, as Microsoft documents it, in front of any server of the Blob API.
+// Package onelaketest is a fake OneLake, following Microsoft's documentation, in front of any Blob API server.
 package onelaketest
 
 import (
@@ -15,15 +15,15 @@ import (
 	"strings"
 )
 
-// Any bearer token or SAS may do anything, but for these tokens.
+// Every bearer token or SAS has full access, except these tokens.
 const (
 	ExpiredToken = "expired"
 	ReaderToken  = "reader"
 )
 
-// Front adds sign-in, the DFS calls and shortcuts to a Blob server whose containers are the workspaces.
-// Each symbolic link under the folder links makes a shortcut of the same path. As in OneLake, a change made through
-// a shortcut lands at its target.
+// Front adds authentication, the DFS calls and shortcuts to a Blob server whose containers are the workspaces. Each
+// symbolic link under the links folder is a shortcut with the same path. As in OneLake, a write through a shortcut
+// changes its target.
 func Front(blobs http.Handler, links string) http.Handler { return front{blobs, links} }
 
 type front struct {
@@ -32,7 +32,8 @@ type front struct {
 }
 
 func (f front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	query, name := r.URL.Query(), path.Clean(r.URL.Path)
+	query := r.URL.Query()
+	name := path.Clean(r.URL.Path)
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	changes := r.Method != http.MethodGet && r.Method != http.MethodHead
 	switch {
@@ -56,7 +57,7 @@ func (f front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// targetOf is empty unless the name is a shortcut.
+// targetOf returns a shortcut's target, or "" if name is not a shortcut.
 func (f front) targetOf(name string) string {
 	target, err := os.Readlink(filepath.Join(f.links, name))
 	if err != nil {
@@ -88,9 +89,10 @@ func (f front) ask(r *http.Request, method string, to url.URL) *httptest.Respons
 	return answer
 }
 
-// list gives short pages, so that small tests turn some.
+// list serves a DFS listing. Pages are short so that small tests exercise pagination.
 func (f front) list(w http.ResponseWriter, r *http.Request, folder string) {
-	target, asked := f.follow(folder), r.URL.Query()
+	target := f.follow(folder)
+	asked := r.URL.Query()
 	workspace, prefix, _ := strings.Cut(target[1:]+"/", "/")
 	query := url.Values{"restype": {"container"}, "comp": {"list"}, "prefix": {prefix}, "delimiter": {"/"}, "maxresults": {"20"}}
 	if asked.Has("continuation") {

@@ -1,4 +1,4 @@
-// Package s3 is the store for Amazon S3 and the stores that speak its API.
+// Package s3 implements storage.Store for Amazon S3 and compatible stores.
 package s3
 
 import (
@@ -22,17 +22,17 @@ import (
 	"github.com/laketune/laketune/internal/web"
 )
 
-// Schemes are those of S3's URLs.
+// Schemes lists the URL schemes of S3.
 var Schemes = []string{"s3", "s3a", "s3n"}
 
 type bucket struct {
 	client *s3.Client
 	name   *string
-	// region is the bucket's own, once an answer has named it.
+	// region is the configured region, until a response names the bucket's actual one.
 	region atomic.Pointer[string]
 }
 
-// Open gives the store for a bucket, set up as the AWS CLI would be, and the name of the location in it.
+// Open returns the store for a bucket, and the location's name in it. It is configured in the same way as the AWS CLI.
 func Open(location web.Location) (storage.Store, string, error) {
 	if location.User != "" {
 		return nil, "", errors.New("an S3 URL is s3://BUCKET/PATH, with credentials in the environment")
@@ -44,7 +44,9 @@ func Open(location web.Location) (storage.Store, string, error) {
 	b := &bucket{name: &location.Host}
 	b.region.Store(new(cmp.Or(settings.Region, "us-east-1")))
 	b.client = s3.NewFromConfig(settings, func(o *s3.Options) {
-		o.HTTPClient, o.Retryer, o.Credentials = httpClient(settings), aws.NopRetryer{}, explained{o.Credentials}
+		o.HTTPClient = httpClient(settings)
+		o.Retryer = aws.NopRetryer{}
+		o.Credentials = explainingProvider{o.Credentials}
 		o.UsePathStyle = o.BaseEndpoint != nil
 		// Many compatible stores reject the newer checksums and Expect headers.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
@@ -63,7 +65,7 @@ func Open(location web.Location) (storage.Store, string, error) {
 	return object.New(b, options), options.Name(location.Path), nil
 }
 
-// httpClient keeps the certificates of AWS_CA_BUNDLE.
+// httpClient returns the shared client, or one that trusts the certificates in AWS_CA_BUNDLE if that is set.
 func httpClient(settings aws.Config) *http.Client {
 	if own, ok := settings.HTTPClient.(*awshttp.BuildableClient); ok && own.GetTransport().TLSClientConfig.RootCAs != nil {
 		return web.ClientTrusting(own.GetTransport().TLSClientConfig.RootCAs)
@@ -71,12 +73,13 @@ func httpClient(settings aws.Config) *http.Client {
 	return web.Client()
 }
 
-// explained keeps a failure to find credentials from looking like a broken connection to the store.
-type explained struct{ aws.CredentialsProvider }
+// explainingProvider marks a failure to find credentials, so that it is not mistaken for a broken connection to the
+// store.
+type explainingProvider struct{ aws.CredentialsProvider }
 
 type credentialsError struct{ error }
 
-func (e explained) Retrieve(ctx context.Context) (aws.Credentials, error) {
+func (e explainingProvider) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	credentials, err := e.CredentialsProvider.Retrieve(ctx)
 	if err != nil {
 		err = credentialsError{fmt.Errorf("no AWS credentials (%v): set AWS_PROFILE, "+
@@ -85,7 +88,8 @@ func (e explained) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	return credentials, err
 }
 
-// wrongRegion has the codes for a new bucket, for an older region, and for a region that accounts must opt in to.
+// wrongRegion lists the error codes for a request sent to the wrong region: for a new bucket, an older region, and an
+// opt-in region.
 var wrongRegion = []string{"TemporaryRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException"}
 
 func (b *bucket) inRegion(o *s3.Options) { o.Region = *b.region.Load() }
@@ -95,27 +99,30 @@ func (b *bucket) explain(err error) error {
 		return missing
 	}
 	failed, hasResponse := errors.AsType[*awshttp.ResponseError](err)
-	said, isAnswer := errors.AsType[smithy.APIError](err)
+	apiErr, isAnswer := errors.AsType[smithy.APIError](err)
 	switch {
 	case !hasResponse || !isAnswer && failed.HTTPStatusCode() < http.StatusMultipleChoices:
 		return err
 	case !isAnswer: // A gateway's page is not XML.
 		return object.Answer(failed.Response.Response, "", "")
 	}
-	answer := object.Answer(failed.Response.Response, said.ErrorCode(), said.ErrorMessage())
+	answer := object.Answer(failed.Response.Response, apiErr.ErrorCode(), apiErr.ErrorMessage())
 	region := failed.Response.Header.Get("X-Amz-Bucket-Region")
 	if region != "" && (answer.Status == http.StatusMovedPermanently || slices.Contains(wrongRegion, answer.Code)) {
 		b.region.Store(&region) // The SDK works out the host itself.
-		answer.Fault, answer.Detail = object.Passing, "the bucket is in "+region+": set AWS_REGION"
+		answer.Fault = object.Transient
+		answer.Detail = "the bucket is in " + region + ": set AWS_REGION"
 		return answer
 	}
 	switch answer.Code {
 	case "ConditionalRequestConflict", "RequestTimeout", "SlowDown", "InternalError":
-		answer.Fault = object.Passing
+		answer.Fault = object.Transient
 	case "NoSuchBucket":
-		answer.Fault, answer.Detail = object.Rejected, "there is no bucket "+*b.name+": check the URL and AWS_ENDPOINT_URL"
+		answer.Fault = object.Rejected
+		answer.Detail = "there is no bucket " + *b.name + ": check the URL and AWS_ENDPOINT_URL"
 	case "ExpiredToken", "InvalidToken", "TokenRefreshRequired":
-		answer.Fault, answer.Detail = object.Denied, "the AWS session has expired: sign in again"
+		answer.Fault = object.Denied
+		answer.Detail = "the AWS session has expired: sign in again"
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch":
 		answer.Detail = "the access key was not accepted: check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 	case "AccessDenied":

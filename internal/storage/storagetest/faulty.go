@@ -12,7 +12,7 @@ import (
 	"github.com/laketune/laketune/internal/storage"
 )
 
-// ErrInjected is the cause of every failure that a Faulty store makes up.
+// ErrInjected is wrapped by every failure that a Faulty store injects.
 var ErrInjected = errors.New("injected fault")
 
 // Fault is a way for a storage call to fail.
@@ -24,7 +24,7 @@ const (
 	Refused Fault = "refused"
 	// ReplyLost lets one call take effect and then reports failure.
 	ReplyLost Fault = "reply lost"
-	// Outage is ReplyLost, after which every call is refused: to the table, the process has died.
+	// Outage is like ReplyLost, but every later call is refused too, as if the process had died.
 	Outage Fault = "outage"
 	// DiskFull stops a write half way, and refuses all later ones. Reads and deletes still work.
 	DiskFull Fault = "disk full"
@@ -35,7 +35,7 @@ type Faulty struct {
 	storage.Store
 	Fault Fault
 	Nth   int
-	// Before, if set, runs ahead of every call, so that a test can act as another writer at that moment.
+	// Before, if set, runs before every call, so that a test can act as a concurrent writer at that moment.
 	Before func(method, name string)
 
 	mu    sync.Mutex
@@ -49,8 +49,8 @@ func (f *Faulty) Tripped() bool {
 	return f.Nth > 0 && f.calls >= f.Nth
 }
 
-// EachFault runs an operation with its first call failing, then its second, and so on, under each fault, until it no
-// longer makes that many. Each run should start from a fresh table, and check it afterwards through the plain store.
+// EachFault runs an operation under each fault, failing its first call, then its second, and so on until every call has
+// been failed. Each run should start from a fresh table, and check it afterwards through the plain store.
 func EachFault(t *testing.T, store storage.Store, run func(t *testing.T, faulty *Faulty)) {
 	for _, fault := range []Fault{Refused, ReplyLost, Outage, DiskFull} {
 		for nth := 1; ; nth++ {
@@ -63,14 +63,15 @@ func EachFault(t *testing.T, store storage.Store, run func(t *testing.T, faulty 
 	}
 }
 
-// call counts a call, and makes it or fails it. A call with no effect to lose passes a do that does nothing.
+// call counts a call, and either runs do or injects the fault. Calls without side effects pass a no-op.
 func (f *Faulty) call(method, name string, writes bool, do func() error) error {
 	if f.Before != nil {
 		f.Before(method, name)
 	}
 	f.mu.Lock()
 	f.calls++
-	isNth, isLater := f.calls == f.Nth, f.Nth > 0 && f.calls > f.Nth
+	isNth := f.calls == f.Nth
+	isLater := f.Nth > 0 && f.calls > f.Nth
 	f.mu.Unlock()
 	switch {
 	case isNth && (f.Fault == ReplyLost || f.Fault == Outage):
@@ -103,7 +104,7 @@ func (f *Faulty) Open(ctx context.Context, name string) (storage.File, error) {
 	return faultyFile{file, f, name}, nil
 }
 
-// List implements storage.Store. A failing listing gives its first entry and then the error.
+// List implements storage.Store. A failing listing yields its first entry and then the error.
 func (f *Faulty) List(ctx context.Context, folder string, options storage.ListOptions) iter.Seq2[storage.Entry, error] {
 	return func(yield func(storage.Entry, error) bool) {
 		fault := f.call("List", folder, false, func() error { return nil })
@@ -136,7 +137,7 @@ func (f *Faulty) Create(ctx context.Context, name string) (storage.Upload, error
 	return faultyUpload{upload, f, name}, nil
 }
 
-// PutIfAbsent implements storage.Store. Only a full disk is sure that nothing was published.
+// PutIfAbsent implements storage.Store. An injected failure returns Unknown, except that DiskFull returns Absent.
 func (f *Faulty) PutIfAbsent(ctx context.Context, name string, content io.ReadSeeker) (outcome storage.Outcome, err error) {
 	err = f.call("PutIfAbsent", name, true, func() (err error) {
 		outcome, err = f.Store.PutIfAbsent(ctx, name, content)

@@ -1,4 +1,4 @@
-// Package storagetest holds the conformance suite that every store must pass, and a store that fails on cue.
+// Package storagetest holds the conformance suite that every store must pass, and a store that injects faults.
 package storagetest
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/laketune/laketune/internal/storage/object"
 )
 
-// Run tests a store. Each call of open gives the store and the name of a new, empty folder in it.
+// Run runs the conformance suite. Each call of open must return the store and the name of a new, empty folder in it.
 func Run(t *testing.T, open func(*testing.T) (store storage.Store, folder string)) {
 	for name, test := range map[string]func(suite){
 		"upload and read":   suite.uploadAndRead,
@@ -129,7 +129,7 @@ func (s suite) uploadAndRead() {
 	s.must(file.Close())
 }
 
-// largeFile needs several parts of an upload, and several ranges of a read, in an object store.
+// largeFile tests a file that needs a multipart upload and several ranged reads in an object store.
 func (s suite) largeFile() {
 	content := make([]byte, 2*object.PartSize+5)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
@@ -146,7 +146,7 @@ func (s suite) largeFile() {
 	s.wantMissing("abandoned")
 }
 
-// longListing is more than a page of the stand-ins for OneLake and GCS.
+// longListing tests a listing that is longer than one page of the OneLake and GCS fakes.
 func (s suite) longListing() {
 	want := map[string]storage.Kind{"p=a%3Ab c+é": storage.KindFolder}
 	s.write("d/p=a%3Ab c+é/a b+%20", "x")
@@ -207,7 +207,8 @@ func (s suite) race() {
 	for i := range outcomes {
 		writers.Go(func() {
 			var err error
-			if outcomes[i], err = s.store.PutIfAbsent(s.Context(), s.root+"log/0", strings.NewReader(fmt.Sprint(i))); err != nil {
+			outcomes[i], err = s.store.PutIfAbsent(s.Context(), s.root+"log/0", strings.NewReader(fmt.Sprint(i)))
+			if err != nil {
 				s.Error(err)
 			}
 		})
@@ -234,6 +235,6 @@ func (s suite) replaceAndDelete() {
 	s.wantMissing("hint")
 
 	s.write("full/file", "x")
-	_ = s.store.Delete(s.Context(), s.root+"full") // an object store has no folder to object about
+	_ = s.store.Delete(s.Context(), s.root+"full") // An object store has no folders, so this may succeed.
 	s.wantContent("full/file", "x")
 }

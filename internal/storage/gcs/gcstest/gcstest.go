@@ -1,4 +1,4 @@
-// Package gcstest imitates one bucket of Google Cloud Storage, as far as laketune uses its JSON API.
+// Package gcstest is a fake Google Cloud Storage bucket, with the parts of the JSON API that laketune uses.
 package gcstest
 
 import (
@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// pageSize is small, so that small tests turn pages.
+// pageSize is small so that small tests exercise pagination.
 const pageSize = 20
 
 type stored struct {
@@ -32,10 +32,11 @@ type bucket struct {
 	now      func() time.Time
 }
 
-// New serves an empty bucket from memory.
+// New returns a handler that serves an empty in-memory bucket.
 func New(name string, now func() time.Time) http.Handler {
 	b := &bucket{objects: map[string]stored{}, now: now}
-	objects, routes := "/storage/v1/b/"+name+"/o", http.NewServeMux()
+	objects := "/storage/v1/b/" + name + "/o"
+	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+objects, b.list)
 	routes.HandleFunc(objects+"/{key}", b.object)
 	routes.HandleFunc("POST /upload"+objects, b.upload)
