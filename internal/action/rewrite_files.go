@@ -47,7 +47,7 @@ func filesAt(ctx context.Context, table delta.Table, version int64) (fileSet, er
 	})
 }
 
-// where gives the files that pass a test.
+// where returns the files that pass a test.
 func (s fileSet) where(keep func(path string, file fileFacts) bool) fileSet {
 	kept := maps.Clone(s)
 	maps.DeleteFunc(kept, func(path string, file fileFacts) bool { return !keep(path, file) })

@@ -28,11 +28,12 @@ type ColumnStats struct {
 	members map[string]*ColumnStats // of a struct above a watched column
 }
 
-// Watch takes a column's physical path, and gives where each Read leaves its statistics.
+// Watch returns the value in which each Read stores the statistics of the column at a physical path.
 func (r *StatsReader) Watch(path []string) *ColumnStats {
 	column := &r.root
 	for _, name := range path {
-		if column.members = orEmpty(column.members); column.members[name] == nil {
+		column.members = orEmpty(column.members)
+		if column.members[name] == nil {
 			column.members[name] = &ColumnStats{}
 		}
 		column = column.members[name]
@@ -41,7 +42,7 @@ func (r *StatsReader) Watch(path []string) *ColumnStats {
 	return column
 }
 
-// Read takes a file's Stats. After an error the columns hold what came before the fault.
+// Read parses a file's Stats into the watched columns. After an error they hold what came before the fault.
 func (r *StatsReader) Read(stats string) error {
 	for _, column := range r.watched {
 		column.Min, column.Max, column.nulls = nil, nil, nil
@@ -91,7 +92,7 @@ func (r *StatsReader) read(s *jsonscan.Scanner, parent *ColumnStats, slot func(*
 	}
 }
 
-// NullCount takes a negative count for an unknown one, as some writers mean it.
+// NullCount returns the number of nulls. A negative count is unknown, which is what some writers mean by it.
 func (c *ColumnStats) NullCount() (nulls int64, known bool) {
 	if c.nulls == nil {
 		return 0, false

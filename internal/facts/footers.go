@@ -177,7 +177,8 @@ func (r *footerReader) include(file *delta.Add, footer *parquet.Footer, weight f
 	}
 	if r.stats != nil {
 		if detail := r.stats.contradiction(file, footer); detail != "" {
-			if footers.Contradicted.add(file.Path, detail); file.NumRecords < 0 || file.NumRecords == footer.Rows() {
+			footers.Contradicted.add(file.Path, detail)
+			if file.NumRecords < 0 || file.NumRecords == footer.Rows() {
 				r.table.flawed(file, FalseStats)
 			} else {
 				footers.Miscounted++

@@ -61,7 +61,7 @@ func parsePoint(kind delta.Kind, bound []byte) (point, bool) {
 	return point{number: number}, !math.IsNaN(number)
 }
 
-// between gives a value that lies a share of the way from the minimum to the maximum.
+// between returns the value at a fraction of the way from the minimum to the maximum.
 func (b bounds) between(share float64, kind delta.Kind) point {
 	if b.min == b.max {
 		return b.min
