@@ -29,8 +29,8 @@ func (a *app) demoCommand() *cobra.Command {
 	var noFix bool
 	command := &cobra.Command{
 		Use:   "demo [DIR]",
-		Short: "Build a small ailing lakehouse, then check and fix it",
-		Long: `Build a small ailing lakehouse, then check and fix it.
+		Short: "Build a small unhealthy lakehouse, then check and fix it",
+		Long: `Build a small unhealthy lakehouse, then check and fix it.
 
 DIR must be empty or new, and is kept. Without it the lakehouse is built in a temporary folder and removed afterwards.`,
 		Args: func(command *cobra.Command, args []string) error {

@@ -26,7 +26,7 @@ class SparkSession(Protocol):
 
 
 def demo(folder: Location | None = None, **options: Unpack[_options.Demo]) -> Result:
-    """Builds a small ailing lakehouse, then checks and fixes it. The folder must be empty; the default is temporary."""
+    """Builds sample tables, then checks and fixes them. The folder must be empty; the default is temporary."""
     return call("demo", _given(folder), options)
 
 

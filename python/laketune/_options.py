@@ -136,6 +136,7 @@ class Vacuum(Common, _Acting, total=False):
     unsafe_short_retention: bool
     lite: bool
     dry_run: bool
+    unsafe_skip_unreadable: bool
 
 
 class Checkpoint(Common, _Windows, total=False):
