@@ -134,6 +134,7 @@ class Optimize(Common, _Sizes, _Rewriting, total=False):
 class Vacuum(Common, _Acting, total=False):
     retain: Span | None
     unsafe_short_retention: bool
+    unsafe_skip_unreadable: bool
     lite: bool
     dry_run: bool
     unsafe_skip_unreadable: bool
