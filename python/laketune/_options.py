@@ -137,7 +137,6 @@ class Vacuum(Common, _Acting, total=False):
     unsafe_skip_unreadable: bool
     lite: bool
     dry_run: bool
-    unsafe_skip_unreadable: bool
 
 
 class Checkpoint(Common, _Windows, total=False):

@@ -13,7 +13,7 @@ from harness import deltalog, laketune
 
 TOKEN = "connect-token"
 # Each of these would end a literal, or be replaced in it, if it were not quoted.
-AWKWARD = ["it's", "back\\slash", "${spark.app.name}", "' OR '1' = '1", None]
+AWKWARD = ["it's", "back\\slash", "${spark.app.name}", "'OR'1'='1", None]
 
 
 @pytest.fixture(scope="module")
@@ -39,12 +39,12 @@ def cluster(server):
 
 def append(table, times, keys=("a",), **options):
     for n in range(times):
-        rows = {"id": [n * len(keys) + i for i in range(len(keys))], "the key": pa.array(keys, pa.string())}
+        rows = {"id": [n * len(keys) + i for i in range(len(keys))], "the-key": pa.array(keys, pa.string())}
         write_deltalake(table, pa.table(rows), mode="append", **options)
 
 
 def rows_of(table):
-    return DeltaTable(table).to_pyarrow_table().sort_by([("id", "ascending"), ("the key", "ascending")])
+    return DeltaTable(table).to_pyarrow_table().sort_by([("id", "ascending"), ("the-key", "ascending")])
 
 
 def last_commit(table):
@@ -55,8 +55,8 @@ def last_commit(table):
 
 def test_fix_sends_what_is_over_the_limit_and_only_its_partitions(cluster, tmp_path):
     table = tmp_path / "a `table` ${x}"
-    append(table, 4, AWKWARD, partition_by="the key")
-    append(table, 2, ["healthy"], partition_by="the key")
+    append(table, 4, AWKWARD, partition_by="the-key")
+    append(table, 2, ["healthy"], partition_by="the-key")
     rows = rows_of(table)
     (step,) = laketune.result("fix", table, "--local-limit", "1KB", "--yes", *cluster)["steps"]
     assert (step["engine"], step["status"], step["after"]["files"]) == ("spark", "done", len(AWKWARD) + 2)
@@ -65,10 +65,17 @@ def test_fix_sends_what_is_over_the_limit_and_only_its_partitions(cluster, tmp_p
     assert laketune.result("fix", table, "--local-limit", "1KB", "--yes", *cluster)["steps"] == []
 
 
+def test_spark_is_not_given_a_partition_whose_path_delta_rs_would_misspell(cluster, tmp_path):
+    append(tmp_path, 12, ["Zürich"], partition_by="the-key")
+    (step,) = laketune.result("fix", tmp_path, "--local-limit", "1KB", "--yes", *cluster)["steps"]
+    assert (step["status"], step["held_code"]) == ("skipped", "needs-local-engine")
+    assert DeltaTable(tmp_path).version() == 11
+
+
 def test_optimize_passes_on_a_condition_and_a_z_order(cluster, tmp_path):
-    append(tmp_path, 2, AWKWARD, partition_by="the key")
+    append(tmp_path, 2, AWKWARD, partition_by="the-key")
     rows = rows_of(tmp_path)
-    where = r"`the key` IN ('it\'s', 'back\\slash') -- a comment"
+    where = r"`the-key` IN ('it\'s', 'back\\slash') -- a comment"
     result = laketune.result("optimize", tmp_path, "--where", where, "--zorder", "id", "--engine", "spark", *cluster)
     assert (result["files_removed"], result["files_added"], result["rows"]) == (4, 2, 4)
     assert json.loads(last_commit(tmp_path)["operationParameters"]["zOrderBy"]) == ["id"]
