@@ -67,8 +67,8 @@ def test_fix_sends_what_is_over_the_limit_and_only_its_partitions(cluster, tmp_p
 
 def test_spark_is_not_given_a_partition_whose_path_delta_rs_would_misspell(cluster, tmp_path):
     append(tmp_path, 12, ["Zürich"], partition_by="the-key")
-    (step,) = laketune.result("fix", tmp_path, "--local-limit", "1KB", "--yes", *cluster)["steps"]
-    assert (step["status"], step["held_code"]) == ("skipped", "needs-local-engine")
+    step = laketune.result("fix", tmp_path, "--local-limit", "1KB", "--yes", *cluster)["steps"][0]
+    assert (step["action"], step["status"], step["held_code"]) == ("optimize", "skipped", "needs-local-engine")
     assert DeltaTable(tmp_path).version() == 11
 
 
