@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 from random import Random
 from threading import Lock
@@ -137,10 +138,25 @@ class Comparison:
                 topic = "aggregate" if isinstance(question, Aggregate) else "filter"
                 statement = f"{reader}: {question.sql('t', READABLE)}"
                 problem = _difference(question.answer(view.truth), before)
+                if not problem and judge.name == "deltalake-1.2.1" and self._is_an_old_maximum(question, before, after):
+                    problem = "it answers from the rounded maximum that another writer logged"
                 if problem:
                     self._excuse(judge, topic, statement, problem)
                 else:
                     self._compare(judge, topic, statement, before, after)
+
+    def _is_an_old_maximum(self, question: Question, before: Answer, after: Answer) -> bool:
+        """Whether a changed MAX of a timestamp is the bound, cut to milliseconds, of a file that was not rewritten."""
+        is_maximum = isinstance(question, Aggregate) and question.function == "MAX" and "timestamp" in question.type
+        if not is_maximum or isinstance(before, str) or isinstance(after, str) or before.values == after.values:
+            return False
+        [(true,)], [(answer,)] = before.values, after.values
+        if true is None or answer != true - true % 1000:
+            return False
+        bound = (datetime(1970, 1, 1) + timedelta(microseconds=answer)).isoformat(timespec="milliseconds")
+        old_paths = {add["path"] for add in deltalog.snapshot(self._pair.untouched).files.values()}
+        adds = deltalog.snapshot(self._pair.maintained).files.values()
+        return any(bound in (add.get("stats") or "") for add in adds if add["path"] in old_paths)
 
     def _questions(self, reader: Reader) -> list[Question]:
         joined, filters, aggregates = (
