@@ -37,9 +37,11 @@ build:
 test:
 	go test ./...
 
-# The race detector needs a C compiler.
+# The race detector needs a C compiler. It slows the tests of many tables or many runs to minutes, so `make test` alone
+# runs those. To include them: make test-race RACE_SKIP=
+RACE_SKIP ?= Corpus|Strips|SmallAppends|ZOrderOfTwoColumns|ASecondFix|LargeCheckpoints|StatisticsSurvive
 test-race:
-	CGO_ENABLED=1 go test -race $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -skip '$(RACE_SKIP)' $(CONCURRENT)
 
 # Runs the Go that stands in for the amd64 assembly on other processors.
 test-portable:
