@@ -5,7 +5,9 @@ import subprocess
 from contextlib import ExitStack
 from statistics import median
 
+import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -133,7 +135,8 @@ def test_a_job_in_fabric_outlives_a_kill(tmp_path):
     if not CORPUS.exists():
         pytest.skip("needs Microsoft's descriptions of the API")
     table = tmp_path / "Contoso" / "Sales.Lakehouse" / "Tables" / "orders"
-    write(table, appends=12, rows=1)
+    for row in range(12):  # Unpartitioned: Fabric is not given a delta-rs table with spaces in its partitions.
+        write_deltalake(table, pa.table({"id": [row]}), mode="append")
     policy = {
         "targets": ["abfss://Contoso@onelake.dfs.fabric.microsoft.com/Sales.Lakehouse"],
         "schedule": "every 1h",
